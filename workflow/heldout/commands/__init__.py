@@ -1,0 +1,1 @@
+"""The commands for people: init, add, verify and diff."""

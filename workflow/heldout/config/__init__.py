@@ -1,0 +1,1 @@
+"""Dataset files and run settings, as validated and frozen objects."""

@@ -1,0 +1,40 @@
+"""The errors that reach a user as a message, never as a traceback."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+MOST_CHOICES_SHOWN = 15
+
+
+class HeldoutError(Exception):
+    """Invalid input. The message says where, what and what to do next."""
+
+
+class UnreachableError(HeldoutError):
+    """A source could not be fetched. This alone is a reason to fall back."""
+
+
+class FitError(Exception):
+    """Valid input for which no estimate was found. It is reported on the page, and the run goes on."""
+
+
+def suggest(name: str, choices: Iterable[str]) -> str:
+    """The sentences that follow an unknown name: the nearest valid one, and the choices."""
+    known = list(choices)
+    folded = {choice.casefold(): choice for choice in known}
+    nearest = difflib.get_close_matches(name.casefold(), folded, n=1)
+    listed = ", ".join(known[:MOST_CHOICES_SHOWN])
+    if len(known) > MOST_CHOICES_SHOWN:
+        listed += f" and {len(known) - MOST_CHOICES_SHOWN:,} more"
+    guess = f'Did you mean "{folded[nearest[0]]}"? ' if nearest else ""
+    return f"{guess}The choices are: {listed or 'none'}."
+
+
+@contextmanager
+def located(place: str) -> Iterator[None]:
+    """Put `place` in front of the message of any HeldoutError raised inside."""
+    try:
+        yield
+    except HeldoutError as error:
+        raise type(error)(f"{place}: {error}") from None

@@ -1,0 +1,1 @@
+"""The one safe grammar of expressions and formulas."""

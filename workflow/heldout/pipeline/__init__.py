@@ -1,0 +1,1 @@
+"""What the Snakefile asks while it is parsed. Nothing here imports a numerical library."""

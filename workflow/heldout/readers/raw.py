@@ -1,0 +1,25 @@
+"""What every reader gives."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+
+@dataclass
+class RawTable:
+    frame: pd.DataFrame
+    """In the source's row order, with a RangeIndex. Numbers are numpy floats or integers, labels are
+    Categorical with `str` categories, times are naive datetime64 (UTC where offsets were given), and
+    declared text is `str`."""
+    lines: NDArray[np.integer] | None = None
+    """The line of the file on which each row starts, where there is one file and it has lines."""
+    detected: dict[str, str] = field(default_factory=dict)
+    """What was detected about the file, such as its delimiter."""
+    notes: list[tuple[str | None, str]] = field(default_factory=list)
+    """(column, sentence) for each choice made while reading; the column is None for the whole file."""
+    faults: dict[str, str] = field(default_factory=dict)
+    """Columns that could not be read, and so are not in `frame`, with the error to give if one is used."""
+    dropped: dict[str, int] = field(default_factory=dict)
+    """Rows of the file that are not in `frame` (a totals row), counted by reason."""

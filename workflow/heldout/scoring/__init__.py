@@ -1,0 +1,1 @@
+"""Losses with intervals, and paired comparisons between models."""

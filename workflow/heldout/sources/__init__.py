@@ -1,0 +1,1 @@
+"""From URLs, a mirror or a local path to verified files."""
