@@ -30,3 +30,7 @@ def clean_words(dataset: str) -> Path:
 
 def model_folder(dataset: str, model: str) -> Path:
     return RESULTS / dataset / "models" / model
+
+
+def clean_new_table(dataset: str, name: str) -> Path:
+    return CLEAN / f"{dataset}.new" / f"{name}.parquet"

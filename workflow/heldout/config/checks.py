@@ -1,0 +1,54 @@
+"""What can be checked about a dataset file across its sections, before any data is read."""
+
+from heldout.config.dataset import BASELINE, Dataset
+from heldout.errors import HeldoutError, located, suggest
+from heldout.language.expressions import parse_expression
+
+
+def check_dataset(dataset: Dataset, file: str) -> None:
+    for name, expression in dataset.derive.items():
+        with located(f'{file}, derive "{name}"'):
+            parse_expression(expression)
+    conditions = [("exclude", one.where) for one in dataset.exclude]
+    for key, expression in conditions + [("assume", one.that) for one in dataset.assume]:
+        with located(f"{file}, {key}"):
+            parse_expression(expression)
+    with located(f"{file}, models"):
+        _check_names(dataset)
+    for name, model in dataset.models.items():
+        with located(f'{file}, model "{name}"'):
+            for member in model.members(name).values() if model.formula else ():
+                if member.parsed.response != dataset.response:
+                    raise HeldoutError(
+                        f'all models of a dataset share one response, but this one has "{member.parsed.response.name}" '
+                        f'and the first "{dataset.response.name}". Make a second dataset, with extends; '
+                        "to model a logarithm and keep the scores comparable, use family: lognormal."
+                    )
+                if member.predicts_classes != dataset.has_classes:
+                    raise HeldoutError(
+                        "models of classes and models of numbers cannot share a dataset, since their scores "
+                        "cannot be compared. Make a second dataset, with extends."
+                    )
+    if dataset.costs and not dataset.has_classes:
+        raise HeldoutError(f"{file}, costs: a cost table needs a response of classes.")
+    if len(set(dataset.rename.values())) < len(dataset.rename):
+        raise HeldoutError(f"{file}, rename: two columns are given the same name.")
+    for claim in dataset.claims:
+        if claim.of.model and claim.of.model not in dataset.all_models:
+            choices = suggest(claim.of.model, dataset.all_models)
+            raise HeldoutError(
+                f'{file}, claim "{claim.what}": there is no model "{claim.of.model}". {choices}'
+            )
+
+
+def _check_names(dataset: Dataset) -> None:
+    if not any(model.formula for model in dataset.models.values()):
+        raise HeldoutError("at least one model needs a formula, which names the response.")
+    # Names become folders, and some file systems ignore case.
+    taken = {BASELINE}
+    for name, model in dataset.models.items():
+        for member in dict.fromkeys([name, *model.members(name)]):
+            if member.casefold() in taken:
+                whose = "the model that is added to every dataset" if member == BASELINE else "another model"
+                raise HeldoutError(f'"{member}" is the name of {whose}. Choose another.')
+            taken.add(member.casefold())

@@ -1,0 +1,133 @@
+"""Reading the dataset files of a working directory."""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.constructor import DuplicateKeyError
+from ruamel.yaml.error import YAMLError
+from ruamel.yaml.events import AliasEvent
+
+from heldout import paths
+from heldout.config.base import NAME_PATTERN
+from heldout.config.checks import check_dataset
+from heldout.config.dataset import Dataset
+from heldout.config.messages import explain
+from heldout.errors import HeldoutError, suggest
+
+NOT_INHERITED = ("default", "fallback", "optional")
+SUFFIXES = (".yaml", ".yml")
+# Aliases of aliases multiply, and a few hundred bytes could fill the memory.
+MOST_ALIASES = 40
+
+
+@dataclass(frozen=True)
+class DatasetFile:
+    name: str
+    file: str
+    spec: Dataset
+    source_name: str
+    """The dataset that declares the source."""
+    file_hashes: dict[str, str]
+    """Of this file and those that it extends."""
+    claims_apply: bool
+    """False when the claims were written for another source than the one that is read."""
+
+
+def read_yaml(path: Path) -> dict[Any, Any]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if "&" in text:
+            events = YAML(typ="safe", pure=True).parse(text)
+            if sum(isinstance(event, AliasEvent) for event in events) > MOST_ALIASES:
+                raise HeldoutError(f"{path} has more than {MOST_ALIASES} aliases (*name). Use extends.")
+        content = YAML(typ="safe", pure=True).load(text)
+    except UnicodeDecodeError:
+        raise HeldoutError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (YAMLError, ValueError, TypeError, RecursionError) as error:
+        mark = getattr(error, "problem_mark", None)
+        problem = str(getattr(error, "problem", None) or error)
+        if isinstance(error, DuplicateKeyError):
+            problem = problem.partition(" with value")[0].replace("found duplicate", "repeated")
+        else:
+            problem = (
+                f"not valid YAML: {problem}. Put quotes around a value that starts with ` or holds , : or #"
+            )
+        raise HeldoutError(f"{path}{f', line {mark.line + 1}' if mark else ''}: {problem}.") from None
+    if not isinstance(content, dict):
+        raise HeldoutError(f"{path} should hold keys and their values, such as source: and models:.")
+    return content
+
+
+class Catalogue:
+    """The dataset files of the working directory, each read once and on demand."""
+
+    def __init__(self, folder: Path = paths.DATASETS) -> None:
+        self.folder = folder
+        self.paths: dict[str, Path] = {}
+        for path in sorted(folder.glob("*")):
+            if path.suffix not in SUFFIXES or path.name.startswith("."):
+                continue
+            if not re.fullmatch(NAME_PATTERN, path.stem):
+                raise HeldoutError(f"{path}: a dataset's name may hold only letters, digits and _ . + -.")
+            if self.paths.setdefault(path.stem, path) != path:
+                raise HeldoutError(f"{path} and {self.paths[path.stem]} name the same dataset. Keep one.")
+        self._content: dict[str, dict[Any, Any]] = {}
+        self._loaded: dict[str, DatasetFile] = {}
+
+    def __getitem__(self, name: str) -> DatasetFile:
+        if name not in self._loaded:
+            self.require(name, str(self.folder))
+            self._loaded[name] = self._load(name)
+        return self._loaded[name]
+
+    def all(self) -> list[DatasetFile]:
+        return [self[name] for name in self.paths]
+
+    def require(self, name: str, place: str) -> None:
+        if name not in self.paths:
+            raise HeldoutError(f'{place}: there is no dataset "{name}". {suggest(name, self.paths)}')
+
+    def _lineage(self, name: str) -> list[str]:
+        """The dataset and those that it extends, nearest first."""
+        lineage = [name]
+        while True:
+            path = self.paths[lineage[-1]]
+            if lineage[-1] not in self._content:
+                self._content[lineage[-1]] = read_yaml(path)
+            parent = self._content[lineage[-1]].get("extends")
+            if parent is None:
+                return lineage
+            self.require(str(parent), f"{path}, extends")
+            if str(parent) in lineage:
+                raise HeldoutError(f"{path}, extends: these go round in a circle: {', '.join(lineage)}.")
+            lineage.append(str(parent))
+
+    def _load(self, name: str) -> DatasetFile:
+        lineage = self._lineage(name)
+        if lineage[1:]:
+            self[lineage[1]]  # A parent's faults are reported under the parent's name.
+        owners = {
+            key: owner
+            for owner in reversed(lineage)
+            for key in self._content[owner]
+            if owner == name or key not in NOT_INHERITED
+        }
+        file = self.paths[name].as_posix()
+        try:
+            spec = Dataset.model_validate({key: self._content[owner][key] for key, owner in owners.items()})
+        except ValidationError as error:
+            raise HeldoutError(explain(error, Dataset, file)) from None
+        claims_apply = lineage.index(owners.get("claims", name)) <= lineage.index(owners["source"])
+        check_dataset(spec, file)
+        if spec.fallback:
+            self.require(spec.fallback, f"{file}, fallback")
+            if spec.fallback == name:
+                raise HeldoutError(f"{file}, fallback: a dataset cannot stand in for itself.")
+        files = [self.paths[owner] for owner in lineage]
+        hashes = {path.as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+        return DatasetFile(name, file, spec, owners["source"], hashes, claims_apply)

@@ -1,0 +1,125 @@
+"""The `models` section."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from heldout.config.base import Label, Section, Seed
+from heldout.language.formulas import Formula, parse_formula
+
+FamilyName = Literal[
+    "gaussian", "laplace", "lognormal", "gamma", "poisson", "negative_binomial", "binomial", "categorical"
+]
+FAMILIES_THAT_TAKE = {
+    "exposure": ("lognormal", "gamma", "poisson", "negative_binomial"),
+    "trials": ("binomial",),
+    "ridge": ("gaussian", "binomial", "poisson", "categorical"),
+}
+Strength = Annotated[float, Field(gt=0, strict=True)]
+
+
+class Errors(Section):
+    kind: Literal["classical", "hc3", "cluster", "hac"] = "classical"
+    column: Label | None = None
+    """For cluster: the column that names the clusters."""
+    lags: Annotated[int, Field(ge=0)] | None = None
+    """For hac: how many rows, in time order, the errors may be correlated over."""
+
+    @model_validator(mode="after")
+    def _has_its_setting(self) -> Self:
+        for kind, key in (("cluster", "column"), ("hac", "lags")):
+            if (self.kind == kind) != (getattr(self, key) is not None):
+                raise ValueError(f"kind: {kind} needs {key}, and no other kind takes it")
+        return self
+
+
+class Ridge(Section):
+    strength: Strength | Literal["cv"] = "cv"
+    """λ, or cv to choose it by cross-validation within the training rows."""
+    standardize: bool = True
+    """Whether the penalty applies to columns scaled to a standard deviation of 1."""
+    candidates: tuple[Strength, ...] = ()
+    """The strengths that cv tries. By default they follow the scale of the design."""
+    folds: Annotated[int, Field(ge=2, le=100)] = 5
+    seed: Seed = 0
+
+
+def _ridge_shorthand(value: Any) -> Any:
+    return value if value is None or isinstance(value, dict | Ridge) else {"strength": value}
+
+
+class Model(Section):
+    formula: str | None = None
+    """response ~ predictors, as in R."""
+    prediction: Label | None = None
+    """In place of a formula: a column of existing predictions to score."""
+    family: FamilyName = "gaussian"
+    weights: Label | None = None
+    """A column of precisions."""
+    exposure: Label | None = None
+    """A column that the mean is proportional to."""
+    trials: Label | None = None
+    """For binomial: a column with the number of trials."""
+    errors: Errors = Errors()
+    ridge: Annotated[
+        Ridge | None,
+        BeforeValidator(_ridge_shorthand, json_schema_input_type=Ridge | Strength | Literal["cv"] | None),
+    ] = None
+    """A ridge penalty: its strength, cv, or its settings."""
+    sweep: dict[str, Annotated[tuple[int | float, ...], Field(min_length=1, max_length=100)]] = Field(
+        default={}, max_length=1
+    )
+    """One model for each value, put in for {key} in the formula; the key `ridge` sets the strength."""
+    description: str = ""
+    """A sentence for the page."""
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if (self.formula is None) == (self.prediction is None):
+            raise ValueError("give a formula, or else a column as prediction")
+        if self.prediction and (extra := self.model_fields_set - {"prediction", "description"}):
+            raise ValueError(
+                f"a column of predictions is not fitted, so it takes no {', '.join(sorted(extra))}"
+            )
+        penalised = self.ridge or "ridge" in self.sweep
+        for key, given in {"exposure": self.exposure, "trials": self.trials, "ridge": penalised}.items():
+            if given and self.family not in FAMILIES_THAT_TAKE[key]:
+                raise ValueError(f"{key} is for the families {', '.join(FAMILIES_THAT_TAKE[key])}")
+        if self.errors.kind != "classical" and penalised:
+            raise ValueError("a ridge fit has no standard errors, so it takes no errors")
+        if self.errors.kind != "classical" and self.family == "laplace":
+            raise ValueError("laplace has its own robust standard errors, so it takes no errors")
+        for key, values in self.sweep.items():
+            if key == "ridge" and min(values) <= 0:
+                raise ValueError("a ridge strength must be above 0")
+            if key != "ridge" and f"{{{key}}}" not in (self.formula or ""):
+                raise ValueError(f"the formula has no {{{key}}} for the sweep to fill in")
+        return self
+
+    @property
+    def parsed(self) -> Formula:
+        return parse_formula(self.formula or "")
+
+    @property
+    def roles(self) -> dict[str, str]:
+        """The columns that the model uses beside its formula, by their key."""
+        keys = ("weights", "exposure", "trials", "prediction")
+        given = {**{key: getattr(self, key) for key in keys}, "errors": self.errors.column}
+        return {key: column for key, column in given.items() if column}
+
+    @property
+    def predicts_classes(self) -> bool:
+        return self.family in ("binomial", "categorical") and not self.trials
+
+    def members(self, name: str) -> dict[str, "Model"]:
+        """The model itself, or one for each value of its sweep, which keeps that one value."""
+        if not self.sweep:
+            return {name: self}
+        ((key, values),) = self.sweep.items()
+        members = {}
+        for value in values:
+            change: dict[str, Any] = {"formula": (self.formula or "").replace(f"{{{key}}}", str(value))}
+            if key == "ridge":
+                change["ridge"] = (self.ridge or Ridge()).model_copy(update={"strength": float(value)})
+            members[f"{name}_{value}"] = self.model_copy(update={**change, "sweep": {key: (value,)}})
+        return members

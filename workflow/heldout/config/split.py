@@ -1,0 +1,44 @@
+"""The `split` and `cross_validation` sections."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from heldout.config.base import Label, Section, Seed
+
+# For each way to split: the keys that it needs, and those that it may have.
+KEYS = {
+    "random": ((), ("test", "seed")),
+    "time": (("column", "test_from"), ()),
+    "group": (("column",), ("test", "seed")),
+    "column": (("column",), ()),
+    "none": ((), ()),
+}
+
+
+class Split(Section):
+    by: Literal["random", "time", "group", "column", "none"] = "random"
+    column: Label | None = None
+    """The times, the groups, or the labels train and test."""
+    test_from: Label | None = None
+    """The first time that belongs to the test rows."""
+    test: Annotated[float, Field(gt=0, lt=1)] = 0.2
+    """The share of rows, or of groups, that is held out."""
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _has_its_keys(self) -> Self:
+        needed, optional = KEYS[self.by]
+        for key in needed:
+            if getattr(self, key) is None:
+                raise ValueError(f"by: {self.by} needs {key}")
+        for key in sorted(self.model_fields_set - {"by", *needed, *optional}):
+            raise ValueError(
+                f"by: {self.by} takes no {key}. It takes: {', '.join(needed + optional) or 'nothing'}"
+            )
+        return self
+
+
+class CrossValidation(Section):
+    folds: Annotated[int, Field(ge=2, le=1000)] = 5
+    seed: Seed = 0

@@ -1,0 +1,103 @@
+"""Which columns a dataset's models use. `kinds` maps each column of the table to its type."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from heldout.config.dataset import Dataset
+from heldout.config.model import Model
+from heldout.errors import HeldoutError, suggest
+from heldout.language.expressions import parse_expression
+from heldout.language.formulas import Term, factor_columns
+from heldout.language.functions import argument
+
+Kinds = Mapping[str, str]
+
+
+def require_columns(names: Iterable[str], available: Iterable[str]) -> None:
+    known = dict.fromkeys(available)
+    for name in names:
+        if name not in known:
+            raise HeldoutError(f'there is no column "{name}". {suggest(name, known)}')
+
+
+def _prediction_columns(spec: Dataset) -> list[str]:
+    return [model.prediction for model in spec.models.values() if model.prediction]
+
+
+def model_terms(spec: Dataset, model: Model, kinds: Kinds) -> list[Term]:
+    """The dot leaves out text, and every column that has another job in this model."""
+    if model.prediction:
+        require_columns([model.prediction], kinds)
+        return []
+    require_columns([*model.parsed.named_columns, *model.roles.values()], kinds)
+    taken = {*spec.response.columns, spec.split.column, *model.roles.values(), *_prediction_columns(spec)}
+    return model.parsed.terms([name for name, kind in kinds.items() if name not in taken and kind != "text"])
+
+
+def predictor_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
+    names: dict[str, None] = {}
+    for term in model_terms(spec, model, kinds):
+        for factor in term:
+            found = [
+                name
+                for name in factor_columns(factor, kinds)
+                if factor.columns or name not in spec.response.columns
+            ]
+            if not found:
+                raise HeldoutError(f"{factor.written} matches no column.")
+            names.update(dict.fromkeys(found))
+    return list(names)
+
+
+def needed_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
+    """The columns in which a gap costs the row. A column of predictions may have gaps."""
+    roles = [column for key, column in model.roles.items() if key != "prediction"]
+    return list(dict.fromkeys([*spec.response.columns, *predictor_columns(spec, model, kinds), *roles]))
+
+
+def text_columns(spec: Dataset) -> list[str]:
+    formulas = [model.parsed for model in spec.all_models.values() if model.formula]
+    calls = [node for formula in formulas for node in formula.right.walk() if node.calls("words", "tfidf")]
+    return sorted({argument(call).value for call in calls})
+
+
+def time_column(spec: Dataset, kinds: Kinds) -> str | None:
+    """What puts the rows in time order: the split's column, or else the first column of times."""
+    if spec.split.by == "time":
+        return spec.split.column
+    return next((name for name, kind in kinds.items() if kind == "time"), None)
+
+
+def named_columns(spec: Dataset) -> set[str]:
+    """Every column that the dataset file writes out."""
+    names = {*spec.columns, *spec.pairs, *filter(None, [spec.split.column])}
+    for text in (*spec.derive.values(), *(exclusion.where for exclusion in spec.exclude)):
+        names.update(parse_expression(text).columns)
+    for model in spec.all_models.values():
+        names.update(model.roles.values(), model.parsed.named_columns if model.formula else ())
+    return names
+
+
+def usage_signature(spec: Dataset) -> dict[str, Any]:
+    """All that the clean table takes from the models, known without reading any data."""
+    models = [model for model in spec.all_models.values() if model.formula]
+    columns, prefixes, dots = set(spec.response.columns), set(), set()
+    for model in models:
+        nodes = [node for term in model.parsed.terms() for factor in term for node in factor.walk()]
+        columns.update((node.value for node in nodes if node.kind == "column"), model.roles.values())
+        prefixes.update(argument(node, "prefix").value for node in nodes if node.calls("starts_with"))
+        if model.parsed.has_dot:
+            # The dot's reach depends on what is subtracted from it, which a trial expansion shows.
+            named = model.parsed.right.columns
+            kept = {factor.value for term in model.parsed.terms(named) for factor in term}
+            dots.add(tuple(sorted({*named, *model.roles.values()} - kept)))
+    return {
+        "response": spec.response.name,
+        "has_classes": spec.has_classes,
+        "columns": sorted(columns),
+        "prefixes": sorted(prefixes),
+        "dots": sorted(dots),
+        "weights": sorted({model.weights for model in models if model.weights}),
+        "text": text_columns(spec),
+        "predictions": sorted(set(_prediction_columns(spec))),
+    }

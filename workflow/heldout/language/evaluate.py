@@ -1,0 +1,178 @@
+"""Computing an expression over the columns of a table."""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from heldout.errors import HeldoutError, suggest
+from heldout.language import shifts, values
+from heldout.language.functions import argument, numbers
+from heldout.language.syntax import Node
+from heldout.language.values import Floats, kind_of
+
+ARITHMETIC: dict[str, Callable[..., Any]] = {
+    **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "negate": np.negative},
+    **{name: getattr(np, name) for name in ("log", "log1p", "sqrt", "exp", "abs", "sin", "cos")},
+}
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+CONSTANTS = {"pi": np.pi, "true": 1.0, "false": 0.0}
+Learned = dict[Node, tuple[float, float]]
+
+
+class Evaluator:
+    """A missing input gives a missing result. A result that does not exist, such as log(0), is missing
+    too, and its rows are kept in `undefined` so that the caller can refuse those that matter."""
+
+    def __init__(
+        self, frame: pd.DataFrame, learned: Learned | None = None, check_labels: bool = False
+    ) -> None:
+        self.frame = frame
+        self.learned = {} if learned is None else learned
+        self.check_labels = check_labels
+        self.undefined: dict[str, NDArray[np.bool_]] = {}
+
+    def series(self, content: Any) -> pd.Series:
+        return pd.Series(content, index=self.frame.index, copy=False)
+
+    def value(self, node: Node) -> pd.Series:
+        match node.kind:
+            case "column":
+                if node.value not in self.frame:
+                    choices = suggest(node.value, self.frame.columns)
+                    raise HeldoutError(f'there is no column "{node.value}". {choices}')
+                return self.frame[node.value]
+            case "number":
+                return self.series(float(node.value))
+            case "constant":
+                if node.value == "pi" and "pi" in self.frame:
+                    raise HeldoutError(
+                        "pi is also a column. Write `pi` for the column, or 3.141592653589793."
+                    )
+                return self.series(CONSTANTS[node.value])
+            case "text":
+                return self.series(node.value).astype("category")
+            case "operator":
+                return self.operation(node)
+        return self.call(node)
+
+    def number(self, node: Node) -> Floats:
+        return values.as_numbers(self.value(node), node.name)
+
+    def truth(self, node: Node) -> Floats:
+        """1, 0, or NaN where it is not known."""
+        content = self.number(node)
+        return np.where(np.isnan(content), np.nan, content != 0)
+
+    def mark_undefined(self, node: Node, rows: NDArray[np.bool_]) -> None:
+        if rows.any():
+            self.undefined[node.written] = rows
+
+    def arithmetic(self, node: Node, inputs: list[Floats]) -> pd.Series:
+        with np.errstate(all="ignore"):
+            result = ARITHMETIC[node.value](*inputs)
+        missing = np.logical_or.reduce([np.isnan(one) for one in inputs])
+        undefined = ~np.isfinite(result) & ~missing
+        self.mark_undefined(node, undefined)
+        return self.series(np.where(missing | undefined, np.nan, result))
+
+    def operation(self, node: Node) -> pd.Series:
+        if node.value in ARITHMETIC:
+            return self.arithmetic(node, [self.number(side) for side in node.arguments])
+        if node.value == "not":
+            return self.series(1 - self.truth(node.arguments[0]))
+        left, right = node.arguments
+        if node.value in ("and", "or"):
+            one, other = self.truth(left), self.truth(right)
+            settles = float(node.value == "or")
+            return self.series(np.where((one == settles) | (other == settles), settles, one * other))
+        if node.value in ORDERINGS:
+            one, other = self.comparable(left, right), self.comparable(right, left)
+            return self.series(np.where(np.isnan(one + other), np.nan, ORDERINGS[node.value](one, other)))
+        choices = right.arguments if right.kind == "list" else (right,)
+        equal = np.max([self.equal(left, choice) for choice in choices], axis=0)
+        return self.series(1 - equal if node.value in ("!=", "not in") else equal)
+
+    def comparable(self, node: Node, other: Node) -> Floats:
+        if other.kind != "text" and kind_of(self.value(other)) == "time":
+            if node.kind == "text":
+                return values.as_numbers(self.series(values.parse_time(node.value)), node.name)
+            if node.kind == "number":
+                raise HeldoutError(
+                    f"{other.name} is a time: compare it with a date in quotes, as '2024-01-31'."
+                )
+        return self.number(node)
+
+    def equal(self, left: Node, right: Node) -> Floats:
+        if left.kind in ("text", "number", "constant"):
+            left, right = right, left
+        content = self.value(left)
+        if kind_of(content) in ("number", "time"):
+            one, other = self.comparable(left, right), self.comparable(right, left)
+            return np.where(np.isnan(one + other), np.nan, one == other)
+        if right.kind in ("text", "number", "constant"):
+            labels = [str(label) for label in content.astype("category").cat.categories]
+            wanted = values.label_of(float(right.value)) if right.kind == "number" else right.value
+            matching = values.matching_labels(wanted, labels)
+            if self.check_labels and not matching and kind_of(content) == "category":
+                raise HeldoutError(f'{left.name} has no level "{wanted}". {suggest(wanted, labels)}')
+            return np.where(content.isna(), np.nan, content.isin(matching))
+        sides = [values.as_labels(side).astype(object) for side in (content, self.value(right))]
+        return np.where(sides[0].isna() | sides[1].isna(), np.nan, sides[0] == sides[1])
+
+    def call(self, node: Node) -> pd.Series:
+        inner = argument(node)
+        if node.value in ARITHMETIC:
+            return self.arithmetic(node, [self.number(inner)])
+        match node.value:
+            case "I":
+                return self.value(inner)
+            case "is_missing":
+                return self.value(inner).isna().astype(float)
+            case "duplicated":
+                content = self.value(inner)
+                return (content.duplicated() & content.notna()).astype(float)
+            case "center" | "scale":
+                return self.standardise(node, self.number(inner))
+            case "cut":
+                return self.cut(node, self.number(inner))
+            case "lead" | "lag" | "lead_rows":
+                group = node.option("group")
+                groups = self.value(group) if group else None
+                if node.value == "lead_rows":
+                    return shifts.by_rows(node, self.value(inner), groups)
+                return shifts.by_clock(node, self.value(inner), self.time(argument(node, "time")), groups)
+        clock = self.time(inner).dt
+        return (clock.dayofweek + 1 if node.value == "weekday" else getattr(clock, node.value)).astype(float)
+
+    def time(self, node: Node) -> pd.Series:
+        content = self.value(node)
+        if kind_of(content) != "time":
+            raise HeldoutError(
+                f'"{node.name}" is a {kind_of(content)}, where a time is needed. '
+                "Declare it under columns, with type: time and its format."
+            )
+        return content
+
+    def standardise(self, node: Node, content: Floats) -> pd.Series:
+        if node not in self.learned:
+            known = self.series(content).dropna()
+            spread = known.std() if node.value == "scale" else 1.0
+            self.learned[node] = (float(known.mean()), float(spread) if spread > 0 else 1.0)
+        mean, spread = self.learned[node]
+        return self.series((content - mean) / spread)
+
+    def cut(self, node: Node, content: Floats) -> pd.Series:
+        breaks = numbers(argument(node, "breaks"))
+        ends = [values.label_of(end) for end in breaks]
+        labels = [f"({ends[index]},{ends[index + 1]}]" for index in range(len(ends) - 1)]
+        given = node.option("labels")
+        names = [item.value for item in given.arguments] if given else labels
+        if not labels or len(set(names)) != len(labels) or len(names) != len(labels):
+            raise HeldoutError(f"{node.written} needs two breaks or more, and one label for each interval.")
+        result = pd.cut(content, breaks, labels=names)
+        self.mark_undefined(node, result.isna() & ~np.isnan(content))
+        return self.series(result)

@@ -1,0 +1,138 @@
+"""From the table that a reader gave to the clean table and its record."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from heldout.config.dataset import Dataset
+from heldout.config.usage import needed_columns, require_columns
+from heldout.errors import HeldoutError, located
+from heldout.language.evaluate import Evaluator
+from heldout.language.expressions import parse_expression
+from heldout.language.values import as_labels, kind_of
+from heldout.prepare.ledger import Ledger, drop_excluded, drop_unusable
+from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
+from heldout.prepare.splitting import choose_test_rows, look_ahead
+from heldout.prepare.table import Table
+from heldout.readers.raw import RawTable
+
+MOST_CLASSES = 1000
+
+
+def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[str]:
+    with located("columns"):
+        require_columns(spec.columns, kinds)
+    with located("split"):
+        used = [spec.split.column] if spec.split.column else []
+        require_columns(used, kinds)
+    # The user's own models come first, so that a fault that all share is named after one of theirs.
+    for name, model in sorted(spec.all_models.items(), key=lambda item: item[0] == "baseline"):
+        with located(f'model "{name}"'):
+            used += needed_columns(spec, model, kinds)
+            refuse_faults(raw, [model.prediction] if model.prediction not in (None, *spec.derive) else [])
+        for column in (*spec.response.columns, *model.roles.values(), spec.split.column):
+            if column and spec.column(column).fill == "median":
+                raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
+    tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
+    refuse_faults(raw, [name for name in (*used, *tested) if name not in spec.derive])
+    return list(dict.fromkeys([*spec.response.columns, *used]))
+
+
+def _refuse_problems(shaped: Shaped, everything: Table, ledger: Ledger, relevant: set[str | None]) -> None:
+    for problem in shaped.problems:
+        rows = problem.rows & ledger.kept
+        if problem.column in relevant and rows.any():
+            raise HeldoutError(f"{problem.what} ({everything.locate(rows)}). {problem.remedy}")
+
+
+def _refuse_too_few(table: Table, ledger: Ledger) -> None:
+    if len(table) < 2:
+        lost = "; ".join(f"{line['reason']}: {line['count']:,}" for line in ledger.lines if line["count"])
+        state = f"{'only one row' if len(table) else 'no rows'}{f' left ({lost})' if lost else ''}"
+        raise HeldoutError(f"{table.origin} has {state}. A model needs at least two rows.")
+
+
+def _check_split(spec: Dataset, table: Table) -> None:
+    span = ""
+    if spec.split.by == "time":
+        times = table.frame[spec.split.column]
+        span = f": {spec.split.column} runs from {times.min()} to {times.max()}, and test_from is {spec.split.test_from}"
+    if spec.split.by != "none" and not table.is_test.any():
+        raise HeldoutError(f"the test set is empty{span}. Change the split, or use split: {{by: none}}.")
+    if (training := int((~table.is_test).sum())) < 2:
+        raise HeldoutError(f"the training set has {training} of {len(table)} rows{span}. Change the split.")
+
+
+def _check_response(spec: Dataset, table: Table) -> None:
+    response = Evaluator(table.frame).value(spec.response)[~table.is_test].dropna()
+    if (
+        len(response)
+        and (response == response.iloc[0]).all()
+        and not spec.first_model.roles.keys() & {"trials", "exposure"}
+    ):
+        raise HeldoutError(
+            f'the response "{spec.response.name}" is constant: it is {as_labels(response.iloc[:1]).iloc[0]} '
+            "on every training row, so there is nothing to predict."
+        )
+
+
+def _raw_classes(spec: Dataset, shaped: Shaped) -> dict[str, int]:
+    if not spec.has_classes:
+        return {}
+    counts = as_labels(Evaluator(shaped.frame).value(spec.response)).value_counts(sort=False)
+    return dict(counts.items()) if len(counts) <= MOST_CLASSES else {}
+
+
+def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, dict[str, Any], Table]:
+    """The clean table, its record, and every source row as shaped, before any was dropped."""
+    with located("rename"):
+        renamed = [*raw.frame.columns, *raw.faults]
+        require_columns([old for old, new in spec.rename.items() if new not in renamed], renamed)
+    shaped = shape(raw, spec, spec.derive, check_labels=True)
+    frame = shaped.frame
+    kinds: dict[str, str] = {name: kind_of(content) for name, content in frame.items()}
+    used = _used_columns(spec, raw, dict.fromkeys(raw.faults, "unreadable") | kinds)
+    everything = replace(Table.of(frame, origin), line=raw.lines)
+
+    ledger = Ledger(np.ones(len(frame), bool))
+    ledger.lines += [{"reason": why, "count": count, "kind": "reader"} for why, count in raw.dropped.items()]
+    drop_excluded(ledger, shaped, spec)
+    tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
+    sources, derived = inputs_of(spec, [*used, *tested])
+    _refuse_problems(shaped, everything, ledger, {None, *sources, *derived})
+    drop_unusable(ledger, frame, spec, used)
+
+    table = everything.take(ledger.kept)
+    _refuse_too_few(table, ledger)
+    with located("split"):
+        table = replace(table, is_test=choose_test_rows(spec, table))
+        _check_split(spec, table)
+    _check_response(spec, table)
+
+    filled = {name: int(rows[ledger.kept].sum()) for name, rows in shaped.filled.items()}
+    filled |= {
+        name: int(table.frame[name].isna().sum()) for name in used if spec.column(name).fill == "median"
+    }
+    ahead = look_ahead(spec, used)
+    record = {
+        "origin": origin,
+        "columns": kinds,
+        "used": used,
+        "rows": {
+            "raw": len(frame) + sum(raw.dropped.values()),
+            "dropped": ledger.lines,
+            "train": int((~table.is_test).sum()),
+            "test": int(table.is_test.sum()),
+        },
+        "raw_classes": _raw_classes(spec, shaped),
+        "gaps": {name: int(count) for name, count in frame[used].isna().sum().items() if count},
+        "filled": {name: count for name, count in filled.items() if count and name in used},
+        "look_ahead": ahead and {"clock": ahead[0], "seconds": ahead[1].total_seconds()},
+        "reading": {
+            "detected": raw.detected,
+            "notes": [{"column": column, "note": note} for column, note in raw.notes],
+            "unreadable": raw.faults,
+        },
+    }
+    return table, record, everything

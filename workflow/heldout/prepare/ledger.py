@@ -1,0 +1,65 @@
+"""Dropping rows, with a line in the ledger for each reason."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout.config.dataset import Dataset
+from heldout.config.usage import require_columns
+from heldout.errors import located
+from heldout.language.evaluate import Evaluator
+from heldout.language.expressions import parse_expression
+from heldout.prepare.shaping import Problem, Shaped, undefined_problems
+from heldout.prepare.splitting import declared_test_rows, look_ahead, reaching_into
+from heldout.prepare.table import Mask
+
+
+@dataclass
+class Ledger:
+    """A row counts under the first reason that applies to it."""
+
+    kept: Mask
+    lines: list[dict[str, Any]] = field(default_factory=list)
+
+    def drop(self, rows: Mask, reason: str, kind: str, **details: Any) -> None:
+        count = int((rows & self.kept).sum())
+        # An exclusion that matches nothing is still shown, since its author expected it to.
+        if count or kind in ("excluded", "copies"):
+            self.lines.append({"reason": reason, "count": count, "kind": kind, **details})
+        self.kept = self.kept & ~rows
+
+    def spread(self, of_kept: Mask) -> Mask:
+        rows = np.zeros(len(self.kept), bool)
+        rows[self.kept] = of_kept
+        return rows
+
+
+def drop_excluded(ledger: Ledger, shaped: Shaped, spec: Dataset) -> None:
+    for exclusion in spec.exclude:
+        with located(f'exclude "{exclusion.where}"'):
+            condition = parse_expression(exclusion.where)
+            require_columns(condition.columns, shaped.frame.columns)
+            columns = [name for name in shaped.frame.columns if name in (*condition.columns, "pi")]
+            evaluator = Evaluator(shaped.frame.loc[ledger.kept, columns], check_labels=True)
+            matches = ledger.spread(evaluator.truth(condition) == 1)
+        for problem in undefined_problems(evaluator, None):
+            shaped.problems.append(Problem(None, ledger.spread(problem.rows), problem.what, problem.remedy))
+        kind = "copies" if any(node.calls("duplicated") for node in condition.walk()) else "excluded"
+        ledger.drop(matches, exclusion.reason, kind, where=exclusion.where)
+
+
+def drop_unusable(ledger: Ledger, frame: pd.DataFrame, spec: Dataset, used: list[str]) -> None:
+    has_gaps = frame[used].isna().any()
+    for name in used:
+        if has_gaps[name] and not spec.column(name).fill:
+            ledger.drop(frame[name].isna().to_numpy(), f'no value in "{name}"', "missing", column=name)
+    for name in sorted({model.weights for model in spec.all_models.values() if model.weights}):
+        ledger.drop((frame[name] == 0).to_numpy(), f'a weight of 0 in "{name}"', "weight", column=name)
+    ahead = look_ahead(spec, used)
+    if ahead and spec.split.by in ("time", "column"):
+        column = frame[spec.split.column]
+        is_test = declared_test_rows(spec.split, column)
+        rows = reaching_into(frame[ahead[0]], ahead[1], ~is_test & column.notna().to_numpy(), is_test)
+        ledger.drop(rows, "a training row that looks ahead into the test period", "look-ahead")

@@ -1,0 +1,129 @@
+"""Which rows are held out: for the test set, and in each fold of a cross-validation."""
+
+from collections.abc import Iterator
+from datetime import timedelta
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from heldout.config.dataset import Dataset
+from heldout.config.split import Split
+from heldout.errors import HeldoutError
+from heldout.language import shifts
+from heldout.language.evaluate import Evaluator
+from heldout.language.expressions import parse_expression
+from heldout.language.functions import argument
+from heldout.language.values import as_labels, kind_of, number_in, parse_time
+from heldout.prepare.table import SPLITS, Mask, Table
+
+Codes = NDArray[np.integer]
+
+
+def sorted_codes(column: pd.Series) -> Codes:
+    return np.asarray(pd.factorize(column, sort=True)[0])
+
+
+def _strata(spec: Dataset, frame: pd.DataFrame) -> Codes:
+    if not spec.has_classes:
+        return np.zeros(len(frame), np.int8)
+    return sorted_codes(Evaluator(frame).value(spec.response))
+
+
+def declared_test_rows(split: Split, column: pd.Series) -> Mask:
+    """For a split by time or by column, which the data alone decides."""
+    if split.by == "column":
+        labels = as_labels(column)
+        return np.asarray(
+            labels.isin([label for label in labels.cat.categories if label.casefold() == "test"])
+        )
+    start = str(split.test_from)
+    if kind_of(column) == "time":
+        return np.asarray(column >= parse_time(start))
+    if kind_of(column) == "number" and (number := number_in(start)) is not None:
+        return np.asarray(column >= number)
+    raise HeldoutError(
+        f'column "{split.column}" is a {kind_of(column)}, so it cannot be compared with {start}. '
+        f"Declare it under columns, with type: time and its format."
+    )
+
+
+def choose_test_rows(spec: Dataset, table: Table) -> Mask:
+    split = spec.split
+    generator = np.random.default_rng(split.seed)
+    is_test = np.zeros(len(table), bool)
+    if split.by == "random":
+        strata = _strata(spec, table.frame)
+        order = generator.permutation(len(table))
+        for stratum in np.unique(strata):
+            rows = order[strata[order] == stratum]
+            is_test[rows[: min(round(split.test * len(rows)), len(rows) - 1)]] = True
+    elif split.by == "group":
+        groups = sorted_codes(table.frame[split.column])
+        count = int(groups.max()) + 1
+        is_test = np.isin(groups, generator.permutation(count)[: max(1, round(split.test * count))])
+    elif split.by != "none":
+        column = table.frame[split.column]
+        if split.by == "column":
+            labels = as_labels(column)
+            stray = labels.isin(
+                [one for one in labels.cat.categories if one.casefold() not in SPLITS]
+            ).to_numpy()
+            if stray.any():
+                raise HeldoutError(
+                    f'column "{split.column}" should hold train and test, but holds '
+                    f'"{labels[stray].iloc[0]}" ({table.locate(stray)}).'
+                )
+        is_test = declared_test_rows(split, column)
+    return is_test
+
+
+def look_ahead(spec: Dataset, used: list[str]) -> tuple[str, timedelta] | None:
+    """The clock that `lead` goes by, and how far ahead on it the used columns look."""
+    reaches: dict[str, timedelta] = {}
+    clock = None
+    for name, text in spec.derive.items():
+        expression = parse_expression(text)
+        reaches[name] = shifts.reach(expression, reaches)
+        clock = next(
+            (argument(node, "time").value for node in expression.walk() if node.calls("lead")), clock
+        )
+    furthest = max((reaches.get(name, timedelta()) for name in used), default=timedelta())
+    return (clock, furthest) if clock and furthest > timedelta() else None
+
+
+def reaching_into(clock: pd.Series, ahead: timedelta, earlier: Mask, later: Mask) -> Mask:
+    """The `earlier` rows that look into the period of the `later` ones."""
+    if not later.any() or not earlier.any() or clock[earlier].max() > clock[later].min():
+        return np.zeros(len(clock), bool)
+    return np.asarray(earlier & (clock + ahead >= clock[later].min()))
+
+
+def folds(
+    spec: Dataset, table: Table, count: int, seed: int, ahead: tuple[str, timedelta] | None = None
+) -> Iterator[tuple[Mask, Mask]]:
+    """The rows to fit on and those to predict, in each fold. The folds follow the dataset's split."""
+    split = spec.split
+    generator = np.random.default_rng(seed)
+    units = (
+        sorted_codes(table.frame[split.column]) if split.by in ("time", "group") else np.arange(len(table))
+    )
+    distinct = int(units.max()) + 1
+    if distinct < count + (split.by == "time"):
+        what = {"time": "distinct times", "group": "groups"}.get(split.by, "rows")
+        raise HeldoutError(f"{count} folds are too many for {distinct} {what} in training. Ask for fewer.")
+    if split.by == "time":
+        period = units * (count + 1) // distinct
+        for index in range(1, count + 1):
+            fitted, held = period < index, period == index
+            yield (
+                fitted & ~reaching_into(table.frame[ahead[0]], ahead[1], fitted, held) if ahead else fitted,
+                held,
+            )
+        return
+    order = generator.permutation(distinct)
+    if split.by != "group":
+        order = order[np.argsort(_strata(spec, table.frame)[order], kind="stable")]
+    fold = (np.argsort(order) % count)[units]
+    for index in range(count):
+        yield fold != index, fold == index
