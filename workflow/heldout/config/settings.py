@@ -31,7 +31,7 @@ class Settings(Section):
     """Open no connection."""
     fallback: bool = True
     """Whether an unreachable dataset is replaced by its stand-in."""
-    blockwise_above: Annotated[int, Field(ge=0)] = 10_000_000
+    blockwise_above: Annotated[int, Field(ge=0)] = 5_000_000
     """The size of a design, in rows × columns, above which it is fitted block by block."""
 
 

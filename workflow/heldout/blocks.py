@@ -1,0 +1,59 @@
+"""Working through rows in blocks, on several threads.
+
+The blocks and the order of their sums are fixed, so the number of threads never changes a result.
+"""
+
+import os
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from itertools import islice
+from typing import Any, TypeVar
+
+from tqdm import tqdm
+
+T = TypeVar("T")
+THREADS_VARIABLE = "HELDOUT_THREADS"
+# Small enough for a block to stay in the processor's cache.
+BLOCK_CELLS = 1 << 19
+FEWEST_ROWS, MOST_ROWS = 256, 16_384
+BLOCKS_AHEAD = 32
+
+
+def row_blocks(rows: int, width: int = 1) -> list[slice]:
+    size = min(max(BLOCK_CELLS // max(width, 1), FEWEST_ROWS), MOST_ROWS)
+    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+
+
+def thread_count() -> int:
+    return int(os.environ.get(THREADS_VARIABLE, "1"))
+
+
+@cache
+def _pool(threads: int) -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(threads)
+
+
+def map_blocks(work: Callable[[slice], T], blocks: list[slice]) -> Iterator[T]:
+    if thread_count() == 1 or len(blocks) == 1:
+        yield from map(work, blocks)
+        return
+    pool, waiting = _pool(thread_count()), iter(blocks)
+    running = [pool.submit(work, block) for block in islice(waiting, BLOCKS_AHEAD)]
+    while running:
+        result = running.pop(0).result()
+        running += [pool.submit(work, block) for block in islice(waiting, 1)]
+        yield result
+
+
+def sum_blocks(work: Callable[[slice], tuple[Any, ...]], blocks: list[slice]) -> tuple[Any, ...]:
+    results = map_blocks(work, blocks)
+    totals = next(results)
+    for result in results:
+        totals = tuple(total + part for total, part in zip(totals, result, strict=True))
+    return totals
+
+
+def progress(items: list[T], what: str) -> Iterator[T]:
+    """A progress bar that appears only once the work has turned out to be long."""
+    yield from tqdm(items, desc=what, delay=5, mininterval=2, leave=False)

@@ -1,0 +1,188 @@
+"""The factors of a formula that are made from one column or expression."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heldout.config.dataset import Dataset
+from heldout.errors import HeldoutError
+from heldout.language.evaluate import Evaluator
+from heldout.language.formulas import factor_name
+from heldout.language.functions import argument, count, numbers
+from heldout.language.syntax import Node
+from heldout.language.values import Floats, kind_of
+from heldout.prepare.levels import codes_of, levels_in
+from heldout.prepare.table import Mask, Table
+
+HIGHEST_DEGREE = 30
+
+
+@dataclass(frozen=True)
+class Bound:
+    """A factor's values on some rows."""
+
+    columns: Callable[[slice], NDArray[Any]]
+    """For a block of rows: an array with one line for each of the factor's columns."""
+    known: Mask | None = None
+    codes: NDArray[np.signedinteger] | None = None
+    sparse: Any = None
+
+
+@dataclass(frozen=True)
+class Factor:
+    node: Node
+
+    @property
+    def name(self) -> str:
+        return factor_name(self.node)
+
+    @property
+    def column_names(self) -> list[str]:
+        raise NotImplementedError
+
+    def bind(self, table: Table, evaluator: Evaluator) -> Bound:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Levels(Factor):
+    levels: list[str]
+
+    @property
+    def inner(self) -> Node:
+        return argument(self.node) if self.node.calls("C") else self.node
+
+    @property
+    def column_names(self) -> list[str]:
+        return [f"{self.name}[{level}]" for level in self.levels]
+
+    def bind(self, table: Table, evaluator: Evaluator) -> Bound:
+        codes = codes_of(evaluator.value(self.inner), self.levels)
+        every = np.arange(len(self.levels), dtype=codes.dtype)[:, None]
+        return Bound(lambda rows: codes[rows] == every, codes >= 0, codes)
+
+
+@dataclass(frozen=True)
+class Number(Factor):
+    @property
+    def inner(self) -> Node:
+        return self.node
+
+    @property
+    def column_names(self) -> list[str]:
+        return [self.name]
+
+    def expand(self, values: Floats) -> Floats:
+        return values[None, :]
+
+    def bind(self, table: Table, evaluator: Evaluator) -> Bound:
+        values = evaluator.number(self.inner)
+        known = ~np.isnan(values)
+        if not known.all():
+            values = np.where(known, values, 0.0)
+        return Bound(lambda rows: self.expand(values[rows]), known)
+
+
+@dataclass(frozen=True)
+class Curve(Number):
+    """Several columns that are functions of one number."""
+
+    width: int
+
+    @property
+    def inner(self) -> Node:
+        return argument(self.node)
+
+    @property
+    def column_names(self) -> list[str]:
+        return [f"{self.name}[{index}]" for index in range(1, self.width + 1)]
+
+
+@dataclass(frozen=True)
+class Polynomial(Curve):
+    recurrence: dict[str, Any] | None
+    """What makes it orthogonal on the training rows; None for plain powers."""
+
+    def expand(self, values: Floats) -> Floats:
+        if self.recurrence is None:
+            with np.errstate(over="ignore"):
+                return np.asarray(values ** np.arange(1.0, self.width + 1)[:, None])
+        from formulaic.transforms import poly
+
+        return np.asarray(poly(values, self.width, _state=self.recurrence)).T
+
+
+@dataclass(frozen=True)
+class Spline(Curve):
+    knots: Floats
+    degree: int
+
+    def expand(self, values: Floats) -> Floats:
+        from scipy.interpolate import BSpline
+
+        basis = BSpline.design_matrix(values, self.knots, self.degree, extrapolate=True)
+        return np.asarray(basis.toarray()[:, 1:].T)
+
+
+def _learn_polynomial(node: Node, values: Floats) -> Polynomial:
+    degree, raw = count(node, "degree"), node.option("raw")
+    if degree > HIGHEST_DEGREE:
+        raise HeldoutError(
+            f"{node.written}: the highest degree is {HIGHEST_DEGREE}. Use bs() for a flexible curve."
+        )
+    if degree == 0 or (raw and raw.value == "true"):
+        return Polynomial(node, degree, None)
+    if (distinct := len(np.unique(values))) <= degree:
+        raise HeldoutError(
+            f"{node.written} needs more than {degree} distinct values, and training has {distinct}."
+        )
+    from formulaic.transforms import poly  # imported here, since it is slow and seldom needed
+
+    recurrence: dict[str, Any] = {}
+    with np.errstate(all="ignore"):
+        poly(values, degree, _state=recurrence)
+    if not all(0 < norm < np.inf for norm in recurrence["norms2"].values()):
+        raise HeldoutError(
+            f"{node.written}: the values are too large or small for that degree. Use scale() inside."
+        )
+    return Polynomial(node, degree, recurrence)
+
+
+def _learn_spline(node: Node, values: Floats) -> Spline:
+    degree, given = count(node, "degree", 3), node.option("knots")
+    width = count(node, "df", degree)
+    low, high = float(values.min()), float(values.max())
+    if not 1 <= degree <= min(width, HIGHEST_DEGREE) or width > len(values) or (given and node.option("df")):
+        raise HeldoutError(
+            f"{node.written}: give either df or knots. The degree (3 unless given) must be at least 1, "
+            "and df between the degree and the number of training rows."
+        )
+    inner = (
+        np.array(numbers(given))
+        if given
+        else np.quantile(values, np.linspace(0, 1, width - degree + 2)[1:-1])
+    )
+    if low == high or not ((low < inner) & (inner < high)).all():
+        raise HeldoutError(
+            f"{node.written}: the knots must lie strictly between the training values' ends, {low:g} and {high:g}. "
+            "Lower df, or give other knots."
+        )
+    knots = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
+    return Spline(node, len(inner) + degree, knots, degree)
+
+
+def learn_plain(node: Node, evaluator: Evaluator, spec: Dataset) -> Factor:
+    if node.calls("poly", "bs"):
+        values = evaluator.number(argument(node))
+        values = values[~np.isnan(values)]
+        if not len(values):
+            return Number(argument(node))  # Its rows are about to be refused as having no value.
+        return _learn_polynomial(node, values) if node.calls("poly") else _learn_spline(node, values)
+    inner = argument(node) if node.calls("C") else node
+    content = evaluator.value(inner)
+    if node.calls("C") or kind_of(content) == "category":
+        return Levels(node, levels_in(content, spec.column(inner.name), inner.name))
+    return Number(node)

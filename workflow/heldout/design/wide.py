@@ -1,0 +1,140 @@
+"""The factors that give many columns: blocks of pixels or genes, their principal components, and words."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
+
+from heldout.blocks import row_blocks
+from heldout.design.factors import Bound, Factor
+from heldout.errors import HeldoutError
+from heldout.language.evaluate import Evaluator
+from heldout.language.formulas import factor_columns
+from heldout.language.functions import argument, count
+from heldout.language.syntax import Node
+from heldout.language.values import Floats
+from heldout.prepare.table import Table
+from heldout.prepare.words import WordCounts, count_words
+
+FEWEST_ROWS_OF_A_WORD = 2
+
+
+@dataclass(frozen=True)
+class Block(Factor):
+    members: list[str]
+    divisor: float
+
+    @property
+    def column_names(self) -> list[str]:
+        return self.members
+
+    def bind(self, table: Table, evaluator: Evaluator) -> Bound:
+        values = evaluator.frame[self.members].to_numpy()
+        known = ~np.isnan(values).any(axis=1) if values.dtype.kind == "f" else None
+        if known is not None and not known.all():
+            values = np.nan_to_num(values)
+        return Bound(lambda rows: values[rows].T / self.divisor, known)
+
+
+@dataclass(frozen=True)
+class Components(Factor):
+    block: Block
+    mean: Floats
+    loadings: Floats
+    """One line for each component."""
+
+    @property
+    def column_names(self) -> list[str]:
+        return [f"PC{index}" for index in range(1, len(self.loadings) + 1)]
+
+    def bind(self, table: Table, evaluator: Evaluator) -> Bound:
+        bound = self.block.bind(table, evaluator)
+        scores = np.empty((len(self.loadings), len(table)))
+        for rows in row_blocks(len(table), len(self.mean)):
+            scores[:, rows] = self.loadings @ (bound.columns(rows) - self.mean[:, None])
+        return Bound(lambda rows: scores[:, rows], bound.known)
+
+
+@dataclass(frozen=True)
+class Words(Factor):
+    """Whether each word occurs; or, with `rarity`, tf-idf weights scaled to unit length in each row."""
+
+    vocabulary: pd.Index
+    rarity: Floats | None
+
+    @property
+    def column_names(self) -> list[str]:
+        return [f"{argument(self.node).value}[{word}]" for word in self.vocabulary]
+
+    def bind(self, table: Table, evaluator: Evaluator) -> Bound:
+        column = argument(self.node).value
+        words = _words_of(table, column)
+        places = words.vocabulary.get_indexer(self.vocabulary)
+        found = np.flatnonzero(places >= 0)
+        shape = (len(words.vocabulary), len(self.vocabulary))
+        matrix = words.counts @ sparse.csr_array((np.ones(len(found)), (places[found], found)), shape=shape)
+        if self.rarity is None:
+            matrix.data[:] = 1.0
+        else:
+            matrix.data = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
+            lengths = np.sqrt(matrix.power(2).sum(axis=1))
+            matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
+        known = table.frame[column].notna().to_numpy() if column in table.frame else None
+        return Bound(lambda rows: matrix[rows].toarray().T, known, sparse=matrix)
+
+
+def _words_of(table: Table, column: str) -> WordCounts:
+    if column not in table.words:
+        table.words[column] = count_words(table.frame[column])
+    return table.words[column]
+
+
+def _learn_block(node: Node, evaluator: Evaluator, predictors: list[str]) -> Block:
+    members = factor_columns(node, predictors)
+    for name, dtype in evaluator.frame.dtypes[members].items():
+        if dtype.kind not in "fiu":
+            raise HeldoutError(f'{node.written} takes in column "{name}", which does not hold numbers.')
+    divisor = node.option("divide_by")
+    return Block(node, members, float(divisor.value) if divisor else 1.0)
+
+
+def principal_axes(bound: Bound, rows: int, width: int, wanted: int) -> tuple[Floats, Floats]:
+    """The mean and the leading axes, each with its largest loading positive so that signs are fixed."""
+    blocks = row_blocks(rows, width)
+    mean: Any = sum(bound.columns(block).sum(axis=1) for block in blocks) / rows
+    centred = (bound.columns(block) - mean[:, None] for block in blocks)
+    axes: NDArray[Any]
+    if width > rows:
+        axes = np.linalg.svd(np.hstack(list(centred)).T, full_matrices=False)[2][:wanted]
+    else:
+        axes = np.linalg.eigh(sum(part @ part.T for part in centred))[1].T[::-1][:wanted]
+    return mean, axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
+
+
+def _learn_words(node: Node, table: Table) -> Words:
+    words = _words_of(table, argument(node).value)
+    spread = np.bincount(words.counts.indices, minlength=len(words.vocabulary))
+    if node.calls("words"):
+        chosen = np.argsort(-spread, kind="stable")[: min(count(node, "top"), int((spread > 0).sum()))]
+    else:
+        chosen = np.flatnonzero(spread >= max(1, count(node, "min_rows", FEWEST_ROWS_OF_A_WORD)))
+    if not len(chosen):
+        raise HeldoutError(f"{node.written} finds no words in the training rows.")
+    rarity = 1 + np.log((1 + len(table)) / (1 + spread[chosen])) if node.calls("tfidf") else None
+    return Words(node, words.vocabulary[chosen], rarity)
+
+
+def learn_wide(node: Node, table: Table, evaluator: Evaluator, predictors: list[str]) -> Factor:
+    if node.calls("words", "tfidf"):
+        return _learn_words(node, table)
+    if node.calls("starts_with"):
+        return _learn_block(node, evaluator, predictors)
+    block = _learn_block(argument(node), evaluator, predictors)
+    wanted, most = count(node, "components"), min(len(block.members), len(table) - 1)
+    if not 1 <= wanted <= most:
+        raise HeldoutError(f"{node.written}: the number of components must be between 1 and {most}.")
+    axes = principal_axes(block.bind(table, evaluator), len(table), len(block.members), wanted)
+    return Components(node, block, *axes)
