@@ -1,0 +1,108 @@
+"""MeteoSwiss's open hourly files: one for each station and period."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from heldout.errors import HeldoutError, located
+from heldout.readers.raw import RawTable
+
+VARIABLES = {
+    "fu3010h1": "wind_peak",
+    "prestah0": "pressure",
+    "tre200h0": "temperature",
+    "rre150h0": "precipitation",
+    "sre000h0": "sunshine_duration",
+    "fu3010h0": "wind_mean",
+    "dkl010h0": "wind_direction",
+}
+# Where two parts hold the same hour, the earlier one here is kept: it has had longer to be corrected.
+PARTS = ("historical", "recent", "now")
+REPEATED = "a station's hour that another of its files also holds"
+
+
+def read_meteoswiss(paths: Sequence[Path]) -> RawTable:
+    """A row for every hour that any station has. A station that lacks the hour is missing there."""
+    rows = pd.concat([_read_file(path) for path in paths], ignore_index=True)
+    keys = ["station", "clock"]
+    distinct = rows.sort_values("part", kind="stable").drop_duplicates([*keys, "part", *VARIABLES.values()])
+    _refuse_conflicts(distinct[distinct.duplicated([*keys, "part"], keep=False)])
+    kept = distinct.drop_duplicates(keys)
+    stations = [
+        kept[kept["station"] == station]
+        .set_index("clock")[list(VARIABLES.values())]
+        .add_prefix(f"{station}_")
+        for station in rows["station"].unique()
+    ]
+    table = RawTable(pd.concat(stations, axis=1, sort=True).sort_index().reset_index())
+    if len(kept) < len(rows):
+        table.dropped[REPEATED] = len(rows) - len(kept)
+    if revised := len(distinct.drop_duplicates([*keys, *VARIABLES.values()])) - len(kept):
+        order = " before ".join(PARTS)
+        table.notes.append((None, f"Overlapping files disagree on {revised:,} rows; kept {order}."))
+    for name in table.frame.columns[table.frame.isna().all()]:
+        table.notes.append((name, "The station's files hold no value for it."))
+    return table
+
+
+def _read_file(path: Path) -> pd.DataFrame:
+    with located(str(path)):
+        texts = ["station_abbr", "reference_timestamp"]
+        frame = read_columns(path, ";", "cp1252", texts=texts, numbers=list(VARIABLES))
+        if (nameless := frame["station_abbr"] == "").any():
+            raise HeldoutError(f"data row {nameless.argmax() + 1:,} names no station.")
+        stamps = frame.pop("reference_timestamp")
+        frame["clock"] = parse_clock(stamps, "%d.%m.%Y %H:%M", stamps, "dd.mm.yyyy HH:MM")
+    words = re.split(r"[_.]", path.name)
+    part = next((rank for rank, name in enumerate(PARTS) if name in words), len(PARTS))
+    return frame.rename(columns={"station_abbr": "station", **VARIABLES}).assign(part=part, path=str(path))
+
+
+def _refuse_conflicts(conflicts: pd.DataFrame) -> None:
+    if len(conflicts):
+        station, clock = conflicts.iloc[0][["station", "clock"]]
+        paths = conflicts.loc[(conflicts["station"] == station) & (conflicts["clock"] == clock), "path"]
+        raise HeldoutError(
+            f"{' and '.join(paths.unique())}: station {station} has two different rows for "
+            f"{clock:%d.%m.%Y %H:%M}, and nothing says which is right. Keep one."
+        )
+
+
+def read_columns(
+    path: Path, delimiter: str, encoding: str, texts: list[str], numbers: list[str]
+) -> pd.DataFrame:
+    """Columns by name. Unlike pandas, pyarrow refuses a short row, such as the last of a truncated file."""
+    types = dict.fromkeys(texts, pa.string()) | dict.fromkeys(numbers, pa.float64())
+    try:
+        table = pyarrow.csv.read_csv(
+            path,
+            pyarrow.csv.ReadOptions(encoding=encoding, use_threads=False),
+            pyarrow.csv.ParseOptions(delimiter=delimiter),
+            pyarrow.csv.ConvertOptions(column_types=types),
+        )
+        names = table.column_names
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        reason = "".join(filter(str.isprintable, str(error)[:200]))
+        raise HeldoutError(f"it cannot be read ({reason}). Replace it with a good copy.") from None
+    if wrong := [name for name in types if names.count(name) != 1]:
+        more = f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else ""
+        raise HeldoutError(f'it needs exactly one column "{wrong[0]}"{more}. Is it the right file?')
+    if table.num_rows == 0:
+        raise HeldoutError("it has a header but no rows.")
+    frame = table.select(list(types)).to_pandas()
+    for row, column in np.argwhere(np.isinf(frame[numbers].to_numpy()))[:1]:
+        raise HeldoutError(f'column "{numbers[column]}" is infinite in data row {row + 1:,}.')
+    return frame
+
+
+def parse_clock(texts: pd.Series, pattern: str, as_written: pd.Series, described: str) -> pd.Series:
+    clock = pd.to_datetime(texts, format=pattern, errors="coerce")
+    if (bad := clock.isna()).any():
+        row = bad.argmax()
+        raise HeldoutError(f'data row {row + 1:,} has the time "{as_written.iloc[row]}", not {described}.')
+    return clock

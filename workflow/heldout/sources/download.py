@@ -1,0 +1,60 @@
+"""Trying a file's URLs in turn until one gives the right bytes."""
+
+import sys
+from pathlib import Path
+
+from heldout.config.source import RemoteFile
+from heldout.errors import HeldoutError, UnreachableError
+from heldout.files import PARTIAL_SUFFIX, sha256_of
+from heldout.sources.archives import ZIP_MAGIC, extract_member, starts_with
+from heldout.sources.checks import is_pinned, is_web_page, mismatches
+from heldout.sources.origins import public
+from heldout.sources.transfer import TransferError, transfer
+
+
+def download(file: RemoteFile, partial: Path) -> tuple[str, str]:
+    """Leave the checked file at `partial`, and return its SHA-256 and the URL that gave it.
+
+    An UnreachableError holds a line for each URL. Wrong bytes from any URL make it a plain
+    HeldoutError instead, unless a later URL gives the right ones.
+    """
+    failures = []
+    wrong = False
+    for url in file.urls:
+        try:
+            sha256 = _from_url(url, file, partial)
+        except (TransferError, HeldoutError) as error:
+            failures.append(f"  {public(url)}: {error}")
+            wrong = wrong or isinstance(error, HeldoutError)
+            continue
+        if wrong:
+            print(f"{file.name} came from {public(url)}, after:", *failures, sep="\n", file=sys.stderr)
+        return sha256, public(url)
+    if wrong:
+        raise HeldoutError(
+            "\n".join(
+                [f"{file.name} was downloaded, but is not the file that the dataset asks for:", *failures]
+            )
+            + "\nThe download was discarded. Either the publisher changed the file or the dataset file is "
+            "wrong: find out which before you change a checksum."
+        )
+    raise UnreachableError("\n".join(failures))
+
+
+def _from_url(url: str, file: RemoteFile, partial: Path) -> str:
+    content_type = transfer(url, partial, file.name)
+    sha256 = sha256_of(partial)
+    if is_pinned(file) and not mismatches(partial, sha256, file):
+        return sha256
+    if is_web_page(partial, content_type):
+        raise TransferError("it sent a web page, such as a login page, in place of the file")
+    if file.member and starts_with(partial, ZIP_MAGIC):
+        archive = partial.replace(partial.with_suffix(f".zip{PARTIAL_SUFFIX}"))
+        try:
+            extract_member(archive, file.member, partial)
+        finally:
+            archive.unlink()
+        sha256 = sha256_of(partial)
+    if failed := mismatches(partial, sha256, file):
+        raise HeldoutError("\n  ".join(["wrong checksum", *failed]))
+    return sha256

@@ -1,0 +1,87 @@
+"""From any source but a simulation to the files that its reader takes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from heldout.errors import HeldoutError, suggest
+from heldout.files import sha256_of
+from heldout.paths import RAW, SAMPLES
+from heldout.sources import origins
+from heldout.sources.checks import mismatch
+from heldout.sources.lock import writing_in
+from heldout.sources.store import SourceFile, fetch
+
+if TYPE_CHECKING:
+    from heldout.config.source import Source, StandIn
+
+
+def local_paths(source: Source) -> list[Path]:
+    """The files of a `path` or `sample` source, whether or not they exist. Other sources have none."""
+    if source.path:
+        try:
+            return [Path(source.path).expanduser()]
+        except RuntimeError:
+            return [Path(source.path)]  # A name that only starts with a tilde, as Excel's lock files do.
+    if not source.sample:
+        return []
+    sample = SAMPLES / source.sample
+    return _visible(sample) if sample.is_dir() else [sample]
+
+
+def source_files(source_name: str, source: Source, mirror: Path | None, offline: bool) -> list[SourceFile]:
+    if source.path:
+        return [_local_file(local_paths(source)[0], source.sha256)]
+    if source.sample:
+        if not (SAMPLES / source.sample).exists():
+            names = [path.name for path in _visible(SAMPLES) if path.suffix != ".md"]
+            raise HeldoutError(
+                f'there is no bundled sample "{source.sample}". {suggest(source.sample, names)}'
+            )
+        return _unpinned(local_paths(source), origins.SAMPLE)
+    if source.stand_in:
+        with writing_in(RAW / source_name):
+            return _unpinned(_stand_in(RAW / source_name, source.reader, source.stand_in), origins.SIMULATED)
+    if source.simulate:
+        raise ValueError("a source with `simulate` has no files")
+    return fetch(source_name, source.remote_files, mirror, offline)
+
+
+def _visible(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+
+
+def _unpinned(paths: list[Path], origin: str) -> list[SourceFile]:
+    return [SourceFile(path.name, path, sha256_of(path), origin, verified=False) for path in paths]
+
+
+def _local_file(path: Path, pinned: str | None) -> SourceFile:
+    try:
+        if path.is_dir():
+            raise HeldoutError(f"{path} is a folder. Give the path of one file in it.")
+        if not path.is_file():
+            beside = [other.name for other in _visible(path.parent)] if path.parent.is_dir() else []
+            raise HeldoutError(
+                f"there is no file {path} (a relative path counts from the working directory). "
+                f"{suggest(path.name, beside) if beside else ''}".rstrip()
+            )
+        sha256 = sha256_of(path)
+    except OSError as error:
+        raise HeldoutError(f"{path} cannot be read: {error.strerror}.") from None
+    if pinned and sha256 != pinned:
+        raise HeldoutError(
+            f"{path} is not the file that the dataset asks for:\n{mismatch('sha256', pinned, sha256)}\n"
+            "Restore the file or, if the change is meant, update sha256 in the dataset file."
+        )
+    return SourceFile(path.name, path, sha256, origins.LOCAL, verified=bool(pinned))
+
+
+def _stand_in(folder: Path, reader: str, settings: StandIn) -> list[Path]:
+    if reader == "enron":
+        from heldout.sources.simulated_enron import write_messages
+
+        return write_messages(folder, settings.seed, settings.size)
+    from heldout.sources.simulated_weather import write_weather
+
+    return write_weather(folder, settings.seed, settings.size)
