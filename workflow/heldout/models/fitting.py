@@ -47,9 +47,12 @@ class Fit:
     """A column for each output, in the user's units; 0 where there is no estimate."""
     estimator: str
     is_exact: bool
+    spread: Floats
+    """The standard deviation of each column, which makes effects comparable."""
+    unused: Mask
+    """The columns that are aliased, or in a ridge fit constant."""
     solution: Solution | None = None
     """None for a ridge fit."""
-    constant: Mask | None = None
     ridge: dict[str, Any] = field(default_factory=dict)
 
     @cached_property

@@ -61,6 +61,7 @@ class RidgePath:
         sparse = matrix.sparse() if matrix.is_sparse and not few else None
         self.centre, spread = _moments(matrix, sparse)
         refuse_overflow(matrix, spread)
+        self.spread = spread
         self.constant = spread <= ROUNDING * np.abs(self.centre)
         self.factor = np.where(
             self.constant, 0.0, 1 / np.where(self.constant, 1.0, spread) if standardize else 1.0

@@ -1,0 +1,1 @@
+"""What is written for each fitted model: its tables, predictions, effects and summary."""
