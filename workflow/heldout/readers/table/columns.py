@@ -1,0 +1,164 @@
+"""The name and type of each column."""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from heldout.config.source import Column, TableFormat
+from heldout.readers.raw import RawTable
+from heldout.readers.table.cells import (
+    GAPS,
+    Cells,
+    ColumnError,
+    among,
+    as_mask,
+    blanked,
+    matches,
+    sample,
+    tidy,
+    trimmed,
+)
+from heldout.readers.table.dates import is_date
+from heldout.readers.table.grid import Grid
+from heldout.readers.table.labels import read_labels
+from heldout.readers.table.marks import Marks, UndecidedError
+from heldout.readers.table.numerals import NUMERAL, is_numeral, plain_numbers, read_numbers, shared_unit
+from heldout.readers.table.parquet import read_typed
+from heldout.readers.table.times import read_times
+
+
+def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column], table: RawTable) -> None:
+    """Fill in the table's frame, faults and notes. The grid's text is let go of, column by column."""
+    names = _names(grid, table)
+    declarations = _declarations(columns, set(names.values()))
+    marks, nothing = Marks(saved_as, grid.delimiter), Column()
+    arrays: dict[str, Any] = {}
+    queue = list(names)
+    for last_round in (False, True):
+        marks.all_seen, waiting, queue = last_round, queue, []
+        for index in waiting:
+            name = names[index]
+            declared = declarations.get(name, nothing)
+            missing = frozenset(map(tidy, (*saved_as.missing, *declared.missing)))
+            cells = Cells(grid.file, name, declared, grid.lines, grid.columns[index], missing)
+            cells.line_word = grid.line_word
+            cells.stored = grid.stored[index][: len(grid.lines)] if grid.stored else None
+            try:
+                arrays[name] = _read_column(cells, marks, grid.typed)
+                table.notes += [(name, note) for note in cells.notes]
+            except ColumnError as error:
+                table.faults[name] = str(error)
+            except UndecidedError:
+                queue.append(index)
+                continue
+            grid.columns[index] = None
+            del cells
+            if len(grid.lines) > 500_000:
+                pa.default_memory_pool().release_unused()
+    ordered = {name: arrays[name] for name in names.values() if name in arrays}
+    table.frame = pd.DataFrame(ordered, index=pd.RangeIndex(len(grid.lines)), copy=False)
+    if decimals := [saved_as.decimal] if saved_as.decimal else sorted(marks.seen):
+        table.detected["decimal"] = " and ".join(decimals)
+
+
+def _names(grid: Grid, table: RawTable) -> dict[int, str]:
+    """The columns to read, by position."""
+    names = {}
+    for index, name in enumerate(map(tidy, grid.names)):
+        if not name:
+            if not grid.typed and not matches(trimmed(grid.columns[index]), "(?s).").any():
+                continue
+            name = f"column {index + 1}"
+            table.notes.append((name, f'A column without a name was named "{name}".'))
+        names[index] = name
+    counts = Counter(names.values())
+    for index, name in names.items():
+        line, problem = grid.problems.get(index, (0, ""))
+        if counts[name] > 1 and name not in table.faults:
+            places = " and ".join([str(place + 1) for place, other in names.items() if other == name][:5])
+            table.faults[name] = (
+                f'{grid.file}: "{name}" is a duplicate name, given to columns {places}. '
+                "Rename all but one of them in the file."
+            )
+        elif problem and line <= grid.lines[-1]:
+            table.faults[name] = f'{grid.file}, {grid.line_word} {line}: column "{name}" {problem}'
+    return {index: name for index, name in names.items() if name not in table.faults}
+
+
+def _declarations(columns: Mapping[str, Column], names: set[str]) -> dict[str, Column]:
+    """What is declared of each column, under its own name or else under that name in another case."""
+    exact = {tidy(key): column for key, column in columns.items()}
+    loose = {key.casefold(): column for key, column in exact.items() if key not in names}
+    return {name: loose[name.casefold()] for name in names if name.casefold() in loose} | exact
+
+
+def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
+    kind = cells.declared.implied_type
+    if typed and (array := read_typed(cells)) is not None:
+        return array
+    cells.load()
+    if kind == "text":
+        text = cells.values if cells.codes is None else cells.values.take(cells.codes)
+        return text.to_pandas().astype("str").array
+    if kind == "category" or (typed and not kind):
+        return read_labels(cells)
+    as_written, plain = replace(cells), None
+    cells.values = blanked(cells.values, among(cells.values, GAPS))
+    if kind != "time":
+        plain = plain_numbers(cells.values)
+    kind = kind or _infer(cells, plain is not None)
+    if kind == "category":
+        return read_labels(as_written)
+    return cells.by_row(read_times(cells) if kind == "time" else read_numbers(cells, marks, plain))
+
+
+def _infer(cells: Cells, is_plain: bool) -> str:
+    """A column is of numbers or times if half of it is, so that a stray cell never makes it labels."""
+    values = cells.values
+    if not is_plain:
+        some = sample(values)
+        if 2 * sum(map(is_date, some)) >= len(some):
+            return "time"
+        if not any(map(is_numeral, some)):
+            return _labels_unless_measured(cells)
+        numeral, present = matches(values, NUMERAL), as_mask(values.is_valid())
+        if not (
+            2 * cells.by_row(numeral).sum() >= cells.by_row(present).sum()
+            or 2 * len(values.filter(pa.array(numeral)).unique()) > len(values.drop_null().unique())
+        ):
+            return _labels_unless_measured(cells)
+    zeros = as_mask(pc.starts_with(values, "0")) & ~as_mask(pc.starts_with(values, "0."))
+    if zeros.any():
+        zeros[zeros] = matches(values.filter(pa.array(zeros)), "^0[0-9]")
+    if not zeros.any():
+        return "number"
+    as_numbers = f"For numbers, write {cells.setting('type: number')}"
+    if matches(values, "^-?[0-9]*[.,][0-9]+$").any():
+        raise cells.fault(
+            zeros,
+            f"with a leading zero, among numbers with decimals. {as_numbers}; "
+            f"for codes, {cells.setting('type: category')}.",
+        )
+    cells.notes.append(
+        f"Cells such as {cells.example(zeros)} have leading zeros, so are labels. {as_numbers}."
+    )
+    return "category"
+
+
+def _labels_unless_measured(cells: Cells) -> str:
+    if unit := shared_unit(cells.values):
+        raise cells.fault(
+            as_mask(pc.ends_with(cells.values, unit)),
+            f'a number with a unit. To read the numbers without "{unit}", write '
+            f"{cells.setting('type: number')}; for labels, {cells.setting('type: category')}.",
+        )
+    some = set(sample(cells.values))
+    if len(some) > 20 and matches(pa.array(some), "^[^A-Za-z]{0,3}[0-9]").mean() > 0.9:
+        example = cells.example(as_mask(cells.values.is_valid()))
+        cells.notes.append(f"Cells such as {example} are neither numbers nor dates, so are labels.")
+    return "category"

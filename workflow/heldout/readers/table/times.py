@@ -1,0 +1,125 @@
+"""Columns of times. Days and times of day repeat far more than cells do, so each is read apart."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from heldout.readers.table import dates
+from heldout.readers.table.cells import Cells, ColumnError, Mask, as_mask, blanked, matches, sample
+
+Times = NDArray[np.datetime64]
+CLOCK = (
+    r"(?i)^(?:(?P<hour>[0-9][0-9]?):(?P<minute>[0-5][0-9])(?::(?P<second>[0-5][0-9](?:[.,][0-9]+)?))?"
+    r"[ \x{202f}]?(?P<half>[ap]m)? ?"
+    r"(?P<zone>(?:Z|UTC|GMT)?(?:(?P<hours>[-+](?:0?[0-9]|1[0-4])):?(?P<minutes>[0-5][0-9])?)?))?$"
+)
+IN_UTC = "Times with an offset were converted to UTC."
+
+
+def read_times(cells: Cells) -> Times:
+    if cells.declared.format:
+        return _by_format(cells, cells.declared.format)
+    for zone in (None, "UTC"):
+        with suppress(pa.ArrowInvalid):
+            # Arrow goes on to the end after a failure, slowly, so try a few cells first.
+            pc.cast(pa.array(sample(cells.values), pa.string()), pa.timestamp("us", zone))
+            times = pc.cast(cells.values, pa.timestamp("us", zone)).cast(pa.timestamp("us"))
+            cells.notes += [IN_UTC] if zone else []
+            return np.asarray(times)
+    return _by_spelling(cells)
+
+
+def _by_format(cells: Cells, format: str) -> Times:
+    try:
+        if "%" not in format:
+            raise ValueError("it has no field such as %Y")
+        # pandas reads "now" and "today" as the present, whatever the format.
+        text = blanked(cells.values, ~matches(cells.values, "[0-9]")).to_pandas()
+        parsed = pd.to_datetime(text, format=format, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        example = cells.setting('format: "%d/%m/%Y"')
+        raise ColumnError(
+            f'{cells.file}: format "{format}" of column "{cells.name}" cannot be used: {error}. '
+            f"Write it like {example}."
+        ) from None
+    times: Times = parsed.dt.tz_localize(None).to_numpy().astype("datetime64[us]")
+    if cells.stored is not None:
+        stored = cells.stored & matches(cells.values, "^....-..-..")
+        times[stored] = np.asarray(pc.cast(cells.values.filter(pa.array(stored)), pa.timestamp("us")))
+    if (wrong := np.isnat(times) & as_mask(cells.values.is_valid())).any():
+        raise cells.stray(wrong, f'a time in the format "{format}"')
+    cells.notes += [IN_UTC] if "%z" in format.lower() else []
+    return times
+
+
+def _by_spelling(cells: Cells) -> Times:
+    present = as_mask(cells.values.is_valid())
+    parts = pc.extract_regex(cells.values.fill_null(""), dates.DAY_AND_CLOCK)
+    days, day_codes = _distinct(pc.struct_field(parts, "day"))
+    clocks, clock_codes = _distinct(pc.struct_field(parts, "clock"))
+    del parts
+    spellings, declared = days.to_pylist(), bool(cells.declared.implied_type)
+    readings = {
+        order: np.array([dates.read_day(day, order, declared) for day in spellings], dtype="datetime64[D]")
+        for order in dates.ORDERS
+    }
+    failures = {order: int(np.isnat(reading).sum()) for order, reading in readings.items()}
+    best, *rivals = (order for order in dates.ORDERS if failures[order] == min(failures.values()))
+    since_midnight, zoned = _read_clocks(clocks)
+    times: Times = readings[best][day_codes] + since_midnight[clock_codes]
+    if (wrong := np.isnat(times) & present).any():
+        example = cells.setting('format: "%Y%m%d%H"')
+        advice = f" If it is a time in another spelling, give its format, as in {example}."
+        raise cells.stray(
+            wrong, "a valid date like the others" if (~wrong & present).any() else "a date", advice
+        )
+    for rival in rivals:
+        if (differs := (readings[rival] != readings[best])[day_codes] & present).any():
+            text = cells.first(differs)[0]
+            one, other = (f'format: "{dates.strptime_format(text, order)}"' for order in (best, rival))
+            raise cells.fault(
+                differs,
+                f"and the order of day, month and year cannot be told. Write {cells.setting(one)} "
+                f"or {cells.setting(other)}.",
+            )
+    if (with_zone := zoned[clock_codes]).any():
+        if (without := present & ~with_zone).any():
+            raise cells.fault(
+                without,
+                f"with no offset, but also {cells.example(with_zone)}. Give an offset to all or none.",
+            )
+        cells.notes.append(IN_UTC)
+    if len(set(failures.values())) > 1:
+        first = {"d": "day", "m": "month", "y": "year"}[best[0]]
+        cells.notes.append(f"Dates such as {cells.example(present)} were read with the {first} first.")
+    if any(day and dates.has_short_year(day) for day in spellings):
+        cells.notes.append("Years of two digits were taken to lie between 1969 and 2068.")
+    return times
+
+
+def _distinct(values: Any) -> tuple[Any, NDArray[np.integer]]:
+    distinct = values.unique()
+    return distinct, np.asarray(pc.index_in(values, value_set=distinct))
+
+
+def _read_clocks(clocks: Any) -> tuple[NDArray[np.timedelta64], Mask]:
+    """The time since midnight, less any offset (NaT where it is not valid), and which have an offset."""
+    parts = pc.extract_regex(clocks, CLOCK)
+
+    def number(name: str) -> NDArray[np.float64]:
+        text = pc.replace_substring(pc.struct_field(parts, name), ",", ".")
+        return np.asarray(pc.cast(pc.if_else(pc.equal(text, ""), "0", text), pa.float64()))
+
+    hour, half = number("hour"), pc.struct_field(parts, "half")
+    has_half = matches(half, ".")
+    seconds = 3600 * np.where(has_half, hour % 12 + 12 * matches(half, "[pP]"), hour)
+    seconds += 60 * number("minute") + number("second")
+    seconds[(seconds > 86_400) | (has_half & (hour > 12))] = np.nan
+    seconds -= 3600 * number("hours") + 60 * np.copysign(number("minutes"), number("hours"))
+    return np.round(seconds * 1e6).astype("timedelta64[us]"), matches(pc.struct_field(parts, "zone"), ".")
