@@ -134,6 +134,8 @@ class Cells:
 
     def stray(self, where: Mask, kind: str, advice: str = "") -> ColumnError:
         cell = json.dumps(self.first(where)[0][:200], ensure_ascii=False)
+        if np.flatnonzero(self.by_row(where))[-1] == 0 < len(self.lines) - 1:
+            advice += f" If this {self.line_word} holds units, remove it."
         as_labels = f" If the column holds labels, write {self.setting('type: category')}."
         return self.fault(
             where,

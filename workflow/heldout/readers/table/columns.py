@@ -1,10 +1,12 @@
 """The name and type of each column."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -30,6 +32,8 @@ from heldout.readers.table.marks import Marks, UndecidedError
 from heldout.readers.table.numerals import NUMERAL, is_numeral, plain_numbers, read_numbers, shared_unit
 from heldout.readers.table.parquet import read_typed
 from heldout.readers.table.times import read_times
+
+DATE_NAME = re.compile(r"(?i)(\b|_)(date|datum|day|timestamp)(\b|_)")
 
 
 def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column], table: RawTable) -> None:
@@ -114,7 +118,19 @@ def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
     kind = kind or _infer(cells, plain is not None)
     if kind == "category":
         return read_labels(as_written)
-    return cells.by_row(read_times(cells) if kind == "time" else read_numbers(cells, marks, plain))
+    if kind == "time":
+        return cells.by_row(read_times(cells))
+    numbers = read_numbers(cells, marks, plain)
+    if (
+        DATE_NAME.search(cells.name)
+        and (numbers > 20_000).any()
+        and not (np.abs(numbers - 45_000) > 25_000).any()
+    ):
+        cells.notes.append(
+            "It was read as numbers, but they look like a spreadsheet's day counts. For dates, format the "
+            "cells as dates and save the file again."
+        )
+    return cells.by_row(numbers)
 
 
 def _infer(cells: Cells, is_plain: bool) -> str:

@@ -24,6 +24,8 @@ from heldout.readers.table.header import ROWS_EXAMINED, Header, find_header
 from heldout.readers.table.text import FALLBACK, Text, detect_encoding
 
 BLOCK_SIZE = 2 * limits.MIB
+BLOCK_SIZE_PER_COLUMN = 4096
+BLOCKS_JOINED = 32
 HEAD_SIZE = limits.MIB
 MOST_SHORT_ROWS = 100
 
@@ -35,7 +37,7 @@ def read_delimited(path: Path, name: str, saved_as: TableFormat, missing: Set[st
         delimiter = _delimiter(text, saved_as)
         header, width = _read_head(text, delimiter, saved_as.header_line, missing)
         body = Body(text, delimiter, header.row, width)
-        while block := text.block(max(BLOCK_SIZE, 4096 * width)):
+        while block := text.block(max(BLOCK_SIZE, BLOCK_SIZE_PER_COLUMN * width)):
             body.add(block)
     columns, lines = body.finish()
     detected = {
@@ -129,6 +131,9 @@ class Body:
                 line = int(lines[filled.argmax()])
                 raise HeldoutError(self._ragged(line, self.width, len(self.header.cells)))
         self.tables.append(table)
+        if (len(self.lines) + 1) % BLOCKS_JOINED == 0 and self.width < 100:
+            # Large buffers go back to the system when their column has been read; small ones do not.
+            self.tables[-BLOCKS_JOINED:] = [pa.concat_tables(self.tables[-BLOCKS_JOINED:]).combine_chunks()]
         self.lines.append(lines.astype(np.int32 if self.text.line < 2**31 else np.int64))
         limits.check_shape(self.text.name, sum(map(len, self.lines)), self.width)
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 
 from heldout.errors import HeldoutError
 from heldout.readers.table import limits
+from heldout.readers.table.cells import PADDING
 from heldout.readers.table.dates import is_date
 from heldout.readers.table.grid import Row
 from heldout.readers.table.header import ROWS_EXAMINED, is_value
@@ -28,6 +29,8 @@ def detect_delimiter(head: str) -> str:
     commas = [line for line in lines[1:] if "," in line]
     if commas and all(map(is_value, commas)) and not re.search("[\t;|,]", lines[0]):
         return best  # Any commas are decimal marks.
+    if not head.strip(PADDING + ","):
+        return ","
     for delimiter in DELIMITERS:
         widths = [len(cells) for cells in _split(head, delimiter)]
         agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
@@ -42,7 +45,7 @@ def detect_delimiter(head: str) -> str:
 
 
 def _split(head: str, delimiter: str) -> list[list[str]]:
-    rows = (cells for cells in _reader(io.StringIO(head), delimiter) if "".join(cells).strip())
+    rows = (cells for cells in _reader(io.StringIO(head), delimiter) if any(map(str.strip, cells)))
     try:
         return list(itertools.islice(rows, ROWS_EXAMINED))
     except csv.Error:

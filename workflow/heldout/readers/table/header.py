@@ -47,14 +47,15 @@ def find_header(rows: list[Row], file: str, word: str, given: int | None, missin
     below = rows[index + 1 :]
     if len(below) > 1 and _is_names(below[0], GAPS | missing):
         over_values = [cell for cell in _over_values(below[0], below[1:]) if cell]
-        if over_values and all(re.fullmatch(r"\(.*\)|\[.*\]", cell) for cell in over_values):
+        if over_values and all(re.fullmatch(r"\(.*\)|\[.*\]|-", cell) for cell in below[0].filled):
             header.last_line = below[0].line
             header.notes.append((None, f"The units on {word} {below[0].line} were left out."))
         elif len(over_values) > 1 and given is None:
             raise HeldoutError(
                 f"{file}, {word} {below[0].line}: there is text, such as {quoted(over_values[0])}, where the "
                 f"rows below have numbers. If these are the column names, write header_line: {below[0].line} "
-                f"under source. If they are units, remove the {word}, or put each in brackets."
+                f"under source. If they are units, remove the {word}, or put each in brackets. If they are "
+                f"data, write header_line: {header.row.line}."
             )
     return header
 
@@ -71,10 +72,11 @@ def _detect(rows: list[Row], file: str, word: str, gaps: Set[str]) -> int:
     for index in range(first + 1, min(len(rows) - 1, first + MOST_ROWS_ABOVE)):
         row, above = rows[index], max(widths[first:index])
         is_apart = row.line > rows[index - 1].line + 1
-        if not (widths[index] > above or is_apart) or not _is_names(row, gaps):
+        outranks = widths[index] > above or all(re.match("#+ ", other.cells[0]) for other in rows[:index])
+        if not (outranks or is_apart) or not _is_names(row, gaps):
             continue
         over_values = _over_values(row, rows[index + 1 :])
-        if over_values and widths[index] > above:
+        if over_values and outranks:
             first = index
         elif over_values and all(over_values):
             raise HeldoutError(

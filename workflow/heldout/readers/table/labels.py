@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import defaultdict
 from typing import Any
 
@@ -24,6 +25,7 @@ from heldout.readers.table.cells import (
 
 SHORT_WORDS = ("no", "ok", "ja", "si", "sí")
 MOST_SHOWN = 5
+MOST_COMPARED = 1000
 # Odd spacing, or a character beyond the composed Latin letters.
 UNTIDY = r"  |[^ -~\xa1-\x{2ff}]"
 
@@ -39,6 +41,8 @@ def read_labels(cells: Cells) -> pd.Categorical:
             f"Rows such as {cells.example(totals)} were kept as data. If they sum other rows, exclude them."
         )
     encoded = pc.dictionary_encode(labels)
+    if len(encoded.dictionary) <= MOST_COMPARED:
+        _note_near_twins(cells, encoded.dictionary.to_pylist())
     codes = encoded.indices.fill_null(-1).to_numpy()[cells.codes]
     return pd.Categorical.from_codes(codes, pd.Index(encoded.dictionary.to_pandas(), dtype="str"))
 
@@ -136,3 +140,15 @@ def _keep_apart(cells: Cells, spellings: list[str]) -> None:
             f"To keep them apart write {cells.setting('type: category')}; to merge them, {merge}.",
         )
     cells.notes.append(f"Codes that differ only in case were kept apart. To merge them, write {merge}.")
+
+
+def _note_near_twins(cells: Cells, labels: list[str]) -> None:
+    seen: dict[str, str] = {}
+    for label in labels:
+        bare = unicodedata.normalize("NFKC", label).lower().replace(" ", "").rstrip(".")
+        if (twin := seen.setdefault(bare, label)).lower() != label.lower() and not cells.declared.levels:
+            cells.notes.append(
+                f"{quoted(twin)} and {quoted(label)} were kept as two labels. If they are one, give both "
+                "the same label in a map of levels."
+            )
+            return

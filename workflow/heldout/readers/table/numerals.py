@@ -121,6 +121,9 @@ def _take_apart(cells: Cells, values: Any) -> Numerals:
     if cells.declared.implied_type and (unit := shared_unit(values)):
         values = pc.replace_substring_regex(values, rf"{SPACE}*\Q{unit}\E$", "")
         notes.append(f'The unit "{unit}" was taken off its numbers.')
+    # Matching costs far less than taking apart, so a stray cell is reported first.
+    if (wrong := present & ~matches(values, NUMERAL)).any():
+        raise cells.stray(wrong, "a number")
     parts = pc.extract_regex(values, f"^{PARTS}$")
     signs = _joined(parts, "open", "sign", "inner", "shut", "close")
     valid = as_mask(pc.is_in(signs, value_set=pa.array(SIGNS)))

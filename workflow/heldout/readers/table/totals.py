@@ -5,6 +5,7 @@ import re
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
@@ -51,15 +52,13 @@ def confirm(summaries: list[Row], frame: pd.DataFrame, grid: Grid) -> None:
     numbers = {name: column.to_numpy() for name, column in frame.items() if column.dtype.kind == "f"}
     if summaries:
         present = [column[~np.isnan(column)] for column in numbers.values()]
-        with np.errstate(all="ignore"):
-            targets = np.array([(column.sum(), column.mean()) for column in present if column.any()])
-        figures = (figure for row in summaries for cell in row.filled for figure in _readings(cell))
-        # The figures may have been rounded for display.
-        if not any(np.isclose(targets, figure, rtol=0.002, atol=0).any() for figure in figures):
-            raise HeldoutError(
-                f"{grid.file}, {grid.line_word} {summaries[-1].line}: {quoted(summaries[-1].filled[0])} "
-                f"looks like a totals row, but holds no sum of the rows above. {SETTINGS}"
-            )
+        has_total = not all(_is_average(row) for row in summaries)
+        for row in summaries:
+            if not (has_total and _adds_up(row, present)):
+                raise HeldoutError(
+                    f"{grid.file}, {grid.line_word} {row.line}: {quoted(row.filled[0])} looks like a totals "
+                    f"row, but holds no sum of the rows above. {SETTINGS}"
+                )
         return
     with np.errstate(all="ignore"):
         last = {name: column for name, column in numbers.items() if not np.isnan(column[-1])}
@@ -77,6 +76,19 @@ def confirm(summaries: list[Row], frame: pd.DataFrame, grid: Grid) -> None:
             f'{grid.file}, {grid.line_word} {grid.lines[-1]}: in column "{sums[0]}" the last row is the sum '
             f"of the rows above, so it may be a totals row. {SETTINGS}"
         )
+
+
+def _is_average(row: Row) -> bool:
+    return any(map(AVERAGE.match, row.filled))
+
+
+def _adds_up(row: Row, columns: list[NDArray[np.float64]]) -> bool:
+    summary = np.mean if _is_average(row) else np.sum
+    with np.errstate(all="ignore"):
+        targets = np.array([summary(column) for column in columns if column.any()])
+        figures = (figure for cell in row.filled for figure in _readings(cell))
+        # The figures may have been rounded for display.
+        return any(np.isclose(targets, figure, rtol=0.002, atol=0).any() for figure in figures)
 
 
 def _stands_out(frame: pd.DataFrame) -> bool:

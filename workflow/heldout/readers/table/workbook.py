@@ -79,8 +79,8 @@ def _choose(book: Any, name: str, wanted: str | None) -> Any:
     if len(used) > 1:
         titles = ", ".join(f'"{sheet.title}"' for sheet in used)
         raise HeldoutError(
-            f'{name} has several sheets with data: {titles}. Under source, write sheet: "{used[0].title}" '
-            "or another."
+            f"{name} has several sheets with data: {titles}. Name one under source, as in "
+            f'sheet: "{used[0].title}".'
         )
     return used[0]
 

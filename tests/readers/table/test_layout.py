@@ -1,0 +1,168 @@
+"""Ordinary files give what a clean one gives, and ambiguous ones a message."""
+
+import unicodedata
+
+import pytest
+
+from heldout.errors import HeldoutError
+from heldout.readers.table import delimited
+
+HEAD = "town,price,units\n"
+BODY = "Zürich,1234.5,3\nBern,-4.25,12\nZürich,310,7\nGenève,99.95,40\n"
+CLEAN = HEAD + BODY
+EXPECTED = {
+    "town": ["Zürich", "Bern", "Zürich", "Genève"],
+    "price": [1234.5, -4.25, 310, 99.95],
+    "units": [3, 12, 7, 40],
+}
+ORDINARY = {
+    "clean": CLEAN,
+    "crlf": CLEAN.replace("\n", "\r\n"),
+    "cr": CLEAN.replace("\n", "\r"),
+    "mixed line ends": CLEAN.replace("\n", "\r\n", 2),
+    "no final line end": CLEAN.rstrip(),
+    "bom": CLEAN.encode("utf-8-sig"),
+    "utf-16": CLEAN.replace(",", "\t").encode("utf-16"),
+    "utf-16 unmarked": CLEAN.encode("utf-16-be"),
+    "windows-1252": CLEAN.encode("cp1252"),
+    "decomposed accents": unicodedata.normalize("NFD", CLEAN),
+    "decomposed once": CLEAN.replace("ü", "u\u0308", 1),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned with spaces": CLEAN.replace(",", "   "),
+    "sep line": "sep=:\n" + CLEAN.replace(",", ":"),
+    "all quoted": '"' + CLEAN.replace(",", '","').replace("\n", '"\n"')[:-1],
+    "spaces around cells": CLEAN.replace(",", " , "),
+    "space before a quote": CLEAN.replace(",310,", ', "310" ,'),
+    "nul padding": CLEAN.replace("Bern", "Bern\0\0"),
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "trailing separator below the header": HEAD + BODY.replace("\n", ",\n"),
+    "trailing separator in the header": HEAD.replace("\n", ",\n") + BODY,
+    "trailing separator once": CLEAN.replace("12\n", "12,\n"),
+    "empty columns": CLEAN.replace(",", ",,"),
+    "empty rows": CLEAN.replace("Bern", "\n  \n,,\nBern") + ",,\n\n",
+    "title": "Sales, by town\n\n" + CLEAN,
+    "padded title": "Sales,,\n,,\n" + CLEAN,
+    "export details": "Exported,2024-01-05\nBy,Ann\n\n" + CLEAN,
+    "comments": "# Sales, by town, in CHF\n# 2024\n" + CLEAN,
+    "group names": "Place,Amounts,\n" + CLEAN,
+    "units": HEAD + ",(CHF),[kg]\n" + BODY,
+    "code fence": f"```csv\n{CLEAN}```\n",
+    "remark": CLEAN + ",,\nSource: our books,,\n",
+    "totals": CLEAN + "Total,1640.2,62\n",
+    "totals and mean": CLEAN + "\nGrand total:,1640,62\nAverage,410.05,15.5\n\nSource: our books\n",
+}
+
+
+@pytest.mark.parametrize("name", ORDINARY)
+def test_an_ordinary_file_reads_as_a_clean_one(read, name):
+    table = read(ORDINARY[name])
+    assert table.frame.to_dict("list") == EXPECTED
+    assert table.faults == {}
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "is empty"),
+        (" \n,,\n", "is empty"),
+        (HEAD, "column names but no rows"),
+        (BODY, "line 1: this looks like data.*header_line: 1"),
+        (CLEAN.replace("1234.5", "1,234.5"), "line 2: this row has 4 cells where 3"),
+        (CLEAN.replace("-4.25,", ""), "line 3: this row has 2 cells where 3"),
+        (CLEAN[:-7], "line 5: this row has 2 cells.*cut short"),
+        ("x,y\n1,5,2\n2,5,4\n3,5,7\n", "line 2: this row has 3 cells where 2"),
+        ("a,b,c\n1,2,\n1,234,5,\n4,5,6\n", "line 3: this row has 4 cells"),
+        ('x,g\n1,a\n2,"b\n3,c\n4,d\n', "line 3: a quote"),
+        ('x,g\n1,"a\n2,b\n3,"c\n4,d\n', "line 2: a quote"),
+        ('x,g\n1,a\n2,"b', "line 3: a quote"),
+        (HEAD + "name,CHF,kg\n" + BODY, "line 2.*header_line: 2.*units"),
+        (CLEAN + "\n" + CLEAN, "line 1 and line 7.*two tables"),
+        ("film,year\nA,1989\nB,1991\nTotal Recall,1990\n", "line 4.*totals_row: false"),
+        (CLEAN + "Total,5,9\n", "line 6.*totals_row: true"),
+        (CLEAN + ",1640.2,62\n", "line 6.*sum of the rows above.*totals_row: true"),
+        (CLEAN + "Switzerland,1640.2,62\n", "line 6.*totals_row: false"),
+        ("g,x\nМосква,1\n".encode("cp1251"), "encoding: cp1251"),
+        (CLEAN.encode() + BODY.encode("cp1252"), "mixed encoding"),
+    ],
+)
+def test_a_doubtful_file_gets_a_message(read, content, message):
+    with pytest.raises(HeldoutError, match=f"sales.*{message}"):
+        read(content)
+
+
+def test_settings_settle_what_was_asked(read):
+    assert len(read(CLEAN + "Total,5,9\n", totals_row=False).frame) == 5
+    assert read(CLEAN + ",1640.2,62\n", totals_row=True).frame.to_dict("list") == EXPECTED
+    assert read("g,x\nМосква,1\n".encode("cp1251"), encoding="cp1251").frame["g"][0] == "Москва"
+    assert read('"a\n1,2\n3,4\n', header_line=2).frame.to_dict("list") == {"1": [3], "2": [4]}
+    assert read(CLEAN.replace(",", "§"), delimiter="§").frame.to_dict("list") == EXPECTED
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"encoding": "rot13"}, "is not known"),
+        ({"encoding": "ascii"}, "is not ascii text"),
+        ({"header_line": 99}, "only 5 lines"),
+        ({"delimiter": '"'}, "cannot be a delimiter"),
+        ({"decimal": ",", "thousands": ","}, "both"),
+        ({"sheet": "A"}, "not a workbook"),
+    ],
+)
+def test_a_wrong_setting_gets_a_message(read, settings, message):
+    with pytest.raises(HeldoutError, match=message):
+        read(CLEAN, **settings)
+
+
+def test_what_was_found_and_left_out_is_recorded(read):
+    text = "Sales\n\n" + (CLEAN + "Total,1640.2,62\n").replace(",", ";").replace(".", ",")
+    table = read(text.encode("cp1252"))
+    assert table.detected == {
+        "format": "delimited text",
+        "encoding": "windows-1252",
+        "delimiter": "semicolon",
+        "header line": "3",
+        "decimal": ",",
+    }
+    assert table.dropped == {"totals row": 1}
+    assert table.lines.tolist() == [4, 5, 6, 7]
+
+
+@pytest.mark.parametrize("size", [1, 7, 20, 1000])
+def test_lines_are_counted_across_blocks(read, monkeypatch, size):
+    monkeypatch.setattr(delimited, "BLOCK_SIZE", size)
+    monkeypatch.setattr(delimited, "BLOCKS_JOINED", 2)
+    monkeypatch.setattr(delimited, "BLOCK_SIZE_PER_COLUMN", 0)
+    table = read('x,g\n1,a\n\n2,"b\n\n9,c"\n  \n4,"d ""e"""\n,\n8,f\n', {"g": {"type": "text"}})
+    assert table.frame.to_dict("list") == {"x": [1, 2, 4, 8], "g": ["a", "b\n\n9,c", 'd "e"', "f"]}
+    assert table.lines.tolist() == [2, 4, 8, 10]
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [
+        ("x\n1\n2\n3\n6\n", {"x": [1, 2, 3, 6]}),
+        ("x\n1,5\n2,25\n7\n", {"x": [1.5, 2.25, 7]}),
+        ("unit price\n1 200\n3 400\n", {"unit price": [1200, 3400]}),
+        ("full name\nAnn Lee\nLee, Bo\nCy Li\n", {"full name": ["Ann Lee", "Lee, Bo", "Cy Li"]}),
+        ("x,y\n1,2\n", {"x": [1], "y": [2]}),
+        (",y\n0,5\n1,7\n", {"column 1": [0, 1], "y": [5, 7]}),
+        ("land,2019,2020\nCH,5,7\n", {"land": ["CH"], "2019": [5], "2020": [7]}),
+        (" Sale \xa0price ,e\u0301\n1,2\n", {"Sale price": [1], "é": [2]}),
+        ("g,y\nTotal,3\nMen,1\nTotal,5\n", {"g": ["Total", "Men", "Total"], "y": [3, 1, 5]}),
+    ],
+)
+def test_small_and_odd_tables(read, content, expected):
+    assert read(content).frame.to_dict("list") == expected
+
+
+def test_a_duplicate_name_spoils_only_its_columns(read):
+    table = read("x,x ,y\n1,9,2\n2,4,4\n")
+    assert list(table.frame) == ["y"]
+    assert '"x" is a duplicate name, given to columns 1 and 2' in table.faults["x"]
+
+
+def test_declarations_find_their_column_or_are_ignored(read):
+    table = read("Code,y\n1,2\n", {"code": {"type": "category"}, "absent": {"type": "time"}})
+    assert table.frame.to_dict("list") == {"Code": ["1"], "y": [2]}

@@ -1,0 +1,90 @@
+import random
+from math import nan
+
+import numpy as np
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["0", "0.5", ".25", "+3", "1E-3", "12."], [0, 0.5, 0.25, 3, 0.001, 12]),
+        (["1.234", "2.500"], [1.234, 2.5]),
+        (["1,234.5", "12"], [1234.5, 12]),
+        (["1.234,5", "1.200"], [1234.5, 1200]),
+        (["0,125", "1,234"], [0.125, 1.234]),
+        (["1,200", "950"], [1200, 950]),
+        (["1\xa0234,5", "2 000"], [1234.5, 2000]),
+        (["1'234.50", "1’000"], [1234.5, 1000]),
+        (["12,34,567", "5"], [1234567, 5]),
+        (["$1,234", "-$5", "$-6", "($7)", "8"], [1234, -5, -6, -7, 8]),
+        (["12,50 €", "3 €"], [12.5, 3]),
+        (["−4.5", "(2)", "3-"], [-4.5, -2, -3]),
+        (["12%", "0.7 %", "0"], [0.12, 0.007, 0]),
+        (["1", "", "NA", "n/a", "NaN", "null", "-", ".", "?", "#DIV/0!"], [1] + [nan] * 9),
+        (["", "NA"], [nan, nan]),
+        (["10000000000000000", "1e30"], [1e16, 1e30]),
+    ],
+)
+def test_spellings(read_x, cells, expected):
+    np.testing.assert_array_equal(read_x(cells).frame["x"], expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (["1", "2", "about 3"], ["sales, line 4", '"about 3"', 'columns: {x: {missing: ["about 3"]}}']),
+        (["<5", "<5", "<5", "6", "7"], ["line 2", "2 more"]),
+        (["$", "1", "2"], ["line 2", "holds units"]),
+        (["1", "0x10"], ["line 3", "0x10"]),
+        (["1", "１２"], ["line 3"]),
+        (["1", "-inf"], ["line 3", "finite"]),
+        (["1", "∞"], ["line 3", "finite"]),
+        (["1", "1e999"], ["line 3", "finite"]),
+        (["1.5", "2.5", "3,5"], ["line 4", "decimal mark"]),
+        (["1", "(2"], ["line 3"]),
+        (["1,234", "5,678"], ["line 2", 'decimal: ","', 'thousands: ","']),
+        (["1.200", "950"], ["line 2", 'thousands: "."']),
+        (["$5", "€6"], ["line 3", "one unit"]),
+        (["5%", "6"], ["line 3", "one unit"]),
+        (["5 kg", "6.5 kg"], ["unit", "type: number"]),
+        (["1.5", "07"], ["line 3", "leading zero"]),
+        (["9007199254740992", "9007199254740993"], ["line 3", "type: category"]),
+    ],
+)
+def test_a_doubtful_cell_is_a_fault_of_its_column(read_x, cells, words):
+    table = read_x(cells)
+    assert list(table.frame) == ["n"]
+    assert [word for word in words if word not in table.faults["x"]] == []
+
+
+def test_other_columns_or_a_setting_tell_the_decimal_mark(read, read_x):
+    table = read("income;x\n1.200;1,5\n950;2,5\n")
+    assert table.frame.to_dict("list") == {"income": [1200, 950], "x": [1.5, 2.5]}
+    assert [column for column, _ in table.notes] == ["income"]
+    assert "decimals or thousands" in read_x(["1.234"], ";").faults["x"]
+    assert read_x(["1.234"], ";", {"decimal": "."}).frame["x"][0] == 1.234
+    assert read_x(["1.234"], ";", {"thousands": "."}).frame["x"][0] == 1234
+    assert "line 2" in read_x(["1.5"], ";", {"decimal": ","}).faults["x"]
+
+
+def test_declarations(read_x):
+    assert read_x(["01", "002"], type="number").frame["x"].tolist() == [1, 2]
+    assert read_x(["5 m²", "6.5m²"], type="number").frame["x"].tolist() == [5, 6.5]
+    assert "not a number" in read_x(["a", "b"], fill="median").faults["x"]
+    table = read_x(["-999.0", "refused", "3"], saved_as={"missing": [-999]}, missing=["refused"])
+    np.testing.assert_array_equal(table.frame["x"], [nan, nan, 3])
+    assert "rounded" in read_x(["9007199254740993"], type="number").notes[0][1]
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_conversion_is_correctly_rounded(read_x, mark):
+    draw = random.Random(0)
+    cells = [f"{draw.randrange(10**6)}.{draw.randrange(10**19)}e{draw.randint(-40, 5)}" for _ in range(2000)]
+    table = read_x([cell.replace(".", mark) for cell in cells])
+    assert table.frame["x"].tolist() == [float(cell) for cell in cells]
+
+
+def test_a_late_stray_cell_among_repeated_values_gives_its_line(read_x):
+    assert read_x(["1", "2.5"] * 2000).frame["x"].tolist() == [1, 2.5] * 2000
+    assert "line 4002" in read_x(["1", "2.5"] * 2000 + ["oops"]).faults["x"]
