@@ -1,6 +1,6 @@
 """What can be checked about a dataset file across its sections, before any data is read."""
 
-from heldout.config.dataset import BASELINE, Dataset
+from heldout.config.dataset import BASELINE, Dataset, is_pattern
 from heldout.errors import HeldoutError, located, suggest
 from heldout.language.expressions import parse_expression
 
@@ -29,6 +29,11 @@ def check_dataset(dataset: Dataset, file: str) -> None:
                         "models of classes and models of numbers cannot share a dataset, since their scores "
                         "cannot be compared. Make a second dataset, with extends."
                     )
+    for key, column in dataset.columns.items():
+        if is_pattern(key) and column.model_fields_set != {"unit"}:
+            raise HeldoutError(
+                f"{file}, columns > {key}: a name that starts with * takes a unit, and nothing else."
+            )
     if dataset.costs and not dataset.has_classes:
         raise HeldoutError(f"{file}, costs: a cost table needs a response of classes.")
     if len(set(dataset.rename.values())) < len(dataset.rename):

@@ -16,10 +16,22 @@ from heldout.language.syntax import Node, quote
 BASELINE = "baseline"
 
 
+def is_pattern(key: str) -> bool:
+    """A key of `columns` such as "*_pressure" gives a unit to every column with that ending."""
+    return key.startswith("*")
+
+
 class Exclusion(Section):
     where: str
     reason: str
     """Its line in the row ledger."""
+
+
+class Image(Section):
+    """Columns that are the pixels of a picture, line by line."""
+
+    prefix: str
+    width: Annotated[int, Field(ge=2)]
 
 
 class NewTable(TableFormat):
@@ -78,6 +90,7 @@ class Dataset(Section):
     ] = Field(default={})
     pairs: tuple[Label, ...] = Field(default=(), max_length=8)
     """The columns of the pairs plot."""
+    image: Image | None = None
     claims: tuple[Claim, ...] = ()
     assume: tuple[Assumption, ...] = ()
     extends: Name | None = None
@@ -121,4 +134,7 @@ class Dataset(Section):
         return {name: model for group in self.fit_groups.values() for name, model in group.items()}
 
     def column(self, name: str) -> Column:
-        return self.columns.get(name) or Column()
+        if name in self.columns:
+            return self.columns[name]
+        patterns = (one for key, one in self.columns.items() if is_pattern(key) and name.endswith(key[1:]))
+        return next(patterns, Column())

@@ -88,6 +88,23 @@ class Catalogue:
     def all(self) -> list[DatasetFile]:
         return [self[name] for name in self.paths]
 
+    def stands_in_for(self, name: str) -> list[dict[str, Any]]:
+        """The datasets that fall back to this one, with the files that would make each of them real."""
+        real = [self[other] for other in self.paths if str(self._read(other).get("fallback")) == name]
+        return [
+            {
+                "dataset": one.name,
+                "folder": (paths.RAW / one.source_name).as_posix(),
+                "files": [{"name": file.name, "urls": file.urls} for file in one.spec.source.remote_files],
+            }
+            for one in real
+        ]
+
+    def _read(self, name: str) -> dict[Any, Any]:
+        if name not in self._content:
+            self._content[name] = read_yaml(self.paths[name])
+        return self._content[name]
+
     def require(self, name: str, place: str) -> None:
         if name not in self.paths:
             raise HeldoutError(f'{place}: there is no dataset "{name}". {suggest(name, self.paths)}')
@@ -97,9 +114,7 @@ class Catalogue:
         lineage = [name]
         while True:
             path = self.paths[lineage[-1]]
-            if lineage[-1] not in self._content:
-                self._content[lineage[-1]] = read_yaml(path)
-            parent = self._content[lineage[-1]].get("extends")
+            parent = self._read(lineage[-1]).get("extends")
             if parent is None:
                 return lineage
             self.require(str(parent), f"{path}, extends")

@@ -35,6 +35,12 @@ class Settings(Section):
     """The size of a design, in rows × columns, above which it is fitted block by block."""
 
 
+def _own(content: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A workflow that uses this one as a module keeps these settings under `heldout:`."""
+    section = content.get("heldout", content)
+    return section if isinstance(section, Mapping) else {}
+
+
 def load_settings(overrides: Mapping[str, Any]) -> Settings:
     has_content = SETTINGS_FILE.is_file() and any(
         line.partition(b"#")[0].strip() for line in SETTINGS_FILE.read_bytes().splitlines()
@@ -44,7 +50,7 @@ def load_settings(overrides: Mapping[str, Any]) -> Settings:
         key: value for key in FROM_ENVIRONMENT if (value := os.environ.get(f"HELDOUT_{key.upper()}"))
     }
     try:
-        return Settings.model_validate({**stored, **environment, **overrides})
+        return Settings.model_validate({**_own(stored), **environment, **_own(overrides)})
     except ValidationError as error:
         raise HeldoutError(
             explain(error, Settings, f"the run settings (--config, {SETTINGS_FILE})")

@@ -152,8 +152,9 @@ def _fit_ridge(task: Task, ridge: Ridge, training: Table) -> Fit:
         coefficients,
         estimator,
         is_exact,
-        None,
+        path.spread,
         path.constant,
+        None,
         record,
     )
 
@@ -170,8 +171,17 @@ def fit_model(task: Task, training: Table) -> Fit:
         solution = maximise(matrix, family, observed, task.blockwise_above)
     except np.linalg.LinAlgError as error:
         raise FitError(f"the linear algebra broke down ({error})") from None
-    coefficients = solution.columns.basis.to_user(solution.gamma)
-    fitted = solution.likelihood.family
+    basis = solution.columns.basis
+    spread = np.linalg.norm(basis.coordinates[int(matrix.encoding.intercept) :], axis=0) * basis.scaling.scale
     return Fit(
-        task, training, matrix.encoding, fitted, coefficients, solution.estimator, solution.is_exact, solution
+        task,
+        training,
+        matrix.encoding,
+        solution.likelihood.family,
+        basis.to_user(solution.gamma),
+        solution.estimator,
+        solution.is_exact,
+        spread,
+        ~basis.kept,
+        solution,
     )

@@ -141,6 +141,7 @@ def _shape_of_terms(fit: Fit) -> list[dict[str, Any]]:
 
 def summarise(fit: Fit) -> dict[str, Any]:
     family = fit.family
+    levelled = [factor for factor in fit.encoding.factors.values() if isinstance(factor, Levels)]
     return {
         "converged": True,
         "estimator": fit.estimator,
@@ -153,6 +154,7 @@ def summarise(fit: Fit) -> dict[str, Any]:
         "event": family.classes[1] if len(family.classes) == 2 else None,
         "columns": fit.encoding.width,
         "predictors": fit.encoding.predictors,
+        "categories": [one.inner.value for one in levelled if one.inner.kind == "column"],
         "terms": _shape_of_terms(fit),
         "references": reference_levels(fit),
         "ridge": fit.ridge or None,

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.config.dataset import Dataset
+from heldout.config.dataset import Dataset, is_pattern
 from heldout.config.usage import needed_columns, require_columns
 from heldout.errors import HeldoutError, located
 from heldout.language.evaluate import Evaluator
@@ -22,7 +22,7 @@ MOST_CLASSES = 1000
 
 def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[str]:
     with located("columns"):
-        require_columns(spec.columns, kinds)
+        require_columns([name for name in spec.columns if not is_pattern(name)], kinds)
     with located("split"):
         used = [spec.split.column] if spec.split.column else []
         require_columns(used, kinds)

@@ -22,6 +22,10 @@ from heldout.sources.store import SourceFile
 
 def _read(dataset: DatasetFile, settings: Settings) -> tuple[RawTable, list[SourceFile]]:
     spec = dataset.spec
+    if spec.source.simulate:
+        from heldout.prepare.simulation import simulated_table
+
+        return read_renamed(lambda _: simulated_table(spec.source), spec, {}), []
     files = source_files(dataset.source_name, spec.source, settings.mirror, settings.offline)
     read = partial(read_source, [file.path for file in files], spec.source)
     return read_renamed(read, spec, source_hints(spec)), files

@@ -1,0 +1,54 @@
+title: Bike rentals in Washington, DC
+description: >-
+  The bicycles rented from Capital Bikeshare in each hour of 2011 and 2012, with the calendar and the weather.
+  The casual and registered riders add up to the count, so no model uses them.
+source:
+  files:
+    - name: hour.csv
+      urls:
+        - https://archive.ics.uci.edu/static/public/275/bike+sharing+dataset.zip
+        - https://raw.githubusercontent.com/heba14101998/Bike-Sharing-Project/98f2cc0427b09606c416bc8043644ad234f0a553/Bike-Sharing-Dataset/hour.csv
+      member: hour.csv
+      sha256: e03de4ee4ef4dc376ac6e04bf829673c6269e8eba5c60fa121640fa2f829504f
+  credit: Fanaee-T and Gama (2013), UCI Machine Learning Repository, dataset 275
+  terms: CC BY 4.0
+fallback: bikes_sample
+rename: {dteday: date, mnth: month, hr: hour, weathersit: weather, hum: humidity, cnt: count}
+derive:
+  year: 2011 + yr
+  temp: 41 * temp
+  feeltemp: 50 * atemp
+  windspeed: 67 * windspeed
+  sky: weather
+columns:
+  count: {label: Rentals, unit: bikes/h}
+  # The publisher calls season 1 spring, but it runs from December to March.
+  season: {levels: {1: winter, 2: spring, 3: summer, 4: autumn}}
+  year: {type: category}
+  month: {type: category}
+  hour: {type: category, label: Hour of day}
+  workingday: {levels: {0: "no", 1: "yes"}, label: Working day}
+  weather: {levels: {1: clear, 2: misty, 3: rain, 4: heavy_rain}}
+  # Heavy rain has three hours, too few for a coefficient of its own.
+  sky: {label: Weather, levels: {clear: clear, misty: misty, rain: rain, heavy_rain: rain}}
+  temp: {label: Temperature, unit: °C}
+  feeltemp: {label: Felt temperature, unit: °C}
+  humidity: {label: Humidity, unit: 0 to 1}
+  windspeed: {label: Wind speed, unit: km/h}
+split: {by: time, column: date, test_from: 2012-09-01}
+pairs: [temp, humidity, windspeed, count]
+models:
+  simple_ols:
+    formula: count ~ temp + humidity
+    description: The lecture's linear model.
+  simple_poisson:
+    formula: count ~ temp + humidity
+    family: poisson
+    description: The lecture's Poisson model.
+  full_ols:
+    formula: &full count ~ hour * workingday + season + year + temp + I(temp^2) + humidity + windspeed + sky
+    errors: &by_day {kind: hac, lags: 48}
+  full_poisson: {formula: *full, family: poisson, errors: *by_day}
+  full_negative_binomial: {formula: *full, family: negative_binomial, errors: *by_day}
+claims:
+  - {what: Hours in the data, of: {rows: raw}, published: 17379, tolerance: 0, citation: "Fanaee-T and Gama (2013)"}

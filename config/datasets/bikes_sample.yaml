@@ -1,0 +1,24 @@
+extends: bikes
+default: false
+title: Bike rentals, 2011 sample
+description: >-
+  The first of the two years of hourly bike rentals in Washington, DC. With one year only, the test rows are a
+  random fifth of the days, since its last months would hold a season that training had not seen.
+source:
+  sample: bikes_2011.csv.gz
+  credit: Fanaee-T and Gama (2013), UCI dataset 275; the rows of 2011, from the ISLP package
+  terms: CC BY 4.0
+split: {by: group, column: date}
+models:
+  simple_ols:
+    formula: count ~ temp + humidity
+    description: The lecture's linear model.
+  simple_poisson:
+    formula: count ~ temp + humidity
+    family: poisson
+    description: The lecture's Poisson model.
+  full_ols:
+    formula: &full count ~ hour * workingday + season + temp + I(temp^2) + humidity + windspeed + sky
+    errors: &by_day {kind: cluster, column: date}
+  full_poisson: {formula: *full, family: poisson, errors: *by_day}
+  full_negative_binomial: {formula: *full, family: negative_binomial, errors: *by_day}

@@ -1,0 +1,43 @@
+title: MNIST handwritten digits
+description: Images of the digits 0 to 9, each 28 × 28 grey pixels, in the publishers' own training and test sets.
+source:
+  reader: mnist
+  files:
+    - name: train-images-idx3-ubyte.gz
+      urls:
+        - https://ossci-datasets.s3.amazonaws.com/mnist/train-images-idx3-ubyte.gz
+        - https://storage.googleapis.com/cvdf-datasets/mnist/train-images-idx3-ubyte.gz
+      sha256: 440fcabf73cc546fa21475e81ea370265605f56be210a4024d2ca8f203523609
+    - name: train-labels-idx1-ubyte.gz
+      urls:
+        - https://ossci-datasets.s3.amazonaws.com/mnist/train-labels-idx1-ubyte.gz
+        - https://storage.googleapis.com/cvdf-datasets/mnist/train-labels-idx1-ubyte.gz
+      sha256: 3552534a0a558bbed6aed32b30c495cca23d567ec52cac8be1a0730e8010255c
+    - name: t10k-images-idx3-ubyte.gz
+      urls:
+        - https://ossci-datasets.s3.amazonaws.com/mnist/t10k-images-idx3-ubyte.gz
+        - https://storage.googleapis.com/cvdf-datasets/mnist/t10k-images-idx3-ubyte.gz
+      sha256: 8d422c7b0a1c1c79245a5bcf07fe86e33eeafee792b84584aec276f5a2dbc4e6
+    - name: t10k-labels-idx1-ubyte.gz
+      urls:
+        - https://ossci-datasets.s3.amazonaws.com/mnist/t10k-labels-idx1-ubyte.gz
+        - https://storage.googleapis.com/cvdf-datasets/mnist/t10k-labels-idx1-ubyte.gz
+      sha256: f7ae60f92e00ec6debd23a6088c31dbd2371eca3ffa0defaefb259924204aec6
+  credit: LeCun, Bottou, Bengio and Haffner (1998)
+  terms: CC BY-SA 3.0
+fallback: mnist_sample
+split: {by: column, column: split}
+image: {prefix: pixel, width: 28}
+models:
+  components:
+    formula: digit ~ pca(starts_with('pixel', divide_by=255), 40)
+    family: categorical
+    description: Multinomial logistic regression on the 40 leading principal components.
+  pixels:
+    formula: digit ~ starts_with('pixel', divide_by=255)
+    family: categorical
+    ridge: {strength: 10, standardize: false}
+    description: Ridge softmax regression on all 784 pixels.
+claims:
+  - {what: Training images, of: {rows: train}, published: 60000, tolerance: 0, citation: &paper "LeCun, Bottou, Bengio and Haffner (1998)"}
+  - {what: Test images, of: {rows: test}, published: 10000, tolerance: 0, citation: *paper}

@@ -1,0 +1,75 @@
+title: Wind peaks in Luzern
+description: >-
+  Hourly measurements at eight Swiss weather stations, used to forecast the peak wind speed in Luzern five hours
+  later by the clock. No training response lies inside the test period.
+source:
+  reader: lecture_weather
+  files:
+    - name: weather2015-2018.csv
+      urls:
+        - https://raw.githubusercontent.com/jbrea/MLCourse/7940d566290d64b47d97f2f58caef198b2c223f8/data/weather2015-2018.csv
+        - https://go.epfl.ch/bio322-weather2015-2018.csv
+      git_blob: 76dbaac2ed191a5f8abf27fabb4f524812a210dd
+    - name: weather2019-2020.csv
+      urls:
+        - https://raw.githubusercontent.com/jbrea/MLCourse/7940d566290d64b47d97f2f58caef198b2c223f8/data/weather2019-2020.csv
+        - https://go.epfl.ch/bio322-weather2019-2020.csv
+      git_blob: b8ffc586d000d955d5bb0027a062077584ad4685
+  credit: "Source: MeteoSwiss, as prepared by Johanni Brea for Introduction to Machine Learning, EPFL"
+  terms: Credit MeteoSwiss as the source
+fallback: weather_simulated
+derive:
+  later_peak: lead(LUZ_wind_peak, clock, '5h')
+  hour: hour(clock)
+  BAS_wind_sin: sin(BAS_wind_direction * pi / 180)
+  BAS_wind_cos: cos(BAS_wind_direction * pi / 180)
+  GVE_wind_sin: sin(GVE_wind_direction * pi / 180)
+  GVE_wind_cos: cos(GVE_wind_direction * pi / 180)
+  GUT_wind_sin: sin(GUT_wind_direction * pi / 180)
+  GUT_wind_cos: cos(GUT_wind_direction * pi / 180)
+  LUG_wind_sin: sin(LUG_wind_direction * pi / 180)
+  LUG_wind_cos: cos(LUG_wind_direction * pi / 180)
+  LUZ_wind_sin: sin(LUZ_wind_direction * pi / 180)
+  LUZ_wind_cos: cos(LUZ_wind_direction * pi / 180)
+  PUY_wind_sin: sin(PUY_wind_direction * pi / 180)
+  PUY_wind_cos: cos(PUY_wind_direction * pi / 180)
+  BER_wind_sin: sin(BER_wind_direction * pi / 180)
+  BER_wind_cos: cos(BER_wind_direction * pi / 180)
+  CHU_wind_sin: sin(CHU_wind_direction * pi / 180)
+  CHU_wind_cos: cos(CHU_wind_direction * pi / 180)
+exclude:
+  - {where: later_peak <= 0, reason: "a peak of 0, which the gamma family cannot give"}
+columns:
+  later_peak: {label: Luzern wind peak 5 h later, unit: km/h}
+  hour: {type: category, label: Hour of day}
+  BAS_pressure: {label: Basel pressure, unit: hPa}
+  LUG_pressure: {label: Lugano pressure, unit: hPa}
+  LUZ_pressure: {label: Luzern pressure, unit: hPa}
+  LUZ_sunshine_duration: {label: Luzern sunshine, unit: min}
+  "*_wind_peak": {unit: km/h}
+  "*_wind_mean": {unit: km/h}
+  "*_wind_direction": {unit: °}
+  "*_pressure": {unit: hPa}
+  "*_temperature": {unit: °C}
+  "*_precipitation": {unit: mm}
+  "*_sunshine_duration": {unit: min}
+split: {by: time, column: clock, test_from: 2018-01-01}
+pairs: [BAS_pressure, LUG_pressure, LUZ_pressure, later_peak]
+models:
+  same_as_now:
+    prediction: LUZ_wind_peak
+    description: The current peak, taken as the forecast.
+  pressure:
+    formula: later_peak ~ LUZ_pressure
+    errors: &hourly {kind: hac, lags: 48}
+  pressure_sunshine:
+    formula: later_peak ~ LUZ_pressure + LUZ_sunshine_duration
+    errors: *hourly
+  all:
+    formula: &all >-
+      later_peak ~ . + LUZ_wind_peak - time - file - BAS_wind_direction - GVE_wind_direction - GUT_wind_direction - LUG_wind_direction - LUZ_wind_direction - PUY_wind_direction - BER_wind_direction - CHU_wind_direction
+    errors: *hourly
+    description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
+  all_gamma: {formula: *all, family: gamma, errors: *hourly}
+predict:
+  forecast: {latest: 5}

@@ -1,0 +1,3 @@
+name: heldout
+channels: [conda-forge]
+dependencies: [python>=3.11, pip]

@@ -1,0 +1,234 @@
+"""Checks of the rows and of their split."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout.audit.evidence import Evidence, Finding, Severity, counted, lag_correlation, listed
+from heldout.language.evaluate import Evaluator
+from heldout.language.expressions import parse_expression
+from heldout.language.values import as_labels, as_numbers, kind_of
+
+MISSING_WARN, MISSING_FAIL = 0.05, 0.5
+COPIES_SHARE, COPIES_FEWEST, COPIES_OVER_CHANCE, RARE_PATTERN = 0.01, 3, 5, 3
+OVERLAP_SHARE, OVERLAP_CORRELATION = 0.05, 0.1
+RESPONSE_DRIFT, CLASS_DRIFT, PREDICTOR_DRIFT = 0.25, 0.1, 1.0
+RARE_ROWS, RARE_SHARE = 5, 0.05
+# An effect must also be this many standard errors, so that a small table does not raise chance alarms.
+BEYOND_CHANCE = 3
+
+
+def users_of(evidence: Evidence, column: str) -> list[str]:
+    """The models that need a column; all of them for the response and the split."""
+    models = evidence.own_models
+    users = [
+        one.name for one in models if column in (*one.summary["predictors"], *one.summary["roles"].values())
+    ]
+    shared = column in (*evidence.spec.response.columns, evidence.spec.split.column)
+    return [one.name for one in models] if shared else users
+
+
+def missing(evidence: Evidence) -> Iterator[Finding]:
+    rows = evidence.record["rows"]
+    lines = sorted(
+        (line for line in rows["dropped"] if line["kind"] == "missing"), key=lambda line: -line["count"]
+    )
+    if lost := sum(line["count"] for line in lines):
+        share = lost / (lost + rows["train"] + rows["test"])
+        severity: Severity = "fail" if share >= MISSING_FAIL else "warn" if share >= MISSING_WARN else "note"
+        causes = []
+        for line in lines:
+            users = users_of(evidence, line["column"])
+            whose = "" if len(users) == len(evidence.own_models) > 1 else f", used by {listed(users)}"
+            causes.append(f'"{line["column"]}" ({line["count"]:,}{whose})')
+        yield Finding(
+            severity,
+            f"{counted(lost, 'row')} ({share:.1%}) had a gap and left every model, since models share their rows: "
+            f"{listed(causes)}. Every coefficient and score describes only the complete rows. For a predictor, "
+            "leave it out, or give it fill: median or fill: missing.",
+        )
+    for column, count in evidence.record["filled"].items():
+        how = (
+            "the training median" if evidence.spec.column(column).fill == "median" else 'the level "missing"'
+        )
+        yield Finding(
+            "note",
+            f'{counted(count, "gap")} in "{column}" were filled with {how}. Its coefficient and standard error '
+            "treat them as measured. Compare with a fit that drops those rows.",
+        )
+
+
+def _row_hashes(evidence: Evidence, shuffled: bool) -> Any:
+    table, generator = evidence.table, np.random.default_rng(0)
+    names = [
+        name for name in evidence.record["used"] if name in table.frame and name != evidence.spec.split.column
+    ]
+    total = np.zeros(len(table), np.uint64)
+    for name in [*names, *table.words]:
+        if name in table.words:
+            counts = table.words[name].counts
+            part = pd.util.hash_array(counts @ generator.integers(1, 2**40, counts.shape[1]))
+        else:
+            part = pd.util.hash_pandas_object(table.frame[name], index=False).to_numpy()
+        total = total * np.uint64(1_000_003) + (generator.permutation(part) if shuffled else part)
+    return total
+
+
+def _training_copies(hashes: Any, is_test: Any) -> Any:
+    """For each test row, how many training rows equal it."""
+    training, test = np.sort(hashes[~is_test]), np.sort(hashes[is_test])
+    return training.searchsorted(test, "right") - training.searchsorted(test, "left")
+
+
+def duplicates(evidence: Evidence) -> Iterator[Finding]:
+    for line in evidence.record["rows"]["dropped"]:
+        if line["kind"] == "copies" and line["count"]:
+            yield Finding(
+                "note",
+                f"{counted(line['count'], 'row')} were copies of another ({line['where']}) and were removed before "
+                "the split. Left in, they would have made the test scores too good.",
+            )
+    is_test = evidence.table.is_test
+    if not is_test.any():
+        return
+    copies = _training_copies(_row_hashes(evidence, shuffled=False), is_test)
+    # A row that training holds many times over is a common combination of values, not a copy.
+    count = int(((copies > 0) & (copies <= RARE_PATTERN)).sum())
+    if count < max(COPIES_FEWEST, COPIES_SHARE * len(copies)):
+        return
+    by_chance = int((_training_copies(_row_hashes(evidence, shuffled=True), is_test) > 0).sum())
+    if count > COPIES_OVER_CHANCE * by_chance:
+        yield Finding(
+            "warn",
+            f"{counted(count, 'test row')} ({count / len(copies):.1%}) also occur in training, where shuffled "
+            f"columns give {by_chance:,}. The test scores are too good. Exclude the copies with duplicated(), "
+            "or split by group.",
+        )
+
+
+def time_overlap(evidence: Evidence) -> Iterator[Finding]:
+    clock, table = evidence.clock, evidence.table
+    if not clock or evidence.spec.split.by == "time" or not evidence.scored.held_out:
+        return
+    times = table.frame[clock]
+    share = float((times[table.is_test] < times[~table.is_test].max()).mean()) if table.is_test.any() else 1.0
+    if share < OVERLAP_SHARE:
+        return
+    response = evidence.response(table)
+    values = response.cat.codes.to_numpy(float) if evidence.spec.has_classes else response.to_numpy(float)
+    correlation = lag_correlation(values[np.argsort(times.to_numpy(), kind="stable")])
+    alike = (
+        correlation > max(OVERLAP_CORRELATION, BEYOND_CHANCE / np.sqrt(len(table)))
+        or evidence.record["look_ahead"]
+    )
+    whole_times = evidence.spec.split.by == "group" and evidence.spec.split.column == clock
+    yield Finding(
+        "warn" if alike and not whole_times else "note",
+        f'{share:.0%} of the held-out rows are earlier in "{clock}" than some training row, and neighbouring '
+        f"responses have a correlation of {correlation:.2f}. The {evidence.held_out_name} scores measure filling "
+        f"in, not forecasting. For a forecast, use split: {{by: time, column: {clock}, test_from: …}}.",
+    )
+
+
+def _shift(training: Any, test: Any) -> float:
+    """Of the mean, in training standard deviations; 0 where chance could explain it."""
+    training, test = training[~np.isnan(training)], test[~np.isnan(test)]
+    if len(test) < 2 or len(training) < 2 or not training.std():
+        return 0.0
+    shift = float((test.mean() - training.mean()) / training.std())
+    return shift if abs(shift) > BEYOND_CHANCE * np.sqrt(1 / len(test) + 1 / len(training)) else 0.0
+
+
+def drift(evidence: Evidence) -> Iterator[Finding]:
+    training, test, name = evidence.training, evidence.test, evidence.spec.response.name
+    if not len(test):
+        return
+    before, after = evidence.response(training), evidence.response(test)
+    remedy = "Compare models with each other on the test rows, and model the change if it will go on."
+    if evidence.spec.has_classes:
+        shares = pd.DataFrame(
+            {"before": before.value_counts(normalize=True), "after": after.value_counts(normalize=True)}
+        ).fillna(0)
+        label = (shares.after - shares.before).abs().idxmax()
+        was, now = shares.loc[label]
+        if abs(now - was) >= CLASS_DRIFT and _shift(
+            (before == label).to_numpy(float), (after == label).to_numpy(float)
+        ):
+            yield Finding(
+                "warn",
+                f'"{label}" is {was:.0%} of the training rows and {now:.0%} of the test rows. The gap between '
+                f"training and test scores is partly this change, and the probabilities are off. {remedy}",
+            )
+    elif abs(shift := _shift(before.to_numpy(float), after.to_numpy(float))) >= RESPONSE_DRIFT:
+        yield Finding(
+            "warn",
+            f'the mean of "{name}" {"grows" if shift > 0 else "falls"} from {before.mean():.4g} in training to '
+            f"{after.mean():.4g} in the test rows ({abs(shift):.2f} standard deviations). The gap between training "
+            f"and test scores is partly this change, and the test R² is flattered by it. {remedy}",
+        )
+    numbers = [one for one in evidence.predictors if kind_of(training.frame[one]) in ("number", "time")]
+    shifts = {
+        one: _shift(*(as_numbers(rows.frame[one], one) for rows in (training, test))) for one in numbers
+    }
+    if moved := [f'"{one}" ({shift:+.1f})' for one, shift in shifts.items() if abs(shift) >= PREDICTOR_DRIFT]:
+        yield Finding(
+            "warn",
+            f"the mean of {listed(moved)} moves by that many standard deviations between training and test, so the "
+            "test scores of the models that use it rest on extrapolation. Leave it out unless its trend is meant.",
+        )
+
+
+def unseen_level(evidence: Evidence) -> Iterator[Finding]:
+    table, unseen = evidence.table, []
+    columns = {name: as_labels(table.frame[name]) for name in evidence.categories}
+    columns |= {evidence.spec.response.name: evidence.response(table)} if evidence.spec.has_classes else {}
+    for name, labels in columns.items():
+        new = set(labels[table.is_test].dropna().unique()) - set(labels[~table.is_test].unique())
+        unseen += [f'"{label}" of {name}' for label in sorted(new)]
+    for split, lost in evidence.scored.unscored.items():
+        if not lost["by_model"]:
+            continue
+        cause = (
+            f"training has no {listed(unseen)}"
+            if unseen and split == "test"
+            else (
+                "the training rows lack their level or combination of values, or a column of predictions has gaps"
+            )
+        )
+        counts = listed(f"{name} ({count:,})" for name, count in lost["by_model"].items())
+        worst = max(lost["by_model"].values()) / lost["rows"]
+        yield Finding(
+            "fail" if worst >= MISSING_FAIL else "warn",
+            f"of {lost['rows']:,} {'test' if split == 'test' else 'cross-validated'} rows, some get no prediction "
+            f"from {counts}, as {cause}. {lost['left_out']:,} are left out of every model's scores, which say "
+            "nothing of such rows. Merge rare levels with levels, or leave the column out.",
+        )
+
+
+def rare_level(evidence: Evidence) -> Iterator[Finding]:
+    table, rare = evidence.table, []
+    for name in evidence.categories:
+        counts = as_labels(table.frame[name])[~table.is_test].value_counts()
+        few = counts[(counts > 0) & (counts < RARE_ROWS) & (counts < RARE_SHARE * counts.sum())]
+        rare += [
+            f"{name}[{label}] ({counted(count, 'row')})"
+            for label, count in few.sort_values(kind="stable").items()
+        ]
+    if rare:
+        yield Finding(
+            "warn",
+            f"few training rows have {listed(rare)}. The coefficient and interval of such a level rest on those "
+            "rows alone. Merge it with a neighbour, with levels.",
+        )
+
+
+def assumption(evidence: Evidence) -> Iterator[Finding]:
+    for assumed in evidence.spec.assume:
+        broken = Evaluator(evidence.table.frame).truth(parse_expression(assumed.that)) == 0
+        if count := int(broken.sum()):
+            yield Finding(
+                "warn",
+                f"{assumed.that} is false on {counted(count, 'row')} ({broken.mean():.1%}). {assumed.otherwise}",
+            )

@@ -1,0 +1,177 @@
+"""Checks of each fit, which bear on its coefficients and their standard errors."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from heldout.audit.data_checks import BEYOND_CHANCE
+from heldout.audit.evidence import MOST_ROWS, Evidence, Finding, counted, lag_correlation, listed
+from heldout.result_files import ModelFiles
+
+INFLATION = 10
+OVERDISPERSION = 1.5
+SPREAD_RATIO, SPREAD_FEWEST_ROWS = 1.5, 30
+CORRELATION, CORRELATION_ROWS = 0.3, 1_000_000
+COOK_NOTE, COOK_WARN = 0.5, 1.0
+
+
+def _terms_noted(model: ModelFiles, start: str) -> list[str]:
+    table = model.table("coefficients")
+    return list(dict.fromkeys(table.term[table.note.str.startswith(start)]))
+
+
+def aliased(evidence: Evidence) -> Iterator[Finding]:
+    block = evidence.table.frame[evidence.block_columns]
+    if not block.empty:
+        values = block.to_numpy()[~evidence.table.is_test]
+        if dead := list(block.columns[values.min(axis=0) == values.max(axis=0)]):
+            noun = "pixels" if evidence.spec.image else "columns"
+            yield Finding(
+                "note",
+                f"{len(dead):,} of the {block.shape[1]:,} {noun} never vary in the training rows ({listed(dead, 3)}). "
+                "Their weights say nothing, and only a penalty or principal components let the block be fitted.",
+            )
+    for model in evidence.fitted:
+        if terms := _terms_noted(model, "aliased"):
+            yield Finding(
+                "warn",
+                f"{listed(terms)} cannot be told from the other columns in the training rows, and has no estimate. "
+                "The coefficients of the columns that it is made of include its effect. Leave one of them out.",
+                model.name,
+            )
+
+
+def collinearity(evidence: Evidence) -> Iterator[Finding]:
+    for model in evidence.fitted:
+        inflation = model.summary["diagnostics"].get("variance_inflation", {})
+        high = sorted(
+            ((value, name) for name, value in inflation.items() if value and value >= INFLATION), reverse=True
+        )
+        if high:
+            yield Finding(
+                "warn",
+                f"the other predictors nearly give {listed(f'{name} (VIF {value:,.0f})' for value, name in high)}. "
+                f"Their standard errors are up to {np.sqrt(high[0][0]):,.0f} times what they would be alone, and "
+                "their single coefficients should not be read; the scores stand. To read them, drop or combine some.",
+                model.name,
+            )
+
+
+def separation(evidence: Evidence) -> Iterator[Finding]:
+    for model in evidence.fitted:
+        if model.summary["separation"]:
+            yield Finding(
+                "warn",
+                f"some training rows are predicted perfectly, so there is no finite estimate for "
+                f"{listed(_terms_noted(model, 'separation'))}. Predictions for such rows are all but certain, and one "
+                "miss among them inflates the log loss. Merge the level, drop the term, or use ridge: cv.",
+                model.name,
+            )
+
+
+def convergence(evidence: Evidence) -> Iterator[Finding]:
+    for model in evidence.models:
+        summary = model.summary
+        if not summary["converged"]:
+            text = f"no fit was found: {summary['reason']}. It has no coefficients or scores. Try a simpler model."
+            yield Finding("fail", text, model.name)
+            continue
+        if failure := summary["cv_failure"]:
+            text = (
+                f"{failure.rstrip('.')}. It has no cross-validated scores. Use more folds or a simpler model."
+            )
+            yield Finding("warn", text, model.name)
+        if (final := summary.get("final_fit")) and not final["converged"]:
+            text = f"the fit on all rows failed: {final['reason']}. It has no final coefficients or new predictions."
+            yield Finding("fail", text, model.name)
+        if summary.get("exact_fit"):
+            yield Finding(
+                "note",
+                "the fit passes through every training row, so the residual variance is 0 and the likelihood has no "
+                "maximum. It has no standard errors, intervals or log loss. Use fewer terms, more rows or a penalty.",
+                model.name,
+            )
+
+
+def overdispersion(evidence: Evidence) -> Iterator[Finding]:
+    for model in evidence.fitted:
+        summary = model.summary
+        ratio = summary["diagnostics"].get("pearson_dispersion")
+        if ratio and ratio >= max(OVERDISPERSION, 1 + BEYOND_CHANCE * np.sqrt(2 / summary["df_residual"])):
+            robust = summary["errors"]["kind"] != "classical"
+            harmed = "prediction intervals are" if robust else "standard errors and prediction intervals are"
+            remedy = (
+                "Use family: negative_binomial."
+                if summary["family"] == "poisson"
+                else "Look for a missing term."
+            )
+            yield Finding(
+                "warn",
+                f"the counts vary {ratio:.1f} times as much as the {summary['family']} family allows, so its {harmed} "
+                f"about {np.sqrt(ratio):.1f} times too small{'; its robust standard errors stand' * robust}. {remedy}"
+                + " Robust errors (errors: {kind: hc3}) mend the standard errors alone."
+                * (not robust),
+                model.name,
+            )
+
+
+def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
+    for model in evidence.fitted:
+        summary = model.summary
+        if summary["discrete"] or summary["exact_fit"]:
+            continue
+        rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS)
+        thirds = rows.quantile_residual.groupby((rows.predicted.round(9).rank() - 1) * 3 // len(rows))
+        spreads, sizes = thirds.std(), thirds.size()
+        if len(rows) < SPREAD_FEWEST_ROWS or len(spreads.dropna()) < 2 or not spreads.min() > 0:
+            continue
+        ratio = spreads.max() / spreads.min()
+        if ratio >= SPREAD_RATIO and np.log(ratio) > (BEYOND_CHANCE + 0.5) / np.sqrt(sizes.min()):
+            exposed = (
+                summary["errors"]["kind"] == "classical"
+                and not summary["ridge"]
+                and summary["family"] != "laplace"
+            )
+            yield Finding(
+                "warn" if exposed else "note",
+                f"the residuals spread {ratio:.1f} times as widely in one third of the fitted values as in another, "
+                f"so its {'standard errors and ' * exposed}prediction intervals are too narrow in places. Use "
+                f"{'errors: {kind: hc3}, or ' * exposed}a family whose spread follows the mean, such as gamma.",
+                model.name,
+            )
+
+
+def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.clock:
+        return
+    times = evidence.table.frame[evidence.clock].to_numpy()[~evidence.table.is_test]
+    order = np.argsort(times[:CORRELATION_ROWS], kind="stable")
+    for model in evidence.fitted:
+        summary = model.summary
+        if summary["exact_fit"] or summary["ridge"] or summary["errors"]["kind"] in ("hac", "cluster"):
+            continue
+        correlation = lag_correlation(
+            model.predictions("train", ["quantile_residual"]).quantile_residual.to_numpy()[order]
+        )
+        if correlation >= max(CORRELATION, BEYOND_CHANCE / np.sqrt(len(order))):
+            yield Finding(
+                "warn",
+                f'residuals that follow one another in "{evidence.clock}" have a correlation of {correlation:.2f}, so '
+                f"the {counted(summary['n'], 'row')} hold less information than its standard errors and p-values "
+                "assume. Use errors: {kind: hac, lags: …}, with lags that span the correlation.",
+                model.name,
+            )
+
+
+def influence(evidence: Evidence) -> Iterator[Finding]:
+    for model in evidence.fitted:
+        found = model.summary["diagnostics"]
+        distance = found.get("largest_cooks_distance") or 0
+        if distance >= COOK_NOTE:
+            yield Finding(
+                "warn" if distance >= COOK_WARN else "note",
+                f"one row ({found['most_influential']}) has a Cook's distance of {distance:,.1f}: without it, the "
+                "coefficients would move by about as much as their intervals, or more. Check that row, and fit "
+                "again with it excluded.",
+                model.name,
+            )

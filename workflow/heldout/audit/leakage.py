@@ -1,0 +1,110 @@
+"""Predictors that all but give the response away."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from heldout.audit.evidence import Evidence, Finding, listed
+from heldout.language.values import Floats, as_labels, kind_of
+from heldout.prepare.words import WordCounts
+
+EXPLAINED, CLASSES_EXPLAINED, EXACT = 0.999, 0.99, 1 - 1e-10
+FEWEST_ROWS, ROWS_A_PARAMETER = 30, 5
+WORD_REACH, WORD_PURITY, WORD_FEWEST_ROWS = 0.2, 0.999, 50
+REMEDY = "If it is not known before the response is, leave it out."
+
+
+def _explained(products: Floats, columns: list[int]) -> float:
+    """R² of the last variable on some others, from their correlations."""
+    with_response = products[columns, -1]
+    return float(
+        with_response @ np.linalg.lstsq(products[np.ix_(columns, columns)], with_response, rcond=1e-13)[0]
+    )
+
+
+def _telling_sum(numbers: pd.DataFrame, response: pd.Series) -> tuple[list[str], float]:
+    """A smallest set of columns whose weighted sum gives the response, if there is one."""
+    numbers = numbers.loc[:, numbers.std() > 0].fillna(numbers.median())
+    if numbers.empty or len(numbers) < ROWS_A_PARAMETER * numbers.shape[1] or not response.std() > 0:
+        return [], 0.0
+    products = np.corrcoef(np.column_stack([numbers, response]), rowvar=False)
+    chosen = list(range(numbers.shape[1]))
+    if not np.isfinite(products).all() or _explained(products, chosen) < EXPLAINED:
+        return [], 0.0
+    for index in np.argsort(np.abs(products[:-1, -1])):
+        rest = [one for one in chosen if one != index]
+        if rest and _explained(products, rest) >= EXPLAINED:
+            chosen = rest
+    return list(numbers.columns[chosen]), _explained(products, chosen)
+
+
+def _tells_alone(column: pd.Series, response: pd.Series) -> bool:
+    if kind_of(response) == "number":
+        within = response - response.groupby(as_labels(column), observed=True).transform("mean")
+        few = column.nunique() * ROWS_A_PARAMETER <= len(column)
+        return (
+            kind_of(column) == "category" and few and bool(within.var() <= (1 - EXPLAINED) * response.var())
+        )
+    allowed = (1 - CLASSES_EXPLAINED) * (len(response) - response.value_counts().max())
+    if column.nunique() * ROWS_A_PARAMETER <= len(column):
+        counts = response.groupby([as_labels(column), response], observed=True).size()
+        return bool(counts.sum() - counts.groupby(level=0, observed=True).max().sum() <= allowed)
+    # In the order of a number that gives the class, the class changes only at the thresholds.
+    codes = response.cat.codes[
+        column.dropna().sample(frac=1, random_state=0).sort_values(kind="stable").index
+    ]
+    return kind_of(column) != "category" and bool(
+        (np.diff(codes) != 0).sum() <= response.nunique() - 1 + 2 * allowed
+    )
+
+
+def word_counts_by_class(words: WordCounts, response: pd.Series) -> pd.DataFrame:
+    """In how many rows of each class (in columns) each word occurs."""
+    members = pd.get_dummies(response.cat.remove_unused_categories(), dtype=int)
+    return pd.DataFrame((words.counts > 0).T @ members.to_numpy(), words.vocabulary, list(members.columns))
+
+
+def _marking_words(evidence: Evidence, column: str) -> Iterator[Finding]:
+    response = evidence.response(evidence.training)
+    counts = word_counts_by_class(evidence.training.words[column], response)
+    total = counts.sum(axis=1)
+    for label in counts.columns:
+        own, least = counts[label], max(WORD_FEWEST_ROWS, WORD_REACH * (response == label).sum())
+        for word, count in own[(own >= least) & (own >= WORD_PURITY * total)].nlargest(1).items():
+            yield Finding(
+                "warn",
+                f'the word "{word}" alone marks {label}: it is in {count:,} {label} training rows '
+                f"({count / (response == label).sum():.0%} of them) and {total[word] - count:,} of the rest. It may tell "
+                "where the text came from rather than what it is, so the test scores may not carry over to text "
+                "from elsewhere. Test on such text before relying on them.",
+            )
+
+
+def leakage(evidence: Evidence) -> Iterator[Finding]:
+    frame, name = evidence.training.frame, evidence.spec.response.name
+    if len(frame) < FEWEST_ROWS:
+        return
+    response = evidence.response(evidence.training)
+    telling = {one for one in evidence.predictors if _tells_alone(frame[one], response)}
+    for model in evidence.fitted:
+        predictors = evidence.narrow_predictors(model)
+        if alone := [f'"{one}"' for one in predictors if one in telling]:
+            text = f'{listed(alone)} alone all but gives "{name}", so the scores of this model are too good. {REMEDY}'
+            yield Finding("warn", text, model.name)
+        elif not evidence.spec.has_classes:
+            numbers = frame[[one for one in predictors if kind_of(frame[one]) == "number"]].astype(float)
+            (columns, share), how = _telling_sum(numbers, response), "a weighted sum"
+            if not columns and (response > 0).all():
+                positive = numbers.loc[:, numbers.min() > 0]
+                (columns, share), how = _telling_sum(np.log(positive), np.log(response)), "a product"
+            if columns:
+                quoted = listed(f'"{one}"' for one in columns)
+                yield Finding(
+                    "fail" if share >= EXACT else "warn",
+                    f'{f"{how} of " * (len(columns) > 1)}{quoted} all but gives "{name}" (R² {min(share, 1):.4f}), so '
+                    f"the scores of this model are too good and its other coefficients mean little. {REMEDY}",
+                    model.name,
+                )
+    for column in evidence.training.words if evidence.spec.has_classes else ():
+        yield from _marking_words(evidence, column)

@@ -1,0 +1,184 @@
+"""The inputs, digests and resources that the rules ask for."""
+
+import atexit
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from heldout import paths
+from heldout.config.settings import load_settings
+from heldout.errors import HeldoutError, suggest
+from heldout.pipeline import resources
+from heldout.pipeline.code import code_hash
+from heldout.pipeline.hashes import digest_of
+from heldout.pipeline.notices import closing_lines
+from heldout.pipeline.state import OK, State, fetch_receipt, probe_file, read_probe, recorded_digest
+
+MODEL_FILES = ("coefficients.csv", "terms.csv", "summary.json", "predictions.parquet")
+InputFunction = Callable[[Any], list[str]]
+
+
+class Plan(State):
+    def __init__(self, config: Mapping[str, Any], workflow: Any, checkpoints: Any) -> None:
+        """Reads every dataset file, so that a bad one is refused before any job runs."""
+        super().__init__(load_settings(config))
+        self.workflow, self.checkpoints = workflow, checkpoints
+        self._will_close = False
+        if not self.catalogue.all():
+            raise HeldoutError(
+                f"{paths.DATASETS} holds no dataset file. Write one, or use: heldout add FILE --response COLUMN"
+            )
+        for name in self.settings.datasets:
+            self.catalogue.require(name, "--config datasets")
+        if self.settings.mirror and not self.settings.mirror.is_dir():
+            raise HeldoutError(
+                f"the mirror {self.settings.mirror} is not a folder. Paths count from the working directory."
+            )
+        for source in {one.source_name for one in self.catalogue.all() if not self.is_at_hand(one.name)}:
+            # Files that were fetched and have since gone must be fetched again.
+            fetch_receipt(source).unlink(missing_ok=True)
+            if read_probe(source) == OK:
+                probe_file(source).unlink()
+
+    def export(self) -> None:
+        """Jobs get these through the environment, where a change does not count as a reason to run again."""
+        os.environ.update(
+            HELDOUT_PYTHON=sys.executable,
+            HELDOUT_MIRROR=str(self.settings.mirror or ""),
+            HELDOUT_OFFLINE=str(self.settings.offline),
+            HELDOUT_BLOCKWISE_ABOVE=str(self.settings.blockwise_above),
+        )
+        if paths.PACKAGE not in paths.BUNDLE.parents:
+            os.environ["PYTHONPATH"] = os.pathsep.join(
+                filter(None, [str(paths.PACKAGE.parent), os.environ.get("PYTHONPATH")])
+            )
+
+    def _await_source(self, name: str) -> None:
+        """Digests hash the data, so a job cannot be planned before its download has run."""
+        if not self.is_at_hand(name):
+            self.checkpoints.fetch_source.get(source=self.catalogue[name].source_name)
+
+    def model_files(self, name: str, group: str) -> list[str]:
+        members = self.catalogue[name].spec.fit_groups[group]
+        return [
+            (paths.model_folder(name, member) / file).as_posix() for member in members for file in MODEL_FILES
+        ]
+
+    @property
+    def sweeps(self) -> list[tuple[str, str]]:
+        return [
+            (one.name, name)
+            for one in self.catalogue.all()
+            for name, model in one.spec.models.items()
+            if model.sweep
+        ]
+
+    @staticmethod
+    def sweep_rule(name: str, sweep: str) -> str:
+        """A rule's name must be an identifier, and the digest keeps two that look alike apart."""
+        return re.sub(r"\W", "_", f"fit_sweep_{name}_{sweep}_{digest_of(name, sweep)[:4]}")
+
+    def _files_before(self, stage: str, name: str) -> list[str]:
+        spec = self.catalogue[name].spec
+        if stage == "prepare":
+            return []
+        files = [paths.clean_table(name).as_posix(), paths.clean_record(name).as_posix()]
+        if stage != "fit":
+            files += [file for group in spec.fit_groups for file in self.model_files(name, group)]
+        if stage == "report":
+            files += [f"results/{name}/{file}" for file in ("scores.csv", "audit.json")]
+            files += [f"results/{name}/truth.json"] * bool(spec.source.simulate)
+        return files
+
+    def inputs(self, stage: str, name: str, group: str = "") -> list[str]:
+        """`group` is a model, or a sweep of them."""
+        self._await_source(name)
+        groups = self.catalogue[name].spec.fit_groups
+        if stage == "fit" and group not in groups:
+            raise HeldoutError(
+                f'{self.catalogue[name].file} has no model "{group}". {suggest(group, groups)}'
+            )
+        record, digest = self.digests.record_of(stage, name, group)
+        # Snakemake compares params with its own notes in .snakemake/, and trusts any file that it has none on.
+        if record.exists() and recorded_digest(record) != digest:
+            self.workflow.dag.forcefiles.add(record.as_posix())
+        return self._files_before(stage, name)
+
+    def results_for(self, name: str, _wildcards: Any = None) -> list[str]:
+        """Every file of a requested dataset or its stand-in, and the probe that chose between them."""
+        if not self._will_close:
+            self._will_close = True
+            # Snakemake has no hook for a run with nothing to do, and these lines must end that one too.
+            atexit.register(self._print_closing_lines, os.getcwd())  # noqa: PTH109
+        files = []
+        if not self.is_at_hand(name) and self.may_go_without(name):
+            files += self.checkpoints.probe.get(source=self.catalogue[name].source_name).output
+        if built := self.built_for(name):
+            files += [
+                *self._files_before("report", built),
+                f"results/{built}/report.html",
+                f"results/{built}/manifest.json",
+            ]
+        return files
+
+    @property
+    def results(self) -> list[InputFunction]:
+        """A function for each dataset, so that one that is waiting for its source holds up no other."""
+        return [partial(self.results_for, name) for name in self.requested]
+
+    def index_digest(self, _wildcards: Any = None) -> str:
+        built = {name: self.built_for(name) for name in self.requested}
+        others = [
+            name
+            for name in self.catalogue.paths
+            if name not in built.values() and (paths.RESULTS / name).is_dir()
+        ]
+        reports = {name: self.digests.report(name) for name in [*filter(None, built.values()), *others]}
+        return self.digests.index([built, reports, self.has_lessons and code_hash("lessons")])
+
+    @property
+    def lessons(self) -> list[str]:
+        return ["results/lessons.html"] * self.has_lessons
+
+    @property
+    def index_options(self) -> list[str]:
+        return [f"--datasets={','.join(self.settings.datasets)}", f"--fallback={self.settings.fallback}"]
+
+    def _size(self, name: str) -> float:
+        return resources.megabytes(self.digests.source_paths(name))
+
+    def memory(self, stage: str, name: str) -> int:
+        return resources.memory_mb(stage, self._size(name))
+
+    def minutes(self, name: str, group: str | None = None) -> int:
+        return resources.minutes(
+            self._size(name), resources.fits_in(self.catalogue[name].spec, group) if group else 1
+        )
+
+    def threads(self, name: str, group: str) -> int:
+        return resources.fit_threads(self.catalogue[name].spec, group, self._size(name))
+
+    def refresh_index(self, failed: bool) -> None:
+        """The index job runs only when all is well, and an old index must not outlive what it shows."""
+        index = paths.RESULTS / "index.html"
+        if index.exists():
+            built = index.stat().st_mtime_ns
+            needed = failed or any(
+                one.stat().st_mtime_ns > built for one in paths.RESULTS.glob("*/manifest.json")
+            )
+        else:
+            needed = failed and self._will_close
+        if needed:
+            index.unlink(missing_ok=True)
+            subprocess.run(
+                [sys.executable, "-P", "-m", "heldout", "stage", "index", *self.index_options], check=False
+            )
+
+    def _print_closing_lines(self, folder: str) -> None:
+        os.chdir(folder)
+        if lines := closing_lines(self.listing()):
+            print("", *lines, sep="\n", file=sys.stderr)

@@ -1,0 +1,116 @@
+"""The scores of one model on one set of rows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout.config.dataset import Dataset
+from heldout.language.values import Floats
+from heldout.outputs.predictions import cost_matrix, probability_column
+from heldout.scoring.bootstrap import Bootstrap, area_under_curve, wilson
+
+NEEDED = ("observed", "predicted", "log_likelihood", "low_90", "high_90", "decision", "probability")
+SHARES = ("error_rate", "coverage_90")
+
+
+@dataclass(frozen=True)
+class Score:
+    value: float
+    replicates: Floats | None = None
+    low: float = np.nan
+    high: float = np.nan
+    note: str = ""
+
+
+def _row_losses(rows: pd.DataFrame, spec: Dataset, classes: list[str]) -> dict[str, Any]:
+    losses = {"log_loss": -rows.log_likelihood.to_numpy(float)}
+    if spec.has_classes:
+        losses["error_rate"] = rows.observed != rows.predicted
+        if spec.costs:
+            truth, decided = (pd.Index(classes).get_indexer(rows[name]) for name in ("observed", "decision"))
+            losses["cost"] = np.where(truth < 0, 1.0, cost_matrix(spec, classes)[truth, decided])
+        return losses
+    error = (rows.observed - rows.predicted).to_numpy(float)
+    losses |= {"mse": error**2, "mae": np.abs(error)}
+    if "low_90" in rows:
+        losses["coverage_90"] = np.where(
+            rows.low_90.isna(), np.nan, rows.observed.between(rows.low_90, rows.high_90)
+        )
+    return losses
+
+
+def _auc(rows: pd.DataFrame, event: str, bootstrap: Bootstrap | None) -> tuple[float, Floats | None]:
+    scores, is_event = (
+        rows[probability_column(event)].to_numpy(float),
+        (rows.observed == event).to_numpy(bool),
+    )
+    distinct, bins = np.unique(scores, return_inverse=True)
+    counts = (np.bincount(bins, chosen, len(distinct)) for chosen in (is_event, ~is_event))
+    return float(area_under_curve(*counts)), bootstrap.aucs(scores, is_event) if bootstrap else None
+
+
+def _why_none(metric: str, value: float, summary: dict[str, Any]) -> str:
+    if np.isinf(value):
+        return "infinite: a row that happened was given probability 0"
+    if metric == "auc":
+        return "these rows hold only one class"
+    if metric == "r2":
+        return "the response never differs from the training mean"
+    return (
+        "an exact fit has no spread" if summary.get("exact_fit") else "point predictions have no likelihood"
+    )
+
+
+def _with_interval(metric: str, value: float, replicates: Floats, bootstrap: Bootstrap) -> Score:
+    low, high = bootstrap.interval(replicates)
+    if np.isnan(low):
+        return Score(value, replicates, note="too few independent rows for an interval")
+    if metric in SHARES:
+        # With no error among the rows, every resample has none either; Wilson's interval knows better.
+        least, most = wilson(value, len(bootstrap.unit))
+        low, high = min(low, least), max(high, most)
+    elif low == high and metric in ("auc", "cost"):
+        return Score(value, replicates, note="every resample gives this value, so the rows cannot bound it")
+    return Score(value, replicates, low, high)
+
+
+def scores_of(
+    rows: pd.DataFrame,
+    spec: Dataset,
+    summary: dict[str, Any],
+    training_mean: float,
+    bootstrap: Bootstrap | None,
+) -> dict[str, Score]:
+    classes = list(summary.get("classes", []))
+    found: dict[str, tuple[float, Any]] = {}
+    with np.errstate(all="ignore"):
+        losses = {
+            name: np.asarray(values, float) for name, values in _row_losses(rows, spec, classes).items()
+        }
+        if not spec.has_classes:
+            losses["about_mean"] = (rows.observed.to_numpy(float) - training_mean) ** 2
+        for metric, values in losses.items():
+            found[metric] = values.mean(), bootstrap.means(values) if bootstrap else np.empty(0)
+        if not spec.has_classes:
+            (squared, squares), (spread, spreads) = found["mse"], found.pop("about_mean")
+            found |= {
+                "rmse": (np.sqrt(squared), np.sqrt(squares)),
+                "r2": (1 - squared / spread, 1 - squares / spreads),
+            }
+        elif len(classes) == 2 and probability_column(classes[1]) in rows:
+            found["auc"] = _auc(rows, classes[1], bootstrap)
+    scores = {}
+    for metric, (value, replicates) in found.items():
+        if not np.isfinite(value):
+            scores[metric] = Score(
+                np.nan, note=_why_none(metric, np.nan if metric == "r2" else value, summary)
+            )
+        else:
+            scores[metric] = (
+                _with_interval(metric, float(value), replicates, bootstrap)
+                if bootstrap
+                else Score(float(value))
+            )
+    return scores
