@@ -1,0 +1,1 @@
+"""What follows from knowing the process that made a dataset."""
