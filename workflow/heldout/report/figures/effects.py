@@ -1,0 +1,73 @@
+"""Each term's effect on the response's own scale."""
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from heldout.report.figures.marks import set_ticks
+from heldout.report.gallery import COLOURS, Gallery, Picture, wrapped
+from heldout.report.results import DatasetResults
+from heldout.result_files import ModelFiles
+
+PANELS_A_SHEET = 12
+JOINED_FROM = 9
+
+
+def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults, across: int) -> None:
+    x = effect.x.iloc[0]
+    levels = list(dict.fromkeys(effect.x_level)) if effect.x_level.iloc[0] else []
+    several_classes = effect["class"].nunique() > 1
+    curves = list(effect.groupby(["class", "by"], sort=False))[: len(COLOURS)]
+    for index, (((label, by), curve), colour) in enumerate(zip(curves, COLOURS, strict=False)):
+        name = wrapped(", ".join(filter(None, [label * several_classes, by])), 30, 2)
+        places = (
+            np.array([levels.index(level) for level in curve.x_level], float) if levels else curve.x_value
+        )
+        if levels and not (len(levels) >= JOINED_FROM and all(level.isdigit() for level in levels)):
+            places = places + 0.5 * (index - (len(curves) - 1) / 2) / len(curves)
+            axes.vlines(places, curve.low, curve.high, color=colour, lw=1.5)
+            axes.plot(places, curve["mean"], "o", color=colour, ms=4, label=name)
+            axes.set_xlim(-0.5, len(levels) - 0.5)
+        else:
+            axes.fill_between(places, curve.low, curve.high, color=colour, alpha=0.2, lw=0)
+            axes.plot(places, curve["mean"], color=colour, lw=1.4, label=name, marker="." if levels else "")
+    set_ticks(axes.xaxis, levels, results.is_time(x), 4 if across < 3 else 3)
+    set_ticks(axes.yaxis, [])
+    axes.set_xlabel(wrapped(results.axis_label(x), 72 // across, 2))
+    if len(curves) > 1:
+        axes.legend(fontsize=7.5, handlelength=1, borderaxespad=0.1, labelspacing=0.2)
+        axes.margins(y=0.08 + 0.04 * min(len(curves), 4))
+
+
+def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> list[Picture]:
+    """Largest effects first. Only the first sheet is shown on the page."""
+    table, summary = model.table("effects"), model.summary
+    if table.empty:
+        return []
+    effects = [one for _, one in table.groupby("effect", sort=False)]
+    effects.sort(key=lambda one: -np.nan_to_num(one["mean"].max() - one["mean"].min()))
+    if summary["classes"]:
+        label = f"Probability of {summary['event'] or 'each class'}"
+    else:
+        per = [key for key in ("exposure", "trials") if key in summary["roles"]]
+        label = f"{summary['centre'].capitalize()} {results.axis_label(results.response)}" + "".join(
+            f" per 1 of {summary['roles'][key]}" for key in per
+        )
+    caption = "What the model predicts as one term varies, with the other predictors at their median or commonest level. Each panel has its own scale."
+    caption += (
+        " A ridge fit has no confidence band."
+        if summary["ridge"]
+        else " Bands and bars are 95% confidence intervals of that prediction."
+    )
+    pictures = []
+    for sheet, start in enumerate(range(0, len(effects), PANELS_A_SHEET), start=1):
+        shown = effects[start : start + PANELS_A_SHEET]
+        across = 1 if len(shown) == 1 else 2 if len(shown) <= 8 else 3
+        lines = -(-len(shown) // across)
+        figure = gallery.figure(lines * {1: 3.0, 2: 2.3, 3: 1.8}[across] + 0.3, 5.0 if across == 1 else 7.0)
+        for index, effect in enumerate(shown):
+            _panel(figure.add_subplot(lines, across, index + 1), effect, results, across)
+        figure.supylabel(wrapped(label, 30 * lines), size=9.5)
+        name = f"effects_{model.name}" + (f" {sheet}" if sheet > 1 else "")
+        pictures.append(gallery.add(name, figure, caption, embed=sheet == 1))
+    return pictures

@@ -1,0 +1,82 @@
+"""Marks that several figures draw."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.dates import date2num
+from matplotlib.ticker import MaxNLocator
+
+from heldout.language.values import Floats, kind_of
+from heldout.report.gallery import BLUE, wrapped
+
+DENSE_ABOVE = 1500
+MOST_TICK_LABELS = 12
+DENSITY = LinearSegmentedColormap.from_list("density", ["#dbe9f4", BLUE, "#04263d"])
+GREYS = LinearSegmentedColormap.from_list("greys", ["#e6e6e6", "#555555"])
+
+
+def positions(column: pd.Series) -> tuple[Floats, list[str]]:
+    """Where each value stands on an axis, and for a category the labels of 0, 1, 2, ..."""
+    if kind_of(column) == "category":
+        used = column.cat.remove_unused_categories()
+        return np.where(used.isna(), np.nan, used.cat.codes), [str(label) for label in used.cat.categories]
+    return np.asarray(date2num(column.to_numpy()) if kind_of(column) == "time" else column, float), []  # type: ignore[no-untyped-call]
+
+
+def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4) -> None:
+    if labels:
+        step = -(-len(labels) // min(MOST_TICK_LABELS, 3 * most))
+        shown = [wrapped(label, 14, 1) for label in labels[::step]]
+        slanted = axis.axis_name == "x" and sum(len(label) + 1 for label in shown) > 6 * most
+        axis.set_ticks(
+            range(0, len(labels), step), shown, **({"rotation": 45, "ha": "right"} if slanted else {})
+        )
+    elif is_time:
+        axis.axis_date()
+        axis.get_major_locator().minticks = 2
+        axis.get_major_locator().maxticks = dict.fromkeys(range(8), most + 1)
+    else:
+        axis.set_major_locator(MaxNLocator(most))
+
+
+def edges(values: Floats, most: int = 30) -> Floats:
+    """Bin edges. Values on a regular grid get bins of whole steps, which avoids a comb."""
+    distinct = np.unique(values[np.isfinite(values)])
+    if len(distinct) < 2:
+        middle = distinct[0] if len(distinct) else 0.0
+        return np.array([middle - max(0.5, abs(middle) * 1e-6), middle + max(0.5, abs(middle) * 1e-6)])
+    step, span = float(np.median(np.diff(distinct))), distinct[-1] - distinct[0]
+    width = step * max(1, np.ceil(span / step / most)) if len(distinct) <= 10 * most else span / most
+    return np.asarray(
+        distinct[0]
+        - min(step, width) / 2
+        + width * np.arange(int((span + min(step, width) / 2) / width) + 2),
+        float,
+    )
+
+
+def density(axes: Axes, x: Floats, y: Floats, bins: int = 30, colours: Any = DENSITY) -> None:
+    counts, x_edges, y_edges = np.histogram2d(x, y, [edges(x, bins), edges(y, bins)])
+    shades = LogNorm(1, max(counts.max(), 2))
+    axes.pcolormesh(
+        x_edges, y_edges, np.ma.masked_equal(counts.T, 0), cmap=colours, norm=shades, rasterized=True
+    )  # type: ignore[no-untyped-call]
+
+
+def dots(axes: Axes, x: Any, y: Any, colour: str = BLUE, among: int | None = None, **more: Any) -> None:
+    count = among or len(x)
+    size, opacity = (4.5, 0.8) if count < 200 else (3, 0.5) if count < 1000 else (2, 0.35)
+    axes.plot(x, y, "o", ms=size, alpha=opacity, mew=0, color=colour, rasterized=count > 500, **more)
+
+
+def cloud(axes: Axes, x: Any, y: Any) -> None:
+    """Dots, or a 2D histogram where they would hide each other."""
+    x, y = np.asarray(x, float), np.asarray(y, float)
+    known = np.isfinite(x) & np.isfinite(y)
+    if known.sum() > DENSE_ABOVE:
+        density(axes, x[known], y[known], 60)
+    else:
+        dots(axes, x[known], y[known])

@@ -1,0 +1,103 @@
+"""The pairs plot: histograms on the diagonal, scatter with a trend line below it, 2D histograms above."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from heldout.language.values import Floats
+from heldout.report.figures.marks import density, dots, edges, positions, set_ticks
+from heldout.report.gallery import BLUE, COLOURS, WIDTH, Gallery, Picture, wrapped
+from heldout.report.results import DatasetResults
+
+MOST_DOTS = 3000
+Groups = list[tuple[str, Any]]
+
+
+def _histogram(axes: Axes, values: Floats, groups: Groups) -> None:
+    bins = edges(values, min(30, max(6, 2 * int(np.sqrt(len(values))))))
+    counts = [np.histogram(values[rows & np.isfinite(values)], bins)[0] for _, rows in groups]
+    tallest = max(1, *(one.max() for one in counts))
+    for (colour, _), one in zip(groups, counts, strict=True):
+        # The height is a share of the panel, since the row's axis belongs to the scatter plots.
+        axes.stairs(
+            0.92 * one / tallest,
+            bins,
+            fill=len(groups) <= 2,
+            color=colour,
+            alpha=0.9 / min(len(groups), 2) ** 0.7,
+            transform=axes.get_xaxis_transform(),
+        )
+
+
+def _scatter(axes: Axes, x: Floats, y: Floats, groups: Groups, numeric: tuple[bool, bool]) -> None:
+    generator = np.random.default_rng(0)
+    shown = generator.permutation(len(x)) < MOST_DOTS
+    jittered = [
+        one if plain else one + generator.uniform(-0.2, 0.2, len(one))
+        for one, plain in zip((x, y), numeric, strict=True)
+    ]
+    for colour, rows in groups:
+        dots(axes, jittered[0][rows & shown], jittered[1][rows & shown], colour, int(shown.sum()))
+    known = np.isfinite(x + y)
+    if all(numeric) and known.sum() > 1 and np.ptp(x[known]) > 0:
+        (xx, xy), ends = np.cov(x[known], y[known])[0], np.array([x[known].min(), x[known].max()])
+        axes.plot(ends, y[known].mean() + xy / xx * (ends - x[known].mean()), color="#111111", lw=1.3)
+
+
+def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
+    about, frame = results.overview["pairs"], results.sample.frame[~results.sample.is_test]
+    names, count = about["columns"], len(about["columns"])
+    placed = [positions(frame[name]) for name in names]
+    groups: Groups = [(BLUE, np.ones(len(frame), bool))]
+    classes = positions(frame[results.response]) if results.has_classes else (np.empty(0), [])
+    side = min(WIDTH, 1.6 + 1.9 * count)
+    figure = gallery.figure(side * 0.95, side)
+    if 0 < len(classes[1]) <= len(COLOURS):
+        groups = [(COLOURS[index], classes[0] == index) for index in range(len(classes[1]))]
+        handles = [Line2D([], [], marker="o", ls="", color=colour) for colour, _ in groups]
+        labels = [wrapped(label, 16, 1) for label in classes[1]]
+        across = len(labels) if sum(map(len, labels)) < 30 else 3
+        title = wrapped(results.label(results.response), 40, 1)
+        figure.legend(
+            handles,
+            labels,
+            title=title,
+            loc="outside lower center",
+            ncols=across,
+            columnspacing=0.8,
+            handletextpad=0.1,
+        )
+    grid = figure.subplots(count, count, squeeze=False)
+    for (row, column), axes in np.ndenumerate(grid):
+        (x, x_labels), (y, y_labels) = placed[column], placed[row]
+        if row == column:
+            _histogram(axes, x, groups)
+        elif row > column:
+            _scatter(axes, x, y, groups, (not x_labels, not y_labels))
+        else:
+            density(axes, x[np.isfinite(x + y)], y[np.isfinite(x + y)], min(30, max(6, int(np.sqrt(len(x))))))
+        for axis, index, is_outer in ((axes.xaxis, column, row == count - 1), (axes.yaxis, row, column == 0)):
+            ends = edges(placed[index][0])[[0, -1]]
+            (axes.set_xlim if axis is axes.xaxis else axes.set_ylim)(
+                *(ends + np.array([-0.03, 0.03]) * np.ptp(ends))
+            )
+            if is_outer and (axis is axes.xaxis or row > 0):
+                set_ticks(axis, placed[index][1], results.is_time(names[index]), 3)
+            else:
+                axis.set_ticks([])
+            if is_outer:
+                axis.set_label_text(
+                    wrapped(results.axis_label(names[index]), max(10, int(side * 11 / count)))
+                )
+    figure.align_labels()
+    caption = "Each column's histogram is on the diagonal. Below it, each pair as dots with a least-squares line; above it, the same pair as a 2D histogram, darker where rows are many."
+    if about["components_of"]:
+        caption = f"The leading principal components of the {'commonest words' if about['components_of'] == 'words' else 'wide block of columns'}. {caption}"
+    caption += f" It shows {'a random sample of ' * about['sampled']}{len(frame):,} training rows"
+    return gallery.add(
+        "pairs",
+        figure,
+        caption + (f", of which {MOST_DOTS:,} are drawn as dots." if len(frame) > MOST_DOTS else "."),
+    )

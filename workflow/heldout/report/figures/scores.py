@@ -1,0 +1,44 @@
+"""Training against held-out scores."""
+
+import numpy as np
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
+
+from heldout.report.gallery import BLUE, COLOURS, GREY, Gallery, Picture, wrapped
+from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.tables import metric_heading
+
+LOOKS = {"train": (GREY, "white", -0.18), "cv": (COLOURS[2], COLOURS[2], 0.0), "test": (BLUE, BLUE, 0.18)}
+LOGARITHMIC_ABOVE = 15
+
+
+def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
+    names = list(results.models)
+    figure = gallery.figure(1.3 + 0.36 * len(names))
+    panels = figure.subplots(1, 2, sharey=True)
+    for axes, metric in zip(panels, (results.plain_metric, "log_loss"), strict=True):
+        scores = results.scores[(results.scores.metric == metric) & results.scores.value.notna()]
+        for split, part in scores.groupby("split"):
+            edge, face, shift = LOOKS[split]
+            places = np.array([names.index(name) for name in part.model]) + shift
+            axes.hlines(places, part.low, part.high, color=edge, lw=1.5)
+            axes.plot(part.value, places, "o", mec=edge, mfc=face, ms=5.5, label=SPLIT_NAMES[split])
+        label, values = metric_heading(results, metric), scores.value
+        if metric != "error_rate" and values.min() > 0 and values.max() > LOGARITHMIC_ABOVE * values.min():
+            axes.set_xscale("log")
+            # An exact fit's training error is rounding, and would squeeze all else into a corner.
+            axes.set_xlim(left=max(values.min(), values.median() / 1e3) / 1.5)
+            axes.xaxis.set(
+                major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter()
+            )
+            label += ", logarithmic scale"
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(4))
+        if metric == "error_rate":
+            axes.xaxis.set_major_formatter(PercentFormatter(1))
+        axes.set_xlabel(wrapped(label, 34))
+        axes.grid(axis="x", color="#e6e6e6")
+    panels[0].set_yticks(range(len(names)), [wrapped(name, 26, 2) for name in names])
+    panels[0].set_ylim(len(names) - 0.4, -0.6)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+    caption = "Further left is better. Lines are 95% intervals. A held-out dot far to the right of its training dot means overfitting, or that the data has changed."
+    return gallery.add("scores", figure, caption)

@@ -1,0 +1,63 @@
+"""Numbers and names as pages show them. Only pages round."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+METRICS = {
+    "log_loss": "Log loss",
+    "rmse": "RMSE",
+    "mse": "Mean squared error",
+    "mae": "MAE",
+    "r2": "R²",
+    "coverage_90": "90% coverage",
+    "error_rate": "Error rate",
+    "auc": "AUC",
+    "cost": "Mean cost",
+}
+PERCENTAGES = ("error_rate", "coverage_90")
+NOTHING = "–"
+
+
+def number(value: Any, digits: int = 3) -> str:
+    """To some significant digits, keeping all those before the point."""
+    if value is None or pd.isna(value):
+        return NOTHING
+    if value == 0 or math.isinf(value):
+        return f"{value + 0:g}".replace("inf", "∞").replace("-", "−")
+    if not 1e-4 <= abs(value) < 1e10:
+        return f"{value:.{digits - 1}e}".replace("-", "−")
+    decimals = max(0, digits - 1 - math.floor(math.log10(abs(float(f"{value:.{digits - 1}e}")))))
+    return f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def ratio(value: Any) -> str:
+    """With enough digits to show how far it is from 1."""
+    if pd.isna(value) or value == 1:
+        return number(value)
+    return number(value, min(max(3, 2 - math.floor(math.log10(abs(value - 1)))), 10))
+
+
+def exact(value: Any) -> str:
+    """A figure that is being compared digit by digit."""
+    return NOTHING if value is None else f"{value:,.8g}".replace("-", "−")
+
+
+def p_value(value: Any) -> str:
+    return NOTHING if pd.isna(value) else "< 0.001" if value < 0.001 else f"{value:.3f}"
+
+
+def score(value: Any, metric: str) -> str:
+    if metric in PERCENTAGES and not pd.isna(value):
+        return f"{number(100 * value, 3 if value >= 0.01 else 2)}%"
+    return number(value, 4 if metric in ("log_loss", "auc") and abs(value) >= 0.1 else 3)
+
+
+def interval(low: Any, high: Any, metric: str = "") -> str:
+    return "" if pd.isna(low) or pd.isna(high) else f"{score(low, metric)} to {score(high, metric)}"
+
+
+def metric_in_sentence(metric: str) -> str:
+    name = METRICS[metric]
+    return name if name.isupper() or name == "R²" else name.lower()

@@ -1,0 +1,44 @@
+"""results/index.html: the datasets side by side."""
+
+from collections import Counter
+from typing import Any
+
+from heldout import paths
+from heldout.config.dataset import BASELINE
+from heldout.files import write_text
+from heldout.report.page import render
+from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.wording import leading_model, stated_score
+
+
+def _summary(name: str) -> dict[str, Any]:
+    results = DatasetResults(name)
+    model, split = leading_model(results), results.held_out or "train"
+    raised = [one for one in results.audit["findings"] if one["severity"] in ("warn", "fail")]
+    return {
+        "results": results,
+        "model": model,
+        "split": SPLIT_NAMES[split],
+        "score": stated_score(results, model or "", split).removesuffix(")").split(" (95% interval "),
+        "training": stated_score(results, model or "", "train"),
+        "baseline": stated_score(results, BASELINE, split, False),
+        "severities": Counter(one["severity"] for one in raised),
+        "on_leading": list(dict.fromkeys(one["check"] for one in raised if one["model"] in (None, model))),
+        "claims": Counter(claim["status"] for claim in results.audit["claims"]),
+    }
+
+
+def write_index(listing: list[dict[str, Any]], has_lessons: bool) -> None:
+    entries = [
+        entry | (_summary(entry["dataset"]) if entry["state"] == "current" else {}) for entry in listing
+    ]
+    tally = sum((entry.get("claims", Counter()) for entry in entries), Counter())
+    # A failed run leaves the lessons as they were, quoting results that may be gone.
+    lessons = (
+        has_lessons
+        and all(entry["state"] != "failed" for entry in listing)
+        and (paths.RESULTS / "lessons.html").is_file()
+    )
+    write_text(
+        paths.RESULTS / "index.html", render("index.html", entries=entries, tally=tally, has_lessons=lessons)
+    )

@@ -1,0 +1,42 @@
+"""Rendering pages. Everything that is put into a template is escaped."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from markupsafe import Markup
+
+from heldout import __version__, paths
+from heldout.report import formats
+
+TEMPLATES = paths.PACKAGE / "report" / "templates"
+
+
+@dataclass(frozen=True)
+class Section:
+    anchor: str
+    title: str
+    body: Markup
+
+
+@cache
+def environment() -> Environment:
+    """Finds report/templates/ by file name, and any other template by its path in the package."""
+    loader = FileSystemLoader([TEMPLATES, paths.PACKAGE])
+    found = Environment(
+        loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+    )
+    found.filters |= {
+        name: getattr(formats, name) for name in ("number", "exact", "score", "metric_in_sentence")
+    }
+    found.filters |= {
+        "count": "{:,}".format,
+        "plural": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+    }
+    found.globals["version"] = __version__
+    return found
+
+
+def render(template: str, **values: Any) -> Markup:
+    return Markup(environment().get_template(template).render(**values))

@@ -1,0 +1,218 @@
+"""The tables of a page, as rows of text."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from heldout.config.dataset import BASELINE
+from heldout.report import formats
+from heldout.report.formats import METRICS, number
+from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.wording import RATIO_NAMES, coefficient_unit, effect_sizes
+from heldout.result_files import ModelFiles, read_result
+
+LONG_TABLE, TOP_ROWS = 30, 20
+PREVIEW_ROWS = 10
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A cell may have a second, quieter line after a newline."""
+
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    text_columns: tuple[int, ...] = (0,)
+    strong_row: int | None = None
+
+
+def _score_cell(results: DatasetResults, model: str, split: str, metric: str) -> str:
+    row = results.score(model, split, metric)
+    if row is None:
+        return formats.NOTHING
+    return f"{formats.score(row.value, metric)}\n{formats.interval(row.low, row.high, metric)}".strip()
+
+
+def metric_heading(results: DatasetResults, metric: str) -> str:
+    unit = results.unit(results.response) if metric in ("rmse", "mae") else ""
+    return f"{METRICS[metric]} ({unit})" if unit else METRICS[metric]
+
+
+def score_grids(results: DatasetResults) -> list[Grid]:
+    """Training against held-out rows for the two main scores, then the other scores."""
+    splits = [split for split in SPLIT_NAMES if (results.scores.split == split).any()]
+    main = [results.plain_metric, "log_loss"]
+    others = [metric for metric in METRICS if metric not in main and (results.scores.metric == metric).any()]
+    names, grids = list(results.models), []
+    for columns in (
+        [(m, s) for m in main for s in splits],
+        [(m, results.held_out or "train") for m in others],
+    ):
+        header = [
+            "Model",
+            *(f"{metric_heading(results, metric)}\n{SPLIT_NAMES[split]}" for metric, split in columns),
+        ]
+        rows = []
+        for name, model in results.models.items():
+            kind = (
+                "could not be fitted"
+                if not model.summary["converged"]
+                else model.summary["family"] or "given predictions"
+            )
+            rows.append(
+                [f"{name}\n{kind}", *(_score_cell(results, name, split, metric) for metric, split in columns)]
+            )
+        if columns:
+            grids.append(Grid(header, rows, strong_row=names.index(results.best) if results.best else None))
+    return grids
+
+
+def comparison_grid(results: DatasetResults) -> Grid | None:
+    def cell(model: str, against: str) -> str:
+        row = results.comparison(model, against)
+        if row is None:
+            return "is the best" if against == "best" and model == results.best else formats.NOTHING
+        bounds = formats.interval(row.low, row.high, row.metric)
+        difference = "+" * (row.difference > 0) + formats.score(row.difference, row.metric)
+        return f"{row.verdict}\n{formats.metric_in_sentence(row.metric)} {difference}{f' ({bounds})' * bool(bounds)}"
+
+    if results.comparisons.empty:
+        return None
+    rows = [[name, cell(name, "baseline"), cell(name, "best")] for name in results.models if name != BASELINE]
+    return Grid(
+        ["Model", "Against the baseline", f"Against the best ({results.best})"], rows, text_columns=(0, 1, 2)
+    )
+
+
+def with_reference_rows(table: pd.DataFrame, references: list[dict[str, str]]) -> list[Any]:
+    """The table's rows, with the name of each reference level before the rest of its term."""
+    waiting, rows = {one["whole_term"]: one["term"] for one in references}, []
+    for _, row in table.iterrows():
+        rows += [waiting.pop(row.whole_term), row] if row.whole_term in waiting else [row]
+    return rows
+
+
+def term_label(row: pd.Series) -> str:
+    return f"{row.term} | {row['class']}" if "class" in row else str(row.term)
+
+
+def coefficient_grid(
+    results: DatasetResults, model: ModelFiles, table: pd.DataFrame, references: Any
+) -> Grid:
+    summary, notes = model.summary, []
+    if len(table) > LONG_TABLE:
+        notes.append(
+            f"Of {len(table):,} coefficients, these are the {TOP_ROWS} that move the prediction most for a standard deviation of their column."
+        )
+        unusual = table.index[table.estimate.isna()][:5]
+        first = table.index[:1][table.term[:1] == "Intercept"] if "class" not in table else table.index[:0]
+        table = table.loc[effect_sizes(table).nlargest(TOP_ROWS).index.union(unusual).union(first)]
+    shapes = {shape["term"]: shape for shape in summary["terms"]}
+    has_errors, has_ratios = not summary["ridge"], summary["link"] != "identity" and not summary["ridge"]
+    header = ["Term", "Estimate", *["Std. error", "95% interval", "p"] * has_errors]
+    header += [RATIO_NAMES.get(summary["family"], "ratio of means").capitalize()] * has_ratios
+    marks = {
+        note: "abcdefghijklmnopqrstuvwxyz"[index % 26]
+        for index, note in enumerate(one for one in table.note.unique() if one)
+    }
+    if len(marks) == 1 and (table.note != "").all():
+        notes, marks = [*notes, f"Every row: {next(iter(marks))}."], {}
+    rows = []
+    for row in with_reference_rows(table, references):
+        if isinstance(row, str):
+            rows.append([row, "0\nreference", *["", "", ""] * has_errors, *["1"] * has_ratios])
+            continue
+        unit = coefficient_unit(results, summary, shapes.get(row.whole_term))
+        cells = [
+            term_label(row) + (f" ({marks[row.note]})" if row.note in marks else ""),
+            f"{number(row.estimate, 4)}\n{unit}".strip(),
+        ]
+        if has_errors:
+            bounds = formats.NOTHING if pd.isna(row.low) else f"{number(row.low)} to {number(row.high)}"
+            cells += [number(row.std_error), bounds, formats.p_value(row.p_value)]
+        if has_ratios:
+            bounds = (
+                ""
+                if pd.isna(row.ratio_low)
+                else f"\n{formats.ratio(row.ratio_low)} to {formats.ratio(row.ratio_high)}"
+            )
+            cells.append("" if row.whole_term == "Intercept" else formats.ratio(row.ratio) + bounds)
+        rows.append(cells)
+    return Grid(header, rows, " ".join([*notes, *(f"({mark}) {note}." for note, mark in marks.items())]))
+
+
+def term_grid(model: ModelFiles) -> Grid | None:
+    table = model.table("terms")
+    if table.empty or model.summary["ridge"]:
+        return None
+    rows = [
+        [
+            row.term,
+            "" if pd.isna(row.df) else f"{row.df:.0f}",
+            row.test,
+            number(row.statistic),
+            formats.p_value(row.p_value),
+            row.note,
+        ]
+        for row in table.head(200).itertuples()
+    ]
+    return Grid(["Term", "df", "Test", "Statistic", "p", "Note"], rows, text_columns=(0, 2, 5))
+
+
+def description_grid(results: DatasetResults) -> Grid:
+    table = read_result(results.folder / "description.csv")
+    splits = list(dict.fromkeys(table.split))
+    rows = []
+    for (column, level), part in table.groupby(["column", "level"], sort=False):
+        cells = []
+        for row in part.itertuples():
+            if level:
+                cells.append(f"{row.n:,} ({row.share:.1%})")
+            elif pd.isna(row.mean):
+                cells.append(f"{row.n:,} values")
+            else:
+                filled = f"; {row.missing:,.0f} missing" if row.missing else ""
+                cells.append(
+                    f"{number(row.mean)} ± {number(row.sd)}\n{row.min:,.6g} to {row.max:,.6g}{filled}"
+                )
+        gaps = "" if level else f"{part.missing_in_source.iloc[0]:,.0f}"
+        rows.append(
+            [f"{results.label(column)} = {level}" if level else results.axis_label(column), *cells, gaps]
+        )
+    header = [
+        "Column",
+        *(f"{SPLIT_NAMES[split].capitalize()}\n{results.audit['rows'][split]:,} rows" for split in splits),
+        "Missing\nin the source",
+    ]
+    return Grid(header, rows, "Numbers: mean ± standard deviation, and range. Levels: rows, and their share.")
+
+
+def new_prediction_grid(results: DatasetResults, name: str, model: str | None) -> Grid:
+    table = read_result(
+        results.folder / "predictions" / f"{name}.csv",
+        ["time", *["predicted", "decision"] * results.has_classes],
+    )
+    table = table[
+        table.model == (model if (table.model == model).any() else next(iter(table.model[-1:]), ""))
+    ]
+    header, rows = (
+        ["Row", "Predicted", "Probability" if results.has_classes else "90% prediction interval"],
+        [],
+    )
+    for _, row in table.head(PREVIEW_ROWS).iterrows():
+        place = f"{row.row}\n{row.get('time', '')}".strip()
+        if row.note:
+            rows.append([place, formats.NOTHING, "no prediction"])
+        elif results.has_classes:
+            rows.append([place, row.predicted, number(row.get(f"probability[{row.predicted}]"))])
+        else:
+            rows.append([place, number(row.predicted), formats.interval(row.low_90, row.high_90)])
+    unit = (
+        ""
+        if results.has_classes or not results.unit(results.response)
+        else f", in {results.unit(results.response)}"
+    )
+    return Grid(
+        header, rows, f"{len(rows)} of {len(table):,} rows, by {next(iter(table.model), 'no model')}{unit}."
+    )

@@ -1,0 +1,187 @@
+"""The sentences that are computed from the results."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import pandas as pd
+
+from heldout.audit.evidence import listed
+from heldout.config.dataset import BASELINE
+from heldout.report import formats
+from heldout.report.formats import metric_in_sentence, number
+from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.result_files import ModelFiles
+from heldout.scoring.tables import BETTER, TOO_FEW, UNCLEAR
+
+READINGS = 3
+RATIO_NAMES = {
+    "poisson": "rate ratio",
+    "negative_binomial": "rate ratio",
+    "binomial": "odds ratio",
+    "categorical": "odds ratio",
+}
+
+
+def with_unit(text: str, unit: str) -> str:
+    """A range such as "0 to 1" describes a scale, and does not read as a unit after a number."""
+    return text if not unit or " to " in unit else f"{text} {unit}"
+
+
+def leading_model(results: DatasetResults) -> str | None:
+    """The best on held-out rows; without any, the closest fit to the training rows."""
+    if results.held_out:
+        return results.best
+    fits = {name: results.score(name, "train", results.plain_metric) for name in results.models}
+    return min((name for name in fits if fits[name]), key=lambda name: fits[name].value, default=None)
+
+
+def stated_score(results: DatasetResults, model: str, split: str, with_interval: bool = True) -> str:
+    metric = results.plain_metric
+    row = results.score(model, split, metric)
+    if row is None:
+        return formats.NOTHING
+    text = with_unit(
+        formats.score(row.value, metric), "" if results.has_classes else results.unit(results.response)
+    )
+    bounds = formats.interval(row.low, row.high, metric)
+    return f"{text} (95% interval {bounds})" if bounds and with_interval else text
+
+
+def answer(results: DatasetResults) -> str:
+    model, split, response = (
+        leading_model(results),
+        results.held_out or "train",
+        results.label(results.response),
+    )
+    row = results.score(model or "", split, results.plain_metric)
+    if model is None or row is None:
+        return f"No model could be scored on the {SPLIT_NAMES[split]} rows. The audit says why."
+    measured = f"an {metric_in_sentence(results.plain_metric)} of {stated_score(results, model, split)} on {row.n:,} {SPLIT_NAMES[split]} rows"
+    if model == BASELINE:
+        return f"No model predicts {response} better than the baseline, which uses no predictor and has {measured}."
+    against = f"against {stated_score(results, BASELINE, split, False)} with no predictor"
+    if not results.held_out:
+        return f"The closest fit to {response} is {model}, with {measured}, {against}. No rows were held out, so this flatters it."
+    sentences = [f"The best model of {response} is {model}, with {measured}, {against}."]
+    to_baseline = results.comparison(model, "baseline")
+    if to_baseline and to_baseline.verdict != BETTER:
+        few = to_baseline.verdict == TOO_FEW
+        sentences.append(
+            "The rows are too few to tell it from that baseline."
+            if few
+            else "There is no clear difference from that baseline."
+        )
+    to_best = results.comparisons.query("against == 'best' and model != @BASELINE")
+    if close := list(to_best.model[to_best.verdict == UNCLEAR]):
+        sentences.append(f"There is no clear difference between it and {listed(close)}.")
+    return " ".join(sentences)
+
+
+def describe_split(results: DatasetResults) -> str:
+    split, periods = results.overview["split"], results.overview["periods"]
+    text = {
+        "random": f"A random {split['test']:.0%} of the rows{' of each class' * results.has_classes} are held out (seed {split['seed']}).",
+        "group": f"A random {split['test']:.0%} of the values of {split['column']} are held out, each with all its rows (seed {split['seed']}).",
+        "time": f"The rows from {split['test_from']} on are held out.",
+        "column": f"The column {split['column']} says which rows are held out.",
+        "none": "There is no test set: the coefficients come from all rows.",
+    }[split["by"]]
+    if folds := results.overview["cross_validation"]:
+        how = {"time": "forward in time", "group": "by group"}.get(split["by"], "at random")
+        text += f" The training rows are cross-validated in {folds['folds']} folds, {how}, learning everything again in each."
+    if periods:
+        spans = [
+            f"from {' to '.join(periods[part])} in the {SPLIT_NAMES[part]} rows"
+            for part in ("train", "test")
+            if part in periods
+        ]
+        text += f" The column {periods['column']} runs {', and '.join(spans)}."
+    return text
+
+
+def coefficient_unit(results: DatasetResults, summary: dict[str, Any], shape: dict[str, Any] | None) -> str:
+    """`shape` is the term's entry in summary.json; None for the intercept."""
+    own = results.unit(results.response)
+    scale = {"identity": own, "log": "log ratio" if shape else f"log {own}".strip(), "logit": "log odds"}[
+        summary["link"]
+    ]
+    if shape is None or shape["kind"] in ("category", "words"):
+        return scale
+    numbers = [name for name in shape["columns"] if name not in summary["categories"]]
+    if not numbers and shape["columns"]:
+        return scale
+    per = results.unit(numbers[0]) if shape["kind"] == "column" else ""
+    return f"{scale} per {per if per and ' to ' not in per else 'unit'}" if scale or per else ""
+
+
+def effect_sizes(table: pd.DataFrame) -> pd.Series:
+    """The change in the linear predictor for one standard deviation of each column."""
+    return (table.estimate * table.column_sd).abs().fillna(0)
+
+
+def _change(results: DatasetResults, summary: dict[str, Any], row: pd.Series, step: float) -> str:
+    response, values = (
+        results.label(results.response),
+        [step * row[name] for name in ("estimate", "low", "high")],
+    )
+    if summary["link"] == "identity":
+        size = with_unit(number(abs(values[0])), results.unit(results.response))
+        text, shown = (
+            f"goes with {size} {'more' if values[0] > 0 else 'less'} {summary['centre']} {response}",
+            number,
+        )
+    else:
+        values, shown = [math.exp(min(value, 700)) for value in values], formats.ratio  # type: ignore[assignment]
+        if "class" in row:
+            against = "the average class" if summary["ridge"] else summary["classes"][0]
+            what = f"the odds of {row['class']} against {against}"
+        else:
+            what = (
+                f"the odds of {summary['event'] or 'success'}"
+                if summary["link"] == "logit"
+                else f"the mean of {response}"
+            )
+        text = f"goes with {shown(values[0])} times {what}"
+    bounds = (
+        ""
+        if pd.isna(values[1])
+        else f" (95% interval {shown(values[1])} to {shown(values[2])}{', which includes no effect' * bool(row.low < 0 < row.high)})"
+    )
+    return f"{text}{', all else equal' * (len(summary['predictors']) > 1 or summary['columns'] > 2 and len(summary['references']) == 0)}{bounds}."
+
+
+def readings(results: DatasetResults, model: ModelFiles, table: pd.DataFrame) -> list[str]:
+    """The largest effects in words. A column that is in several terms has no single effect to read."""
+    summary = model.summary
+    uses = Counter(name for shape in summary["terms"] for name in shape["columns"])
+    shapes = {
+        shape["term"]: shape
+        for shape in summary["terms"]
+        if shape["kind"] in ("column", "category", "words") and uses[shape["columns"][0]] == 1
+        if shape["columns"]
+    }
+    references = {one["whole_term"]: one["term"] for one in summary["references"]}
+    rows = table[table.whole_term.isin(shapes) & table.estimate.notna() & (table.estimate != 0)]
+    sentences: list[str] = []
+    for _, row in rows.loc[
+        effect_sizes(rows).sort_values(ascending=False, kind="stable").index[: 5 * READINGS]
+    ].iterrows():
+        shape, step = shapes[row.whole_term], 1.0
+        column = shape["columns"][0]
+        if shape["kind"] == "words":
+            cause = f"The word “{row.term[len(column) + 1 : -1]}”"
+        elif shape["kind"] == "category":
+            if row.whole_term not in references:
+                continue
+            level, reference = (
+                term[len(row.whole_term) + 1 : -1] for term in (row.term, references[row.whole_term])
+            )
+            cause = f"{results.label(column)} “{level}” rather than “{reference}”"
+        else:
+            is_ordinary = 0.3 <= row.column_sd <= (1000 if summary["link"] == "identity" else 30)
+            step = 1.0 if is_ordinary else 10.0 ** math.floor(math.log10(row.column_sd))
+            unit = "day" + "s" * (step != 1) if results.is_time(column) else results.unit(column)
+            cause = f"{with_unit(f'{step:,g}', unit)} more {results.label(column)}"
+        sentences.append(f"{cause} {_change(results, summary, row, step)}")
+    return sentences[:READINGS]
