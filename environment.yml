@@ -1,3 +1,26 @@
+# The bounds are those of pyproject.toml, and a test keeps them so. requirements.txt has exact versions.
 name: heldout
-channels: [conda-forge]
-dependencies: [python>=3.11, pip]
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - formulaic>=1.2
+  - jinja2>=3.1
+  - matplotlib-base>=3.10
+  - numpy>=2.3
+  - openpyxl>=3.1
+  - pandas>=3.0
+  - pillow>=11
+  - pyarrow>=21
+  - pydantic>=2.11
+  - rdata>=1.0
+  - requests>=2.32
+  - ruamel.yaml>=0.18
+  - scipy>=1.16
+  - statsmodels>=0.14.6
+  - tqdm>=4.67
+  - pip
+  - pip:
+      # conda-forge does not carry it.
+      - snakemake>=9.27,<10

@@ -1,9 +1,10 @@
-"""The `heldout` command."""
+"""The `heldout` command. Each subcommand imports what it needs, so that a job starts quickly."""
 
 import argparse
+import contextlib
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from heldout import __version__
@@ -23,14 +24,116 @@ def _run_stage(arguments: argparse.Namespace) -> int:
     return run_stage(load_settings(given), arguments.stage, arguments.dataset, arguments.model, arguments.log)
 
 
+def _run_init(arguments: argparse.Namespace) -> int:
+    from heldout.commands.init import init
+
+    init(arguments.folder, arguments.examples)
+    return 0
+
+
+def _run_add(arguments: argparse.Namespace) -> int:
+    from heldout.commands.add import add
+    from heldout.config.source import TableFormat
+
+    saved_as = {
+        key: value for key in TableFormat.model_fields if (value := getattr(arguments, key, None)) is not None
+    }
+    add(arguments.file, arguments.response, arguments.name, arguments.family, saved_as, arguments.columns)
+    return 0
+
+
+def _run_verify(arguments: argparse.Namespace) -> int:
+    from heldout.commands.verify import verify
+
+    return verify(arguments.folder, arguments.fail_on, arguments.datasets)
+
+
+def _run_diff(arguments: argparse.Namespace) -> int:
+    from heldout.commands.diff import diff
+
+    return diff(arguments.a, arguments.b, arguments.tolerance)
+
+
+def _run_schema(_: argparse.Namespace) -> int:
+    from heldout.commands.schema import schema_text
+
+    print(schema_text(), end="")
+    return 0
+
+
+def _tolerance(text: str) -> float:
+    with contextlib.suppress(ValueError):
+        if 0 <= float(text) < 1:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text} is not a number from 0 to below 1")
+
+
+def _options_of_add(add: argparse.ArgumentParser) -> None:
+    add.add_argument("file", metavar="FILE", help="a path or URL: delimited text, xlsx or Parquet")
+    add.add_argument("--response", required=True, metavar="COLUMN", help="the column to predict")
+    add.add_argument("--name", help="the dataset's name (default: the file's)")
+    add.add_argument("--family", help="such as gaussian or poisson (default: one that suits the response)")
+    table = add.add_argument_group("how the table was saved", "Give only what cannot be detected.")
+    table.add_argument("--sheet", help="the sheet of a workbook")
+    table.add_argument(
+        "--delimiter", type=lambda text: text.replace("\\t", "\t"), help="one character, or \\t"
+    )
+    table.add_argument("--decimal", metavar="MARK", help=". or ,")
+    table.add_argument("--thousands", metavar="MARK", help="the mark between thousands")
+    table.add_argument("--encoding", help="such as cp1250")
+    table.add_argument("--header-line", type=int, metavar="N", help="the line of the column names, from 1")
+    table.add_argument(
+        "--totals-row", action=argparse.BooleanOptionalAction, help="whether the last row holds totals"
+    )
+    table.add_argument(
+        "--missing",
+        action="append",
+        metavar="CELL",
+        help="a cell that means a missing value; may be repeated",
+    )
+    table.add_argument(
+        "--columns",
+        action="append",
+        default=[],
+        metavar="YAML",
+        help="settings of columns, such as '{zip: {type: category}}'; may be repeated",
+    )
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="heldout", description="From a dataset to an audited regression report."
     )
     parser.add_argument("--version", action="version", version=f"heldout {__version__}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    parser.set_defaults(error_status=1)
 
-    stage = commands.add_parser("stage", help="run one stage by hand, as the workflow's rules do")
+    def command(name: str, run: Callable[[argparse.Namespace], int], does: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
+        subparser.set_defaults(run=run)
+        return subparser
+
+    init = command("init", _run_init, "make a working directory")
+    init.add_argument("folder", metavar="DIR", type=Path)
+    init.add_argument("--examples", action="store_true", help="add the datasets that ship with heldout")
+
+    _options_of_add(command("add", _run_add, "look at a table and write its dataset file"))
+
+    verify = command("verify", _run_verify, "check finished results against their records")
+    verify.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path())
+    verify.add_argument("--fail-on", choices=("warn", "fail"), help="also exit 1 on findings this grave")
+    verify.add_argument("--datasets", metavar="A,B", help="check only these")
+
+    diff = command("diff", _run_diff, "show what changed between two working directories")
+    diff.add_argument("a", metavar="A", type=Path)
+    diff.add_argument("b", metavar="B", type=Path)
+    diff.add_argument("--tolerance", type=_tolerance, default=1e-8, help="relative (default: %(default)s)")
+    # As with diff(1), since 1 means that they differ.
+    diff.set_defaults(error_status=2)
+
+    command("schema", _run_schema, "print the JSON Schema of a dataset file")
+
+    stage = command("stage", _run_stage, "run one stage by hand, as the workflow's rules do (internal)")
     stage.add_argument(
         "stage", choices=("probe", "fetch", "prepare", "fit", "assess", "truth", "report", "lessons", "index")
     )
@@ -40,7 +143,6 @@ def _parser() -> argparse.ArgumentParser:
     stage.add_argument("--log", type=Path)
     stage.add_argument("--datasets", help="for the index: the run's `datasets` setting")
     stage.add_argument("--fallback", help="for the index: the run's `fallback` setting")
-    stage.set_defaults(run=_run_stage)
     return parser
 
 
@@ -50,6 +152,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         return int(arguments.run(arguments))
     except (HeldoutError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        return 1
+        return int(arguments.error_status)
     except KeyboardInterrupt:
         return 130

@@ -1,0 +1,28 @@
+from dataclasses import dataclass
+
+import pytest
+
+from heldout.cli import main
+
+
+@dataclass
+class Outcome:
+    status: int
+    text: str
+
+    @property
+    def flat(self):
+        """Without the line breaks that fit it to a terminal."""
+        return " ".join(self.text.split())
+
+
+@pytest.fixture
+def heldout(capsys):
+    """The command, run in this process."""
+
+    def run(*arguments):
+        capsys.readouterr()
+        status = main([str(one) for one in arguments])
+        return Outcome(status, "".join(capsys.readouterr()))
+
+    return run

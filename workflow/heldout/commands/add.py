@@ -1,0 +1,194 @@
+"""`heldout add`: look at a table and write its dataset file."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from heldout import paths
+from heldout.commands.drafting.draft import WIDTH, Draft, printable
+from heldout.commands.drafting.models import MOST_WRITTEN_OUT, draft_models
+from heldout.config.base import NAME_PATTERN
+from heldout.config.checks import check_dataset
+from heldout.config.dataset import Dataset, is_pattern
+from heldout.config.load import SUFFIXES
+from heldout.config.messages import explain
+from heldout.config.model import FamilyName
+from heldout.config.settings import load_settings
+from heldout.config.source import Source
+from heldout.config.usage import require_columns
+from heldout.errors import HeldoutError, located, suggest
+from heldout.models.response import family_for, observe
+from heldout.prepare.clean import clean
+from heldout.prepare.shaping import read_renamed, shape, source_hints
+from heldout.readers.raw import RawTable
+from heldout.readers.table import read_table, tidy
+from heldout.sources.locate import source_files
+
+FILE_ENDINGS = re.compile(r"(?i)(\.(csv|tsv|tab|txt|dat|xlsx|xlsm|parquet|pq|gz|bz2|xz|zip))+$")
+MOST_NOTES = 10
+HOW_TO_SET = (
+    'With heldout add, a setting of source is an option (decimal: "," is --decimal ,) and a setting of '
+    "columns is pasted whole: --columns 'columns: {…}'."
+)
+
+
+def _specification(keys: dict[str, Any]) -> Dataset:
+    """Until the models are chosen, one that names no real column stands in for them."""
+    try:
+        return Dataset.model_validate({"models": {"any": {"formula": "`\0` ~ 1"}}, **keys})
+    except ValidationError as error:
+        raise HeldoutError(explain(error, Dataset, "the options")) from None
+
+
+def _declarations(texts: Iterable[str]) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for text in texts:
+        try:
+            content = YAML(typ="safe", pure=True).load(text)
+        except (YAMLError, ValueError, TypeError):
+            content = None
+        if isinstance(content, dict):
+            content = content.get("columns", content)
+        if not isinstance(content, dict) or not all(isinstance(one, dict) for one in content.values()):
+            raise HeldoutError(f"--columns takes YAML such as '{{zip: {{type: category}}}}', not: {text}")
+        for name, settings in content.items():
+            columns.setdefault(tidy(str(name)), {}).update(settings)
+    return columns
+
+
+def _target(source: Source, name: str | None) -> tuple[Path, str]:
+    """The dataset file, and a title."""
+    stem = FILE_ENDINGS.sub("", Path(source.path).name if source.path else source.remote_files[0].name)
+    if name is None:
+        name = re.sub(r"\W+", "_", stem).strip("_").lower()[:100] or "table"
+    elif not re.fullmatch(NAME_PATTERN, name):
+        raise HeldoutError(f'--name "{name}": a dataset\'s name may hold only letters, digits and _ . + -.')
+    for file in paths.DATASETS.glob("*"):
+        if file.suffix in SUFFIXES and file.stem.casefold() == name.casefold():
+            raise HeldoutError(f"{file} exists, and was left as it is. Choose another --name, or delete it.")
+    return paths.DATASETS / f"{name}.yaml", printable(stem) + (f", {source.sheet}" if source.sheet else "")
+
+
+def _read(draft: Draft, path: Path) -> RawTable:
+    spec = _specification(draft.keys)
+    try:
+        return read_renamed(lambda hints: read_table(path, spec.source, hints), spec, source_hints(spec))
+    except HeldoutError as error:
+        raise HeldoutError(f"{error}\n{HOW_TO_SET}") from None
+
+
+def _read_usable(draft: Draft, path: Path) -> RawTable:
+    """The table, under names that a dataset file can hold."""
+    raw = _read(draft, path)
+    names = [*raw.frame.columns, *raw.faults]
+    with located("--columns"):
+        require_columns([name for name in draft.keys["columns"] if not is_pattern(name)], names)
+    renames: dict[str, str] = {}
+    for name in (name for name in names if "`" in name or is_pattern(name)):
+        new = tidy(name.replace("`", "'").lstrip("* ")) or "star"
+        while new in names or new in renames.values():
+            new += "_"
+        renames[name] = new
+    if renames:
+        draft.keys["rename"] = renames
+        draft.keys["columns"] = {renames.get(name, name): one for name, one in draft.keys["columns"].items()}
+        draft.reasons["rename"].append(
+            "A column is renamed if its name holds a backtick or starts with a star."
+        )
+        raw = _read(draft, path)
+    return raw
+
+
+def _find_response(draft: Draft, raw: RawTable, given: str) -> str:
+    names, name = [*raw.frame.columns, *raw.faults], tidy(given)
+    name = draft.keys.get("rename", {}).get(name, name)
+    alike = [one for one in names if one.casefold() == name.casefold()]
+    name = alike[0] if len(alike) == 1 else name
+    with located("--response"):
+        require_columns([name], names)
+    if name in raw.faults:
+        raise HeldoutError(f"{raw.faults[name]}\n{HOW_TO_SET}")
+    return name
+
+
+def _set_aside_unreadable(draft: Draft, raw: RawTable, path: Path) -> RawTable:
+    """A wide table's formula has a dot, which passes over text but not over a column that cannot be read."""
+    if not raw.faults or raw.frame.shape[1] <= MOST_WRITTEN_OUT:
+        return raw
+    for name, fault in raw.faults.items():
+        draft.keys["columns"][name] = {"type": "text"}
+        draft.reasons["columns"].append(f'"{name}" is kept as text, since it cannot be read. {fault}')
+    return _read(draft, path)
+
+
+def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
+    """Nothing is written that the run would refuse."""
+    spec = Dataset.model_validate(YAML(typ="safe", pure=True).load(draft.as_yaml()))
+    check_dataset(spec, file.as_posix())
+    table = clean(raw, spec, spec.source.path or "the data")[0]
+    observe(spec, spec.first_model, family_for(spec, spec.first_model, table.take(~table.is_test)), table)
+
+
+def _announce(draft: Draft, raw: RawTable, file: Path) -> None:
+    notes = [f'"{column}": {note}' if column else note for column, note in raw.notes]
+    if len(notes) > MOST_NOTES:
+        notes[MOST_NOTES:] = [f"The audit will list {len(notes) - MOST_NOTES:,} more notes on reading."]
+    detected = "; ".join(f"{key}: {value}" for key, value in raw.detected.items())
+    width = raw.frame.shape[1] + len(raw.faults)
+    print(printable(f"Read {len(raw.frame):,} rows and {width:,} columns ({detected})."))
+    for sentence in [*map(printable, notes), *draft.sentences, *[HOW_TO_SET] * bool(raw.faults)]:
+        print(
+            textwrap.fill(
+                sentence, WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
+            )
+        )
+    print(f"Wrote {file}:")
+    for name, model in draft.keys["models"].items():
+        print(f"  {name}: {textwrap.shorten(printable(model['formula']), 2 * WIDTH)}")
+    if not Path("Snakefile").exists():
+        print("This folder has no Snakefile yet: heldout init .")
+    print(
+        f"Edit it if you like, then run: snakemake --cores 2\n"
+        f"The report will be results/{file.stem}/report.html"
+    )
+
+
+def add(
+    origin: str,
+    response: str,
+    name: str | None,
+    family: str | None,
+    saved_as: dict[str, Any],
+    columns: list[str],
+) -> None:
+    if family and family not in get_args(FamilyName):
+        raise HeldoutError(f'--family: there is no "{family}". {suggest(family, get_args(FamilyName))}')
+    is_url = bool(re.match(r"https?://", origin))
+    draft = Draft(
+        {"source": {"url" if is_url else "path": origin, **saved_as}, "columns": _declarations(columns)}
+    )
+    source = _specification(draft.keys).source
+    file, draft.keys["title"] = _target(source, name)
+    settings = load_settings({})
+    (found,) = source_files(file.stem, source, settings.mirror, settings.offline)
+    if is_url:
+        draft.keys["source"]["sha256"] = found.sha256
+        draft.reasons["source"].append(
+            "The checksum is that of this download. A file that differs is refused."
+        )
+    raw = _read_usable(draft, found.path)
+    response = _find_response(draft, raw, response)
+    raw = _set_aside_unreadable(draft, raw, found.path)
+    shaped = shape(raw, _specification(draft.keys), (), check_labels=True).frame
+    draft_models(draft, raw, shaped, response, family)
+    _try_out(draft, raw, file)
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with file.open("x", encoding="utf-8", newline="\n") as opened:
+        opened.write(draft.as_yaml())
+    _announce(draft, raw, file)

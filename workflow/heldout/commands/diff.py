@@ -1,0 +1,255 @@
+"""`heldout diff`: what changed between the results of two working directories."""
+
+import filecmp
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout import paths
+from heldout.commands.tables import differ, differing_cells
+from heldout.errors import HeldoutError
+from heldout.files import read_json
+from heldout.result_files import read_result
+
+SAME, DIFFERENT = 0, 1
+MOST_TERMS = 10
+COEFFICIENT_FILES = ("coefficients.csv", "final_coefficients.csv")
+
+
+@dataclass(frozen=True)
+class Side:
+    """One dataset's results in one working directory."""
+
+    folder: Path
+
+    @cached_property
+    def audit(self) -> dict[str, Any]:
+        return dict(read_json(self.folder / "audit.json"))
+
+    @cached_property
+    def tables(self) -> list[str]:
+        files = [path for path in sorted(self.folder.rglob("*")) if path.suffix in (".csv", ".parquet")]
+        return [path.relative_to(self.folder).as_posix() for path in files]
+
+    @cached_property
+    def models(self) -> dict[str, str]:
+        files = sorted(self.folder.glob("models/*/summary.json"))
+        summaries = {path.parent.name: read_json(path) for path in files}
+        return {
+            name: f"{one['formula']} ({one['family']})" if one["formula"] else "a column of predictions"
+            for name, one in summaries.items()
+        }
+
+    def table(self, name: str) -> pd.DataFrame:
+        path = self.folder / name
+        return pd.read_parquet(path) if path.suffix == ".parquet" else read_result(path)
+
+
+def _changes(before: Mapping[str, Any], after: Mapping[str, Any]) -> Iterator[str]:
+    for key in {**before, **after}:
+        if key not in before or key not in after:
+            yield f"{key}: only in {'A' if key in before else 'B'}: {before.get(key, after.get(key))}"
+        elif before[key] != after[key]:
+            yield f"{key}: {before[key]} → {after[key]}"
+
+
+def _numbers(before: float, after: float) -> str:
+    """With as many digits as it takes to tell them apart."""
+    for digits in range(5, 18):
+        texts = ["none" if np.isnan(one) else f"{one:.{digits}g}" for one in (before, after)]
+        if texts[0] != texts[1]:
+            break
+    return " → ".join(texts)
+
+
+def _inputs(a: Side, b: Side, _: float) -> Iterator[str]:
+    """Where a file came from, and the git commit, change no number."""
+
+    def facts(side: Side) -> dict[str, Any]:
+        provenance = side.audit["provenance"]
+        hashes = {f"source {one['name']}": one["sha256"] for one in provenance["sources"]}
+        hashes |= provenance["dataset_files"] | {"clean table": provenance["clean_table"]["sha256"]}
+        hashes |= {f"code of the {stage} stage": one for stage, one in provenance["code"].items()}
+        return {
+            "data": side.audit["data"],
+            **{name: sha256[:16] for name, sha256 in hashes.items()},
+            "heldout": provenance["heldout"],
+            **provenance["libraries"],
+            **{f"seed of {name}": seed for name, seed in provenance["seeds"].items()},
+        }
+
+    return _changes(facts(a), facts(b))
+
+
+def _rows(a: Side, b: Side, _: float) -> Iterator[str]:
+    def counts(rows: Mapping[str, Any]) -> dict[str, str]:
+        dropped: dict[str, int] = {}
+        for line in rows["dropped"]:
+            key = f"dropped ({line['reason']})"
+            dropped[key] = dropped.get(key, 0) + line["count"]
+        every = {"raw": rows["raw"], **dropped, "train": rows["train"], "test": rows["test"]}
+        return {key: f"{count:,}" for key, count in every.items()}
+
+    return _changes(counts(a.audit["rows"]), counts(b.audit["rows"]))
+
+
+def _models(a: Side, b: Side, _: float) -> Iterator[str]:
+    return _changes(a.models, b.models)
+
+
+def _moved_terms(before: pd.DataFrame, after: pd.DataFrame, tolerance: float) -> list[str]:
+    """The furthest first."""
+    before, after = (
+        one.set_index(one.term + (" for " + one["class"] if "class" in one else ""))
+        for one in (before, after)
+    )
+    lines = [(np.inf, f"{term}: only in A") for term in before.index.difference(after.index)]
+    lines += [(np.inf, f"{term}: only in B") for term in after.index.difference(before.index)]
+    before, after = before.align(after, join="inner", axis=0)
+    moved = differ(before.estimate, after.estimate, tolerance, before.std_error)
+    widened = differ(before.std_error, after.std_error, tolerance)
+    # The degrees of freedom can change an interval and a p-value, and leave the standard error alone.
+    retested = differ(before.low, after.low, tolerance, (before.high - before.low) + before.estimate.abs())
+    for term in before.index[moved | widened | retested]:
+        old, new = before.loc[term], after.loc[term]
+        steps = (new.estimate - old.estimate) / old.std_error
+        parts = []
+        if moved[term]:
+            size = f" ({steps:+.3g} standard errors)" if np.isfinite(steps) else ""
+            parts.append(_numbers(old.estimate, new.estimate) + size)
+        if widened[term]:
+            parts.append(f"standard error {_numbers(old.std_error, new.std_error)}")
+        text = ", ".join(parts) or f"p-value {_numbers(old.p_value, new.p_value)}"
+        lines.append((abs(steps) if np.isfinite(steps) else np.inf, f"{term}: {text}"))
+    return [line for _, line in sorted(lines, key=lambda pair: -pair[0])]
+
+
+def _coefficients(a: Side, b: Side, tolerance: float) -> Iterator[str]:
+    for name in a.tables:
+        path = Path(name)
+        if name in b.tables and name.startswith("models/") and path.name in COEFFICIENT_FILES:
+            model = path.parent.name + " (final fit)" * (path.name != COEFFICIENT_FILES[0])
+            lines = _moved_terms(a.table(name), b.table(name), tolerance)
+            yield from (f"{model}, {line}" for line in lines[:MOST_TERMS])
+            if lines[MOST_TERMS:]:
+                yield f"{model}: and {len(lines) - MOST_TERMS:,} more"
+
+
+def _scores(a: Side, b: Side, tolerance: float) -> Iterator[str]:
+    before, after = (side.table("scores.csv").set_index(["model", "split", "metric"]) for side in (a, b))
+    for key in dict.fromkeys([*before.index, *after.index]):
+        model, split, metric = key
+        if model not in a.models or model not in b.models:
+            continue
+        if key not in before.index or key not in after.index:
+            yield f"{model}, {split} {metric}: only in {'A' if key in before.index else 'B'}"
+            continue
+        old, new = before.loc[key], after.loc[key]
+        # The baseline's r2 is 0 but for rounding.
+        changed = [
+            one
+            for one in ("value", "low", "high", "n")
+            if differ(float(old[one]), float(new[one]), tolerance, metric == "r2")
+        ]
+        for column in changed[:1]:
+            label = "" if column == "value" else f"{column} "
+            yield f"{model}, {split} {metric}: {label}{_numbers(old[column], new[column])}"
+
+
+def _findings(a: Side, b: Side, _: float) -> Iterator[str]:
+    def said(side: Side) -> list[str]:
+        return [
+            f"{one['severity']}, {one['check']}"
+            + (f' (model "{one["model"]}")' if one["model"] else "")
+            + f": {one['message']}"
+            for one in side.audit["findings"]
+            if one["severity"] != "pass"
+        ]
+
+    before, after = said(a), said(b)
+    yield from (f"only in A: {line}" for line in before if line not in after)
+    yield from (f"only in B: {line}" for line in after if line not in before)
+
+
+def _claims(a: Side, b: Side, _: float) -> Iterator[str]:
+    return _changes(*({one["what"]: one["status"] for one in side.audit["claims"]} for side in (a, b)))
+
+
+def _other_tables(a: Side, b: Side, tolerance: float) -> Iterator[str]:
+    """Predictions, term tests and the rest, so that "nothing differs" speaks for them too."""
+    lone = set(a.models) ^ set(b.models)
+    for name in dict.fromkeys([*a.tables, *b.tables]):
+        if name.startswith("models/") and name.split("/")[1] in lone:
+            continue
+        if name not in a.tables or name not in b.tables:
+            yield f"{name}: only in {'A' if name in a.tables else 'B'}"
+        elif not filecmp.cmp(a.folder / name, b.folder / name, shallow=False):
+            before, after = a.table(name), b.table(name)
+            if before.shape != after.shape or list(before.columns) != list(after.columns):
+                yield f"{name}: has other rows or columns"
+            elif count := differing_cells(before, after, tolerance).any(axis=1).sum():
+                yield f"{name}: {count:,} of {len(before):,} rows differ"
+
+
+SECTIONS: dict[str, Callable[[Side, Side, float], Iterator[str]]] = {
+    "inputs": _inputs,
+    "rows": _rows,
+    "models": _models,
+    "coefficients": _coefficients,
+    "scores": _scores,
+    "findings": _findings,
+    "claims": _claims,
+}
+
+
+def _compare(a: Side, b: Side, tolerance: float) -> list[str]:
+    found = {title: list(section(a, b, tolerance)) for title, section in SECTIONS.items()}
+    if not found["coefficients"] and not found["scores"]:
+        found["other tables"] = list(_other_tables(a, b, tolerance))
+    lines = [
+        line for title, items in found.items() if items for line in (title, *(f"  {one}" for one in items))
+    ]
+    if lines and (
+        same := [title for title in ("rows", "coefficients", "scores", "findings") if not found[title]]
+    ):
+        lines.append(f"the same in both: {', '.join(same)}")
+    return lines
+
+
+def _results(folder: Path) -> dict[str, Side]:
+    found = {one.name: Side(one) for one in sorted((folder / paths.RESULTS).glob("*")) if one.is_dir()}
+    if not any((side.folder / "audit.json").is_file() for side in found.values()):
+        raise HeldoutError(
+            f"{folder} has no finished results. Give a working directory in which snakemake has run."
+        )
+    return found
+
+
+def diff(first: Path, second: Path, tolerance: float) -> int:
+    before, after = _results(first), _results(second)
+    print(f"A is {first}, and B is {second}.")
+    status = SAME
+    for name in sorted({*before, *after}):
+        if name not in before or name not in after:
+            lines = [f"only in {'A' if name in before else 'B'}"]
+        elif unfinished := [
+            side.folder for side in (before[name], after[name]) if not (side.folder / "audit.json").is_file()
+        ]:
+            lines = [f"{folder} has no audit.json: its run failed or did not finish" for folder in unfinished]
+        else:
+            try:
+                lines = _compare(before[name], after[name], tolerance)
+            except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+                raise HeldoutError(
+                    f'the results of "{name}" cannot be read ({error}). Run heldout verify on both.'
+                ) from None
+        print(f"{name}:{'' if lines else ' no difference'}", *lines, sep="\n  ")
+        status = DIFFERENT if lines else status
+    if status == SAME:
+        print(f"Nothing differs, to a relative tolerance of {tolerance:g}.")
+    return status

@@ -1,0 +1,1 @@
+"""What `heldout add` decides about a table, and why."""

@@ -1,0 +1,68 @@
+"""A dataset file in the making, with the reason for each choice."""
+
+import io
+import textwrap
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+from ruamel.yaml import YAML
+
+from heldout.audit.evidence import listed
+
+SCHEMA_COMMENT = "# yaml-language-server: $schema=../dataset.schema.json"
+ORDER = ("title", "source", "rename", "columns", "split", "cross_validation", "models")
+WIDTH = 108
+MOST_NAMED = 12
+
+
+def printable(text: str) -> str:
+    """A control character would end a comment, or drive the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+
+
+def named(columns: list[str]) -> str:
+    return listed((f'"{name}"' for name in columns), MOST_NAMED)
+
+
+@dataclass
+class Draft:
+    keys: dict[str, Any]
+    reasons: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+    """By the key that they explain."""
+    left_out: dict[str, str] = field(default_factory=dict)
+
+    def declare(self, column: str, **settings: Any) -> None:
+        self.keys.setdefault("columns", {}).setdefault(column, {}).update(settings)
+
+    def declared(self, column: str) -> dict[str, Any]:
+        return dict(self.keys.get("columns", {}).get(column, {}))
+
+    def _sentences(self, key: str) -> list[str]:
+        sentences = list(self.reasons[key])
+        if key == "models":
+            by_reason = defaultdict(list)
+            for column, reason in self.left_out.items():
+                by_reason[reason].append(column)
+            sentences += [f"Left out {named(columns)}: {reason}" for reason, columns in by_reason.items()]
+        return [printable(sentence) for sentence in sentences]
+
+    @property
+    def sentences(self) -> list[str]:
+        return [sentence for key in ORDER for sentence in self._sentences(key)]
+
+    def as_yaml(self) -> str:
+        blocks = []
+        for key in ORDER:
+            text = io.StringIO()
+            for sentence in self._sentences(key):
+                lines = textwrap.wrap(sentence, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
+                text.writelines(f"# {line}\n" for line in lines)
+            if self.keys.get(key):
+                yaml = YAML(typ="safe", pure=True)
+                yaml.default_flow_style = False if key in ("title", "models", "cross_validation") else None
+                yaml.representer.sort_base_mapping_type_on_output = False
+                yaml.width = WIDTH
+                yaml.dump({key: self.keys[key]}, text)
+            blocks.append(text.getvalue())
+        return f"{SCHEMA_COMMENT}\n" + "\n".join(filter(None, blocks))

@@ -1,0 +1,189 @@
+"""A simple and a full model for a table."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from heldout.commands.drafting.draft import Draft, named
+from heldout.commands.drafting.family import LOG_LINK, check_response, choose_family, is_skewed, is_whole
+from heldout.commands.drafting.leaks import find_leaks
+from heldout.commands.drafting.predictors import (
+    ROW_NUMBERS,
+    TIMES,
+    fill_gaps,
+    merge_rare_levels,
+    numbers_the_rows,
+    reason_to_leave_out,
+)
+from heldout.commands.drafting.split import choose_split, group_column
+from heldout.config.dataset import Dataset
+from heldout.config.model import FAMILIES_THAT_TAKE
+from heldout.config.source import Column
+from heldout.errors import HeldoutError
+from heldout.language.syntax import quote
+from heldout.language.values import as_labels, as_numbers, kind_of
+from heldout.prepare.clean import clean
+from heldout.readers.raw import RawTable
+
+MOST_ROWS = 50_000
+MOST_WRITTEN_OUT = 30
+MOST_CODES = 12
+# Fewer rows than this for each coefficient call for a penalty. A class says less than a number.
+ROWS_A_COEFFICIENT = {False: 2, True: 5}
+FEWEST_ROWS_FOR_RIDGE = 10
+
+
+def _sampled(frame: pd.DataFrame) -> pd.DataFrame:
+    return frame.sample(MOST_ROWS, random_state=0) if len(frame) > MOST_ROWS else frame
+
+
+def _choose_predictors(
+    draft: Draft, raw: RawTable, frame: pd.DataFrame, response: str, has_classes: bool
+) -> list[str]:
+    others = frame.drop(columns=response)
+    reasons = {name: f"it cannot be read. {fault}" for name, fault in raw.faults.items()}
+    for name, column in others.items():
+        if reason := reason_to_leave_out(column) or (numbers_the_rows(raw.frame[name]) and ROW_NUMBERS):
+            reasons[name] = reason
+    split, group = draft.keys["split"], group_column(others)
+    if group:
+        reasons[group] = "an id that repeats."
+    if "column" in split:
+        reasons.setdefault(split["column"], "it decides the split.")
+    clock = split["column"] if split["by"] == "time" else None
+    if clock and reasons[clock] == TIMES:
+        reasons[clock] = "it decides the split. To use it, derive a month, weekday or hour."
+    rows = _sampled(frame)
+    usable = [name for name in others if name not in reasons]
+    leaks = find_leaks(rows[usable], rows[response], has_classes)
+    chosen = [name for name in usable if name not in leaks]
+    if not chosen:
+        # A series has only its times, an experiment may number its doses, and a law is exact.
+        trends = [name for name, reason in reasons.items() if name == clock or reason in (TIMES, ROW_NUMBERS)]
+        chosen = trends[:1] if trends and not leaks else list(leaks)
+        draft.reasons["models"] += [
+            f'"{name}" is used for want of another predictor, although {leaks[name]}'
+            if leaks
+            else f'"{name}" is used as a straight trend, for want of another predictor.'
+            for name in chosen
+        ]
+    draft.left_out = {name: reason for name, reason in (reasons | leaks).items() if name not in chosen}
+    if not chosen:
+        why = "".join(f"\n  {name}: {reason}" for name, reason in draft.left_out.items())
+        raise HeldoutError(f'no column is left to predict "{response}" from.{why}')
+    return chosen
+
+
+def _width(column: pd.Series) -> int:
+    return int(column.nunique(dropna=False)) - 1 if kind_of(column) == "category" else 1
+
+
+def _strength(column: pd.Series, targets: pd.DataFrame) -> float:
+    """The adjusted R² of the response, or of its classes' indicators, on one column."""
+    if kind_of(column) == "category":
+        fitted = targets.groupby(column.cat.codes).transform("mean")
+        share = (fitted.var() / targets.var()).mean()
+    else:
+        numbers = pd.Series(as_numbers(column, ""), column.index)
+        numbers = numbers.fillna(numbers.median())
+        share = (targets.corrwith(numbers) ** 2).mean() if numbers.std() > 0 else 0.0
+    return float(
+        np.nan_to_num(1 - (1 - share) * (len(column) - 1) / max(1, len(column) - 1 - _width(column)))
+    )
+
+
+def _simplest(draft: Draft, raw: RawTable, predictors: list[str], response: str) -> tuple[str, str]:
+    """Cleaning the table as the run will also shows that the file can run."""
+    spec = Dataset.model_validate(draft.keys)
+    table = clean(raw, spec, spec.source.path or "the data")[0]
+    if not table.is_test.any():
+        # Cross-validation would flatter a predictor that was chosen with the help of every row.
+        return predictors[0], "the first predictor in the table"
+    rows = _sampled(table.frame[~table.is_test])
+    observed = rows[response]
+    targets = (
+        pd.get_dummies(as_labels(observed), dtype=float) if spec.has_classes else observed.rank().to_frame()
+    )
+    targets = targets.loc[:, targets.std() > 0]
+    best = max(predictors, key=lambda name: _strength(rows[name], targets))
+    return best, "the strongest predictor in the training rows (a choice that makes its p-value too small)"
+
+
+def _right_side(draft: Draft, raw: RawTable, terms: dict[str, str]) -> str:
+    # The dot would take in a column that cannot be read.
+    if len(terms) <= MOST_WRITTEN_OUT or raw.faults:
+        return " + ".join(terms.values())
+    return " - ".join([".", *(quote(name) for name in draft.left_out)])
+
+
+def draft_models(
+    draft: Draft, raw: RawTable, shaped: pd.DataFrame, response: str, family: str | None
+) -> None:
+    """`shaped` is the raw table with its declared levels."""
+    frame = shaped[shaped[response].notna()]
+    check_response(frame[response])
+    if lost := len(raw.frame) - len(frame):
+        draft.reasons["columns"].append(
+            f'{lost:,} of {len(raw.frame):,} rows have no "{response}", and are dropped.'
+        )
+    suited, nature = choose_family(frame[response], Column.model_validate(draft.declared(response)))
+    model: dict[str, Any] = {"family": family or suited}
+    has_classes = model["family"] in ("binomial", "categorical")
+    choose_split(draft, frame, response)
+    predictors = _choose_predictors(draft, raw, frame, response, has_classes)
+    merge_rare_levels(draft, frame[predictors])
+    rows = fill_gaps(draft, frame[predictors])
+
+    width = 1 + sum(_width(frame[name]) for name in predictors)
+    penalised = (
+        FEWEST_ROWS_FOR_RIDGE <= rows < width * ROWS_A_COEFFICIENT[has_classes] and len(predictors) > 1
+    )
+    if penalised and model["family"] not in FAMILIES_THAT_TAKE["ridge"]:
+        penalised = not family
+        if penalised:
+            model["family"] = "poisson" if suited == "negative_binomial" else "gaussian"
+            nature += f", but {suited} takes no ridge penalty"
+    says = [
+        f"The family is {model['family']}, " + ("as asked." if family else f'since "{response}" {nature}.')
+    ]
+
+    numbers = [name for name in predictors if kind_of(frame[name]) == "number"]
+    terms = {name: quote(name) for name in predictors}
+    if model["family"] in LOG_LINK and len(terms) <= MOST_WRITTEN_OUT:
+        logged = [name for name in numbers if is_skewed(frame[name].dropna())]
+        if logged:
+            terms |= {name: f"log({quote(name)})" for name in logged}
+            says.append(f"Logarithms are taken of {named(logged)}: this family would blow up a long tail.")
+    few = min(MOST_CODES, len(frame) / 4)
+    if codes := [name for name in numbers if is_whole(frame[name]) and 2 < frame[name].nunique() <= few]:
+        says.append(
+            f"Taken as amounts, with a few whole values: {named(codes)}. "
+            f"For codes, write C({quote(codes[0])})."
+        )
+
+    errors = {}
+    if (group := group_column(frame.drop(columns=response))) and model["family"] != "laplace":
+        errors = {"errors": {"kind": "cluster", "column": group}}
+        says.append(f'Standard errors allow for rows that share a value of "{group}".')
+    left = quote(response)
+    full = {
+        "formula": f"{left} ~ {_right_side(draft, raw, terms)}",
+        **model,
+        **({"ridge": "cv"} if penalised else errors),
+    }
+    draft.keys["models"] = {"full": full}
+    first, why = _simplest(draft, raw, predictors, response)
+    if len(predictors) == 1:
+        draft.keys["models"] = {"simple": full}
+        says.append("There is one predictor, so there is one model.")
+    else:
+        simple = {"formula": f"{left} ~ {terms[first]}", **model, **copy.deepcopy(errors)}
+        draft.keys["models"] = {"simple": simple, "full": full}
+        says.append(f'simple uses "{first}", {why}; full uses all {len(predictors):,}.')
+    if penalised:
+        says.append(
+            f"{rows:,} rows are few for {width:,} coefficients, so full has a ridge penalty, and no p-values."
+        )
+    draft.reasons["models"][:0] = says

@@ -1,0 +1,48 @@
+"""`heldout init`: a working directory for the installed workflow."""
+
+import shlex
+from pathlib import Path
+
+from heldout import paths
+from heldout.commands.schema import schema_text
+from heldout.errors import HeldoutError
+
+SNAKEFILE = """\
+# The rules come with the heldout package. The datasets are in config/datasets/.
+from heldout.paths import BUNDLE
+
+
+include: BUNDLE / "workflow" / "Snakefile"
+"""
+IGNORED = ("/.snakemake/", "/.heldout/", "/data/raw/", "/data/clean/", "/results/", "/logs/")
+
+
+def _files(examples: bool) -> dict[Path, str]:
+    patterns = ["profiles/*/*.yaml", "config/config.yaml", "config/README.md"]
+    patterns += ["config/datasets/*.yaml"] * examples
+    copied = [file for pattern in patterns for file in sorted(paths.BUNDLE.glob(pattern))]
+    return {
+        Path("Snakefile"): SNAKEFILE,
+        Path(".gitignore"): "".join(f"{line}\n" for line in IGNORED),
+        Path("config/dataset.schema.json"): schema_text(),
+        **{file.relative_to(paths.BUNDLE): file.read_text(encoding="utf-8") for file in copied},
+    }
+
+
+def init(folder: Path, examples: bool) -> None:
+    if folder.exists() and not folder.is_dir():
+        raise HeldoutError(f"{folder} is a file. Name a folder, which need not exist yet.")
+    (folder / paths.DATASETS).mkdir(parents=True, exist_ok=True)
+    for name, text in _files(examples).items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with path.open("x", encoding="utf-8", newline="\n") as file:
+                file.write(text)
+        except FileExistsError:
+            print(f"kept   {path}, which was already there")
+        else:
+            print(f"wrote  {path}")
+    steps = [f"cd {shlex.quote(str(folder))}"] * (folder.resolve() != Path.cwd().resolve())
+    steps += ["heldout add FILE --response COLUMN"] * (not examples) + ["snakemake --cores 2"]
+    print("\nNext:", *steps, sep="\n  ")

@@ -1,0 +1,185 @@
+"""`heldout verify`: a finished working directory against its own records."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from heldout import paths
+from heldout.audit.evidence import SEVERITIES, counted
+from heldout.commands.tables import differing_cells
+from heldout.config.load import DatasetFile
+from heldout.config.settings import load_settings
+from heldout.errors import HeldoutError
+from heldout.files import read_json, sha256_of
+from heldout.pipeline.code import code_hash, library_versions
+from heldout.pipeline.state import State, recorded_digest
+from heldout.result_files import ModelFiles, read_result
+from heldout.scoring.tables import score
+from heldout.sources.locate import local_paths
+
+# Sums may be taken in another order on another processor.
+TOLERANCE = 1e-9
+# What reading a damaged record or table raises; pyarrow's errors derive from these.
+DAMAGED = (OSError, ValueError, LookupError, TypeError, AttributeError)
+# File managers leave these in any folder that is looked at.
+LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
+
+
+def _against(path: Path, recorded: str, change: str = "altered") -> Iterator[str]:
+    if not path.is_file():
+        yield f"{path}: missing"
+    elif (found := sha256_of(path)) != recorded:
+        yield f"{path}: {change} (its SHA-256 starts {found[:12]}, and the record says {recorded[:12]})"
+
+
+def _result_files(folder: Path, recorded: Mapping[str, str]) -> Iterator[str]:
+    for name, sha256 in recorded.items():
+        yield from _against(folder / name, sha256)
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_file() and name not in (*recorded, "manifest.json") and path.name not in LITTER:
+            yield f"{path}: unexpected, as the manifest does not list it"
+
+
+def _inputs(dataset: DatasetFile, provenance: Mapping[str, Any]) -> Iterator[str]:
+    changed = "changed since the run"
+    for file, sha256 in provenance["dataset_files"].items():
+        yield from _against(Path(file), sha256, changed)
+    local = {path.name: path for path in local_paths(dataset.spec.source)}
+    # An edited dataset file may name another source, and then says nothing on where the old one is.
+    if (
+        local.keys() == {one["name"] for one in provenance["sources"]}
+        or provenance["dataset_files"] == dataset.file_hashes
+    ):
+        for source in provenance["sources"]:
+            path = local.get(source["name"], paths.RAW / dataset.source_name / source["name"])
+            yield from _against(path, source["sha256"], changed)
+    yield from _against(paths.clean_table(dataset.name), provenance["clean_table"]["sha256"])
+
+
+def _clean_record(name: str, audit: Mapping[str, Any]) -> Iterator[str]:
+    """It has no hash of its own, but the audit repeats what it says."""
+    path, provenance = paths.clean_record(name), audit["provenance"]
+    try:
+        record = read_json(path)
+        agrees = (record["sources"], record["sha256"]) == (
+            provenance["sources"],
+            provenance["clean_table"]["sha256"],
+        )
+        agrees &= all(record["rows"][key] == audit["rows"][key] for key in ("raw", "train", "test"))
+    except DAMAGED:
+        agrees = False
+    if not agrees:
+        yield f"{path}: {'altered, as it disagrees with the audit' if path.exists() else 'missing'}"
+
+
+def _why_stale(
+    state: State, dataset: DatasetFile, manifest: Mapping[str, Any], provenance: Mapping[str, Any]
+) -> str:
+    source, stages = dataset.spec.source, [*provenance["code"], "report"]
+    code = {**provenance["code"], "report": manifest["code"]}
+    now = {stage: code_hash(stage, None if stage == "report" else source) for stage in stages}
+    reasons = [f"the code of the {stage} stage has changed" for stage in stages if code[stage] != now[stage]]
+    versions = {name: version for stage in stages for name, version in library_versions(stage).items()}
+    for name, version in {**provenance["libraries"], **manifest["libraries"]}.items():
+        if versions.get(name, version) != version:
+            reasons.append(f"{name} was {version} and is {versions[name]}")
+    if not reasons and recorded_digest(paths.clean_record(dataset.name)) != state.digests.prepare(
+        dataset.name
+    ):
+        tables = [table.path for table in dataset.spec.predict.values() if table.path]
+        reasons.append(f"{' or '.join(['the data', dataset.file, *tables])} has changed")
+    return "; ".join(reasons) or "a dataset file or a run setting has changed"
+
+
+def _scores(dataset: DatasetFile, folder: Path) -> Iterator[str]:
+    models = [ModelFiles(folder, name) for name in dataset.spec.all_models]
+    scored = score(dataset.name, dataset.spec, read_json(paths.clean_record(dataset.name)), models)
+    for file, again in (("scores.csv", scored.scores), ("comparisons.csv", scored.comparisons)):
+        stored = read_result(folder / file)
+        if stored.shape != again.shape or list(stored.columns) != list(again.columns):
+            yield f"{folder / file}: does not have the rows and columns that the stored predictions give"
+            continue
+        cells = differing_cells(stored, again, TOLERANCE).stack()
+        for row, column in cells[cells].index[:1]:
+            yield (
+                f"{folder / file}: the {column} of {again.metric[row]} "
+                f"({again.model[row]}, {again.split[row]}) is "
+                f"{stored[column][row]}, but the stored predictions give {again[column][row]}"
+            )
+
+
+def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
+    dataset, folder = state.catalogue[name], paths.RESULTS / name
+    reading = manifest_file = folder / "manifest.json"
+    if not manifest_file.is_file():
+        yield f"{manifest_file}: missing, so the dataset was not built, or its run did not finish"
+        yield from (f"the last run failed: {reason.strip()}" for reason in state.failures(name))
+        return
+    try:
+        manifest = read_json(manifest_file)
+        yield from _result_files(folder, manifest["files"])
+        audit = read_json(reading := folder / "audit.json")
+        yield from _inputs(dataset, audit["provenance"])
+        yield from _clean_record(name, audit)
+        for finding in audit["findings"] if fail_on else ():
+            if SEVERITIES.index(finding["severity"]) >= SEVERITIES.index(fail_on):
+                model = f' (model "{finding["model"]}")' if finding["model"] else ""
+                yield f"{reading}: {finding['severity']}, {finding['check']}{model}: {finding['message']}"
+        reading = manifest_file
+        if manifest["digest"] != state.digests.report(name):
+            why = _why_stale(state, dataset, manifest, audit["provenance"])
+            yield f"{folder / 'report.html'}: out of date: {why}"
+            yield from (f"the last run failed: {reason.strip()}" for reason in state.failures(name))
+            return
+    except DAMAGED:
+        yield f"{reading}: {'damaged, so the rest cannot be checked' if reading.exists() else 'missing'}"
+        return
+    try:
+        yield from _scores(dataset, folder)
+    except DAMAGED as error:
+        yield f"{folder / 'scores.csv'}: cannot be computed again from the stored predictions ({error})"
+
+
+def _check(state: State, fail_on: str | None) -> int:
+    """The number of problems."""
+    count, entries = 0, {entry["dataset"]: entry for entry in state.listing()}
+    folders = (
+        [] if state.settings.datasets else [one for one in sorted(paths.RESULTS.glob("*")) if one.is_dir()]
+    )
+    for name in state.settings.datasets or dict.fromkeys([*entries, *(folder.name for folder in folders)]):
+        entry, folder = entries.get(name, {}), paths.RESULTS / name
+        if entry.get("state") == "unavailable" and not (folder / "manifest.json").exists():
+            print(f"{name}: not checked, as it is optional and its source was unreachable")
+            continue
+        if name in state.catalogue.paths:
+            problems = list(dict.fromkeys(_problems(state, name, fail_on)))
+        else:
+            problems = [f"{folder}: unexpected, as {paths.DATASETS} has no such dataset"]
+        stand_in = f" (a stand-in for {entry['replaces']})" if entry.get("replaces") else ""
+        print(
+            f"{name}{stand_in}: {counted(len(problems), 'problem') if problems else 'verified'}",
+            *problems,
+            sep="\n  ",
+        )
+        count += len(problems)
+    return count
+
+
+def verify(folder: Path, fail_on: str | None, datasets: str | None) -> int:
+    if not (folder / paths.DATASETS).is_dir():
+        raise HeldoutError(f"{folder} is not a working directory: it has no {paths.DATASETS}.")
+    with contextlib.chdir(folder):
+        state = State(load_settings({"datasets": datasets} if datasets else {}))
+        for name in state.settings.datasets:
+            state.catalogue.require(name, "--datasets")
+        if not any(entry["state"] != "unavailable" for entry in state.listing()):
+            raise HeldoutError(f"{folder} has no dataset to verify.")
+        count = _check(state, fail_on)
+    print(
+        f"Not verified: {counted(count, 'problem')}."
+        if count
+        else "Verified: files match their records, and scores their predictions."
+    )
+    return int(count > 0)
