@@ -67,7 +67,8 @@ class Words(Factor):
 
     @property
     def column_names(self) -> list[str]:
-        return [f"{argument(self.node).value}[{word}]" for word in self.vocabulary]
+        column = argument(self.node).value
+        return [f"{column}[{word}]" for word in self.vocabulary.tolist()]
 
     def bind(self, table: Table, evaluator: Evaluator) -> Bound:
         column = argument(self.node).value

@@ -13,7 +13,6 @@ from scipy import sparse
 from heldout.files import atomic
 
 # A word is a run of two or more letters, digits or underscores, in lower case.
-WORD_PATTERN = r"\w\w+"
 _SEPARATORS = r"[^\p{L}\p{N}_]+"
 
 
@@ -27,27 +26,24 @@ class WordCounts:
         return WordCounts(self.counts[rows], self.vocabulary)
 
 
-def _split(texts: pa.Array) -> tuple[pa.DictionaryArray, NDArray[np.int64]]:
-    """Every word of the texts, and the text that it is from."""
-    # Splitting at spaces is ten times faster than the pattern, which then sees each distinct piece once.
-    pieces = pc.ascii_split_whitespace(texts)
-    distinct = pc.dictionary_encode(pc.list_flatten(pieces))
-    words_of_piece = pc.split_pattern_regex(pc.utf8_lower(distinct.dictionary), _SEPARATORS)
-    words = words_of_piece.take(distinct.indices)
-    owners = pc.list_parent_indices(pieces).take(pc.list_parent_indices(words))
-    flat = pc.list_flatten(words)
-    is_word = pc.greater(pc.utf8_length(flat), 1)
-    return pc.dictionary_encode(flat.filter(is_word)), owners.filter(is_word).to_numpy()
+def _occurrences(lists: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
+    """How often each distinct string (in columns) is in each list, and those strings."""
+    encoded = pc.dictionary_encode(lists.flatten())
+    columns, starts = (one.to_numpy().astype(np.int32) for one in (encoded.indices, lists.offsets))
+    shape = (len(lists), len(encoded.dictionary))
+    return sparse.csr_array((np.ones(len(columns), np.int32), columns, starts), shape), encoded.dictionary
 
 
 def count_words(column: pd.Series) -> WordCounts:
     texts = pa.chunked_array(pa.array(column.astype("str").fillna(""), pa.large_string())).combine_chunks()
-    words, owners = _split(texts)
-    order = pc.sort_indices(words.dictionary).to_numpy().astype(np.intp)
-    rank = np.argsort(order).astype(np.int32)
-    entries = (np.ones(len(owners), np.int32), (owners.astype(np.int32), rank[words.indices.to_numpy()]))
-    counts = sparse.coo_array(entries, shape=(len(texts), len(order))).tocsr()
-    return WordCounts(counts, pd.Index(words.dictionary.take(order), dtype="str"))
+    # Splitting at spaces is ten times faster than the pattern, which then sees each distinct piece once.
+    pieces_in_text, pieces = _occurrences(pc.ascii_split_whitespace(texts))
+    words_in_piece, words = _occurrences(pc.split_pattern_regex(pc.utf8_lower(pieces), _SEPARATORS))
+    order = pc.sort_indices(words).to_numpy().astype(np.intp)
+    order = order[pc.utf8_length(words).to_numpy()[order] > 1]
+    counts = pieces_in_text @ words_in_piece[:, order]
+    counts.sort_indices()
+    return WordCounts(counts, pd.Index(words.take(order), dtype="str"))
 
 
 def save_words(path: Path, words: dict[str, WordCounts]) -> None:

@@ -18,6 +18,7 @@ METRICS = {
 }
 PERCENTAGES = ("error_rate", "coverage_90")
 NOTHING = "–"
+ROUNDING = 1e-12
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -49,6 +50,8 @@ def p_value(value: Any) -> str:
 
 
 def score(value: Any, metric: str) -> str:
+    if metric == "r2" and abs(value) < ROUNDING:
+        return "0"
     if metric in PERCENTAGES and not pd.isna(value):
         return f"{number(100 * value, 3 if value >= 0.01 else 2)}%"
     return number(value, 4 if metric in ("log_loss", "auc") and abs(value) >= 0.1 else 3)

@@ -42,6 +42,8 @@ STYLE: dict[Any, Any] = {
     "axes.formatter.useoffset": False,
     "axes.formatter.limits": (-4, 7),
     "date.converter": "concise",
+    "figure.constrained_layout.hspace": 0.05,
+    "figure.constrained_layout.wspace": 0.04,
     "legend.frameon": False,
     "legend.fontsize": 9,
     # A user's $ is a dollar sign, not the start of a formula.

@@ -82,9 +82,9 @@ def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Pict
     axes.plot_surface(
         *(surface[name].to_numpy().reshape(shape) for name in ("x", "y", "mean")),
         color=GREY,
-        alpha=0.3,
-        edgecolor="#ffffff",
-        lw=0.3,
+        alpha=0.4,
+        edgecolor="#555555",
+        lw=0.25,
         zorder=2,
         shade=False,
     )
@@ -100,8 +100,11 @@ def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Pict
         axis.set_label_text(wrapped(results.axis_label(name), 32, 2))
         axis.labelpad = 10
         set_ticks(axis, [])
-    axes.view_init(18, -55)
-    axes.set_box_aspect(None, zoom=0.88)
+    # Seen from its lowest corner, the surface faces the reader.
+    lowest = surface.loc[surface["mean"].idxmin()]
+    toward = [np.sign(lowest[name] - surface[name].mean()) or 1 for name in ("y", "x")]
+    axes.view_init(20, np.degrees(np.arctan2(*toward)) + 12)
+    axes.set_box_aspect(None, zoom=0.95)
     caption = f"The surface that {model.name} fits, with the residuals of {'a random ' * (len(rows) < len(predicted))}{len(rows)} training rows: blue above it, orange below."
     return gallery.add(f"plane_{model.name}", figure, caption)
 

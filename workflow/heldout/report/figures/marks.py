@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.dates import date2num
 from matplotlib.ticker import MaxNLocator
 
@@ -14,7 +14,7 @@ from heldout.report.gallery import BLUE, wrapped
 
 DENSE_ABOVE = 1500
 MOST_TICK_LABELS = 12
-DENSITY = LinearSegmentedColormap.from_list("density", ["#dbe9f4", BLUE, "#04263d"])
+DENSITY = LinearSegmentedColormap.from_list("density", ["#eef5fa", BLUE, "#04263d"])
 GREYS = LinearSegmentedColormap.from_list("greys", ["#e6e6e6", "#555555"])
 
 
@@ -30,7 +30,7 @@ def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4
     if labels:
         step = -(-len(labels) // min(MOST_TICK_LABELS, 3 * most))
         shown = [wrapped(label, 14, 1) for label in labels[::step]]
-        slanted = axis.axis_name == "x" and sum(len(label) + 1 for label in shown) > 6 * most
+        slanted = axis.axis_name == "x" and sum(len(label) + 1 for label in shown) > 8 * most
         axis.set_ticks(
             range(0, len(labels), step), shown, **({"rotation": 45, "ha": "right"} if slanted else {})
         )
@@ -60,7 +60,7 @@ def edges(values: Floats, most: int = 30) -> Floats:
 
 def density(axes: Axes, x: Floats, y: Floats, bins: int = 30, colours: Any = DENSITY) -> None:
     counts, x_edges, y_edges = np.histogram2d(x, y, [edges(x, bins), edges(y, bins)])
-    shades = LogNorm(1, max(counts.max(), 2))
+    shades = PowerNorm(0.5, 0, max(counts.max(), 2))
     axes.pcolormesh(
         x_edges, y_edges, np.ma.masked_equal(counts.T, 0), cmap=colours, norm=shades, rasterized=True
     )  # type: ignore[no-untyped-call]

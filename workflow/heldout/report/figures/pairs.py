@@ -83,7 +83,7 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
             (axes.set_xlim if axis is axes.xaxis else axes.set_ylim)(
                 *(ends + np.array([-0.03, 0.03]) * np.ptp(ends))
             )
-            if is_outer and (axis is axes.xaxis or row > 0):
+            if is_outer and (axis is axes.xaxis or count > 1):
                 set_ticks(axis, placed[index][1], results.is_time(names[index]), 3)
             else:
                 axis.set_ticks([])
