@@ -26,6 +26,11 @@ SAMPLE_CELLS = 2_000_000
 LARGEST_VALUE = 1e150
 
 
+def sample_of(matrix: Matrix) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        return matrix.block(slice(0, len(matrix), max(1, len(matrix) * matrix.width // SAMPLE_CELLS)))
+
+
 @dataclass(frozen=True)
 class Scaling:
     """Centres and scales the columns that are not indicators. A rough centre does as well as the mean."""
@@ -39,8 +44,7 @@ class Scaling:
         encoding = matrix.encoding
         terms = zip(encoding.terms, encoding.spans, strict=True)
         spans = [span for term, span in terms if len(term.categories) < len(term.factors)]
-        with np.errstate(over="ignore", invalid="ignore"):
-            sample = matrix.block(slice(0, len(matrix), max(1, len(matrix) * matrix.width // SAMPLE_CELLS)))
+        sample = sample_of(matrix)
         refuse_overflow(matrix, np.abs(sample).max(axis=0))
         centre, scale = np.zeros(matrix.width), np.ones(matrix.width)
         for span in spans:
@@ -97,16 +101,25 @@ def _triangle(matrix: Matrix, scaling: Scaling, try_sums: bool) -> Floats:
     return np.asarray(triangle, dtype=float)
 
 
-def independent_columns(columns: Floats, least: Floats) -> Mask:
-    """From left to right, those that have more than `least` left after the earlier ones are taken out."""
-    kept = np.zeros(columns.shape[1], bool)
-    axes = np.empty((columns.shape[1], len(columns)))
+def independent_columns(columns: Floats, least: Floats, rounding: Floats) -> Mask:
+    """From left to right, those that have more than `least` left after the earlier ones are taken out.
+
+    What is left must also exceed the `rounding` of all the columns involved: a duration that is the
+    difference of two timestamps is known no better than they are.
+    """
+    width = columns.shape[1]
+    kept = np.zeros(width, bool)
+    axes, recipes = np.empty((width, len(columns))), np.zeros((width, width))
     found = 0
     for index, rest in enumerate(columns.T):
-        for _ in range(2):  # Once is not enough in floating point.
-            rest = rest - (axes[:found] @ rest) @ axes[:found]
-        if (length := np.linalg.norm(rest)) > least[index]:
-            kept[index], axes[found], found = True, rest / length, found + 1
+        shares = axes[:found] @ rest
+        rest = rest - shares @ axes[:found]
+        rest -= (axes[:found] @ rest) @ axes[:found]  # Once is not enough in floating point.
+        recipe = np.append(-shares @ recipes[:found, :index], 1.0)
+        length = np.linalg.norm(rest)
+        if length > max(least[index], np.abs(recipe) @ rounding[: index + 1]):
+            kept[index], axes[found], recipes[found, : index + 1] = True, rest / length, recipe / length
+            found += 1
     return kept
 
 
@@ -116,19 +129,21 @@ class Basis:
     kept: Mask
     coordinates: Floats
     """Every standardised column, aliased or not, as a combination of the columns of Z."""
+    rounding: Floats
+    """How far each standardised column may be off, from the rounding of its raw values."""
 
     @classmethod
     def of(cls, matrix: Matrix, blockwise: bool) -> "Basis":
         scaling = Scaling.of(matrix)
         triangle = _triangle(matrix, scaling, blockwise) / np.sqrt(len(matrix))
-        raw_size = np.hypot(np.linalg.norm(triangle, axis=0), scaling.centre / scaling.scale)
+        rounding = ROUNDING * np.hypot(np.linalg.norm(triangle, axis=0), scaling.centre / scaling.scale)
         spread = np.linalg.norm(triangle[int(matrix.encoding.intercept) :], axis=0)
-        kept = independent_columns(triangle, np.maximum(ALIASED_PIVOT * spread, ROUNDING * raw_size))
+        kept = independent_columns(triangle, ALIASED_PIVOT * spread, rounding)
         if not kept.any():
             raise HeldoutError("every column of the design is 0, and there is no intercept.")
         if not kept.all():
             triangle = np.linalg.qr(triangle[:, kept])[0].T @ triangle
-        return cls(scaling, kept, triangle)
+        return cls(scaling, kept, triangle, rounding)
 
     @property
     def rank(self) -> int:
@@ -155,21 +170,27 @@ class Basis:
         columns = standardised if self.kept.all() else standardised[:, self.kept]
         return np.asarray(solve_triangular(self.triangle, columns.T, trans="T", check_finite=False).T)
 
+    @cached_property
+    def _aliased_rounding(self) -> Floats:
+        recipes = self.to_standardised(self.coordinates[:, ~self.kept])
+        return np.asarray(self.rounding[~self.kept] + self.rounding @ np.abs(recipes))
+
     def replay(self, matrix: Matrix, rows: slice) -> tuple[Floats, Mask]:
         """Z for any rows, and whether each obeys the relations that made columns aliased in training."""
         standardised = self.scaling.block(matrix, rows)
         z = self.orthonormal(standardised)
         aliased, made_from = standardised[:, ~self.kept], self.coordinates[:, ~self.kept]
-        allowed = ESTIMABLE * (1 + np.abs(z) @ np.abs(made_from)) if aliased.size else 0.0
+        if not aliased.size:
+            return z, matrix.known[rows]
+        allowed = ESTIMABLE * (1 + np.abs(z) @ np.abs(made_from)) + self._aliased_rounding
         return z, matrix.known[rows] & (np.abs(aliased - z @ made_from) <= allowed).all(axis=1)
 
 
 class Columns:
     """Z on the training rows, in blocks: kept in memory, or made again for each pass."""
 
-    def __init__(self, matrix: Matrix, blockwise: bool) -> None:
-        self.matrix = matrix
-        self.basis = Basis.of(matrix, blockwise)
+    def __init__(self, matrix: Matrix, basis: Basis, blockwise: bool) -> None:
+        self.matrix, self.basis = matrix, basis
         self.blocks = row_blocks(len(matrix), matrix.width)
         self.dense: Floats | None = None
         if not blockwise:

@@ -12,9 +12,10 @@ from heldout.design.encoding import Matrix
 from heldout.errors import FitError, HeldoutError
 from heldout.language.values import Floats
 from heldout.models import with_statsmodels
-from heldout.models.basis import Columns
+from heldout.models.basis import Basis, Columns
 from heldout.models.families import Family, Observed
 from heldout.models.newton import Likelihood, Point, minimise
+from heldout.models.outliers import trim
 from heldout.models.separation import runaway_directions
 
 MOST_PARAMETERS = 4000
@@ -23,6 +24,9 @@ PILOT_ROWS = 100_000
 MOST_ROUNDS = 100
 EXACT = 2e-14
 SINGULAR = 1e-12
+PERFECT = 1e-12
+# A category with a level for each of more rows than this is an id.
+FEWEST_IDS = 100
 
 
 @dataclass(frozen=True)
@@ -65,10 +69,16 @@ def refuse_oversized(matrix: Matrix, family: Family) -> None:
             f"{size} and only {rows:,} training rows, so there is no unique fit: {widest}. "
             "Use fewer columns, or add a ridge penalty (ridge: cv)."
         )
+    for factor in (factor for term in encoding.terms for factor in term.categories):
+        if len(factor.levels) == rows > FEWEST_IDS:
+            raise HeldoutError(
+                f'"{factor.name}" has {rows:,} levels, one for each training row, so it can predict no '
+                "other row. If it is an id, leave it out."
+            )
     if matrix.width * family.outputs > MOST_PARAMETERS:
         raise HeldoutError(
-            f"{size}, and more than {MOST_PARAMETERS:,} coefficients are too many for memory without a penalty: "
-            f"{widest}. Use fewer columns, or add a ridge penalty (ridge: cv)."
+            f"{size}, and more than {MOST_PARAMETERS:,} coefficients are too many for memory "
+            f"without a penalty: {widest}. Use fewer columns, or add a ridge penalty (ridge: cv)."
         )
     if family.name == "laplace" and rows * matrix.width > MOST_DENSE_CELLS:
         raise HeldoutError(
@@ -125,7 +135,7 @@ def _optimum(likelihood: Likelihood, columns: Columns, start: Floats) -> tuple[P
 
 
 def _with_alpha(likelihood: Likelihood, point: Point, columns: Columns) -> tuple[Likelihood, Point, str]:
-    """The dispersion of counts changes their coefficients, so the two are fitted in turn, as R's glm.nb does."""
+    """The dispersion of counts changes their coefficients, so the two are fitted in turn, as in glm.nb."""
     for _ in range(MOST_ROUNDS):
         previous = likelihood.family.dispersion
         alpha = likelihood.family.fit_dispersion(likelihood.eta(point.coefficients), likelihood.observed)
@@ -144,14 +154,11 @@ def with_dispersion(family: Family, eta: Floats, observed: Observed, saturated: 
     return replace(family, dispersion=0.0 if exact else family.fit_dispersion(eta, observed)), exact
 
 
-def maximise(matrix: Matrix, family: Family, observed: Observed, blockwise_above: int) -> Solution:
-    refuse_oversized(matrix, family)
-    is_smooth = family.name != "laplace"
-    columns = Columns(matrix, blockwise=is_smooth and len(matrix) * matrix.width > blockwise_above)
+def _solve(columns: Columns, family: Family, observed: Observed, start: Floats | None = None) -> Solution:
     likelihood = Likelihood(family, observed, columns.working, columns.blocks, columns.turn)
     covariance = None
-    if is_smooth:
-        point, estimator = _optimum(likelihood, columns, _start(likelihood))
+    if family.name != "laplace":
+        point, estimator = _optimum(likelihood, columns, _start(likelihood) if start is None else start)
     else:
         gamma, covariance, improved = with_statsmodels.least_absolute(columns.z(slice(None)), observed)
         point, estimator = (
@@ -162,7 +169,7 @@ def maximise(matrix: Matrix, family: Family, observed: Observed, blockwise_above
     if family.has_dispersion and family.is_discrete:
         likelihood, point, estimator = _with_alpha(likelihood, point, columns)
     elif family.has_dispersion:
-        saturated = len(matrix) == columns.basis.rank
+        saturated = len(observed) == columns.basis.rank
         fitted, is_exact = with_dispersion(family, likelihood.eta(point.coefficients), observed, saturated)
         likelihood = replace(likelihood, family=fitted)
     if family.has_dispersion and not family.is_least_squares:
@@ -176,4 +183,40 @@ def maximise(matrix: Matrix, family: Family, observed: Observed, blockwise_above
             "the information matrix is singular in floating point. Look for a predictor or a weight "
             "with a few extreme values, such as a code for a missing value"
         )
+    return solution
+
+
+def _solve_around_outliers(columns: Columns, family: Family, observed: Observed) -> Solution | None:
+    """The fit to the ordinary rows, where it predicts the far ones perfectly and so is the fit to all."""
+    trimmed, blockwise = trim(columns.matrix), columns.dense is None
+    if trimmed is None:
+        return None
+    basis = Basis.of(trimmed, blockwise)
+    if (basis.kept != columns.basis.kept).any():
+        return None
+    try:
+        ordinary = replace(observed, weights=observed.weights * ~trimmed.far)
+        bulk = _solve(Columns(trimmed, basis, blockwise), family, ordinary)
+        whole, start = Columns(columns.matrix, basis, blockwise), bulk.point.coefficients
+        family = bulk.likelihood.family
+        eta = Likelihood(family, observed, whole.working, whole.blocks, whole.turn).eta(start)
+        with np.errstate(all="ignore"):
+            is_perfect = (family.deviance(eta, observed)[trimmed.far] < PERFECT).all()
+        return _solve(whole, family, observed, start) if is_perfect else None
+    except FitError:
+        return None
+
+
+def maximise(matrix: Matrix, family: Family, observed: Observed, blockwise_above: int) -> Solution:
+    refuse_oversized(matrix, family)
+    blockwise = family.name != "laplace" and len(matrix) * matrix.width > blockwise_above
+    columns = Columns(matrix, Basis.of(matrix, blockwise), blockwise)
+    try:
+        solution = _solve(columns, family, observed)
+    except FitError:
+        if family.is_discrete and (rescued := _solve_around_outliers(columns, family, observed)):
+            return rescued
+        raise
+    if solution.runaway.size:
+        return _solve_around_outliers(columns, family, observed) or solution
     return solution

@@ -6,6 +6,7 @@ optimiser for large and for penalised fits. Coefficients are flat, with one outp
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from math import hypot
 from typing import Any
 
 import numpy as np
@@ -21,6 +22,8 @@ MOST_HALVINGS = 60
 SHORT_STEP = 1e-7
 # ... and so does one that promises so little. Separated rows get there, as they never stop moving.
 SMALL_GAIN = 1e-13
+# Where the loss is almost linear, a step is absurdly long, and is cut to this many times the way gone.
+LONG_STEP = 10.0
 # Curvature below this share of the largest is rounding.
 FLAT = 1e-13
 
@@ -143,13 +146,19 @@ def minimise(
             point = at(point.coefficients + _step(point, rescale))
         return point, 1
     typical_weight = float(likelihood.observed.weights.mean())
+    total_weight = typical_weight * len(likelihood.observed)
     for steps in range(MOST_STEPS):
         step = _step(point, rescale)
-        gain = float(step @ point.score)
-        if np.linalg.norm(step) < SHORT_STEP:
+        # Columns that are not orthonormal have units, which the information shows.
+        units = np.sqrt(np.diag(point.information) / total_weight) if rescale else 1.0
+        with np.errstate(over="ignore", invalid="ignore"):
+            gain, length = float(step @ point.score), float(hypot(*step * units))
+        if length < SHORT_STEP:
             return replace(point, coefficients=point.coefficients + step), steps
         if gain < SMALL_GAIN * typical_weight:
             return point, steps
+        if not rescale:
+            step *= min(1.0, (LONG_STEP + LONG_STEP * hypot(*point.coefficients)) / length)
         rounding = 1e-12 * (
             abs(point.loss) + np.abs(point.coefficients @ point.information @ point.coefficients)
         )

@@ -13,6 +13,7 @@ from heldout.prepare.levels import codes_of, levels_in
 from heldout.prepare.table import Table
 
 MOST_CLASSES = 200
+LARGEST_RESPONSE = 1e140
 
 
 def family_for(spec: Dataset, model: Model, training: Table) -> Family:
@@ -21,7 +22,8 @@ def family_for(spec: Dataset, model: Model, training: Table) -> Family:
         return FAMILIES[model.family](dispersion=0.0 if FAMILIES[model.family].has_dispersion else 1.0)
     name = spec.response.name
     classes = levels_in(Evaluator(training.frame).value(spec.response), spec.column(name), name)
-    found = f'"{name}" has {len(classes):,} in the training rows ({", ".join(classes[:5])}{", …" * (len(classes) > 5)})'
+    listed = ", ".join(classes[:5]) + ", …" * (len(classes) > 5)
+    found = f'"{name}" has {len(classes):,} in the training rows ({listed})'
     if len(classes) < 2:
         raise HeldoutError(f"a classifier needs two classes or more, but {found}.")
     if model.family == "binomial" and len(classes) > 2:
@@ -77,5 +79,10 @@ def observe(spec: Dataset, model: Model, family: Family, table: Table) -> Observ
             f'the {family.name} family needs {family.needs}, but column "{name}" holds '
             f"{label_of(observed.y[invalid][0])} ({table.locate(invalid)}). "
             "Correct those rows, or use family: gaussian."
+        )
+    size = np.abs(observed.y).max(initial=0)
+    if family.link == "identity" and size and not 1 / LARGEST_RESPONSE < size < LARGEST_RESPONSE:
+        raise HeldoutError(
+            f'"{name}" reaches {size:g}, whose square cannot be computed with. Change its unit, under derive.'
         )
     return observed

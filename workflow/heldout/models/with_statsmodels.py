@@ -11,6 +11,8 @@ from heldout.language.values import Floats
 from heldout.models.families import Family, Observed
 
 MOST_ITERATIONS = 30
+# In units of the usual residual: beyond the first only a residual's sign counts, and below the second it is 0.
+FAR_RESIDUAL, NO_RESIDUAL = 1e4, 1e-4
 
 
 @contextmanager
@@ -54,28 +56,37 @@ def estimate(family: Family, z: Floats, observed: Observed, start: Floats) -> Fl
     return np.asarray(found, dtype=float).ravel() if np.isfinite(found).all() else None
 
 
+def _usual_residual(z: Floats, y: Floats) -> float:
+    """The size of a residual, roughly, whatever the outliers."""
+    deviations = (y - np.median(y), y - z @ (z.T @ y) / len(y))
+    sizes = [float(np.median(np.abs(one[one != 0]))) if one.any() else 1.0 for one in deviations]
+    return max(min(sizes), 1e-9 * sizes[0])
+
+
 def least_absolute(z: Floats, observed: Observed) -> tuple[Floats, Floats, bool]:
     """The estimates, their covariance, and whether a linear programme had to improve on QuantReg."""
     from scipy.optimize import linprog
     from statsmodels.regression.quantile_regression import QuantReg
 
     weights = observed.weights / observed.weights.mean()
-    # QuantReg's tolerances are absolute, so it is given a response of about unit spread.
-    unit = float(np.std(observed.y)) or 1.0
+    # QuantReg's tolerances are absolute, so it is given residuals of about unit size.
+    unit = _usual_residual(z, observed.y)
     design, target = z * weights[:, None], observed.y * weights / unit
     with _quietly():
         result = QuantReg(target, design).fit(q=0.5, p_tol=1e-9, max_iter=2000)
     found, covariance = np.asarray(result.params), np.asarray(result.cov_params())
     # Reweighting only nears the optimum. The dual programme gives it exactly.
     residuals = target - design @ found
-    spread = float(np.abs(residuals).mean()) or 1.0
-    dual = linprog(
-        -residuals / spread, A_eq=design.T, b_eq=np.zeros(z.shape[1]), bounds=(-1, 1), method="highs-ipm"
-    )
+    residuals = np.clip(residuals, -FAR_RESIDUAL * weights, FAR_RESIDUAL * weights)
+    dual = linprog(-residuals, A_eq=design.T, b_eq=np.zeros(z.shape[1]), bounds=(-1, 1), method="highs-ipm")
     if not dual.success:
         raise FitError(f"the least absolute loss could not be confirmed ({dual.message})")
-    exact = found - dual.eqlin.marginals * spread
-    loss, exact_loss = (float(np.abs(target - design @ one).sum()) for one in (found, exact))
+    step = -dual.eqlin.marginals
+    left = residuals - design @ step
+    if np.ptp(np.quantile(left, [0.25, 0.75])) < NO_RESIDUAL:
+        # Most rows lie on the fit, and the density that QuantReg finds is that of its own tolerance.
+        covariance = np.full_like(covariance, np.nan)
+    loss, exact_loss = float(np.abs(residuals).sum()), float(np.abs(left).sum())
     # Where many lines share the least loss, QuantReg's stays.
-    chosen = exact if exact_loss < loss * (1 - 1e-12) else found
+    chosen = found + step if exact_loss < loss * (1 - 1e-12) else found
     return chosen * unit, covariance * unit**2, exact_loss < loss * (1 - 1e-6)

@@ -44,6 +44,25 @@ def touched_by(combinations: Floats, directions: Floats) -> Mask:
     return np.asarray(moves > TOUCHED * np.linalg.norm(combinations, axis=1))
 
 
+def _moved(fit: Fit, directions: Floats) -> Mask:
+    """Which of the user's coefficients change along any of the directions.
+
+    The intercept is judged apart: beside a predictor far from 0, its own change would pass for rounding.
+    """
+    assert fit.solution
+    basis = fit.solution.columns.basis
+    to_standardised = basis.to_standardised(np.eye(basis.rank))
+    to_intercept = basis.scaling.to_user(np.eye(len(basis.kept)))[0]
+    moved = []
+    for part in np.split(directions, fit.family.outputs):
+        touched = touched_by(to_standardised, part)
+        moves = to_standardised @ part * touched[:, None]
+        size = np.abs(to_intercept) @ np.linalg.norm(moves, axis=1)
+        touched[0] = np.linalg.norm(to_intercept @ moves) > TOUCHED * size
+        moved.append(touched)
+    return np.concatenate(moved)
+
+
 def _inference(fit: Fit, estimates: Floats) -> dict[str, Any]:
     assert fit.solution
     to_user, covariance = _to_user(fit), fit.covariance
@@ -56,14 +75,14 @@ def _inference(fit: Fit, estimates: Floats) -> dict[str, Any]:
     constant = aliased & np.tile(
         fit.spread <= 1e-12 * np.abs(fit.solution.columns.basis.scaling.centre), fit.family.outputs
     )
-    separated = touched_by(to_user, fit.solution.runaway)
+    separated = _moved(fit, fit.solution.runaway)
     is_robust = fit.task.model.errors.kind != "classical"
     reasons = [
         (constant, CONSTANT),
         (aliased, ALIASED),
         (separated, SEPARATED),
         (np.full(len(errors), fit.is_exact), EXACT),
-        (touched_by(to_user, covariance.undefined), NO_HC3),
+        (_moved(fit, covariance.undefined), NO_HC3),
         (
             is_robust & (errors < COLLAPSED * deviations(fit.solution.bread * covariance.dispersion)),
             NO_ROBUST,

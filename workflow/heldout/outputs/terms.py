@@ -25,7 +25,8 @@ def _spaces(fit: Fit, span: slice) -> tuple[Floats, Floats]:
     basis = fit.solution.columns.basis
     others = np.delete(basis.coordinates, span, axis=1)
     if not basis.kept.all():
-        others = others[:, independent_columns(others, ALIASED_PIVOT * np.linalg.norm(others, axis=0))]
+        least, rounding = ALIASED_PIVOT * np.linalg.norm(others, axis=0), np.delete(basis.rounding, span)
+        others = others[:, independent_columns(others, least, rounding)]
     axes = np.linalg.qr(others, mode="complete")[0]
     return axes[:, : others.shape[1]], axes[:, others.shape[1] :]
 

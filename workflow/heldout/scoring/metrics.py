@@ -1,6 +1,6 @@
 """The scores of one model on one set of rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from heldout.scoring.bootstrap import Bootstrap, area_under_curve, wilson
 
 NEEDED = ("observed", "predicted", "log_likelihood", "low_90", "high_90", "decision", "probability")
 SHARES = ("error_rate", "coverage_90")
+SEPARATED = "separation: the loss of a row that is confidently wrong depends on where the optimiser stopped"
 
 
 @dataclass(frozen=True)
@@ -113,4 +114,6 @@ def scores_of(
                 if bootstrap
                 else Score(float(value))
             )
+    if bootstrap and summary.get("separation") and not scores["log_loss"].note:
+        scores["log_loss"] = replace(scores["log_loss"], note=SEPARATED)
     return scores

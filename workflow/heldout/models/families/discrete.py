@@ -6,12 +6,14 @@ import numpy as np
 from scipy import special
 
 from heldout.language.values import Floats
-from heldout.models.families.base import Family, Observed, exp
+from heldout.models.families.base import LARGEST_EXPONENT, Family, Observed, exp
 from heldout.models.roots import decreasing_root, smallest_whole_number
 from heldout.prepare.table import Mask
 
-# A negative binomial with a smaller alpha cannot be told from a Poisson in floating point.
+# A negative binomial with a smaller alpha × mean cannot be told from a Poisson in floating point.
 SMALLEST_ALPHA = 1e-8
+# Past this count, y log y − y − log y! is lost to rounding and Stirling's series is exact.
+LARGE_COUNT = 1e5
 
 
 def _y_log_y(y: Floats) -> Floats:
@@ -31,7 +33,10 @@ class Poisson(Family):
         return np.log(observed.y + 0.5)
 
     def deviance(self, eta: Floats, observed: Observed) -> Floats:
-        return 2 * (_y_log_y(observed.y) - observed.y * (eta + 1) + exp(eta))
+        # Written in the gap between the logarithms, so that huge counts keep their digits.
+        y, at_least_1 = observed.y, np.maximum(observed.y, 1)
+        gap = eta - np.log(at_least_1)
+        return np.asarray(2 * (at_least_1 * np.expm1(np.minimum(gap, LARGEST_EXPONENT)) - y * gap + (y == 0)))
 
     def derivatives(self, eta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         mean = exp(eta)
@@ -50,7 +55,10 @@ class Poisson(Family):
         return exp(eta)
 
     def log_likelihood(self, eta: Floats, observed: Observed) -> Floats:
-        return np.asarray(observed.y * eta - exp(eta) - special.gammaln(observed.y + 1))
+        y = observed.y
+        saturated, large = _y_log_y(y) - y - special.gammaln(y + 1), y > LARGE_COUNT
+        saturated[large] = -np.log(2 * np.pi * y[large]) / 2 - 1 / (12 * y[large])
+        return np.asarray(saturated - Poisson.deviance(self, eta, observed) / 2)
 
     def cdf(self, values: Floats, eta: Floats, observed: Observed) -> Floats:
         return np.where(values < 0, 0.0, special.gammaincc(np.maximum(values, 0) + 1, exp(eta)))
@@ -71,13 +79,15 @@ class NegativeBinomial(Poisson):
     name = "negative_binomial"
     has_dispersion = True
 
+    def kernel(self, eta: Floats, y: Floats) -> Floats:
+        log_odds = eta + np.log(self.dispersion)
+        return np.asarray(y * special.log_expit(log_odds) + special.log_expit(-log_odds) / self.dispersion)
+
     def deviance(self, eta: Floats, observed: Observed) -> Floats:
-        alpha, y = self.dispersion, observed.y
-        if not alpha:
+        y = observed.y
+        if not self.dispersion:
             return super().deviance(eta, observed)
-        return 2 * (
-            _y_log_y(y) - y * eta - (y + 1 / alpha) * (np.log1p(alpha * y) - np.log1p(alpha * exp(eta)))
-        )
+        return 2 * (self.kernel(np.log(np.maximum(y, 1)), y) * (y > 0) - self.kernel(eta, y))
 
     def derivatives(self, eta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         mean = exp(eta)
@@ -99,7 +109,7 @@ class NegativeBinomial(Poisson):
             of_counts = totals @ (special.digamma(values + theta) - special.digamma(theta))
             return float(of_counts + weights @ ((mean - y) / (mean + theta) - np.log1p(mean / theta)))
 
-        theta = decreasing_root(score, float(weights @ mean**2) / excess, largest=1 / SMALLEST_ALPHA)
+        theta = decreasing_root(score, float(weights @ mean**2) / excess, max(1, mean.max()) / SMALLEST_ALPHA)
         return 1 / theta
 
     def statsmodels_family(self) -> Any:
@@ -112,7 +122,7 @@ class NegativeBinomial(Poisson):
         if not alpha:
             return super().log_likelihood(eta, observed)
         ways = -special.betaln(y + 1, 1 / alpha) - np.log(y + 1 / alpha)
-        return np.asarray(ways + y * (eta + np.log(alpha)) - (y + 1 / alpha) * np.log1p(alpha * exp(eta)))
+        return np.asarray(ways + self.kernel(eta, y))
 
     def cdf(self, values: Floats, eta: Floats, observed: Observed) -> Floats:
         alpha = self.dispersion
@@ -149,9 +159,8 @@ class Binomial(Poisson):
     def derivatives(self, eta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         # 1 − p is computed apart, so that it keeps its digits near p = 1.
         success, failure = special.expit(eta), special.expit(-eta)
-        return observed.y * failure - (
-            observed.trials - observed.y
-        ) * success, observed.trials * success * failure
+        score = observed.y * failure - (observed.trials - observed.y) * success
+        return score, observed.trials * success * failure
 
     def probabilities(self, eta: Floats) -> Floats:
         return np.column_stack([special.expit(-eta), special.expit(eta)])
