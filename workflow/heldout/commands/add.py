@@ -136,7 +136,9 @@ def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
 
 
 def _announce(draft: Draft, raw: RawTable, file: Path) -> None:
-    notes = [f'"{column}": {note}' if column else note for column, note in raw.notes]
+    notes = [
+        f'"{column}": {note}' if column and f'"{column}"' not in note else note for column, note in raw.notes
+    ]
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"The audit will list {len(notes) - MOST_NOTES:,} more notes on reading."]
     detected = "; ".join(f"{key}: {value}" for key, value in raw.detected.items())

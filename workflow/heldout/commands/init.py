@@ -13,6 +13,10 @@ from heldout.paths import BUNDLE
 
 
 include: BUNDLE / "workflow" / "Snakefile"
+
+
+# Snakemake forgets the default target of an included file.
+workflow.default_target = "all"
 """
 IGNORED = ("/.snakemake/", "/.heldout/", "/data/raw/", "/data/clean/", "/results/", "/logs/")
 
