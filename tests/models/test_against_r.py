@@ -83,8 +83,14 @@ def test_the_band_of_the_mean(name):
     link, error = np.array(FROM_R[name]["link"]), np.array(FROM_R[name]["link_se"])
     margin = error * (stats.t(68) if name.split()[0] in ("gaussian", "gamma") else stats.norm).ppf(0.975)
     inverse = {"identity": np.asarray, "log": np.exp, "logit": special.expit}[fit.family.link]
-    names = ["probability[1]", "low[1]", "high[1]"] if fit.family.classes else ["predicted", "mean_low", "mean_high"]
-    assert forecasts(fit, NEW)[names].to_numpy().T == close(inverse([link, link - margin, link + margin]), 1e-5)
+    names = (
+        ["probability[1]", "low[1]", "high[1]"]
+        if fit.family.classes
+        else ["predicted", "mean_low", "mean_high"]
+    )
+    assert (
+        close(inverse([link, link - margin, link + margin]), 1e-5) == forecasts(fit, NEW)[names].to_numpy().T
+    )
 
 
 @both_paths

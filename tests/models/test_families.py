@@ -79,6 +79,8 @@ def test_every_family_writes_the_same_tables(study, name):
     assert results.terms().p_value.between(0, 1).to_dict() == {"x": True, "g": True}
     assert list(predictions.columns[:5]) == ["row", "split", "observed", "predicted", "log_likelihood"]
     assert summary["log_likelihood"] == close(predictions.log_likelihood.sum())
-    assert summary["aic"] == close(2 * (len(table) + FAMILIES[name].has_dispersion - summary["log_likelihood"]))
+    assert summary["aic"] == close(
+        2 * (len(table) + FAMILIES[name].has_dispersion - summary["log_likelihood"])
+    )
     # The counts are overdispersed, which only the poisson model gets wrong.
     assert (stats.kstest(predictions.quantile_residual, "norm").pvalue < 0.05) == (name == "poisson")

@@ -99,7 +99,9 @@ def test_laplace_has_the_least_absolute_loss_and_the_errors_of_quantreg():
 
 def test_laplace_does_not_care_how_far_an_outlier_is():
     near, far = (
-        coefficients(fitted(ROWS.assign(real=ROWS.real.mask(ROWS.index == 0, value)), "real ~ x", family="laplace"))
+        coefficients(
+            fitted(ROWS.assign(real=ROWS.real.mask(ROWS.index == 0, value)), "real ~ x", family="laplace")
+        )
         for value in (100, 1e12)
     )
     assert far[NUMBERS].to_numpy() == close(near[NUMBERS], 1e-4)

@@ -107,7 +107,9 @@ def test_refusals(study, file, formula, model, message):
 
 
 def test_true_is_the_event(study):
-    row = study.fit(INPUTS / "response_coding.csv", "ybool ~ treated", **BINOMIAL).coefficients().loc["treated"]
+    row = (
+        study.fit(INPUTS / "response_coding.csv", "ybool ~ treated", **BINOMIAL).coefficients().loc["treated"]
+    )
     assert (row.estimate, row.event.lower()) == (close(np.log(9)), "true")
 
 

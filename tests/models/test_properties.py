@@ -12,7 +12,9 @@ every_family = pytest.mark.parametrize("family", RESPONSES)
 @every_family
 def test_predictions_do_not_depend_on_order_names_units_or_the_reference(family):
     def predicted(rows, right="x * h + g + bs(z, df=4)", order=slice(None), **dataset):
-        return means(fitted(rows.iloc[order], f"{RESPONSES[family]} ~ {right}", dataset=dataset, family=family), rows)
+        return means(
+            fitted(rows.iloc[order], f"{RESPONSES[family]} ~ {right}", dataset=dataset, family=family), rows
+        )
 
     expected = close(predicted(ROWS), 1e-6, 1e-7)
     assert predicted(ROWS, order=np.random.default_rng(0).permutation(len(ROWS))) == expected
@@ -29,7 +31,9 @@ def test_test_rows_change_no_coefficient(study, model):
     changed.loc[rows.part == "test", ["real", "x", "z", "amount", "g"]] = [50, 9, -40, 1e3, "Another"]
     dataset = {"split": {"by": "column", "column": "part"}, "columns": {"x": {"fill": "median"}}}
     formula = "real ~ scale(x) + bs(z, df=4) + poly(amount, 2) + g"
-    one, other = (study.fit(data, formula, dataset=dataset, **model).coefficients() for data in (rows, changed))
+    one, other = (
+        study.fit(data, formula, dataset=dataset, **model).coefficients() for data in (rows, changed)
+    )
     assert one.equals(other)
 
 
@@ -43,7 +47,9 @@ def draw(family, eta, generator):
         "poisson": lambda: generator.poisson(mean),
         "negative_binomial": lambda: generator.negative_binomial(2, 2 / (2 + mean)),
         "binomial": lambda: generator.binomial(1, special.expit(eta)),
-        "categorical": lambda: (np.outer(eta, [0, 1, 1]) + generator.gumbel(size=(len(eta), 3))).argmax(axis=1),
+        "categorical": lambda: (np.outer(eta, [0, 1, 1]) + generator.gumbel(size=(len(eta), 3))).argmax(
+            axis=1
+        ),
     }[family]()
 
 

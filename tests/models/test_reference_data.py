@@ -68,7 +68,9 @@ def test_bikes(bikes, family, estimate, error, log_likelihood, rmse, path):
     ],
 )
 def test_bikes_with_robust_errors(bikes, errors, expected):
-    assert coefficients(fitted(bikes[0], BIKES, BLOCKWISE, errors=errors)).std_error["temp"] == close(expected)
+    assert coefficients(fitted(bikes[0], BIKES, BLOCKWISE, errors=errors)).std_error["temp"] == close(
+        expected
+    )
 
 
 def test_ames():
@@ -77,4 +79,6 @@ def test_ames():
     assert terms(by_month).p_value["Mo Sold"] == close(0.77630328546)
     relevelled = {"columns": {"MS Zoning": {"reference": "RL"}}}
     by_zone = coefficients(fitted(houses, "SalePrice ~ `Gr Liv Area` + `MS Zoning`", dataset=relevelled))
-    assert list(by_zone.loc["MS Zoning[RM]", ["estimate", "std_error"]]) == close([-41979.319903, 2770.00315769])
+    assert list(by_zone.loc["MS Zoning[RM]", ["estimate", "std_error"]]) == close(
+        [-41979.319903, 2770.00315769]
+    )

@@ -40,7 +40,10 @@ def test_against_scikit_learn(family, solver, standardize, monkeypatch):
     rows, right = pd.concat([ROWS, design], axis=1), "starts_with('p')"
     if solver == "sparse":
         design = design > 2
-        rows, right = ROWS.assign(text=[" ".join(design.columns[row]) for row in design.values]), "words(text, 6)"
+        rows, right = (
+            ROWS.assign(text=[" ".join(design.columns[row]) for row in design.values]),
+            "words(text, 6)",
+        )
     penalty = {"strength": STRENGTH, "standardize": standardize}
     fit = fitted(rows, f"{RESPONSES[family]} ~ {right}", family=family, weights="w", ridge=penalty)
     design = design[[name.removeprefix("text[").removesuffix("]") for name in fit.encoding.column_names[1:]]]
@@ -48,7 +51,7 @@ def test_against_scikit_learn(family, solver, standardize, monkeypatch):
     slopes, predicted = reference(family, design / scale, ROWS[RESPONSES[family]], ROWS.w)
     tolerance = 1e-3 if iterative else 1e-6
     assert fit.estimator == ("ridge by L-BFGS" if iterative else "ridge by Newton")
-    assert fit.coefficients[1:].T == close(slopes / scale, tolerance, tolerance)
+    assert close(slopes / scale, tolerance, tolerance) == fit.coefficients[1:].T
     assert means(fit, rows) == close(predicted, tolerance, tolerance)
 
 
@@ -63,7 +66,9 @@ def test_exposure_and_trials_satisfy_the_penalised_score_equations():
     penalty, design = {"strength": STRENGTH, "standardize": False}, np.column_stack([ROWS.x * 0 + 1, ROWS.x])
     rate = fitted(ROWS, "count ~ x", family="poisson", exposure="years", ridge=penalty).coefficients[:, 0]
     odds = fitted(ROWS, "wins ~ x", family="binomial", trials="tries", ridge=penalty).coefficients[:, 0]
-    assert design.T @ (ROWS["count"] - ROWS.years * np.exp(design @ rate)) == close([0, STRENGTH * rate[1]], abs=1e-7)
+    assert design.T @ (ROWS["count"] - ROWS.years * np.exp(design @ rate)) == close(
+        [0, STRENGTH * rate[1]], abs=1e-7
+    )
     residuals = ROWS.wins - ROWS.tries * special.expit(design @ odds)
     assert design.T @ residuals == close([0, STRENGTH * odds[1]], abs=1e-7)
 

@@ -24,7 +24,9 @@ def test_a_level_of_zeros_leaves_the_others_as_without_it(level, lost, family, w
     )
     assert list(table.index[separated(table)]) == lost
     assert table.loc[lost, ["estimate", "p_value", "ratio"]].isna().all(axis=None)
-    assert [table.estimate["x"], table.std_error["x"]] == close([without.estimate["x"], without.std_error["x"]])
+    assert [table.estimate["x"], table.std_error["x"]] == close(
+        [without.estimate["x"], without.std_error["x"]]
+    )
 
 
 @both_paths
@@ -67,7 +69,9 @@ def test_a_far_row_that_is_predicted_perfectly_changes_nothing(family, sentinel,
 def unbounded(design, y, classes):
     """By linear programming: which coefficients move in a direction that worsens no row's odds."""
     own = np.eye(classes)[:, 1:]
-    odds = np.array([np.kron(own[k] - own[j], x) for x, k in zip(design, y, strict=True) for j in range(classes)])
+    odds = np.array(
+        [np.kron(own[k] - own[j], x) for x, k in zip(design, y, strict=True) for j in range(classes)]
+    )
     count, width = odds.shape
     found = linprog(
         np.r_[np.zeros(width), -np.ones(count)],

@@ -167,8 +167,8 @@ def _learn_spline(node: Node, values: Floats) -> Spline:
     )
     if low == high or not ((low < inner) & (inner < high)).all():
         raise HeldoutError(
-            f"{node.written}: the knots must lie strictly between the training values' ends, {low:g} and {high:g}. "
-            "Lower df, or give other knots."
+            f"{node.written}: the knots must lie strictly between the training values' ends, "
+            f"{low:g} and {high:g}. Lower df, or give other knots."
         )
     knots = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
     return Spline(node, len(inner) + degree, knots, degree)

@@ -73,6 +73,10 @@ def refuse_overflow(matrix: Matrix, sizes: Floats) -> None:
         raise HeldoutError(f"{name} is too large to compute with. Divide it by a constant, or use scale().")
 
 
+def r_factor(columns: Floats) -> Floats:
+    return np.asarray(np.linalg.qr(columns, mode="r"))
+
+
 def _condition(triangle: Floats) -> float:
     return float(np.linalg.cond(triangle / np.linalg.norm(triangle, axis=0)))
 
@@ -95,8 +99,8 @@ def _triangle(matrix: Matrix, scaling: Scaling, try_sums: bool) -> Floats:
             pass
     blocks = matrix.blocks if try_sums else [slice(0, len(matrix))]
     triangle = np.empty((0, matrix.width))
-    for part in map_blocks(lambda rows: np.linalg.qr(scaling.block(matrix, rows), mode="r"), blocks):
-        triangle = np.linalg.qr(np.vstack([triangle, part]), mode="r") if len(triangle) else part
+    for part in map_blocks(lambda rows: r_factor(scaling.block(matrix, rows)), blocks):
+        triangle = r_factor(np.vstack([triangle, part])) if len(triangle) else part
     refuse_overflow(matrix, np.abs(triangle).max(axis=0))
     return np.asarray(triangle, dtype=float)
 

@@ -79,7 +79,7 @@ def cooks_distances(solution: Solution, dispersion: float) -> Floats:
         return np.asarray(np.einsum("ia,iab,ib->i", score, variance, score))
 
     parts = map_blocks(distances, solution.columns.blocks)
-    return np.concatenate(list(parts)) / (solution.likelihood.size * dispersion)
+    return np.asarray(np.concatenate(list(parts)) / (solution.likelihood.size * dispersion))
 
 
 def pearson_dispersion(solution: Solution) -> float:

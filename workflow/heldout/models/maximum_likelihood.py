@@ -95,7 +95,8 @@ def _least_squares_start(likelihood: Likelihood) -> Floats:
         )
         return block.T @ block, block.T @ target
 
-    return np.asarray(np.linalg.lstsq(*sum_blocks(sums, likelihood.blocks), rcond=1e-10)[0].T.ravel())
+    products, targets = sum_blocks(sums, likelihood.blocks)
+    return np.asarray(np.linalg.lstsq(products, targets, rcond=1e-10)[0].T.ravel())
 
 
 def _start(likelihood: Likelihood) -> Floats:

@@ -76,7 +76,7 @@ class Likelihood:
 
     @property
     def size(self) -> int:
-        return self.turn.shape[1] * self.family.outputs
+        return int(self.turn.shape[1]) * self.family.outputs
 
     def in_columns(self, coefficients: Floats) -> Floats:
         return coefficients.reshape(self.family.outputs, -1).T

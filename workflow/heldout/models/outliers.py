@@ -36,7 +36,9 @@ def trim(matrix: Matrix) -> Trimmed | None:
     sample = sample_of(matrix)
     centre = np.median(sample, axis=0)
     usual = np.array([np.median(gaps[gaps > 0]) if gaps.any() else np.inf for gaps in abs(sample - centre).T])
-    parts = map_blocks(lambda rows: (abs(matrix.block(rows) - centre) > FAR * usual).any(axis=1), matrix.blocks)
+    parts = map_blocks(
+        lambda rows: (abs(matrix.block(rows) - centre) > FAR * usual).any(axis=1), matrix.blocks
+    )
     far = np.concatenate(list(parts))
     if far.all() or not far.any():
         return None

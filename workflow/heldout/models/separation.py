@@ -10,7 +10,7 @@ import numpy as np
 
 from heldout.blocks import sum_blocks
 from heldout.language.values import Floats
-from heldout.models.basis import Columns
+from heldout.models.basis import Columns, r_factor
 from heldout.models.newton import Likelihood, Point, linear_predictor, weighted_products
 
 SUSPECT_CURVATURE = 1e-7
@@ -48,10 +48,10 @@ def runaway_directions(likelihood: Likelihood, columns: Columns, point: Point) -
         return none
 
     # Sums of squares cannot tell 1e-16 from 0, so the candidates are tried on the rows themselves.
-    triangle = np.zeros((candidates.shape[1],) * 2)
+    triangle: Floats = np.zeros((candidates.shape[1],) * 2)
     for rows in columns.blocks:
         z, projection = constraints(rows)
         moves = projection[:, :, 1:] @ (z @ candidates.reshape(outputs, z.shape[1], -1)).transpose(1, 0, 2)
-        triangle = np.linalg.qr(np.vstack([triangle, *moves.transpose(1, 0, 2)]), mode="r")
+        triangle = r_factor(np.vstack([triangle, *moves.transpose(1, 0, 2)]))
     _, lengths, turns = np.linalg.svd(triangle)
     return np.asarray(candidates @ turns[lengths**2 / rows_count < UNCONSTRAINED].T)

@@ -11,7 +11,7 @@ from heldout.language.values import Floats
 from heldout.models.families import Family, Observed
 
 MOST_ITERATIONS = 30
-# In units of the usual residual: beyond the first only a residual's sign counts, and below the second it is 0.
+# In units of the usual residual: beyond the first only the sign counts, and below the second it is 0.
 FAR_RESIDUAL, NO_RESIDUAL = 1e4, 1e-4
 
 

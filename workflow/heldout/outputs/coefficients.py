@@ -35,7 +35,7 @@ def critical_value(df: float) -> float:
 def _to_user(fit: Fit) -> Floats:
     assert fit.solution
     basis = fit.solution.columns.basis
-    return np.kron(np.eye(fit.family.outputs), basis.to_user(np.eye(basis.rank)))
+    return np.asarray(np.kron(np.eye(fit.family.outputs), basis.to_user(np.eye(basis.rank))), float)
 
 
 def touched_by(combinations: Floats, directions: Floats) -> Mask:

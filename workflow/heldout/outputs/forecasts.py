@@ -37,7 +37,7 @@ def _variance(fit: Fit, matrix: Matrix) -> Floats:
 def _class_bands(fit: Fit, eta: Floats, variance: Floats, critical: float) -> dict[str, Floats]:
     """By the delta method on each class's log odds against the rest, which keeps the band within 0 and 1."""
     probabilities = fit.family.probabilities(eta)
-    bands = {}
+    bands: dict[str, Floats] = {}
     for index, label in enumerate(fit.family.classes):
         others = np.where(np.arange(probabilities.shape[1]) == index, 0.0, probabilities)
         slope = (np.eye(probabilities.shape[1])[index] - others / others.sum(axis=1, keepdims=True))[:, 1:]

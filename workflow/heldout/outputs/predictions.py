@@ -134,7 +134,7 @@ def no_predictions(spec: Dataset, table: Table) -> pd.DataFrame:
 
 
 def column_predictions(spec: Dataset, name: str, table: Table, classes: Sequence[str]) -> pd.DataFrame:
-    """An existing column as a model: numbers, class labels, or the probability of the second of two classes."""
+    """A column as a model: numbers, class labels, or the probability of the second of two classes."""
     content = table.frame[name]
     if not classes:
         return _frame(spec, table, {"predicted": as_numbers(content, name)})
@@ -145,8 +145,9 @@ def column_predictions(spec: Dataset, name: str, table: Table, classes: Sequence
         return _frame(spec, table, {"predicted": decided} | ({"decision": decided} if spec.costs else {}))
     if len(classes) > 2 or kind_of(content) != "number" or not content.dropna().between(0, 1).all():
         raise HeldoutError(
-            f'column "{name}" holds "{as_labels(content)[stray].iloc[0]}" ({table.locate(stray)}). It should hold '
-            f"the classes ({', '.join(classes[:10])}), or with two classes the probability of the second."
+            f'column "{name}" holds "{as_labels(content)[stray].iloc[0]}" ({table.locate(stray)}). '
+            f"It should hold the classes ({', '.join(classes[:10])}), or with two classes the probability "
+            "of the second."
         )
     probabilities = np.column_stack([1 - content.to_numpy(float), content.to_numpy(float)])
     truth = codes_of(Evaluator(table.frame).value(spec.response), list(classes))

@@ -3,6 +3,8 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from heldout.design.encoding import INTERCEPT, EncodedTerm
 from heldout.design.factors import Factor, Levels, Polynomial, Spline
 from heldout.language.evaluate import CONSTANTS, Evaluator
@@ -12,21 +14,31 @@ from heldout.language.values import kind_of, label_of, matching_labels
 from heldout.models.fitting import Fit
 from heldout.prepare.table import stored_name
 
+# The optimisers of statsmodels drop what they take for rounding, from about this condition number.
+ILL_CONDITIONED = 1e5
 HELPERS = {
-    "levels": "def levels(name, x, labels):\n    return pd.DataFrame({f'{name}[{one}]': x == one for one in labels})",
-    "cross": "def cross(a, b):\n    return pd.DataFrame({f'{i}:{j}': a[i] * b[j] for j in b for i in a})",
-    "block": "def block(name, values):\n"
-    "    return pd.DataFrame(values, data.index).rename(columns=lambda k: f'{name}[{k + 1}]')",
-    "orthogonal": "def orthogonal(x, degree):\n"
-    "    q, r = np.linalg.qr(np.vander((x - x.mean()) / x.std(), degree + 1, increasing=True))\n"
-    "    return (q * np.sign(np.diag(r)))[:, 1:]",
-    "components": "def components(x, count):\n"
-    "    axes = np.linalg.eigh(np.cov(x.T))[1][:, ::-1][:, :count]\n"
-    "    axes *= np.sign(axes[abs(axes).argmax(axis=0), range(count)])\n"
-    "    return ((x - x.mean()) @ axes).rename(columns=lambda k: f'PC{k + 1}')",
-    "words": "def words(name, text, chosen):\n"
-    "    found = text.str.lower().map(lambda one: set(re.findall(r'\\w\\w+', one)))\n"
-    "    return pd.DataFrame({f'{name}[{word}]': [word in one for one in found] for word in chosen}, text.index)",
+    "levels": """
+def levels(name, x, labels):
+    return pd.DataFrame({f'{name}[{one}]': x == one for one in labels})""",
+    "cross": """
+def cross(a, b):
+    return pd.DataFrame({f'{i}:{j}': a[i] * b[j] for j in b for i in a})""",
+    "block": """
+def block(name, values):
+    return pd.DataFrame(values, data.index).rename(columns=lambda k: f'{name}[{k + 1}]')""",
+    "orthogonal": """
+def orthogonal(x, degree):
+    q, r = np.linalg.qr(np.vander((x - x.mean()) / x.std(), degree + 1, increasing=True))
+    return (q * np.sign(np.diag(r)))[:, 1:]""",
+    "components": """
+def components(x, count):
+    axes = np.linalg.eigh(np.cov(x.T))[1][:, ::-1][:, :count]
+    axes *= np.sign(axes[abs(axes).argmax(axis=0), range(count)])
+    return ((x - x.mean()) @ axes).rename(columns=lambda k: f'PC{k + 1}')""",
+    "words": r"""
+def words(name, text, chosen):
+    found = text.str.lower().map(lambda one: set(re.findall(r'\w\w+', one)))
+    return pd.DataFrame({f'{name}[{w}]': [w in one for one in found] for w in chosen}, text.index)""",
     "BSpline.design_matrix": "from scipy.interpolate import BSpline",
 }
 GLM_FAMILIES = {
@@ -47,6 +59,9 @@ class Writer:
     def kind(self, node: Node) -> str:
         return kind_of(self.evaluator.value(node))
 
+    def categories(self, node: Node) -> list[str]:
+        return list(self.evaluator.value(node).cat.categories)
+
     def number(self, node: Node) -> str:
         if node.kind == "text":
             return f"pd.Timestamp({node.value!r}).timestamp() / 86400"
@@ -65,7 +80,7 @@ class Writer:
         if right.columns:
             return f"({self.value(left)}.astype(str) == {self.value(right)}.astype(str))"
         wanted = label_of(float(right.value)) if right.kind == "number" else right.value
-        return f"{self.value(left)}.isin({matching_labels(wanted, list(self.evaluator.value(left).cat.categories))!r})"
+        return f"{self.value(left)}.isin({matching_labels(wanted, self.categories(left))!r})"
 
     def operation(self, node: Node) -> str:
         left, right = node.arguments[0], node.arguments[-1]
@@ -108,7 +123,7 @@ class Writer:
                 return f"({self.value(inner)}.dt.dayofweek + 1.0)"
             case "cut":
                 breaks = repr(numbers(argument(node, "breaks"))).replace("inf", "np.inf")
-                return f"pd.cut({self.number(inner)}, {breaks}, labels={list(self.evaluator.value(node).cat.categories)!r})"
+                return f"pd.cut({self.number(inner)}, {breaks}, labels={self.categories(node)!r})"
         return f"np.{node.value}({self.number(inner)})"
 
     def labels(self, node: Node, labels: list[str]) -> list[Any]:
@@ -119,9 +134,11 @@ class Writer:
     def factor(self, factor: Any, skip: int) -> str:
         name = repr(factor.name)
         if isinstance(factor, Levels):
-            return f"levels({name}, {self.value(factor.inner)}, {self.labels(factor.inner, factor.levels[skip:])!r})"
+            labels = self.labels(factor.inner, factor.levels[skip:])
+            return f"levels({name}, {self.value(factor.inner)}, {labels!r})"
         if isinstance(factor, Spline):
-            basis = f"BSpline.design_matrix({self.number(factor.inner)}, {factor.knots.tolist()!r}, {factor.degree})"
+            x, knots = self.number(factor.inner), factor.knots.tolist()
+            basis = f"BSpline.design_matrix({x}, {knots!r}, {factor.degree})"
             return f"block({name}, {basis}.toarray()[:, 1:])"
         if isinstance(factor, Polynomial):
             x = self.number(factor.inner)
@@ -140,7 +157,8 @@ class Writer:
                 if matching == factor.members
                 else repr(factor.members)
             )
-            return f"data.loc[:, {chosen}] / {factor.divisor!r}"
+            medians = {key: one for key, one in self.fit.encoding.medians.items() if key in factor.members}
+            return f"data.loc[:, {chosen}]{f'.fillna({medians!r})' * bool(medians)} / {factor.divisor!r}"
         return f"{self.number(factor.node)}.to_frame({name})"
 
     def term(self, term: EncodedTerm) -> str:
@@ -181,26 +199,45 @@ class Writer:
         }
         weights = roles.get("weights")
         if family.classes:
-            y = f"pd.Index({self.labels(response, list(family.classes))!r}).get_indexer({self.value(response)})"
+            classes = self.labels(response, list(family.classes))
+            y = f"pd.Index({classes!r}).get_indexer({self.value(response)})"
         elif family.name == "lognormal":
             y = f"np.log({' / '.join(filter(None, [self.number(response), roles.get('exposure')]))})"
         else:
             y = self.number(response)
         if "trials" in roles:
             y, weights = f"{y} / {roles['trials']}", " * ".join(filter(None, [weights, roles["trials"]]))
+        if family.is_least_squares or not self.is_ill_conditioned():
+            call = self.call("X", weights, roles.get("exposure"))
+            return [f"y = {y}", f"result = sm.{call}", "coefficients = result.params"]
+        return [
+            f"y = {y}",
+            "Q, R = np.linalg.qr(X)  # X itself is too ill-conditioned for the optimiser",
+            f"result = sm.{self.call('pd.DataFrame(Q, X.index)', weights, roles.get('exposure'))}",
+            "coefficients = pd.DataFrame(np.linalg.solve(R, result.params), X.columns).squeeze(axis=1)",
+        ]
+
+    def is_ill_conditioned(self) -> bool:
+        assert self.fit.solution
+        basis = self.fit.solution.columns.basis
+        return bool(np.linalg.cond(basis.to_user(np.eye(basis.rank))) > ILL_CONDITIONED)
+
+    def call(self, x: str, weights: str | None, exposure: str | None) -> str:
+        family = self.fit.family
         if family.is_least_squares:
-            call = f"WLS(y, X, {weights}).fit(method='qr')" if weights else "OLS(y, X).fit(method='qr')"
-        elif family.name == "laplace":
-            data = f"y * {weights}, X.mul({weights}, axis=0)" if weights else "y, X"
-            call = f"QuantReg({data}).fit(q=0.5, p_tol=1e-9, max_iter=5000)"
-        elif family.name == "categorical":
-            call = "MNLogit(y, X).fit(disp=False)"
-        else:
-            name = "poisson" if family.name == "negative_binomial" and not family.dispersion else family.name
-            given = {"exposure": roles.get("exposure"), "var_weights": weights}
-            extra = "".join(f", {key}={code}" for key, code in given.items() if code)
-            call = f"GLM(y, X, sm.families.{GLM_FAMILIES[name].format(alpha=family.dispersion)}{extra}).fit(tol=1e-12)"
-        return [f"y = {y}", f"result = sm.{call}", "print(result.params)"]
+            return f"WLS(y, {x}, {weights}).fit(method='qr')" if weights else f"OLS(y, {x}).fit(method='qr')"
+        if family.name == "laplace":
+            data = f"y * {weights}, {x}.mul({weights}, axis=0)" if weights else f"y, {x}"
+            return f"QuantReg({data}).fit(q=0.5, p_tol=1e-9, max_iter=5000)  # exact to about 1e-6"
+        if family.name == "categorical":
+            return f"MNLogit(y, {x}).fit(disp=False)"
+        name = "poisson" if family.name == "negative_binomial" and not family.dispersion else family.name
+        given = {"exposure": exposure, "var_weights": weights}
+        extra = "".join(f", {key}={code}" for key, code in given.items() if code)
+        # Reweighting can circle the optimum for ever where the link is not the canonical one.
+        method = "method='newton', " * family.has_dispersion
+        chosen = GLM_FAMILIES[name].format(alpha=family.dispersion)
+        return f"GLM(y, {x}, sm.families.{chosen}{extra}).fit({method}tol=1e-12)"
 
 
 def recipe_for(fit: Fit, clean_table: Path, stored: list[str]) -> str | None:
@@ -208,9 +245,11 @@ def recipe_for(fit: Fit, clean_table: Path, stored: list[str]) -> str | None:
     weighted_classes = fit.family.name == "categorical" and fit.task.model.weights
     if fit.solution is None or weighted_classes or any(node.calls("tfidf") for node in fit.encoding.factors):
         return None
+    if len(set(fit.encoding.column_names)) < fit.encoding.width:
+        return None  # The script finds columns by name, and `g + C(g)` gives two the same.
     writer = Writer(fit, stored)
-    body = "\n".join([*writer.design(), *writer.estimate()])
-    helpers = [code for name, code in HELPERS.items() if f"{name}(" in body]
+    body = "\n".join([*writer.design(), *writer.estimate(), "print(coefficients)"])
+    helpers = [code.strip() for name, code in HELPERS.items() if f"{name}(" in body]
     imports = ["import re"] * ("words(" in body) + [
         "import numpy as np",
         "import pandas as pd",

@@ -10,6 +10,7 @@ from heldout.config.model import Model
 from heldout.design.factors import Curve, Levels
 from heldout.language.formulas import WIDE
 from heldout.language.values import Floats
+from heldout.models.basis import r_factor
 from heldout.models.covariance import cooks_distances, pearson_dispersion
 from heldout.models.fitting import Fit
 from heldout.models.response import observe
@@ -35,7 +36,7 @@ def described(model: Model, response: str, rows: int, total: int) -> dict[str, A
 
 
 def _log_volume(columns: Floats) -> float:
-    return float(np.log(np.abs(np.diag(np.linalg.qr(columns, mode="r")))).sum())
+    return float(np.log(np.abs(np.diag(r_factor(columns)))).sum())
 
 
 def _variance_inflation(fit: Fit) -> dict[str, float]:
@@ -53,7 +54,7 @@ def _variance_inflation(fit: Fit) -> dict[str, float]:
     groups = {name: indices for name, indices in groups.items() if indices}
     if len(groups) < 2 or not encoding.intercept:
         return {}
-    triangle = np.linalg.qr(basis.coordinates[1:, np.concatenate(list(groups.values()))], mode="r")
+    triangle = r_factor(basis.coordinates[1:, np.concatenate(list(groups.values()))])
     inverse = solve_triangular(triangle, np.eye(len(triangle)))
     inflation, start = {}, 0
     for name, indices in groups.items():
@@ -93,7 +94,7 @@ def _likelihood(fit: Fit) -> dict[str, Any]:
         part = observed[rows]
         with np.errstate(all="ignore"):
             likelihood = family.log_likelihood(eta[rows], part) * (part.weights if family.is_discrete else 1)
-        return likelihood.sum(), part.weights @ family.deviance(eta[rows], part)
+        return likelihood.sum(), float(part.weights @ family.deviance(eta[rows], part))
 
     log_likelihood, deviance = sum_blocks(sums, blocks)
     found = {"log_likelihood": None if fit.is_exact else log_likelihood, "deviance": deviance}

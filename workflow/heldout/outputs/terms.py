@@ -78,7 +78,7 @@ def _refitted(fit: Fit, rest: Floats, df: int) -> dict[str, Any]:
 def _test(fit: Fit, span: slice) -> dict[str, Any]:
     assert fit.solution
     rest, added = _spaces(fit, span)
-    added = np.kron(np.eye(fit.family.outputs), added)
+    added = np.asarray(np.kron(np.eye(fit.family.outputs), added), float)
     df = added.shape[1]
     if not df:
         return {"df": 0, "note": "aliased: the other terms hold all that it does"}

@@ -48,7 +48,7 @@ def _auc(rows: pd.DataFrame, event: str, bootstrap: Bootstrap | None) -> tuple[f
         (rows.observed == event).to_numpy(bool),
     )
     distinct, bins = np.unique(scores, return_inverse=True)
-    counts = (np.bincount(bins, chosen, len(distinct)) for chosen in (is_event, ~is_event))
+    counts = (np.bincount(bins, chosen, len(distinct)).astype(float) for chosen in (is_event, ~is_event))
     return float(area_under_curve(*counts)), bootstrap.aucs(scores, is_event) if bootstrap else None
 
 

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from heldout.language.values import Floats
 from heldout.prepare.table import Mask
 
+Link = Literal["identity", "log", "logit"]
 # exp() overflows just past this.
 LARGEST_EXPONENT = 700.0
 
@@ -50,7 +51,7 @@ class Family:
     classes: tuple[str, ...] = ()
 
     name: ClassVar[str]
-    link: ClassVar[Literal["identity", "log", "logit"]]
+    link: ClassVar[Link]
     is_discrete: ClassVar[bool] = False
     has_dispersion: ClassVar[bool] = False
     """Whether a dispersion is estimated, and so counted in the AIC."""

@@ -1,12 +1,12 @@
 """The families with a density. A row of weight w has its dispersion divided by w."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from heldout.language.values import Floats
-from heldout.models.families.base import Family, Observed, exp
+from heldout.models.families.base import Family, Link, Observed, exp
 from heldout.models.roots import decreasing_root
 from heldout.prepare.table import Mask
 
@@ -16,7 +16,7 @@ LARGE_SHAPE = 1e5
 
 class Gaussian(Family):
     name = "gaussian"
-    link = "identity"
+    link: ClassVar[Link] = "identity"
     has_dispersion = scales_errors = is_least_squares = True
 
     def to_link(self, values: Floats) -> Floats:

@@ -1,12 +1,12 @@
 """The families with probabilities: counts and classes. A weight multiplies a row's log-likelihood."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
 
 from heldout.language.values import Floats
-from heldout.models.families.base import LARGEST_EXPONENT, Family, Observed, exp
+from heldout.models.families.base import LARGEST_EXPONENT, Family, Link, Observed, exp
 from heldout.models.roots import decreasing_root, smallest_whole_number
 from heldout.prepare.table import Mask
 
@@ -22,7 +22,7 @@ def _y_log_y(y: Floats) -> Floats:
 
 class Poisson(Family):
     name = "poisson"
-    link = "log"
+    link: ClassVar[Link] = "log"
     is_discrete = True
     needs = "counts"
 
@@ -224,7 +224,7 @@ class Categorical(Family):
         return -2 * self.log_likelihood(eta, observed)
 
     def score(self, eta: Floats, observed: Observed) -> Floats:
-        return (self._indicators(observed) - self.probabilities(eta))[:, 1:]
+        return np.asarray((self._indicators(observed) - self.probabilities(eta))[:, 1:])
 
     def derivatives(self, eta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         probabilities = self.probabilities(eta)
