@@ -29,13 +29,7 @@ def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
     names = pd.read_csv(path, nrows=0).columns
     labels = [name for name in names if name in set(text)]
     gaps = {name: [""] for name in names if name not in labels}
-    table = pd.read_csv(
-        path,
-        dtype=dict.fromkeys(labels, "str"),
-        keep_default_na=False,
-        na_values=gaps,
-        float_precision="round_trip",
-    )
+    table = pd.read_csv(path, dtype=dict.fromkeys(labels, "str"), keep_default_na=False, na_values=gaps)
     for name in labels:
         cells = table[name].fillna("")
         table[name] = cells.mask(cells.str.fullmatch(f"'{FORMULA.removeprefix('(?s)')}"), cells.str[1:])

@@ -91,7 +91,9 @@ class Evaluator:
             return self.series(np.where((one == settles) | (other == settles), settles, one * other))
         if node.value in ORDERINGS:
             one, other = self.comparable(left, right), self.comparable(right, left)
-            return self.series(np.where(np.isnan(one + other), np.nan, ORDERINGS[node.value](one, other)))
+            return self.series(
+                np.where(np.isnan(one) | np.isnan(other), np.nan, ORDERINGS[node.value](one, other))
+            )
         choices = right.arguments if right.kind == "list" else (right,)
         equal = np.max([self.equal(left, choice) for choice in choices], axis=0)
         return self.series(1 - equal if node.value in ("!=", "not in") else equal)
@@ -112,7 +114,7 @@ class Evaluator:
         content = self.value(left)
         if kind_of(content) in ("number", "time"):
             one, other = self.comparable(left, right), self.comparable(right, left)
-            return np.where(np.isnan(one + other), np.nan, one == other)
+            return np.where(np.isnan(one) | np.isnan(other), np.nan, one == other)
         if right.kind in ("text", "number", "constant"):
             labels = [str(label) for label in content.astype("category").cat.categories]
             wanted = values.label_of(float(right.value)) if right.kind == "number" else right.value
@@ -146,7 +148,9 @@ class Evaluator:
                     return shifts.by_rows(node, self.value(inner), groups)
                 return shifts.by_clock(node, self.value(inner), self.time(argument(node, "time")), groups)
         clock = self.time(inner).dt
-        return (clock.dayofweek + 1 if node.value == "weekday" else getattr(clock, node.value)).astype(float)
+        return (clock.day_of_week + 1 if node.value == "weekday" else getattr(clock, node.value)).astype(
+            float
+        )
 
     def time(self, node: Node) -> pd.Series:
         content = self.value(node)

@@ -58,7 +58,7 @@ def answer(results: DatasetResults) -> str:
     if model is None or row is None:
         return f"No model could be scored on the {SPLIT_NAMES[split]} rows. The audit says why."
     measured = f"an {metric_in_sentence(results.plain_metric)} of {stated_score(results, model, split)} on {row.n:,} {SPLIT_NAMES[split]} rows"
-    if model == BASELINE:
+    if model == BASELINE and results.held_out:
         return f"No model predicts {response} better than the baseline, which uses no predictor and has {measured}."
     against = f"against {stated_score(results, BASELINE, split, False)} with no predictor"
     if not results.held_out:

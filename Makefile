@@ -1,0 +1,41 @@
+PYTHON ?= python3
+CORES ?= all
+MIRROR ?= $(or $(HELDOUT_MIRROR),data/raw)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet
+
+.PHONY: all test test-slow lint bench
+
+all: .venv/installed
+	$(BIN)/snakemake --cores $(CORES)
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n auto --maxprocesses 4 -m slow
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check Snakefile workflow/Snakefile workflow/rules
+	$(BIN)/snakemake --lint
+
+bench: .venv/installed-bench
+	$(BIN)/python workflow/benchmarks/run.py "$(MIRROR)" $(BENCHMARKS)
+
+.venv/installed: requirements.txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "heldout needs Python 3.11 or later: make PYTHON=python3.11")'
+	$(PYTHON) -m venv .venv
+	$(INSTALL) -r requirements.txt
+	$(INSTALL) --no-deps --editable .
+	touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.txt
+	$(INSTALL) -r requirements-dev.txt
+	touch $@
+
+.venv/installed-bench: .venv/installed-dev requirements-bench.txt
+	$(INSTALL) -c requirements-dev.txt -r requirements-bench.txt
+	touch $@

@@ -1,0 +1,212 @@
+"""Each check fires on data built to have its fault, and stays quiet on data built without."""
+
+import hashlib
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from heldout.audit.findings import CHECKS
+from heldout.errors import FitError
+from studies import ROOT, SHARED, needs_shared
+
+N = 600
+BY_TIME = {"by": "time", "column": "t", "test_from": "2021-05-01"}
+RANDOM = {"by": "random"}
+
+
+def healthy(seed=0):
+    generator = np.random.default_rng(seed)
+    x, z, noise = generator.normal(size=(3, N))
+    return pd.DataFrame(
+        {
+            "t": pd.date_range("2020-01-01", periods=N),
+            "x": x,
+            "z": z,
+            "g": generator.choice(list("abc"), N),
+            "noise": noise,
+            "y": 20 + 2 * x + z + noise,
+            "count": generator.poisson(np.exp(1 + x / 2)),
+            "wild_count": generator.negative_binomial(1, 1 / (1 + np.exp(2 + x))),
+            "event": (generator.logistic(size=N) < 2 * x).astype(int),
+        }
+    )
+
+
+def audit(study, data, formula="y ~ x + z + g", split=BY_TIME, dataset=None, **model):
+    return study.fit(data, formula, "assess", {"split": split, **(dataset or {})}, **model)
+
+
+def raised(results):
+    return {one["check"] for one in results.audit["findings"] if one["severity"] in ("warn", "fail")}
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("formula", "family", "split"),
+    [
+        ("y ~ x + z + g + I(x^2)", "gaussian", BY_TIME),
+        ("count ~ x + g", "poisson", RANDOM),
+        ("wild_count ~ x", "negative_binomial", RANDOM),
+        ("event ~ x + g", "binomial", BY_TIME),
+    ],
+)
+def test_a_model_that_is_right_raises_nothing(study, seed, formula, family, split):
+    results = audit(
+        study, healthy(seed), formula, split, {"assume": [{"that": "x < 9", "otherwise": "."}]}, family=family
+    )
+    assert raised(results) == set()
+    assert {one["check"] for one in results.audit["findings"]} == set(CHECKS)
+
+
+D = healthy()
+LATE, FIRST = D.t >= BY_TIME["test_from"], D.index == 0
+WANDERING = pd.Series(D.noise).ewm(alpha=0.1).mean() * 10
+FAULTS = {
+    "missing": (D.assign(z=D.z.mask(D.index % 10 == 0)), {}, '"z" (60'),
+    "duplicates": (pd.concat([D, D[:200]]), {"split": RANDOM}, "also occur in training"),
+    "leakage": (D.assign(z=D.y - 3 * D.x), {}, '"x" and "z"'),
+    "leakage by product": (D.assign(x=D.y / np.exp(D.z), z=np.exp(D.z)), {}, "a product"),
+    "leakage of a class": (
+        D.assign(g=np.where(D.event, "paid", "open")),
+        {"formula": "event ~ g", "family": "binomial"},
+        '"g" alone',
+    ),
+    "time-overlap": (D.assign(y=D.y + 3 * WANDERING), {"split": RANDOM}, "by: time"),
+    "drift": (D.assign(y=D.y + 3 * LATE), {}, "grows"),
+    "drift of a predictor": (D.assign(z=D.z + 3 * LATE), {}, '"z" (+'),
+    "unseen-level": (D.assign(g=D.g.mask(D.index == N - 1, "new")), {}, '"new" of g'),
+    "rare-level": (D.assign(g=D.g.mask(D.index < 2, "odd")), {}, "g[odd] (2 rows)"),
+    "assumption": (
+        D,
+        {"dataset": {"assume": [{"that": "g != 'a'", "otherwise": "Mend it."}]}},
+        f"{(D.g == 'a').sum()} rows",
+    ),
+    "aliased": (D.assign(z=2 * D.x), {}, "z cannot be told"),
+    "collinearity": (D.assign(z=D.x + D.z / 10), {}, "VIF"),
+    "separation": (
+        D.assign(event=D.event.mask(D.g == "c", 1)),
+        {"formula": "event ~ x + g", "family": "binomial"},
+        "g[c]",
+    ),
+    "overdispersion": (D, {"formula": "wild_count ~ x", "family": "poisson"}, "negative_binomial"),
+    "heteroscedasticity": (D.assign(y=20 + 5 * D.x + D.noise * np.exp(D.x / 2)), {}, "hc3"),
+    "autocorrelation": (D.assign(y=D.y + WANDERING), {}, "hac"),
+    "influence": (D.assign(x=D.x.mask(FIRST, 99)), {}, "line 2"),
+    "impossible-prediction": (D, {"formula": "wild_count ~ x"}, "negative values"),
+    "impossible-prediction far out": (D.assign(x=D.x.mask(D.index == N - 1, 500)), {}, "goes wild"),
+    "overfit": (
+        D.assign(g=D.index % 40)[:100],
+        {"formula": "y ~ x + poly(z, 15)", "split": {"test": 0.8}},
+        "fitted noise",
+    ),
+    "baseline": (D, {"formula": "noise ~ x"}, "not shown to beat"),
+    "calibration": (D.assign(y=D.y + 2 * D.noise * LATE), {}, "too narrow"),
+    "calibration of classes": (
+        D.assign(event=D.event.mask(LATE, 1 - D.event)),
+        {"formula": "event ~ x", "family": "binomial"},
+        "percentage points",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FAULTS)
+def test_a_fault_is_found(study, name):
+    data, settings, words = FAULTS[name]
+    assert words in " ".join(audit(study, data, **settings).findings(name.split()[0]))
+
+
+def test_a_fit_that_fails_is_a_finding_and_not_an_error(study, monkeypatch):
+    def give_up(*_):
+        raise FitError("it went round in circles")
+
+    monkeypatch.setattr("heldout.models.with_statsmodels.least_absolute", give_up)
+    models = {"good": {"formula": "y ~ x"}, "bad": {"formula": "y ~ x", "family": "laplace"}}
+    results = study.write(D, models=models).run(until="report")
+    assert "round in circles" in results.findings("convergence", ["fail"])[0]
+    assert "could not be fitted" in results.page
+    assert results.score("rmse", "good").n == N / 5
+
+
+def test_the_remedy_silences_the_finding(study):
+    results = audit(study, FAULTS["autocorrelation"][0], errors={"kind": "hac", "lags": 30})
+    assert "autocorrelation" not in raised(results)
+    assert "heteroscedasticity" not in raised(
+        audit(study, FAULTS["heteroscedasticity"][0], errors={"kind": "hc3"})
+    )
+
+
+def test_few_distinct_values_are_not_copies(study):
+    coarse = D.assign(x=D.x.round(), z=D.z.round(), y=D.y.round())
+    assert "duplicates" not in raised(audit(study, coarse, split=RANDOM))
+
+
+def test_a_small_effect_in_many_rows_is_not_a_warning(study):
+    generator = np.random.default_rng(0)
+    x = generator.normal(size=60_000)
+    late = np.arange(len(x)) >= 50_000
+    y = x + generator.normal(size=len(x)) * np.exp(x / 20) + 0.1 * late
+    results = audit(
+        study,
+        {"x": x, "y": y, "s": np.where(late, "test", "train")},
+        "y ~ x",
+        {"by": "column", "column": "s"},
+    )
+    assert raised(results) == set()
+
+
+def test_claims_are_reproduced_or_differ(study):
+    def claim(published, **of):
+        return {
+            "what": "it",
+            "of": of,
+            "published": published,
+            "tolerance": 0.01,
+            "citation": "c",
+            "reason": "why",
+        }
+
+    claims = [
+        claim(2.25, model="m", term="x"),
+        claim(1 / 6, model="m", metric="mse", split="train"),
+        claim(4, rows="raw"),
+    ]
+    claims.append(claim(4 / 3, column="x", quantity="mean", split="train"))
+    found = study.fit({"x": [0, 2, 2], "y": [-1, 4, 3]}, "y ~ x", "assess", {"claims": claims}).audit[
+        "claims"
+    ]
+    assert [one["status"] for one in found] == ["reproduced", "reproduced", "differs", "reproduced"]
+    assert (found[2]["reproduced"], found[2]["reason"]) == (3, "why")
+
+
+def test_the_provenance_holds_the_hashes_of_the_files(study):
+
+    record = audit(study, D).audit["provenance"]
+    recorded = {
+        "case.csv": record["sources"][0]["sha256"],
+        "data/clean/case.parquet": record["clean_table"]["sha256"],
+    }
+    for path, found in (recorded | record["dataset_files"]).items():
+        assert found == hashlib.sha256((study.folder / path).read_bytes()).hexdigest()
+    assert record["libraries"]["numpy"] == np.__version__
+
+
+def test_the_description_is_that_of_pandas(study):
+    table = audit(study, D).table("description.csv").set_index(["column", "level", "split"])
+    assert table.loc[("x", "", "test"), ["n", "mean", "sd"]].tolist() == pytest.approx(
+        [LATE.sum(), D.x[LATE].mean(), D.x[LATE].std()]
+    )
+    assert table.n["g", "b", "train"] == (D.g[~LATE] == "b").sum()
+
+
+@needs_shared
+def test_the_parts_of_the_bike_count_are_a_leak(study):
+    results = study.fit(
+        SHARED / "mirror" / "bikes" / "hour.csv", "cnt ~ temp + casual + registered", "assess"
+    )
+    assert '"casual" and "registered" all but gives' in results.findings("leakage", ["fail"])[0]
+
+
+def test_every_check_is_in_the_manual():
+    manual = (ROOT / "docs" / "audit.md").read_text()
+    assert [name for name in CHECKS if f"| `{name}` |" not in manual] == []

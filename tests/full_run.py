@@ -1,0 +1,59 @@
+"""Checks of a finished default run in this clone. Run by name, after `make`; `make test` does not collect it."""
+
+import json
+
+import pytest
+
+from studies import ROOT, Results, Study
+
+
+def real(name):
+    results = Results(ROOT / "results" / name)
+    if not (results.folder / "manifest.json").is_file():
+        pytest.skip(f"the real {name} data was not at hand")
+    assert results.audit["data"] == "real"
+    return results
+
+
+def lowest(results, metric):
+    return results.table("scores.csv").query("split == 'test' and metric == @metric").value.min()
+
+
+def test_a_second_run_does_nothing():
+    mirror = ["--config", "mirror=../shared/mirror"] if (ROOT.parent / "shared" / "mirror").is_dir() else []
+    assert "Nothing to be done" in Study(ROOT).snakemake(*mirror).stdout
+
+
+def test_every_page_is_small_and_every_ledger_adds_up():
+    pages = list((ROOT / "results").glob("*/report.html"))
+    assert len(pages) >= 8
+    for page in pages:
+        rows = json.loads(page.with_name("audit.json").read_text())["rows"]
+        assert rows["raw"] == rows["train"] + rows["test"] + sum(line["count"] for line in rows["dropped"])
+        assert page.stat().st_size < 3e6
+
+
+def test_bikes():
+    results = real("bikes")
+    assert lowest(results, "rmse") <= 69.5
+    assert lowest(results, "log_loss") <= 5.29
+    assert "grows" in results.findings("drift")[0]
+    assert results.findings("overdispersion")
+    assert "negative" in results.findings("impossible-prediction")[0]
+
+
+def test_enron():
+    results = real("enron")
+    assert lowest(results, "error_rate") <= 0.012
+    assert "3,222" in results.findings("duplicates", ["note"])[0]
+    assert '"enron" alone marks ham' in results.findings("leakage")[0]
+    assert {claim["status"] for claim in results.audit["claims"]} == {"reproduced"}
+
+
+def test_mnist():
+    results = real("mnist")
+    assert lowest(results, "error_rate") <= 0.076
+    assert "67 of the 784 pixels" in results.findings("aliased", ["note"])[0]
+    weights = results.coefficients("pixels").drop("Intercept").estimate
+    objective = (10 / 2 * (weights**2).sum() - results.summary("pixels")["log_likelihood"]) / 60_000
+    assert objective == pytest.approx(0.2705331, abs=1e-6)

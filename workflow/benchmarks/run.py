@@ -1,0 +1,198 @@
+"""Times heldout and its peers in turn, on the same data and cores: run.py MIRROR [BENCHMARK ...]."""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import contenders
+import numpy as np
+
+import inputs
+
+CORES = 2
+MILLION = 1_000_000
+SOFTMAX_OPTIMUM, SOFTMAX_TOLERANCE = 0.2705331, 1e-6
+# Solver, tolerance and precision: scikit-learn's fastest settings that come within the tolerance.
+SKLEARN_SETTINGS = (("newton-cg", "1e-5", "float32"), ("newton-cg", "1e-5", "float64"))
+SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", str(CORES)]
+WORKFLOW = [*SNAKEMAKE, "-s", str(inputs.ROOT / "Snakefile")]
+
+
+@dataclass(frozen=True)
+class Measured:
+    seconds: float
+    gigabytes: float
+    answer: Any = None
+
+
+def execute(command: list[str], folder: Path, **environment: str) -> Measured:
+    """The peak is that of the largest single process. GNU time starts it, so none of ours is inherited."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        start = time.perf_counter()
+        timed = ["time", "-f", "%M", "-o", peak.name, *command]
+        done = subprocess.run(timed, cwd=folder, env=os.environ | environment, capture_output=True, text=True)
+        if done.returncode:
+            sys.exit(f"{' '.join(command)} failed:\n{done.stderr[-3000:]}")
+        return Measured(time.perf_counter() - start, int(peak.read()) * 1024 / 1e9, done.stdout + done.stderr)
+
+
+def contend(folder: Path, name: str, *arguments: str) -> Measured:
+    # heldout runs its own threads over single-threaded BLAS, as its jobs do.
+    blas = "1" if name.endswith("heldout") else str(CORES)
+    threads = {"OPENBLAS_NUM_THREADS": blas, "OMP_NUM_THREADS": str(CORES), "HELDOUT_THREADS": str(CORES)}
+    run = execute([sys.executable, contenders.__file__, name, *arguments], folder, **threads)
+    result = json.loads(next(line for line in run.answer.splitlines() if line.startswith('{"seconds"')))
+    return Measured(result["seconds"], run.gigabytes, result["answer"])
+
+
+def in_turn(title: str, runs: dict[str, Any], repeats: int) -> dict[str, Measured]:
+    """Prints the medians, and each one's ratio to the first."""
+    rounds = [{name: run() for name, run in runs.items()} for _ in range(repeats)]
+    medians = {
+        name: Measured(
+            *(
+                statistics.median(getattr(one[name], key) for one in rounds)
+                for key in ("seconds", "gigabytes")
+            ),
+            rounds[0][name].answer,
+        )
+        for name in runs
+    }
+    first = next(iter(medians.values()))
+    print(f"\n{title} (median of {repeats})")
+    for name, one in medians.items():
+        ratios = (
+            f"   {one.seconds / first.seconds:6.2f} × time {one.gigabytes / first.gigabytes:6.2f} × memory"
+        )
+        print(
+            f"  {name:<38}{one.seconds:8.2f} s {one.gigabytes:6.2f} GB{ratios * (one is not first)}",
+            flush=True,
+        )
+    return medians
+
+
+def require_agreement(results: dict[str, Measured], tolerance: float) -> None:
+    ours = np.array(results["heldout"].answer)
+    worst = max(float(np.abs(np.array(one.answer) / ours - 1).max()) for one in results.values())
+    if not worst <= tolerance:
+        sys.exit(f"  the answers differ by {worst:.1e}, more than {tolerance:.0e}")
+    print(f"  the answers agree to {worst:.0e}")
+
+
+def prepare(folder: Path, dataset: str) -> None:
+    execute([*WORKFLOW, f"data/clean/{dataset}.parquet"], folder)
+
+
+def from_nothing(folder: Path, dataset: str) -> Measured:
+    for made in ("results", "data", ".snakemake", ".heldout"):
+        shutil.rmtree(folder / made, ignore_errors=True)
+    return execute([*WORKFLOW, f"results/{dataset}/report.html"], folder)
+
+
+def poisson(folder: Path, mirror: Path, repeats: int, rows: int = MILLION) -> None:
+    inputs.resampled_bikes(folder, mirror, rows)
+    prepare(folder, "all_rows")
+    # On ten million rows statsmodels would need about 48 GB.
+    names = ["heldout", "glum", *["statsmodels"] * (rows <= MILLION)]
+    runs = {name: partial(contend, folder, f"poisson_{name}", "all_rows") for name in names}
+    require_agreement(in_turn(f"Poisson with standard errors, {rows:,} rows", runs, repeats), 1e-4)
+
+
+def scaling(folder: Path, mirror: Path, repeats: int) -> None:
+    folders = {f"{rows:,} rows": folder / str(rows) for rows in (MILLION, 10 * MILLION)}
+    for place in folders.values():
+        inputs.resampled_bikes(place, mirror, int(place.name))
+    runs = {name: partial(from_nothing, place, "split") for name, place in folders.items()}
+    in_turn("The whole workflow, from CSV to report", runs, repeats)
+
+
+def softmax(folder: Path, _mirror: Path, repeats: int) -> None:
+    inputs.ridge_datasets(folder)
+    prepare(folder, "softmax")
+    runs = {"heldout": partial(contend, folder, "softmax_heldout", "softmax")}
+    runs |= {
+        f"scikit-learn {' '.join(one)}": partial(contend, folder, "softmax_sklearn", "softmax", *one)
+        for one in SKLEARN_SETTINGS
+    }
+    results = in_turn("Ridge softmax on MNIST", runs, repeats)
+    os.chdir(folder)
+    for name, one in results.items():
+        objective = contenders.softmax_objective("softmax", one.answer)
+        print(f"  {name} reaches {objective:.8f}")
+        if not abs(objective - SOFTMAX_OPTIMUM) <= SOFTMAX_TOLERANCE:
+            sys.exit(f"  that is not within {SOFTMAX_TOLERANCE} of {SOFTMAX_OPTIMUM}")
+
+
+def spam(folder: Path, _mirror: Path, repeats: int) -> None:
+    inputs.ridge_datasets(folder)
+    prepare(folder, "spam")
+    runs = {
+        name: partial(contend, folder, f"spam_{key}", "spam")
+        for name, key in (("heldout", "heldout"), ("scikit-learn", "sklearn"))
+    }
+    require_agreement(in_turn("Enron, from messages to a ridge model", runs, repeats), 1e-3)
+
+
+def small(folder: Path, mirror: Path, repeats: int) -> None:
+    inputs.small_table(folder, mirror)
+    in_turn("A small table with two models", {"heldout": partial(from_nothing, folder, "small")}, repeats)
+
+
+def shipped(folder: Path, _mirror: Path, repeats: int) -> None:
+    for name, environment in (("stand-ins", {"HELDOUT_MIRROR": ""}), ("mirror", {})):
+        inputs.shipped_datasets(folder / name)
+        in_turn(
+            "The default run, from nothing",
+            {name: partial(execute, WORKFLOW, folder / name, **environment)},
+            1,
+        )
+    (folder / "empty").mkdir()
+    (folder / "empty" / "Snakefile").touch()
+    runs = {
+        "an empty Snakefile": partial(execute, SNAKEMAKE, folder / "empty"),
+        "heldout": partial(execute, WORKFLOW, folder / "mirror"),
+    }
+    if "Nothing to be done" not in in_turn("A run with nothing to do", runs, 3 * repeats)["heldout"].answer:
+        sys.exit("  the second run had something to do")
+
+
+BENCHMARKS: dict[str, Any] = {
+    "poisson": poisson,
+    "poisson-10m": partial(poisson, rows=10 * MILLION),
+    **{one.__name__: one for one in (scaling, softmax, spam, small, shipped)},
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("mirror", type=Path, help="a folder with bikes/, enron/ and mnist/, such as data/raw")
+    parser.add_argument("benchmarks", nargs="*", metavar="BENCHMARK", help=f"of: {', '.join(BENCHMARKS)}")
+    parser.add_argument("--repeats", type=int, default=3)
+    arguments = parser.parse_args()
+    mirror = arguments.mirror.resolve()
+    if unknown := set(arguments.benchmarks) - set(BENCHMARKS):
+        parser.error(f"no benchmark {', '.join(sorted(unknown))}; choose from {', '.join(BENCHMARKS)}")
+    if missing := [name for name in ("bikes", "enron", "mnist") if not (mirror / name).is_dir()]:
+        parser.error(f"{mirror} has no {', '.join(missing)}. Run `make` first, or give MIRROR=DIR.")
+    if not shutil.which("time"):
+        parser.error("GNU time is needed to measure memory (the package `time`).")
+    os.environ.update(HELDOUT_MIRROR=str(mirror), HELDOUT_OFFLINE="1")
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    for name in arguments.benchmarks or BENCHMARKS:
+        with tempfile.TemporaryDirectory() as folder:
+            BENCHMARKS[name](Path(folder) / "work", mirror, arguments.repeats)
+            os.chdir(inputs.ROOT)
+
+
+if __name__ == "__main__":
+    main()
