@@ -1,0 +1,53 @@
+"""The lessons' figures: two of its own, and those that it borrows from a dataset's page."""
+
+import base64
+
+import numpy as np
+from PIL import Image
+
+from heldout.lessons.board import Board
+from heldout.report.formats import number
+from heldout.report.gallery import BLUE, ORANGE, Gallery, Picture
+from heldout.report.results import DatasetResults
+
+WIDTH, HEIGHT = 4.2, 3.3
+
+
+def loss_against_slope(board: Board, gallery: Gallery) -> Picture:
+    figure, (intercept, slope) = gallery.figure(HEIGHT, WIDTH), board.theta
+    axes, slopes = figure.add_subplot(), slope + board.reach[1] * np.linspace(-1, 1, 200)
+    axes.plot(slopes, board.loss(intercept, slopes), color=BLUE)
+    axes.plot(slope, board.loss(intercept, slope), "o", color=ORANGE)
+    axes.set(xlabel="Slope θ₁", ylabel="Training loss")
+    caption = (
+        f"The loss against θ₁, with θ₀ held at {number(intercept)}: a parabola, lowest at {number(slope)}."
+    )
+    return gallery.add("loss_against_slope", figure, caption)
+
+
+def loss_contours(board: Board, gallery: Gallery) -> Picture:
+    figure, steps = gallery.figure(HEIGHT, WIDTH), np.linspace(-1, 1, 120)
+    axes = figure.add_subplot()
+    grid = np.meshgrid(*(best + reach * steps for best, reach in zip(board.theta, board.reach, strict=True)))
+    losses, least = board.loss(*grid), board.loss(*board.theta)
+    levels = sorted(
+        {float(f"{level:.2g}") for level in least + (losses.max() - least) / 2.5 ** np.arange(1, 7)}
+    )
+    axes.clabel(axes.contour(*grid, losses, levels, colors=BLUE, linewidths=1), fmt="%g", fontsize=8)
+    axes.plot(*board.theta, "o", color=ORANGE)
+    axes.set(xlabel="Intercept θ₀", ylabel="Slope θ₁")
+    caption = (
+        "Each contour joins lines of equal loss, and the dot is the minimum. "
+        "A tilt means that a change in θ₀ can partly undo one in θ₁."
+    )
+    return gallery.add("loss_contours", figure, caption)
+
+
+def borrowed(results: DatasetResults, name: str, caption: str) -> Picture | None:
+    """It already carries the mark of simulated data."""
+    path = results.folder / "figures" / f"{name}.png"
+    if not path.is_file():
+        return None
+    with Image.open(path) as image:
+        source = "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+        return Picture(name, caption, source, *image.size)

@@ -1,0 +1,67 @@
+"""The lessons stage."""
+
+import tempfile
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from heldout import paths
+from heldout.files import write_text
+from heldout.lessons.board import Board, board_of
+from heldout.lessons.figures import borrowed, loss_against_slope, loss_contours
+from heldout.lessons.mathml import math
+from heldout.lessons.overfitting import memoriser, polynomials
+from heldout.lessons.shelf import built, shelf, spam_word
+from heldout.report.gallery import Gallery
+from heldout.report.page import render
+from heldout.report.teaching.process import conditional_formula, conditional_grid
+from heldout.report.teaching.shared import short
+
+
+def _worked(board: Board) -> dict[str, Any]:
+    solutions, name = board.solutions(), board.model.name
+    # The page embeds its figures, so their files are not kept.
+    with tempfile.TemporaryDirectory() as folder:
+        gallery = Gallery(Path(folder), board.results.mark)
+        figures = [loss_against_slope(board, gallery), loss_contours(board, gallery)]
+    return {
+        "figures": figures,
+        "solutions": solutions,
+        "disagreement": np.ptp(list(solutions.values()), axis=0).max(),
+        "most_likely": board.most_likely(),
+        "underflow": board.underflow(),
+        "train": board.results.score(name, "train", "mse").value,
+        "test": board.results.score(name, "test", "mse").value,
+        "joint": board.truth["models"][name]["joint"]["mse"]["value"],
+        "noise": board.truth["irreducible"]["mse"]["value"],
+        "formula": conditional_formula(board.results, board.truth, name),
+        "conditional": conditional_grid(board.truth, name),
+        "differing": [claim for claim in board.results.audit["claims"] if claim["status"] == "differs"],
+    }
+
+
+def write_lessons(listing: list[dict[str, Any]]) -> None:
+    board, sine, mail = (
+        board_of(built(listing, "blackboard")),
+        built(listing, "sine"),
+        built(listing, "enron"),
+    )
+    page = render(
+        "lessons/templates/lessons.html",
+        m=math,
+        display=partial(math, block=True),
+        short=short,
+        borrowed=borrowed,
+        shelf=shelf(listing),
+        current={one["dataset"] for one in listing if one["state"] == "current"},
+        mail=mail,
+        word=spam_word(mail),
+        board=board,
+        worked=_worked(board) if board else None,
+        sine=sine,
+        memoriser=memoriser(sine),
+        poly=polynomials(sine),
+    )
+    write_text(paths.RESULTS / "lessons.html", page)
