@@ -48,7 +48,7 @@ def test_a_separated_level_has_no_band():
 
 def test_the_surface_is_the_fitted_plane():
     surface = surface_table(fitted(ROWS, "real ~ x + z"))
-    expected = smf.ols("real ~ x + z", ROWS).fit().predict({"x": surface.x, "z": surface.y})
+    expected = smf.ols("real ~ x + z", ROWS).fit().predict(surface.rename(columns={"y": "z"}))
     assert surface["mean"].to_numpy() == close(expected)
 
 

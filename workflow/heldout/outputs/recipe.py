@@ -120,7 +120,7 @@ class Writer:
             case "hour" | "month" | "year":
                 return f"{self.value(inner)}.dt.{node.value}.astype(float)"
             case "weekday":
-                return f"({self.value(inner)}.dt.dayofweek + 1.0)"
+                return f"({self.value(inner)}.dt.day_of_week + 1.0)"
             case "cut":
                 breaks = repr(numbers(argument(node, "breaks"))).replace("inf", "np.inf")
                 return f"pd.cut({self.number(inner)}, {breaks}, labels={self.categories(node)!r})"

@@ -218,7 +218,7 @@ class Categorical(Family):
 
     def link_of_response(self, observed: Observed) -> Floats:
         indicators = self._indicators(observed).astype(float)
-        return indicators[:, 1:] - indicators[:, :1]
+        return np.asarray(indicators[:, 1:] - indicators[:, :1])
 
     def deviance(self, eta: Floats, observed: Observed) -> Floats:
         return -2 * self.log_likelihood(eta, observed)
