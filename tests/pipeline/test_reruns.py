@@ -24,7 +24,8 @@ def built(tmp_path_factory):
     folder = tmp_path_factory.mktemp("built")
     for part in ("workflow", "profiles"):
         shutil.copytree(ROOT / part, folder / "a clone" / part)
-    shutil.copy(ROOT / "Snakefile", folder / "a clone")
+    for file in ("Snakefile", "environment.yml"):
+        shutil.copy(ROOT / file, folder / "a clone")
     (folder / "study").mkdir()
     done = Study(folder / "study").write(DATA, models=MODELS).snakemake(root=folder / "a clone")
     assert done.returncode == 0, done.stdout

@@ -30,7 +30,7 @@ def awkward(tmp_path_factory):
 
 def test_the_page_reads_the_effects_in_the_users_units(awkward):
     assert "1 kg more" in awkward.page
-    assert "goes with 2.00 $ more mean Price, all else equal" in awkward.page
+    assert "goes with $2.00 more mean Price, all else equal" in awkward.page
     assert "$ per kg" in awkward.page
     assert "There is no clear difference between it and" in awkward.page
     assert "flatters it" in awkward.page

@@ -37,7 +37,7 @@ def ratio(value: Any) -> str:
     """With enough digits to show how far it is from 1."""
     if pd.isna(value) or value == 1:
         return number(value)
-    return number(value, min(max(3, 2 - math.floor(math.log10(abs(value - 1)))), 10))
+    return number(value, min(max(3, 1 + (value > 1) - math.floor(math.log10(abs(value - 1)))), 10))
 
 
 def exact(value: Any) -> str:

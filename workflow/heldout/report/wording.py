@@ -15,6 +15,19 @@ from heldout.result_files import ModelFiles
 from heldout.scoring.tables import BETTER, TOO_FEW, UNCLEAR
 
 READINGS = 3
+CURRENCY_SIGNS = ("$", "£", "€", "¥")
+PLURAL_UNITS = (
+    "years",
+    "months",
+    "weeks",
+    "days",
+    "hours",
+    "minutes",
+    "seconds",
+    "points",
+    "pounds",
+    "miles",
+)
 RATIO_NAMES = {
     "poisson": "rate ratio",
     "negative_binomial": "rate ratio",
@@ -23,8 +36,14 @@ RATIO_NAMES = {
 }
 
 
+def _one(unit: str) -> str:
+    return unit.removesuffix("s") if unit in PLURAL_UNITS else unit
+
+
 def with_unit(text: str, unit: str) -> str:
     """A range such as "0 to 1" describes a scale, and does not read as a unit after a number."""
+    if unit in CURRENCY_SIGNS:
+        return f"−{unit}{text[1:]}" if text.startswith("−") else unit + text
     return text if not unit or " to " in unit else f"{text} {unit}"
 
 
@@ -106,12 +125,16 @@ def coefficient_unit(results: DatasetResults, summary: dict[str, Any], shape: di
     scale = {"identity": own, "log": "log ratio" if shape else f"log {own}".strip(), "logit": "log odds"}[
         summary["link"]
     ]
-    if shape is None or shape["kind"] in ("category", "words"):
+    if shape is None or shape["kind"] in ("category", "words", "curve"):
         return scale
     numbers = [name for name in shape["columns"] if name not in summary["categories"]]
     if not numbers and shape["columns"]:
         return scale
-    per = results.unit(numbers[0]) if shape["kind"] == "column" else ""
+    per = (
+        _one("days" if results.is_time(numbers[0]) else results.unit(numbers[0]))
+        if shape["kind"] == "column"
+        else ""
+    )
     return f"{scale} per {per if per and ' to ' not in per else 'unit'}" if scale or per else ""
 
 
@@ -121,34 +144,26 @@ def effect_sizes(table: pd.DataFrame) -> pd.Series:
 
 
 def _change(results: DatasetResults, summary: dict[str, Any], row: pd.Series, step: float) -> str:
-    response, values = (
-        results.label(results.response),
-        [step * row[name] for name in ("estimate", "low", "high")],
-    )
+    response = results.label(results.response)
+    estimate, *ends = (step * row[name] for name in ("estimate", "low", "high"))
     if summary["link"] == "identity":
-        size = with_unit(number(abs(values[0])), results.unit(results.response))
-        text, shown = (
-            f"goes with {size} {'more' if values[0] > 0 else 'less'} {summary['centre']} {response}",
-            number,
-        )
+        size = with_unit(number(abs(estimate)), results.unit(results.response))
+        text = f"{size} {'more' if estimate > 0 else 'less'} {summary['centre']} {response}"
+        bounds = [number(end) for end in sorted(end * math.copysign(1, estimate) for end in ends)]
     else:
-        values, shown = [math.exp(min(value, 700)) for value in values], formats.ratio  # type: ignore[assignment]
+        what = f"the mean of {response}"
         if "class" in row:
             against = "the average class" if summary["ridge"] else summary["classes"][0]
             what = f"the odds of {row['class']} against {against}"
-        else:
-            what = (
-                f"the odds of {summary['event'] or 'success'}"
-                if summary["link"] == "logit"
-                else f"the mean of {response}"
-            )
-        text = f"goes with {shown(values[0])} times {what}"
-    bounds = (
-        ""
-        if pd.isna(values[1])
-        else f" (95% interval {shown(values[1])} to {shown(values[2])}{', which includes no effect' * bool(row.low < 0 < row.high)})"
-    )
-    return f"{text}{', all else equal' * (len(summary['predictors']) > 1 or summary['columns'] > 2 and len(summary['references']) == 0)}{bounds}."
+        elif summary["link"] == "logit":
+            what = f"the odds of {summary['event'] or 'success'}"
+        factor, *bounds = (formats.ratio(math.exp(min(value, 700))) for value in (estimate, *ends))
+        text = f"{factor} times {what}"
+    if len(summary["terms"]) > 1 or summary["terms"][0]["kind"] == "words":
+        text += ", all else equal"
+    if not pd.isna(row.low):
+        text += f" (95% interval {' to '.join(bounds)}{', which includes no effect' * bool(row.low < 0 < row.high)})"
+    return f"goes with {text}."
 
 
 def readings(results: DatasetResults, model: ModelFiles, table: pd.DataFrame) -> list[str]:
@@ -181,7 +196,8 @@ def readings(results: DatasetResults, model: ModelFiles, table: pd.DataFrame) ->
         else:
             is_ordinary = 0.3 <= row.column_sd <= (1000 if summary["link"] == "identity" else 30)
             step = 1.0 if is_ordinary else 10.0 ** math.floor(math.log10(row.column_sd))
-            unit = "day" + "s" * (step != 1) if results.is_time(column) else results.unit(column)
+            unit = "days" if results.is_time(column) else results.unit(column)
+            unit = _one(unit) if step == 1 else unit
             cause = f"{with_unit(f'{step:,g}', unit)} more {results.label(column)}"
         sentences.append(f"{cause} {_change(results, summary, row, step)}")
     return sentences[:READINGS]

@@ -7,13 +7,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.dates import date2num
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from heldout.language.values import Floats, kind_of
 from heldout.report.gallery import BLUE, wrapped
 
 DENSE_ABOVE = 1500
 MOST_TICK_LABELS = 12
+SHORTENED_FROM = 1e5
 DENSITY = LinearSegmentedColormap.from_list("density", ["#eef5fa", BLUE, "#04263d"])
 GREYS = LinearSegmentedColormap.from_list("greys", ["#e6e6e6", "#555555"])
 
@@ -29,7 +30,7 @@ def positions(column: pd.Series) -> tuple[Floats, list[str]]:
 def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4) -> None:
     if labels:
         step = -(-len(labels) // min(MOST_TICK_LABELS, 3 * most))
-        shown = [wrapped(label, 14, 1) for label in labels[::step]]
+        shown = [wrapped(label, 20, 1) for label in labels[::step]]
         slanted = axis.axis_name == "x" and sum(len(label) + 1 for label in shown) > 8 * most
         axis.set_ticks(
             range(0, len(labels), step), shown, **({"rotation": 45, "ha": "right"} if slanted else {})
@@ -40,6 +41,11 @@ def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4
         axis.get_major_locator().maxticks = dict.fromkeys(range(8), most + 1)
     else:
         axis.set_major_locator(MaxNLocator(most))
+        if (
+            SHORTENED_FROM <= np.abs(axis.get_view_interval()).max() < 1e9
+            and np.ptp(axis.get_view_interval()) > 1e4
+        ):
+            axis.set_major_formatter(EngFormatter(sep=""))
 
 
 def edges(values: Floats, most: int = 30) -> Floats:
