@@ -187,6 +187,12 @@ def test_what_gives_the_response_away_is_left_out(add, rng, leak):
     assert keys["models"]["full"]["formula"] == "y ~ weak + strong"
 
 
+def test_a_penalty_is_chosen_on_the_few_years_there_are(study, add, rng):
+    table = pd.DataFrame(rng.normal(size=(200, 100))).add_prefix("x")
+    add(table.assign(y=rng.normal(size=200), year=np.repeat(np.arange(2020, 2025), 40)))
+    assert study.run("table", until="fit").summary("full")["ridge"]["cross_validation"]["folds"] == 3
+
+
 def test_what_gives_a_class_away_is_left_out(add, rng):
     table = plain(rng).rename(columns={"y": "score"})
     table = table.assign(
@@ -277,6 +283,7 @@ def test_a_download_is_pinned_and_kept(study, heldout, rng, monkeypatch):
         ("x,y\n1,a\n3,b\n4,c\n", [], "too many for classes"),
         ("x,y\n1,2024-01-01\n3,2024-01-02\n4,2024-01-03\n", [], "type time"),
         ("x,y\n1,2\n1,4\n1,7\n", [], "x: constant"),
+        ("a,b,c,y\n1,5,2,9\n3,4,7,14\n4,9,3,17\n", [], "too few for 4 coefficients"),
         ("x,y\n1,2\n3,-4\n4,7\n", ["--family", "poisson"], "needs counts"),
         ("x,y\n1,2\n3,4\n4,7\n", ["--family", "poison"], "poisson"),
         ("x,y\n1,2\n3,4\n4,7\n", ["--name", "../up"], "may hold only"),

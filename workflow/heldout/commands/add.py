@@ -12,7 +12,7 @@ from ruamel.yaml.error import YAMLError
 
 from heldout import paths
 from heldout.commands.drafting.draft import WIDTH, Draft, printable
-from heldout.commands.drafting.models import MOST_WRITTEN_OUT, draft_models
+from heldout.commands.drafting.models import FEWEST_ROWS_FOR_RIDGE, MOST_WRITTEN_OUT, draft_models
 from heldout.config.base import NAME_PATTERN
 from heldout.config.checks import check_dataset
 from heldout.config.dataset import Dataset, is_pattern
@@ -22,6 +22,7 @@ from heldout.config.model import FamilyName
 from heldout.config.settings import load_settings
 from heldout.config.source import Source
 from heldout.config.usage import require_columns
+from heldout.design.encoding import learn
 from heldout.errors import HeldoutError, located, suggest
 from heldout.models.response import family_for, observe
 from heldout.prepare.clean import clean
@@ -131,8 +132,17 @@ def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
     """Nothing is written that the run would refuse."""
     spec = Dataset.model_validate(YAML(typ="safe", pure=True).load(draft.as_yaml()))
     check_dataset(spec, file.as_posix())
-    table = clean(raw, spec, spec.source.path or "the data")[0]
-    observe(spec, spec.first_model, family_for(spec, spec.first_model, table.take(~table.is_test)), table)
+    table, record, _ = clean(raw, spec, spec.source.path or "the data")
+    training = table.take(~table.is_test)
+    family = family_for(spec, spec.first_model, training)
+    observe(spec, spec.first_model, family, table)
+    for model in spec.models.values():
+        width = learn(spec, model, record["columns"], training).width
+        if width > len(training) and not model.ridge:
+            raise HeldoutError(
+                f"{len(training):,} rows are too few for {width:,} coefficients. A ridge penalty "
+                f"needs {FEWEST_ROWS_FOR_RIDGE} rows and a family that takes one. Use fewer columns."
+            )
 
 
 def _announce(draft: Draft, raw: RawTable, file: Path) -> None:

@@ -21,10 +21,12 @@ from heldout.commands.drafting.split import choose_split, group_column
 from heldout.config.dataset import Dataset
 from heldout.config.model import FAMILIES_THAT_TAKE
 from heldout.config.source import Column
+from heldout.config.split import Split
 from heldout.errors import HeldoutError
 from heldout.language.syntax import quote
 from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare.clean import clean
+from heldout.prepare.splitting import declared_test_rows
 from heldout.readers.raw import RawTable
 
 MOST_ROWS = 50_000
@@ -32,7 +34,8 @@ MOST_WRITTEN_OUT = 30
 MOST_CODES = 12
 # Fewer rows than this for each coefficient call for a penalty. A class says less than a number.
 ROWS_A_COEFFICIENT = {False: 2, True: 5}
-FEWEST_ROWS_FOR_RIDGE = 10
+FEWEST_ROWS_FOR_RIDGE = 8
+RIDGE_FOLDS = 5
 
 
 def _sampled(frame: pd.DataFrame) -> pd.DataFrame:
@@ -118,6 +121,16 @@ def _right_side(draft: Draft, raw: RawTable, terms: dict[str, str]) -> str:
     return " - ".join([".", *(quote(name) for name in draft.left_out)])
 
 
+def _ridge(draft: Draft, frame: pd.DataFrame) -> Any:
+    """Under a split by time, each fold that chooses the strength needs a time of its own."""
+    split = draft.keys["split"]
+    if split["by"] != "time":
+        return "cv"
+    times = frame[split["column"]].dropna()
+    folds = times[~declared_test_rows(Split.model_validate(split), times)].nunique() - 1
+    return "cv" if folds >= RIDGE_FOLDS else {"strength": "cv", "folds": folds}
+
+
 def draft_models(
     draft: Draft, raw: RawTable, shaped: pd.DataFrame, response: str, family: str | None
 ) -> None:
@@ -171,7 +184,7 @@ def draft_models(
     full = {
         "formula": f"{left} ~ {_right_side(draft, raw, terms)}",
         **model,
-        **({"ridge": "cv"} if penalised else errors),
+        **({"ridge": _ridge(draft, frame)} if penalised else errors),
     }
     draft.keys["models"] = {"full": full}
     first, why = _simplest(draft, raw, predictors, response)

@@ -15,6 +15,7 @@ FOLDS = 10
 TEST_SHARE, FEWEST_TEST, MOST_TEST = 0.2, 0.05, 0.5
 MOST_GAPS = 0.05
 FEWEST_GROUPS = 30
+FEWEST_TIMES = 3
 YEAR_NAME = re.compile(r"(?i)year|yr|jahr|année|año|anno")
 BIRTH_NAME = re.compile(r"(?i)birth|born|(\b|_)dob(\b|_)")
 
@@ -78,7 +79,7 @@ def _split(others: pd.DataFrame, response: pd.Series) -> tuple[dict[str, Any], s
     clocks = [name for name, column in others.items() if _is_clock(column)]
     for name in sorted(clocks, key=lambda name: kind_of(others[name]) != "time"):
         start = _test_from(others[name])
-        if start is None:
+        if start is None or others[name][others[name] < start].nunique() < FEWEST_TIMES:
             continue
         is_test = others[name] >= start
         # In a table that is sorted by the response, the early rows may hold one class alone.
