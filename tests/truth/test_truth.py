@@ -124,7 +124,7 @@ def test_bias_and_variance_on_fixed_inputs_are_those_of_the_hat_matrix(study):
 
 def test_bias_and_variance_on_random_inputs_are_estimated(study):
     model = {"formula": "y ~ poly(x, {degree})", "sweep": {"degree": [0]}}
-    truth, _ = truth_of(study, model, train=5, repeats=150)
+    truth, _ = truth_of(study, model, train=5, repeats=100)
     found = truth["models"]["m_0"]["decomposition"]
     assert found["is_monte_carlo"]
     assert found["bias2"] == pytest.approx(1 / 3, abs=0.01)

@@ -33,7 +33,7 @@ def _stretched_losses(results: DatasetResults, model: ModelFiles) -> Grid | None
         log_odds = likelihood - np.log(-np.expm1(likelihood))
     losses = [number(np.logaddexp(0, -factor * log_odds).mean(), 2) for factor in STRETCHES]
     return Grid(
-        ["Coefficients times", "Training log loss"],
+        ["Coefficients multiplied by", "Training log loss"],
         [[f"{factor:g}", loss] for factor, loss in zip(STRETCHES, losses, strict=True)],
     )
 

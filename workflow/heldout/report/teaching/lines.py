@@ -75,8 +75,10 @@ def _figure(results: DatasetResults, column: str, pair: list[ModelFiles], galler
             curve.x_value, curve["mean"], style, color=colour, label=f"{LOSSES[model.summary['family']]} loss"
         )
     axes.set(xlabel=results.axis_label(column), ylabel=results.axis_label(results.response))
-    axes.legend()
-    return gallery.add("two_losses", figure, "The training rows, with the line that each loss prefers.")
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    shading = ", darker where they are many" * bool(known.sum() > DENSE_ABOVE)
+    caption = f"The training rows{shading}, with the line that each loss prefers."
+    return gallery.add("two_losses", figure, caption)
 
 
 def _departures(results: DatasetResults, column: str, line: ModelFiles) -> list[dict[str, Any]]:
@@ -92,9 +94,11 @@ def _departures(results: DatasetResults, column: str, line: ModelFiles) -> list[
             gaps = (curve["mean"] - intercept - slope * curve.x_value).abs()
             if gaps.max() > (y.max() - y.min()) / 2:
                 worst = curve.loc[gaps.idxmax()]
-                beyond = min((x >= worst.x_value).mean(), (x <= worst.x_value).mean())
+                beyond = int(min((x >= worst.x_value).sum(), (x <= worst.x_value).sum()))
                 heights = {"curve": worst["mean"], "line": intercept + slope * worst.x_value}
-                found.append({"name": model.name, "x": worst.x_value, "beyond": beyond, **heights})
+                found.append(
+                    {"name": model.name, "x": worst.x_value, "beyond": beyond, "rows": len(x), **heights}
+                )
     return found
 
 

@@ -124,9 +124,8 @@ def _conditional_figure(results: DatasetResults, truth: Truth, names: list[str],
             axes.set_ylim(-0.04 * top, 1.1 * top)
     caption = "The expected loss at each input (solid) and the irreducible loss (dotted)"
     caption += f", with {_place(line['others'])}." if line["others"] else "."
-    caption += (
-        " Each dot is one test row's squared error; the largest 1% may lie above the panel." * shows_rows
-    )
+    caption += " Each dot is one test row's squared error." * shows_rows
+    caption += " The largest 1% may lie above the panel." * (shows_rows and int(sample.is_test.sum()) > 100)
     return gallery.add("conditional_loss", figure, caption)
 
 
