@@ -8,7 +8,7 @@ from sklearn.linear_model import LogisticRegression, PoissonRegressor, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from heldout.models import ridge
+from heldout.models import quasi_newton, ridge
 from heldout.prepare.splitting import folds
 from models.in_memory import RESPONSES, ROWS, close, coefficients, fitted, means
 
@@ -28,12 +28,14 @@ def reference(family, design, y, weights, intercept=True):
 
 
 @pytest.mark.parametrize("standardize", [True, False])
-@pytest.mark.parametrize("solver", ["newton", "wide", "dense", "wide dense", "sparse"])
+@pytest.mark.parametrize("solver", ["newton", "wide", "dense", "wide dense", "sparse", "single precision"])
 @pytest.mark.parametrize("family", ["gaussian", "binomial", "poisson", "categorical"])
 def test_against_scikit_learn(family, solver, standardize, monkeypatch):
     iterative = solver not in ("newton", "wide")
     if iterative:
         monkeypatch.setattr(ridge, "MOST_NEWTON_PARAMETERS", 0)
+    if solver == "single precision":
+        monkeypatch.setattr(quasi_newton, "SINGLE_PRECISION_ABOVE", 0)
     generator, width = np.random.default_rng(0), 90 if "wide" in solver else 6
     names = [f"p{index:02}" for index in range(width)]
     design = pd.DataFrame(generator.normal(2, np.linspace(0.3, 3, width), (len(ROWS), width)), columns=names)

@@ -15,7 +15,7 @@ from tqdm import tqdm
 T = TypeVar("T")
 THREADS_VARIABLE = "HELDOUT_THREADS"
 # Small enough for a block to stay in the processor's cache.
-BLOCK_CELLS = 1 << 19
+BLOCK_CELLS = 1 << 18
 FEWEST_ROWS, MOST_ROWS = 256, 16_384
 BLOCKS_AHEAD = 32
 

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
 from heldout.blocks import row_blocks
@@ -20,6 +19,7 @@ from heldout.prepare.table import Table
 from heldout.prepare.words import WordCounts, count_words
 
 FEWEST_ROWS_OF_A_WORD = 2
+NO_VARIANCE = 1e-13
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,8 @@ class Components(Factor):
 
     @property
     def column_names(self) -> list[str]:
-        return [f"PC{index}" for index in range(1, len(self.loadings) + 1)]
+        prefix = argument(self.block.node, "prefix").value
+        return [f"PC{index}[{prefix}]" for index in range(1, len(self.loadings) + 1)]
 
     def bind(self, table: Table, evaluator: Evaluator) -> Bound:
         bound = self.block.bind(table, evaluator)
@@ -107,11 +108,14 @@ def principal_axes(bound: Bound, rows: int, width: int, wanted: int) -> tuple[Fl
     blocks = row_blocks(rows, width)
     mean: Any = sum(bound.columns(block).sum(axis=1) for block in blocks) / rows
     centred = (bound.columns(block) - mean[:, None] for block in blocks)
-    axes: NDArray[Any]
     if width > rows:
-        axes = np.linalg.svd(np.hstack(list(centred)).T, full_matrices=False)[2][:wanted]
+        _, lengths, axes = np.linalg.svd(np.hstack(list(centred)).T, full_matrices=False)
+        variances = lengths**2
     else:
-        axes = np.linalg.eigh(sum(part @ part.T for part in centred))[1].T[::-1][:wanted]
+        variances, axes = np.linalg.eigh(sum(part @ part.T for part in centred))
+        variances, axes = variances[::-1], axes.T[::-1]
+    # Past the block's rank a component is rounding. As a column of zeros it is reported as aliased.
+    axes = axes[:wanted] * (variances[:wanted, None] > NO_VARIANCE * variances[0])
     return mean, axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
 
 

@@ -111,12 +111,12 @@ class DenseProblem(Problem):
         # Reading the design from memory is most of the cost, and single precision halves it.
         self.precision = np.float32 if rows * width > SINGLE_PRECISION_ABOVE else np.float64
         self.matrix = np.empty((rows, width), self.precision)
-        self.blocks = row_blocks(rows, width // 4)
+        self.blocks = row_blocks(rows, width // 8)
 
         def fill(block: slice) -> None:
             self.matrix[block] = working(block)
 
-        list(map_blocks(fill, row_blocks(rows, 4 * width)))
+        list(map_blocks(fill, row_blocks(rows, width)))
 
     def product(self, coefficients: Floats) -> Floats:
         narrow = coefficients.astype(self.precision)

@@ -31,10 +31,10 @@ def orthogonal(x, degree):
     q, r = np.linalg.qr(np.vander((x - x.mean()) / x.std(), degree + 1, increasing=True))
     return (q * np.sign(np.diag(r)))[:, 1:]""",
     "components": """
-def components(x, count):
+def components(prefix, x, count):
     axes = np.linalg.eigh(np.cov(x.T))[1][:, ::-1][:, :count]
     axes *= np.sign(axes[abs(axes).argmax(axis=0), range(count)])
-    return ((x - x.mean()) @ axes).rename(columns=lambda k: f'PC{k + 1}')""",
+    return ((x - x.mean()) @ axes).rename(columns=lambda k: f'PC{k + 1}[{prefix}]')""",
     "words": r"""
 def words(name, text, chosen):
     found = text.str.lower().map(lambda one: set(re.findall(r'\w\w+', one)))
@@ -148,7 +148,8 @@ class Writer:
             text = argument(factor.node)
             return f"words({text.value!r}, {self.value(text)}, {' '.join(factor.vocabulary)!r}.split())"
         if factor.node.calls("pca"):
-            return f"components({self.factor(factor.block, 0)}, {len(factor.loadings)})"
+            prefix = argument(factor.block.node, "prefix").value
+            return f"components({prefix!r}, {self.factor(factor.block, 0)}, {len(factor.loadings)})"
         if factor.node.calls("starts_with"):
             prefix = argument(factor.node, "prefix").value
             matching = [column for column in self.stored if column.startswith(prefix)]

@@ -1,0 +1,17 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+
+def test_a_component_past_the_rank_is_aliased_and_two_blocks_keep_their_own_names(study):
+    values = np.random.default_rng(0).normal(size=(40, 5))
+    data = pd.DataFrame(values, columns=["p1", "p2", "q1", "q2", "y"]).assign(
+        p3=lambda rows: rows.p1 + rows.p2
+    )
+    results = study.fit(data, "y ~ pca(starts_with('p'), 3) + pca(starts_with('q'), 2)")
+    table = results.coefficients()
+    assert table.index[1:].tolist() == ["PC1[p]", "PC2[p]", "PC3[p]", "PC1[q]", "PC2[q]"]
+    assert table.estimate.isna().tolist() == [False, False, False, True, False, False]
+    design = np.column_stack([np.ones(40), values[:, :4]])
+    expected = design @ np.linalg.lstsq(design, data.y)[0]
+    assert results.predictions().predicted.tolist() == pytest.approx(expected)
