@@ -1,4 +1,4 @@
-"""Checks of a finished default run in this clone. Run by name, after `make`; `make test` does not collect it."""
+"""Checks of a finished default run in this clone. Run it by name after `make`; `make test` leaves it out."""
 
 import json
 

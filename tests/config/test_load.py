@@ -71,7 +71,10 @@ def test_yes_and_no_stay_labels(study):
 
 
 def test_the_baseline_takes_the_first_models_family_and_exposure(study):
-    text = "source: {path: a.csv}\nmodels: {m: {formula: y ~ x, family: poisson, exposure: e}, n: {formula: y ~ z}}"
+    text = (
+        "source: {path: a.csv}\nmodels: {m: {formula: y ~ x, family: poisson, exposure: e}, n: {formula: y "
+        "~ z}}"
+    )
     baseline = load(study, text).spec.all_models["baseline"]
     assert (baseline.formula, baseline.family, baseline.exposure) == ("y ~ 1", "poisson", "e")
 

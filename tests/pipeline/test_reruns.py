@@ -169,7 +169,10 @@ def test_a_stage_imports_only_code_that_its_digest_covers():
 
 
 def test_planning_imports_no_numerical_library():
-    code = "import sys, heldout.pipeline.plan; print({'numpy', 'pandas', 'scipy', 'requests'} & set(sys.modules))"
+    code = (
+        "import sys, heldout.pipeline.plan; print({'numpy', 'pandas', 'scipy', 'requests'} & "
+        "set(sys.modules))"
+    )
     assert (
         subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "workflow", text=True).strip()
         == "set()"

@@ -45,7 +45,7 @@ class ModelFiles:
             return pd.DataFrame(columns=["row", "observed", "predicted"])
         wanted = {"row", *columns}
         names = [name for name in pq.read_schema(path).names if name.partition("[")[0] in wanted]
-        parts = []
+        parts: list[pd.DataFrame] = []
         with pq.ParquetFile(path) as file:
             in_split = (read_parquet(path, ["split"]).split == split).to_numpy()
             stride, start = 1 + (int(in_split.sum()) - 1) // most if most and in_split.any() else 1, 0

@@ -45,9 +45,9 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
             causes.append(f'"{line["column"]}" ({line["count"]:,}{whose})')
         yield Finding(
             severity,
-            f"{counted(lost, 'row')} ({share:.1%}) had a gap and left every model, since models share their rows: "
-            f"{listed(causes)}. Every coefficient and score describes only the complete rows. For a predictor, "
-            "leave it out, or give it fill: median or fill: missing.",
+            f"{counted(lost, 'row')} ({share:.1%}) had a gap and left every model, since models share their "
+            f"rows: {listed(causes)}. Every coefficient and score describes only the complete rows. For a "
+            "predictor, leave it out, or give it fill: median or fill: missing.",
         )
     for column, count in evidence.record["filled"].items():
         how = (
@@ -55,7 +55,8 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
         )
         yield Finding(
             "note",
-            f'{counted(count, "gap")} in "{column}" were filled with {how}. Its coefficient and standard error '
+            f'{counted(count, "gap")} in "{column}" were filled with {how}. Its coefficient and standard '
+            "error "
             "treat them as measured. Compare with a fit that drops those rows.",
         )
 
@@ -87,8 +88,8 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
         if line["kind"] == "copies" and line["count"]:
             yield Finding(
                 "note",
-                f"{counted(line['count'], 'row')} were copies of another ({line['where']}) and were removed before "
-                "the split. Left in, they would have made the test scores too good.",
+                f"{counted(line['count'], 'row')} were copies of another ({line['where']}) and were removed "
+                "before the split. Left in, they would have made the test scores too good.",
             )
     is_test = evidence.table.is_test
     if not is_test.any():
@@ -102,9 +103,9 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
     if count > COPIES_OVER_CHANCE * by_chance:
         yield Finding(
             "warn",
-            f"{counted(count, 'test row')} ({count / len(copies):.1%}) also occur in training, where shuffled "
-            f"columns give {by_chance:,}. The test scores are too good. Exclude the copies with duplicated(), "
-            "or split by group.",
+            f"{counted(count, 'test row')} ({count / len(copies):.1%}) also occur in training, where "
+            f"shuffled columns give {by_chance:,}. The test scores are too good. Exclude the copies with "
+            "duplicated(), or split by group.",
         )
 
 
@@ -126,8 +127,10 @@ def time_overlap(evidence: Evidence) -> Iterator[Finding]:
     whole_times = evidence.spec.split.by == "group" and evidence.spec.split.column == clock
     yield Finding(
         "warn" if alike and not whole_times else "note",
-        f'{share:.0%} of the held-out rows are earlier in "{clock}" than some training row, and neighbouring '
-        f"responses have a correlation of {correlation:.2f}. The {evidence.held_out_name} scores measure filling "
+        f'{share:.0%} of the held-out rows are earlier in "{clock}" than some training row, and '
+        "neighbouring "
+        f"responses have a correlation of {correlation:.2f}. The {evidence.held_out_name} scores measure "
+        "filling "
         f"in, not forecasting. For a forecast, use split: {{by: time, column: {clock}, test_from: …}}.",
     )
 
@@ -158,14 +161,17 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
         ):
             yield Finding(
                 "warn",
-                f'"{label}" is {was:.0%} of the training rows and {now:.0%} of the test rows. The gap between '
+                f'"{label}" is {was:.0%} of the training rows and {now:.0%} of the test rows. The gap '
+                "between "
                 f"training and test scores is partly this change, and the probabilities are off. {remedy}",
             )
     elif abs(shift := _shift(before.to_numpy(float), after.to_numpy(float))) >= RESPONSE_DRIFT:
         yield Finding(
             "warn",
-            f'the mean of "{name}" {"grows" if shift > 0 else "falls"} from {before.mean():.4g} in training to '
-            f"{after.mean():.4g} in the test rows ({abs(shift):.2f} standard deviations). The gap between training "
+            f'the mean of "{name}" {"grows" if shift > 0 else "falls"} from {before.mean():.4g} in training '
+            "to "
+            f"{after.mean():.4g} in the test rows ({abs(shift):.2f} standard deviations). The gap between "
+            "training "
             f"and test scores is partly this change, and the test R² is flattered by it. {remedy}",
         )
     numbers = [one for one in evidence.predictors if kind_of(training.frame[one]) in ("number", "time")]
@@ -175,8 +181,9 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
     if moved := [f'"{one}" ({shift:+.1f})' for one, shift in shifts.items() if abs(shift) >= PREDICTOR_DRIFT]:
         yield Finding(
             "warn",
-            f"the mean of {listed(moved)} moves by that many standard deviations between training and test, so the "
-            "test scores of the models that use it rest on extrapolation. Leave it out unless its trend is meant.",
+            f"the mean of {listed(moved)} moves by that many standard deviations between training and test, "
+            "so the test scores of the models that use it rest on extrapolation. Leave it out unless its "
+            "trend is meant.",
         )
 
 
@@ -194,16 +201,18 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
             f"training has no {listed(unseen)}"
             if unseen and split == "test"
             else (
-                "the training rows lack their level or combination of values, or a column of predictions has gaps"
+                "the training rows lack their level or combination of values, or a column of predictions "
+                "has gaps"
             )
         )
         counts = listed(f"{name} ({count:,})" for name, count in lost["by_model"].items())
         worst = max(lost["by_model"].values()) / lost["rows"]
         yield Finding(
             "fail" if worst >= MISSING_FAIL else "warn",
-            f"of {lost['rows']:,} {'test' if split == 'test' else 'cross-validated'} rows, some get no prediction "
-            f"from {counts}, as {cause}. {lost['left_out']:,} are left out of every model's scores, which say "
-            "nothing of such rows. Merge rare levels with levels, or leave the column out.",
+            f"of {lost['rows']:,} {'test' if split == 'test' else 'cross-validated'} rows, some get no "
+            f"prediction from {counts}, as {cause}. {lost['left_out']:,} are left out of every model's "
+            "scores, which say nothing of such rows. Merge rare levels with levels, or leave the column "
+            "out.",
         )
 
 
@@ -219,8 +228,8 @@ def rare_level(evidence: Evidence) -> Iterator[Finding]:
     if rare:
         yield Finding(
             "warn",
-            f"few training rows have {listed(rare)}. The coefficient and interval of such a level rest on those "
-            "rows alone. Merge it with a neighbour, with levels.",
+            f"few training rows have {listed(rare)}. The coefficient and interval of such a level rest on "
+            "those rows alone. Merge it with a neighbour, with levels.",
         )
 
 
@@ -230,5 +239,6 @@ def assumption(evidence: Evidence) -> Iterator[Finding]:
         if count := int(broken.sum()):
             yield Finding(
                 "warn",
-                f"{assumed.that} is false on {counted(count, 'row')} ({broken.mean():.1%}). {assumed.otherwise}",
+                f"{assumed.that} is false on {counted(count, 'row')} ({broken.mean():.1%}). "
+                f"{assumed.otherwise}",
             )

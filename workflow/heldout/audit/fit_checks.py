@@ -28,15 +28,17 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
             noun = "pixels" if evidence.spec.image else "columns"
             yield Finding(
                 "note",
-                f"{len(dead):,} of the {block.shape[1]:,} {noun} never vary in the training rows ({listed(dead, 3)}). "
-                "Their weights say nothing, and only a penalty or principal components let the block be fitted.",
+                f"{len(dead):,} of the {block.shape[1]:,} {noun} never vary in the training rows "
+                f"({listed(dead, 3)}). Their weights say nothing, and only a penalty or principal "
+                "components let the block be fitted.",
             )
     for model in evidence.fitted:
         if terms := _terms_noted(model, "aliased"):
             yield Finding(
                 "warn",
-                f"{listed(terms)} cannot be told from the other columns in the training rows, and has no estimate. "
-                "The coefficients of the columns that it is made of include its effect. Leave one of them out.",
+                f"{listed(terms)} cannot be told from the other columns in the training rows, and has no "
+                "estimate. The coefficients of the columns that it is made of include its effect. Leave "
+                "one of them out.",
                 model.name,
             )
 
@@ -50,9 +52,10 @@ def collinearity(evidence: Evidence) -> Iterator[Finding]:
         if high:
             yield Finding(
                 "warn",
-                f"the other predictors nearly give {listed(f'{name} (VIF {value:,.0f})' for value, name in high)}. "
-                f"Their standard errors are up to {np.sqrt(high[0][0]):,.0f} times what they would be alone, and "
-                "their single coefficients should not be read; the scores stand. To read them, drop or combine some.",
+                "the other predictors nearly give "
+                f"{listed(f'{name} (VIF {value:,.0f})' for value, name in high)}. Their standard errors are "
+                f"up to {np.sqrt(high[0][0]):,.0f} times what they would be alone, and their single "
+                "coefficients should not be read; the scores stand. To read them, drop or combine some.",
                 model.name,
             )
 
@@ -62,9 +65,10 @@ def separation(evidence: Evidence) -> Iterator[Finding]:
         if model.summary["separation"]:
             yield Finding(
                 "warn",
-                f"some training rows are predicted perfectly, so there is no finite estimate for "
-                f"{listed(_terms_noted(model, 'separation'))}. Predictions for such rows are all but certain, and one "
-                "miss among them inflates the log loss. Merge the level, drop the term, or use ridge: cv.",
+                "some training rows are predicted perfectly, so there is no finite estimate for "
+                f"{listed(_terms_noted(model, 'separation'))}. Predictions for such rows are all but "
+                "certain, and one miss among them inflates the log loss. Merge the level, drop the term, "
+                "or use ridge: cv.",
                 model.name,
             )
 
@@ -73,7 +77,10 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.models:
         summary = model.summary
         if not summary["converged"]:
-            text = f"no fit was found: {summary['reason']}. It has no coefficients or scores. Try a simpler model."
+            text = (
+                f"no fit was found: {summary['reason']}. It has no coefficients or scores. Try a simpler "
+                "model."
+            )
             yield Finding("fail", text, model.name)
             continue
         if failure := summary["cv_failure"]:
@@ -82,13 +89,17 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
             )
             yield Finding("warn", text, model.name)
         if (final := summary.get("final_fit")) and not final["converged"]:
-            text = f"the fit on all rows failed: {final['reason']}. It has no final coefficients or new predictions."
+            text = (
+                f"the fit on all rows failed: {final['reason']}. It has no final coefficients or new "
+                "predictions."
+            )
             yield Finding("fail", text, model.name)
         if summary.get("exact_fit"):
             yield Finding(
                 "note",
-                "the fit passes through every training row, so the residual variance is 0 and the likelihood has no "
-                "maximum. It has no standard errors, intervals or log loss. Use fewer terms, more rows or a penalty.",
+                "the fit passes through every training row, so the residual variance is 0 and the "
+                "likelihood has no maximum. It has no standard errors, intervals or log loss. Use fewer "
+                "terms, more rows or a penalty.",
                 model.name,
             )
 
@@ -107,8 +118,9 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
             )
             yield Finding(
                 "warn",
-                f"the counts vary {ratio:.1f} times as much as the {summary['family']} family allows, so its {harmed} "
-                f"about {np.sqrt(ratio):.1f} times too small{'; its robust standard errors stand' * robust}. {remedy}"
+                f"the counts vary {ratio:.1f} times as much as the {summary['family']} family allows, so "
+                f"its {harmed} about {np.sqrt(ratio):.1f} times too "
+                f"small{'; its robust standard errors stand' * robust}. {remedy}"
                 + " Robust errors (errors: {kind: hc3}) mend the standard errors alone."
                 * (not robust),
                 model.name,
@@ -134,9 +146,10 @@ def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
             )
             yield Finding(
                 "warn" if exposed else "note",
-                f"the residuals spread {ratio:.1f} times as widely in one third of the fitted values as in another, "
-                f"so its {'standard errors and ' * exposed}prediction intervals are too narrow in places. Use "
-                f"{'errors: {kind: hc3}, or ' * exposed}a family whose spread follows the mean, such as gamma.",
+                f"the residuals spread {ratio:.1f} times as widely in one third of the fitted values as in "
+                f"another, so its {'standard errors and ' * exposed}prediction intervals are too narrow in "
+                f"places. Use {'errors: {kind: hc3}, or ' * exposed}a family whose spread follows the mean, "
+                "such as gamma.",
                 model.name,
             )
 
@@ -156,8 +169,10 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
         if correlation >= max(CORRELATION, BEYOND_CHANCE / np.sqrt(len(order))):
             yield Finding(
                 "warn",
-                f'residuals that follow one another in "{evidence.clock}" have a correlation of {correlation:.2f}, so '
-                f"the {counted(summary['n'], 'row')} hold less information than its standard errors and p-values "
+                f'residuals that follow one another in "{evidence.clock}" have a correlation of '
+                f"{correlation:.2f}, so "
+                f"the {counted(summary['n'], 'row')} hold less information than its standard errors and "
+                "p-values "
                 "assume. Use errors: {kind: hac, lags: …}, with lags that span the correlation.",
                 model.name,
             )
@@ -170,8 +185,8 @@ def influence(evidence: Evidence) -> Iterator[Finding]:
         if distance >= COOK_NOTE:
             yield Finding(
                 "warn" if distance >= COOK_WARN else "note",
-                f"one row ({found['most_influential']}) has a Cook's distance of {distance:,.1f}: without it, the "
-                "coefficients would move by about as much as their intervals, or more. Check that row, and fit "
-                "again with it excluded.",
+                f"one row ({found['most_influential']}) has a Cook's distance of {distance:,.1f}: without "
+                "it, the coefficients would move by about as much as their intervals, or more. Check that "
+                "row, and fit again with it excluded.",
                 model.name,
             )

@@ -75,8 +75,10 @@ def _marking_words(evidence: Evidence, column: str) -> Iterator[Finding]:
             yield Finding(
                 "warn",
                 f'the word "{word}" alone marks {label}: it is in {count:,} {label} training rows '
-                f"({count / (response == label).sum():.0%} of them) and {total[word] - count:,} of the rest. It may tell "
-                "where the text came from rather than what it is, so the test scores may not carry over to text "
+                f"({count / (response == label).sum():.0%} of them) and {total[word] - count:,} of the "
+                "rest. It may tell "
+                "where the text came from rather than what it is, so the test scores may not carry over to "
+                "text "
                 "from elsewhere. Test on such text before relying on them.",
             )
 
@@ -90,7 +92,10 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
         predictors = evidence.narrow_predictors(model)
         if alone := [f'"{one}"' for one in predictors if one in telling]:
-            text = f'{listed(alone)} alone all but gives "{name}", so the scores of this model are too good. {REMEDY}'
+            text = (
+                f'{listed(alone)} alone all but gives "{name}", so the scores of this model are too good. '
+                f"{REMEDY}"
+            )
             yield Finding("warn", text, model.name)
         elif not evidence.spec.has_classes:
             numbers = frame[[one for one in predictors if kind_of(frame[one]) == "number"]].astype(float)
@@ -102,7 +107,8 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
                 quoted = listed(f'"{one}"' for one in columns)
                 yield Finding(
                     "fail" if share >= EXACT else "warn",
-                    f'{f"{how} of " * (len(columns) > 1)}{quoted} all but gives "{name}" (R² {min(share, 1):.4f}), so '
+                    f'{f"{how} of " * (len(columns) > 1)}{quoted} all but gives "{name}" (R² '
+                    f"{min(share, 1):.4f}), so "
                     f"the scores of this model are too good and its other coefficients mean little. {REMEDY}",
                     model.name,
                 )

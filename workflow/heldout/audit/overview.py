@@ -32,7 +32,9 @@ def _components(evidence: Evidence, rows: Table) -> Floats | None:
         return None
     training = values[~rows.is_test]
     wanted = min(COMPONENTS, *training.shape)
-    mean, axes = principal_axes(Bound(lambda block: training[block].T), *training.shape, wanted)
+    mean, axes = principal_axes(
+        Bound(lambda block: training[block].T), len(training), values.shape[1], wanted
+    )
     return np.asarray((values - mean) @ axes.T)
 
 
@@ -44,7 +46,7 @@ def _paired_columns(evidence: Evidence) -> list[str]:
     def interest(name: str) -> float:
         if kind_of(frame[name]) != "number" or frame[name].nunique() < 2:
             return -2.0
-        return float(np.nan_to_num(abs(frame[name].corr(target)))) - (frame[name].nunique() < 3)
+        return float(np.nan_to_num(abs(frame[name].corr(target))) - (frame[name].nunique() < 3))
 
     with np.errstate(all="ignore"):
         return sorted(evidence.predictors, key=interest, reverse=True)[:PAIRED_PREDICTORS]
@@ -88,7 +90,8 @@ def _images(evidence: Evidence) -> dict[str, Any] | None:
     names = [name for name in evidence.table.frame.columns if name.startswith(image.prefix)]
     if not names or len(names) % image.width:
         raise HeldoutError(
-            f'image: the models use {len(names):,} columns that start with "{image.prefix}", which is not a multiple of {image.width}.'
+            f'image: the models use {len(names):,} columns that start with "{image.prefix}", which is not a '
+            f"multiple of {image.width}."
         )
     rows = sampled(evidence.training, MOST_WIDE_ROWS)
     labels = evidence.response(rows) if evidence.spec.has_classes else pd.Series("", rows.frame.index)

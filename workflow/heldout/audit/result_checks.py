@@ -46,15 +46,18 @@ def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
         if excess.max() > high - low or (never_negative and not negative and everywhere.min() < -0.05 * high):
             yield Finding(
                 "warn",
-                f'its predictions go as far as {everywhere.iloc[excess.argmax()]:,.4g}, while "{name}" runs from '
-                f"{low:,.6g} to {high:,.6g}. The fit goes wild where rows are few, and its RMSE hangs on whether a "
+                f'its predictions go as far as {everywhere.iloc[excess.argmax()]:,.4g}, while "{name}" runs '
+                "from "
+                f"{low:,.6g} to {high:,.6g}. The fit goes wild where rows are few, and its RMSE hangs on "
+                "whether a "
                 "held-out row falls there. Use fewer terms, a lower degree or a penalty.",
                 model.name,
             )
         elif negative:
             yield Finding(
                 "warn" if negative >= IMPOSSIBLE_SHARE * len(predicted) else "note",
-                f"it predicts negative values for {negative:,} of {len(predicted):,} rows (down to {predicted.min():,.1f}), "
+                f"it predicts negative values for {negative:,} of {len(predicted):,} rows (down to "
+                f"{predicted.min():,.1f}), "
                 f'though "{name}" is never negative. Those predictions and their intervals cannot be right. '
                 "Use a family with a log link: poisson, negative_binomial or gamma.",
                 model.name,
@@ -103,8 +106,8 @@ def baseline(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "note" if row.verdict == TOO_FEW and row.difference < 0 else "warn",
             f"it is not shown to beat the baseline, which uses no predictor: its {evidence.held_out_name} "
-            f"{METRIC_NAMES[row.metric]} differs by {row.difference:+.3g}{interval} ({row.verdict}). Its scores are "
-            "no evidence that it predicts. Find better predictors, or more rows.",
+            f"{METRIC_NAMES[row.metric]} differs by {row.difference:+.3g}{interval} ({row.verdict}). Its "
+            "scores are no evidence that it predicts. Find better predictors, or more rows.",
             row.model,
         )
 
@@ -119,9 +122,9 @@ def _class_calibration(evidence: Evidence, model: ModelFiles, split: str) -> Ite
     if gap >= max(CALIBRATION_GAP, 2 * by_chance):
         yield Finding(
             "warn",
-            f"its probabilities are on average {100 * gap:.0f} percentage points from how often the class occurs in "
-            f"the {evidence.held_out_name} rows, which undermines them and any decision by cost. Look for a missing "
-            "term, or choose a ridge penalty by cross-validation.",
+            f"its probabilities are on average {100 * gap:.0f} percentage points from how often the class "
+            f"occurs in the {evidence.held_out_name} rows, which undermines them and any decision by cost. "
+            "Look for a missing term, or choose a ridge penalty by cross-validation.",
             model.name,
         )
 
@@ -138,7 +141,8 @@ def calibration(evidence: Evidence) -> Iterator[Finding]:
             if narrow or wide:
                 yield Finding(
                     "warn",
-                    f"its 90% prediction intervals hold {coverage.value:.0%} of the {evidence.held_out_name} rows, so "
-                    f"they are too {'narrow' if narrow else 'wide'}, and its log loss suffers. Try a family with another spread.",
+                    f"its 90% prediction intervals hold {coverage.value:.0%} of the "
+                    f"{evidence.held_out_name} rows, so they are too {'narrow' if narrow else 'wide'}, and "
+                    "its log loss suffers. Try a family with another spread.",
                     model.name,
                 )

@@ -47,7 +47,10 @@ def _ledger(evidence: Evidence) -> dict[str, Any]:
     for line in evidence.record["rows"]["dropped"]:
         if "column" in line:
             users = users_of(evidence, line["column"])
-            named = f", which {'model' if len(users) == 1 else 'models'} {', '.join(users)} need{'s' * (len(users) == 1)}"
+            named = (
+                f", which {'model' if len(users) == 1 else 'models'} {', '.join(users)} "
+                f"need{'s' * (len(users) == 1)}"
+            )
             is_shared = len(users) == len(evidence.own_models) > 1
             line = line | {"models": users, "reason": line["reason"] + ("" if is_shared else named)}
         lines.append(line)

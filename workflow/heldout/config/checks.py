@@ -20,7 +20,8 @@ def check_dataset(dataset: Dataset, file: str) -> None:
             for member in model.members(name).values() if model.formula else ():
                 if member.parsed.response != dataset.response:
                     raise HeldoutError(
-                        f'all models of a dataset share one response, but this one has "{member.parsed.response.name}" '
+                        "all models of a dataset share one response, but this one has "
+                        f'"{member.parsed.response.name}" '
                         f'and the first "{dataset.response.name}". Make a second dataset, with extends; '
                         "to model a logarithm and keep the scores comparable, use family: lognormal."
                     )

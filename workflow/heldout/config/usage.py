@@ -81,7 +81,9 @@ def named_columns(spec: Dataset) -> set[str]:
 def usage_signature(spec: Dataset) -> dict[str, Any]:
     """All that the clean table takes from the models, known without reading any data."""
     models = [model for model in spec.all_models.values() if model.formula]
-    columns, prefixes, dots = set(spec.response.columns), set(), set()
+    columns = set(spec.response.columns)
+    prefixes: set[str] = set()
+    dots: set[tuple[str, ...]] = set()
     for model in models:
         nodes = [node for term in model.parsed.terms() for factor in term for node in factor.walk()]
         columns.update((node.value for node in nodes if node.kind == "column"), model.roles.values())

@@ -10,7 +10,10 @@ def closing_lines(listing: list[dict[str, Any]]) -> list[str]:
     missing = [one for one in listing if "folder" in one]
     for one in missing:
         if one["replaces"]:
-            what = f"STAND-IN: {one['replaces']} could not be fetched, so {one['dataset']} ({one['kind']} data) takes its place."
+            what = (
+                f"STAND-IN: {one['replaces']} could not be fetched, so {one['dataset']} ({one['kind']} "
+                "data) takes its place."
+            )
         else:
             what = f"UNAVAILABLE: {one['dataset']} could not be fetched, and has no stand-in."
         lines.append(f"{what} For the real data, put {', '.join(one['files'])} in {one['folder']}/.")

@@ -30,7 +30,7 @@ def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[s
     for name, model in sorted(spec.all_models.items(), key=lambda item: item[0] == "baseline"):
         with located(f'model "{name}"'):
             used += needed_columns(spec, model, kinds)
-            refuse_faults(raw, [model.prediction] if model.prediction not in (None, *spec.derive) else [])
+            refuse_faults(raw, set(model.roles.values()) - set(spec.derive))
         for column in (*spec.response.columns, *model.roles.values(), spec.split.column):
             if column and spec.column(column).fill == "median":
                 raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
@@ -57,7 +57,10 @@ def _check_split(spec: Dataset, table: Table) -> None:
     span = ""
     if spec.split.by == "time":
         times = table.frame[spec.split.column]
-        span = f": {spec.split.column} runs from {times.min()} to {times.max()}, and test_from is {spec.split.test_from}"
+        span = (
+            f": {spec.split.column} runs from {times.min()} to {times.max()}, and test_from is "
+            f"{spec.split.test_from}"
+        )
     if spec.split.by != "none" and not table.is_test.any():
         raise HeldoutError(f"the test set is empty{span}. Change the split, or use split: {{by: none}}.")
     if (training := int((~table.is_test).sum())) < 2:

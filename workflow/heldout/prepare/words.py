@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,7 @@ def count_words(column: pd.Series) -> WordCounts:
 
 
 def save_words(path: Path, words: dict[str, WordCounts]) -> None:
-    arrays = {}
+    arrays: dict[str, Any] = {}
     for column, one in words.items():
         arrays |= {f"{part} {column}": getattr(one.counts, part) for part in ("data", "indices", "indptr")}
         arrays[f"vocabulary {column}"] = np.frombuffer(" ".join(one.vocabulary).encode(), np.uint8)

@@ -30,7 +30,8 @@ LATEX = {
     **{"[": "{[}", "]": "{]}", "*": "{*}", "≤": r"$\le$", "≥": r"$\ge$"},
 }
 GREEK = re.compile(
-    r"GREEK (SMALL LETTER (?!OMICRON)|CAPITAL LETTER (?=GAMMA|DELTA|THETA|LAMDA|XI|PI|SIGMA|PHI|PSI|OMEGA))(\w+)"
+    r"GREEK (SMALL LETTER (?!OMICRON)|CAPITAL LETTER "
+    r"(?=GAMMA|DELTA|THETA|LAMDA|XI|PI|SIGMA|PHI|PSI|OMEGA))(\w+)"
 )
 
 
@@ -116,7 +117,10 @@ def model_grid(results: DatasetResults, models: list[ModelFiles]) -> Grid:
     for part in (0, 1):
         names = dict.fromkeys(name for column in columns for name in column[part])
         rows += [[name, *(column[part].get(name, "") for column in columns)] for name in names]
-    note = f"Response: {results.axis_label(results.response)}. Estimates on the scale of each family's link, with standard errors in brackets."
+    note = (
+        f"Response: {results.axis_label(results.response)}. Estimates on the scale of each family's link, "
+        "with standard errors in brackets."
+    )
     if too_long := [model.name for model, (terms, _) in zip(models, columns, strict=True) if not terms]:
         note += f" The coefficients of {', '.join(too_long)} are too many to list; see coefficients.csv."
     return Grid(["Term", *(model.name for model in models)], rows, note)

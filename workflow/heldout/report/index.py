@@ -32,7 +32,7 @@ def write_index(listing: list[dict[str, Any]], has_lessons: bool) -> None:
     entries = [
         entry | (_summary(entry["dataset"]) if entry["state"] == "current" else {}) for entry in listing
     ]
-    tally = sum((entry.get("claims", Counter()) for entry in entries), Counter())
+    tally: Counter[str] = sum((entry.get("claims", Counter()) for entry in entries), Counter())
     # A failed run leaves the lessons as they were, quoting results that may be gone.
     lessons = (
         has_lessons

@@ -75,7 +75,10 @@ def comparison_grid(results: DatasetResults) -> Grid | None:
             return "is the best" if against == "best" and model == results.best else formats.NOTHING
         bounds = formats.interval(row.low, row.high, row.metric)
         difference = "+" * (row.difference > 0) + formats.score(row.difference, row.metric)
-        return f"{row.verdict}\n{formats.metric_in_sentence(row.metric)} {difference}{f' ({bounds})' * bool(bounds)}"
+        return (
+            f"{row.verdict}\n{formats.metric_in_sentence(row.metric)} "
+            f"{difference}{f' ({bounds})' * bool(bounds)}"
+        )
 
     if results.comparisons.empty:
         return None
@@ -103,7 +106,8 @@ def coefficient_grid(
     summary, notes = model.summary, []
     if len(table) > LONG_TABLE:
         notes.append(
-            f"Of {len(table):,} coefficients, these are the {TOP_ROWS} that move the prediction most for a standard deviation of their column."
+            f"Of {len(table):,} coefficients, these are the {TOP_ROWS} that move the prediction most for a "
+            "standard deviation of their column."
         )
         unusual = table.index[table.estimate.isna()][:5]
         first = table.index[:1][table.term[:1] == "Intercept"] if "class" not in table else table.index[:0]

@@ -76,12 +76,21 @@ def answer(results: DatasetResults) -> str:
     row = results.score(model or "", split, results.plain_metric)
     if model is None or row is None:
         return f"No model could be scored on the {SPLIT_NAMES[split]} rows. The audit says why."
-    measured = f"an {metric_in_sentence(results.plain_metric)} of {stated_score(results, model, split)} on {row.n:,} {SPLIT_NAMES[split]} rows"
+    measured = (
+        f"an {metric_in_sentence(results.plain_metric)} of {stated_score(results, model, split)} on "
+        f"{row.n:,} {SPLIT_NAMES[split]} rows"
+    )
     if model == BASELINE and results.held_out:
-        return f"No model predicts {response} better than the baseline, which uses no predictor and has {measured}."
+        return (
+            f"No model predicts {response} better than the baseline, which uses no predictor and has "
+            f"{measured}."
+        )
     against = f"against {stated_score(results, BASELINE, split, False)} with no predictor"
     if not results.held_out:
-        return f"The closest fit to {response} is {model}, with {measured}, {against}. No rows were held out, so this flatters it."
+        return (
+            f"The closest fit to {response} is {model}, with {measured}, {against}. No rows were held out, "
+            "so this flatters it."
+        )
     sentences = [f"The best model of {response} is {model}, with {measured}, {against}."]
     to_baseline = results.comparison(model, "baseline")
     if to_baseline and to_baseline.verdict != BETTER:
@@ -100,15 +109,24 @@ def answer(results: DatasetResults) -> str:
 def describe_split(results: DatasetResults) -> str:
     split, periods = results.overview["split"], results.overview["periods"]
     text = {
-        "random": f"A random {split['test']:.0%} of the rows{' of each class' * results.has_classes} are held out (seed {split['seed']}).",
-        "group": f"A random {split['test']:.0%} of the values of {split['column']} are held out, each with all its rows (seed {split['seed']}).",
+        "random": (
+            f"A random {split['test']:.0%} of the rows{' of each class' * results.has_classes} are held out "
+            f"(seed {split['seed']})."
+        ),
+        "group": (
+            f"A random {split['test']:.0%} of the values of {split['column']} are held out, each with all "
+            f"its rows (seed {split['seed']})."
+        ),
         "time": f"The rows from {split['test_from']} on are held out.",
         "column": f"The column {split['column']} says which rows are held out.",
         "none": "There is no test set: the coefficients come from all rows.",
     }[split["by"]]
     if folds := results.overview["cross_validation"]:
         how = {"time": "forward in time", "group": "by group"}.get(split["by"], "at random")
-        text += f" The training rows are cross-validated in {folds['folds']} folds, {how}, learning everything again in each."
+        text += (
+            f" The training rows are cross-validated in {folds['folds']} folds, {how}, learning everything "
+            "again in each."
+        )
     if periods:
         spans = [
             f"from {' to '.join(periods[part])} in the {SPLIT_NAMES[part]} rows"
@@ -162,7 +180,10 @@ def _change(results: DatasetResults, summary: dict[str, Any], row: pd.Series, st
     if len(summary["terms"]) > 1 or summary["terms"][0]["kind"] == "words":
         text += ", all else equal"
     if not pd.isna(row.low):
-        text += f" (95% interval {' to '.join(bounds)}{', which includes no effect' * bool(row.low < 0 < row.high)})"
+        text += (
+            " (95% interval "
+            f"{' to '.join(bounds)}{', which includes no effect' * bool(row.low < 0 < row.high)})"
+        )
     return f"goes with {text}."
 
 

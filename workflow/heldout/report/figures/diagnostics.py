@@ -135,7 +135,10 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
         if has_probabilities:
             _roc_panel(next(panels), held, classes, split)
             _calibration_panel(next(panels), held, classes, split)
-            caption += " A better ROC curve bends further to the top left. Honest probabilities lie on the calibration diagonal; larger dots hold more rows."
+            caption += (
+                " A better ROC curve bends further to the top left. Honest probabilities lie on the "
+                "calibration diagonal; larger dots hold more rows."
+            )
     else:
         for part, rows in {**({"train": training} if has_residuals else {}), split: held}.items():
             _observed_panel(next(panels), rows, results, part)
@@ -147,7 +150,10 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
             fitted = probabilities.iloc[:, 1] if len(classes) == 2 else probabilities.max(axis=1)
             label = f"Probability given to {classes[1] if len(classes) == 2 else 'the predicted class'}"
         _residual_panels(next(panels), next(panels), fitted, training.quantile_residual, label)
-        caption += " If the family is right, the quantile residuals form an even band about 0 and their Q-Q plot is straight; they stop at ±7."
+        caption += (
+            " If the family is right, the quantile residuals form an even band about 0 and their Q-Q plot "
+            "is straight; they stop at ±7."
+        )
     caption += " Darker cells hold more rows." * (len(training) > DENSE_ABOVE)
     caption += f" At most {MOST_ROWS:,} evenly spaced rows of each split are shown." * (
         max(results.audit["rows"]["train"], results.audit["rows"]["test"]) > MOST_ROWS

@@ -53,7 +53,10 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
         label = f"{summary['centre'].capitalize()} {results.axis_label(results.response)}" + "".join(
             f" per 1 of {summary['roles'][key]}" for key in per
         )
-    caption = "What the model predicts as one term varies, with the other predictors at their median or commonest level. Each panel has its own scale."
+    caption = (
+        "What the model predicts as one term varies, with the other predictors at their median or "
+        "commonest level. Each panel has its own scale."
+    )
     caption += (
         " A ridge fit has no confidence band."
         if summary["ridge"]

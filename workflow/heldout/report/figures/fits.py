@@ -59,7 +59,10 @@ def _one_predictor(
     band = (
         "its 95% confidence band" if classes else "the band in which it expects 90% of the rows at each value"
     )
-    caption = f"The training rows{', darker where they are many' * bool(is_dense)}, with each model's mean (for laplace, its median) and {band}."
+    caption = (
+        f"The training rows{', darker where they are many' * bool(is_dense)}, with each model's mean (for "
+        f"laplace, its median) and {band}."
+    )
     return gallery.add(
         "fit" + (f"_{index}" if index > 1 else ""),
         figure,
@@ -103,9 +106,13 @@ def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Pict
     # Seen from its lowest corner, the surface faces the reader.
     lowest = surface.loc[surface["mean"].idxmin()]
     toward = [np.sign(lowest[name] - surface[name].mean()) or 1 for name in ("y", "x")]
-    axes.view_init(20, np.degrees(np.arctan2(*toward)) + 12)
+    axes.view_init(20, np.degrees(np.arctan2(toward[0], toward[1])) + 12)
     axes.set_box_aspect(None, zoom=0.95)
-    caption = f"The surface that {model.name} fits, with the residuals of {'a random ' * (len(rows) < len(predicted))}{len(rows)} training rows: blue above it, orange below."
+    caption = (
+        f"The surface that {model.name} fits, with the residuals of "
+        f"{'a random ' * (len(rows) < len(predicted))}{len(rows)} training rows: blue above it, orange "
+        "below."
+    )
     return gallery.add(f"plane_{model.name}", figure, caption)
 
 

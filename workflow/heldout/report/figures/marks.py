@@ -6,10 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
-from matplotlib.dates import date2num
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
-from heldout.language.values import Floats, kind_of
+from heldout.language.values import Floats, as_numbers, kind_of
 from heldout.report.gallery import BLUE, wrapped
 
 DENSE_ABOVE = 1500
@@ -24,7 +23,8 @@ def positions(column: pd.Series) -> tuple[Floats, list[str]]:
     if kind_of(column) == "category":
         used = column.cat.remove_unused_categories()
         return np.where(used.isna(), np.nan, used.cat.codes), [str(label) for label in used.cat.categories]
-    return np.asarray(date2num(column.to_numpy()) if kind_of(column) == "time" else column, float), []  # type: ignore[no-untyped-call]
+    # Matplotlib also counts dates in days since 1970.
+    return as_numbers(column, str(column.name)), []
 
 
 def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4) -> None:
@@ -69,7 +69,7 @@ def density(axes: Axes, x: Floats, y: Floats, bins: int = 30, colours: Any = DEN
     shades = PowerNorm(0.5, 0, max(counts.max(), 2))
     axes.pcolormesh(
         x_edges, y_edges, np.ma.masked_equal(counts.T, 0), cmap=colours, norm=shades, rasterized=True
-    )  # type: ignore[no-untyped-call]
+    )
 
 
 def dots(axes: Axes, x: Any, y: Any, colour: str = BLUE, among: int | None = None, **more: Any) -> None:

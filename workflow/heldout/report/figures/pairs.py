@@ -92,9 +92,16 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
                     wrapped(results.axis_label(names[index]), max(10, int(side * 11 / count)))
                 )
     figure.align_labels()
-    caption = "Each column's histogram is on the diagonal. Below it, each pair as dots with a least-squares line; above it, the same pair as a 2D histogram, darker where rows are many."
+    caption = (
+        "Each column's histogram is on the diagonal. Below it, each pair as dots with a least-squares "
+        "line; above it, the same pair as a 2D histogram, darker where rows are many."
+    )
     if about["components_of"]:
-        caption = f"The leading principal components of the {'commonest words' if about['components_of'] == 'words' else 'wide block of columns'}. {caption}"
+        caption = (
+            "The leading principal components of the "
+            f"{'commonest words' if about['components_of'] == 'words' else 'wide block of columns'}. "
+            f"{caption}"
+        )
     caption += f" It shows {'a random sample of ' * about['sampled']}{len(frame):,} training rows"
     return gallery.add(
         "pairs",

@@ -40,5 +40,8 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
     panels[0].set_yticks(range(len(names)), [wrapped(name, 26, 2) for name in names])
     panels[0].set_ylim(len(names) - 0.4, -0.6)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    caption = "Further left is better. Lines are 95% intervals. A held-out dot far to the right of its training dot means overfitting, or that the data has changed."
+    caption = (
+        "Further left is better. Lines are 95% intervals. A held-out dot far to the right of its training "
+        "dot means overfitting, or that the data has changed."
+    )
     return gallery.add("scores", figure, caption)

@@ -61,7 +61,8 @@ def weight_images(
     return gallery.add(
         f"weights_{model.name}",
         figure,
-        "The weights, drawn as images: ink on a blue pixel speaks for the class, and on a red one against it.",
+        "The weights, drawn as images: ink on a blue pixel speaks for the class, and on a red one against "
+        "it.",
     )
 
 
