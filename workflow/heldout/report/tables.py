@@ -111,7 +111,9 @@ def coefficient_grid(
         )
         unusual = table.index[table.estimate.isna()][:5]
         first = table.index[:1][table.term[:1] == "Intercept"] if "class" not in table else table.index[:0]
-        table = table.loc[effect_sizes(table).nlargest(TOP_ROWS).index.union(unusual).union(first)]
+        table = table.loc[
+            effect_sizes(table).nlargest(TOP_ROWS).index.union(unusual).union(first).sort_values()
+        ]
     shapes = {shape["term"]: shape for shape in summary["terms"]}
     has_errors, has_ratios = not summary["ridge"], summary["link"] != "identity" and not summary["ridge"]
     header = ["Term", "Estimate", *["Std. error", "95% interval", "p"] * has_errors]

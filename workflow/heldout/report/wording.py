@@ -8,6 +8,7 @@ import pandas as pd
 
 from heldout.audit.evidence import listed
 from heldout.config.dataset import BASELINE
+from heldout.language.formulas import WIDE
 from heldout.report import formats
 from heldout.report.formats import metric_in_sentence, number
 from heldout.report.results import SPLIT_NAMES, DatasetResults
@@ -177,7 +178,7 @@ def _change(results: DatasetResults, summary: dict[str, Any], row: pd.Series, st
             what = f"the odds of {summary['event'] or 'success'}"
         factor, *bounds = (formats.ratio(math.exp(min(value, 700))) for value in (estimate, *ends))
         text = f"{factor} times {what}"
-    if len(summary["terms"]) > 1 or summary["terms"][0]["kind"] == "words":
+    if len(summary["terms"]) > 1 or summary["terms"][0]["kind"] in WIDE:
         text += ", all else equal"
     if not pd.isna(row.low):
         text += (
@@ -187,38 +188,40 @@ def _change(results: DatasetResults, summary: dict[str, Any], row: pd.Series, st
     return f"goes with {text}."
 
 
+def _cause(
+    results: DatasetResults, summary: dict[str, Any], shape: dict[str, Any], row: pd.Series
+) -> tuple[str, float]:
+    """What changes, in words, and by how many units of its column."""
+    column = shape["columns"][0] if shape["columns"] else row.term
+    if shape["kind"] == "words":
+        return f"The word “{row.term[len(column) + 1 : -1]}”", 1.0
+    if shape["kind"] == "category":
+        reference = next(one["term"] for one in summary["references"] if one["whole_term"] == row.whole_term)
+        level, reference = (term[len(row.whole_term) + 1 : -1] for term in (row.term, reference))
+        name = results.label(column) if row.whole_term == column else row.whole_term
+        return f"{name} “{level}” rather than “{reference}”", 1.0
+    is_ordinary = 0.3 <= row.column_sd <= (1000 if summary["link"] == "identity" else 30)
+    step = 1.0 if is_ordinary else 10.0 ** math.floor(math.log10(row.column_sd))
+    if shape["kind"] == "tfidf":
+        return f"{step:g} more tf-idf weight on the word “{row.term[len(column) + 1 : -1]}”", step
+    unit = "days" if results.is_time(column) else results.unit(column)
+    return f"{with_unit(f'{step:,g}', _one(unit) if step == 1 else unit)} more {results.label(column)}", step
+
+
 def readings(results: DatasetResults, model: ModelFiles, table: pd.DataFrame) -> list[str]:
     """The largest effects in words. A column that is in several terms has no single effect to read."""
     summary = model.summary
     uses = Counter(name for shape in summary["terms"] for name in shape["columns"])
+    has_reference = {one["whole_term"] for one in summary["references"]}
     shapes = {
         shape["term"]: shape
         for shape in summary["terms"]
-        if shape["kind"] in ("column", "category", "words") and uses[shape["columns"][0]] == 1
-        if shape["columns"]
+        if (shape["kind"] in ("column", *WIDE) or shape["term"] in has_reference)
+        and all(uses[name] == 1 for name in shape["columns"])
     }
-    references = {one["whole_term"]: one["term"] for one in summary["references"]}
-    rows = table[table.whole_term.isin(shapes) & table.estimate.notna() & (table.estimate != 0)]
-    sentences: list[str] = []
-    for _, row in rows.loc[
-        effect_sizes(rows).sort_values(ascending=False, kind="stable").index[: 5 * READINGS]
-    ].iterrows():
-        shape, step = shapes[row.whole_term], 1.0
-        column = shape["columns"][0]
-        if shape["kind"] == "words":
-            cause = f"The word “{row.term[len(column) + 1 : -1]}”"
-        elif shape["kind"] == "category":
-            if row.whole_term not in references:
-                continue
-            level, reference = (
-                term[len(row.whole_term) + 1 : -1] for term in (row.term, references[row.whole_term])
-            )
-            cause = f"{results.label(column)} “{level}” rather than “{reference}”"
-        else:
-            is_ordinary = 0.3 <= row.column_sd <= (1000 if summary["link"] == "identity" else 30)
-            step = 1.0 if is_ordinary else 10.0 ** math.floor(math.log10(row.column_sd))
-            unit = "days" if results.is_time(column) else results.unit(column)
-            unit = _one(unit) if step == 1 else unit
-            cause = f"{with_unit(f'{step:,g}', unit)} more {results.label(column)}"
+    sizes = effect_sizes(table[table.whole_term.isin(shapes)])
+    sentences = []
+    for _, row in table.loc[sizes[sizes > 0].nlargest(READINGS).index].iterrows():
+        cause, step = _cause(results, summary, shapes[row.whole_term], row)
         sentences.append(f"{cause} {_change(results, summary, row, step)}")
-    return sentences[:READINGS]
+    return sentences

@@ -13,6 +13,7 @@ from heldout.result_files import ModelFiles
 from heldout.scoring.calibration import calibration_bins
 
 MOST_ROWS, CURVE_POINTS, MOST_COUNTS_SHOWN = 100_000, 400, 12
+FEWEST_ROWS_JOINED = 10
 COLUMNS = ("observed", "predicted", "quantile_residual", "probability", "decision")
 
 
@@ -94,7 +95,8 @@ def _roc_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split: str) -
 def _calibration_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split: str) -> None:
     bins = calibration_bins(rows, classes)
     _diagonal(axes)
-    axes.plot(bins.said, bins.seen, color=BLUE, lw=1)
+    solid = bins[bins.rows >= FEWEST_ROWS_JOINED]
+    axes.plot(solid.said, solid.seen, color=BLUE, lw=1)
     axes.scatter(bins.said, bins.seen, 10 + 90 * bins.rows / bins.rows.max(), BLUE, clip_on=False)
     of = classes[1] if len(classes) == 2 else "the predicted class"
     axes.set(
