@@ -33,7 +33,7 @@ def _place(point: dict[str, Any]) -> str:
 
 def _expectation(found: dict[str, Any], metric: str) -> str:
     error = found["std_error"]
-    return formats.score(found["value"], metric) + (f"\n± {formats.score(error, metric)}" if error else "")
+    return formats.score(found["value"], metric) + (f"\n±{formats.score(error, metric)}" if error else "")
 
 
 def _joint_grid(results: DatasetResults, truth: Truth) -> Grid:
@@ -74,13 +74,14 @@ def conditional_grid(truth: Truth, name: str) -> Grid:
     has_rows = any(one["test_rows"] for one in found)
     rows = []
     for point, least, one in zip(truth["points"], truth["irreducible_at_points"], found, strict=True):
-        drawn = f"{number(one['drawn'], 4)}\n± {number(one['drawn_std_error'], 2)}"
+        drawn = f"{number(one['drawn'], 4)}\n±{number(one['drawn_std_error'], 2)}"
         tested = f"{number(one['test'], 4)}\n{one['test_rows']:,} row{'s' * (one['test_rows'] != 1)}"
         rows.append(
             [_place(point), number(least, 4), number(one["expected"], 4), drawn, *[tested] * has_rows]
         )
     header = ["At", "Irreducible", "Expected\nexact", f"Monte Carlo\n{truth['draws_at_a_point']:,} draws"]
-    return Grid(header + ["Test rows\nat this input"] * has_rows, rows, "± is one standard error.")
+    header += ["Test rows\nat this input"] * has_rows
+    return Grid(header, rows, "± is one standard error.", text_columns=(0,) * (len(truth["points"][0]) > 1))
 
 
 def conditional_formula(results: DatasetResults, truth: Truth, name: str) -> str | None:

@@ -40,7 +40,8 @@ def coefficient_grid(sweep: Sweep) -> Grid | None:
         return None
     terms = dict.fromkeys(term for column in columns for term in column)
     rows = [[term, *(number(one[term]) if term in one else "" for one in columns)] for term in terms]
-    return Grid(["Term", *map(sweep.title, sweep.chosen)], rows)
+    # A column of text has a least width, which on a phone would push the last member out of sight.
+    return Grid(["Term", *map(sweep.title, sweep.chosen)], rows, text_columns=())
 
 
 def _loss_grid(results: DatasetResults, sweep: Sweep, parts: dict[float, dict[str, float]]) -> Grid:
@@ -51,10 +52,10 @@ def _loss_grid(results: DatasetResults, sweep: Sweep, parts: dict[float, dict[st
     for value, model in sweep.members.items():
         own = [number(parts[value][key]) if value in parts else NOTHING for key in names]
         if error := parts.get(value, {}).get("std_error"):
-            own[-1] += f"\n± {number(error, 2)}"
+            own[-1] += f"\n±{number(error, 2)}"
         scores = [score_cell(results, model.name, split, main_loss(results)) for split in splits]
         rows.append([short(value), *scores, *own])
-    return Grid(header, rows, f"{loss_label(results)}.")
+    return Grid(header, rows, f"{loss_label(results)}.", text_columns=())
 
 
 def _section(results: DatasetResults, sweep: Sweep, truth: Truth | None, gallery: Gallery) -> Section:
