@@ -14,6 +14,7 @@ dependencies:
   - pillow>=11
   - pyarrow>=21
   - pydantic>=2.11
+  - pygments>=2.19
   - rdata>=1.0
   - requests>=2.32
   - ruamel.yaml>=0.18

@@ -73,7 +73,9 @@ def test_the_workflow_catalogs_rules_for_standardised_usage():
 
 
 def run(*command, folder, programs=None):
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    # Without bytecode, every job would compile the libraries again.
+    unwanted = ("PYTHONPATH", "PYTHONDONTWRITEBYTECODE")
+    environment = {name: value for name, value in os.environ.items() if name not in unwanted}
     if programs:
         environment["PATH"] = f"{programs}{os.pathsep}{environment['PATH']}"
     done = subprocess.run(
