@@ -50,6 +50,12 @@ def test_enron():
     assert {claim["status"] for claim in results.audit["claims"]} == {"reproduced"}
 
 
+def test_houses_and_lymphoma():
+    assert "goes wild" in " ".join(real("houses").findings("impossible-prediction"))
+    errors = real("lymphoma").score("error_rate", "genes", "cv")
+    assert errors.value <= 0.05 < errors.high
+
+
 def test_mnist():
     results = real("mnist")
     assert lowest(results, "error_rate") <= 0.076

@@ -1,6 +1,7 @@
 """Each check fires on data built to have its fault, and stays quiet on data built without."""
 
 import hashlib
+import json
 
 import numpy as np
 import pandas as pd
@@ -95,6 +96,11 @@ FAULTS = {
     "influence": (D.assign(x=D.x.mask(FIRST, 99)), {}, "line 2"),
     "impossible-prediction": (D, {"formula": "wild_count ~ x"}, "negative values"),
     "impossible-prediction far out": (D.assign(x=D.x.mask(D.index == N - 1, 500)), {}, "goes wild"),
+    "impossible-prediction between rows": (
+        D.assign(x=D.x.mask(FIRST, 7), y=D.noise.mask(FIRST, 0)),
+        {"formula": "y ~ bs(x, df=4)"},
+        "confidence band",
+    ),
     "overfit": (
         D.assign(g=D.index % 40)[:100],
         {"formula": "y ~ x + poly(z, 15)", "split": {"test": 0.8}},
@@ -189,6 +195,39 @@ def test_the_provenance_holds_the_hashes_of_the_files(study):
     for path, found in (recorded | record["dataset_files"]).items():
         assert found == hashlib.sha256((study.folder / path).read_bytes()).hexdigest()
     assert record["libraries"]["numpy"] == np.__version__
+
+
+@pytest.mark.parametrize(
+    ("reader", "keys", "metric"),
+    [
+        (
+            "enron",
+            {"models": {"m": {"formula": "label ~ words(text, 1500)", "family": "binomial", "ridge": 300}}},
+            "error_rate",
+        ),
+        (
+            "lecture_weather",
+            {
+                "derive": {"y": "lead(LUZ_wind_peak, clock, '5h')"},
+                "models": {
+                    "m": {
+                        "formula": "y ~ LUZ_pressure + GVE_pressure + LUG_pressure + BAS_pressure + C(hour(clock))",
+                        "family": "gamma",
+                    }
+                },
+            },
+            "rmse",
+        ),
+    ],
+)
+def test_a_good_model_of_a_stand_in_comes_near_its_irreducible_loss(study, reader, keys, metric):
+    results = study.write(source={"reader": reader, "stand_in": {"size": 8000}}, **keys).run()
+    least, reached = (
+        json.loads((results.folder / "overview.json").read_text())["irreducible"],
+        results.score(metric),
+    )
+    # The weather model is the process itself; the other must learn 1,500 rates.
+    assert reached.low * (1 if metric == "rmse" else 0.3) < least < reached.high
 
 
 def test_the_description_is_that_of_pandas(study):

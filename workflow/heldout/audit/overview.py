@@ -8,6 +8,7 @@ import pandas as pd
 
 from heldout.audit.evidence import Evidence, sampled
 from heldout.audit.leakage import word_counts_by_class
+from heldout.audit.stand_ins import irreducible_loss
 from heldout.design.factors import Bound
 from heldout.design.wide import principal_axes
 from heldout.errors import HeldoutError
@@ -173,6 +174,7 @@ def overview(evidence: Evidence, pairs: dict[str, Any]) -> dict[str, Any]:
         "best_by": scored.best_by,
         "unscored": scored.unscored,
         "bootstrap": scored.bootstrap,
+        "irreducible": irreducible_loss(evidence),
         "costs": spec.costs,
         "predict": list(spec.predict),
         "pairs": pairs,

@@ -12,6 +12,7 @@ from heldout.scoring.calibration import calibration_bins
 from heldout.scoring.tables import BETTER, TOO_FEW
 
 IMPOSSIBLE_SHARE, SIGN_FEWEST_ROWS = 0.001, 20
+WILD_BAND = 0.5
 OVERFIT_RATIO, OVERFIT_SHARE = 1.3, 0.25
 COVERAGE_LOW, COVERAGE_HIGH = 0.8, 0.97
 CALIBRATION_GAP = 0.05
@@ -26,6 +27,24 @@ def _curve(model: ModelFiles) -> pd.Series:
         if len(model.summary["predictors"]) == 1 and len(effects)
         else pd.Series([], dtype=float)
     )
+
+
+def _wild_stretch(model: ModelFiles, span: float) -> Iterator[Finding]:
+    """Where the band about a single predictor's curve flares, the curve follows a few rows."""
+    effects = model.table("effects")
+    if len(model.summary["predictors"]) != 1 or effects.empty or effects.x_level.iloc[0]:
+        return
+    is_monotonic = effects["mean"].is_monotonic_increasing or effects["mean"].is_monotonic_decreasing
+    wild = effects[effects.high - effects.low > WILD_BAND * span]
+    if len(wild) and not is_monotonic:
+        yield Finding(
+            "warn",
+            f"its curve goes wild where rows are few: at places between {effects.x.iloc[0]} = "
+            f"{wild.x_value.min():,.4g} and {wild.x_value.max():,.4g}, its confidence band spans more than "
+            f"{WILD_BAND:.0%} of the response's range. Its predictions there mean nothing. Use fewer terms, "
+            "a lower degree or a penalty.",
+            model.name,
+        )
 
 
 def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
@@ -53,7 +72,9 @@ def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
                 "held-out row falls there. Use fewer terms, a lower degree or a penalty.",
                 model.name,
             )
-        elif negative:
+            continue
+        yield from _wild_stretch(model, high - low)
+        if negative:
             yield Finding(
                 "warn" if negative >= IMPOSSIBLE_SHARE * len(predicted) else "note",
                 f"it predicts negative values for {negative:,} of {len(predicted):,} rows (down to "
@@ -83,7 +104,7 @@ def overfit(evidence: Evidence) -> Iterator[Finding]:
         )
         if is_large and held >= OVERFIT_RATIO * expected and not scores[1].low <= expected:
             yield Finding(
-                "warn",
+                "note" if np.isnan(scores[1].low) else "warn",
                 f"its {METRIC_NAMES[metric]} is {train:.3g} on the training rows but {held:.3g} on the "
                 f"{evidence.held_out_name} rows. It has fitted noise, so its training scores and prediction "
                 "intervals promise too much. Use fewer terms, more rows or a stronger ridge penalty.",

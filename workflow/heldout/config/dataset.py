@@ -102,6 +102,14 @@ class Dataset(Section):
     optional: bool = False
     """When unreachable, it is listed as unavailable and the run goes on."""
 
+    @model_validator(mode="before")
+    @classmethod
+    def _simulations_keep_their_split(cls, keys: Any) -> Any:
+        source = keys.get("source") if isinstance(keys, dict) else None
+        if isinstance(source, dict) and source.get("simulate") and "split" not in keys:
+            return {**keys, "split": {"by": "column", "column": "split"}}
+        return keys
+
     @cached_property
     def first_model(self) -> Model:
         formulas = (model for name, model in self.models.items() if model.formula)

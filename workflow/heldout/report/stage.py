@@ -75,6 +75,7 @@ def _page(results: DatasetResults, gallery: Gallery) -> str:
         split_names=SPLIT_NAMES,
         answer=wording.answer(results),
         leading=leading,
+        folded=[one.name for one in models if one.summary["sweep"] and one not in results.featured],
         split=wording.describe_split(results),
         data_pictures=[one for one in of_data if one],
         description=tables.description_grid(results),

@@ -4,7 +4,9 @@ import gzip
 import io
 import itertools
 import tarfile
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,9 +31,7 @@ SPAM_WORDS = "free money click offer online price winner cheap remove discount s
 
 def write_messages(folder: Path, seed: int, size: int | None) -> list[Path]:
     rng = np.random.default_rng(seed)
-    words, log_ratio = _vocabulary(rng)
-    zipf = 1 / (np.arange(VOCABULARY) + 2.7)
-    rates = {"ham": zipf * np.exp(-log_ratio / 2), "spam": zipf * np.exp(log_ratio / 2)}
+    words, rates = _word_rates(rng)
     batches = np.array_split(np.arange(size or MESSAGES), len(SPAM_SHARES))
     paths = []
     for number, (batch, spam_share) in enumerate(zip(batches, SPAM_SHARES, strict=True), start=1):
@@ -43,6 +43,24 @@ def write_messages(folder: Path, seed: int, size: int | None) -> list[Path]:
         paths.append(folder / f"enron{number}_simulated.tar.gz")
         _write_archive(paths[-1], members)
     return paths
+
+
+def _word_rates(rng: np.random.Generator) -> tuple[NDArray[np.str_], dict[str, NDArray[np.float64]]]:
+    words, log_ratio = _vocabulary(rng)
+    zipf = 1 / (np.arange(VOCABULARY) + 2.7)
+    return words, {"ham": zipf * np.exp(-log_ratio / 2), "spam": zipf * np.exp(log_ratio / 2)}
+
+
+def least_error_rate(seed: int, counts: Any, vocabulary: Iterable[str]) -> float:
+    """Expected of Bayes' rule with the true rates, on messages with these counts of these words."""
+    words, rates = _word_rates(np.random.default_rng(seed))
+    ham, spam = (np.log(rates[label] / rates[label].sum()) for label in ("ham", "spam"))
+    evidence = dict(zip(words.tolist(), spam - ham, strict=True))
+    share = np.mean(SPAM_SHARES)
+    log_odds = np.log(share / (1 - share)) + counts @ np.array(
+        [evidence.get(word, 0.0) for word in vocabulary]
+    )
+    return float(np.exp(-np.logaddexp(0, np.abs(log_odds))).mean())
 
 
 def _vocabulary(rng: np.random.Generator) -> tuple[NDArray[np.str_], NDArray[np.float64]]:

@@ -29,14 +29,27 @@ GAMMA_SHAPE = 4.0
 OUTAGES_PER_HOUR, LONGEST_OUTAGE = 0.01, 6
 
 
-def write_weather(folder: Path, seed: int, size: int | None) -> list[Path]:
-    """Write the training file and the test file. Fewer hours still meet at the start of 2018."""
-    rng = np.random.default_rng(seed)
+def _hours(size: int | None) -> NDArray[np.datetime64]:
+    """Fewer hours still meet at the start of 2018. The first are drawn only to give the later ones a past."""
     hours = size or TRAINING_HOURS + TEST_HOURS
     before = round(hours * TRAINING_HOURS / (TRAINING_HOURS + TEST_HOURS))
-    # The first hours are drawn only to give the later ones a past.
-    clock = TEST_FROM + np.arange(-before - HORIZON, hours - before)
-    table = pa.table({"time": _as_number(clock), **_measurements(rng, clock)})
+    return TEST_FROM + np.arange(-before - HORIZON, hours - before)
+
+
+def least_rmse(seed: int, size: int | None, times: NDArray[np.datetime64], response: Series) -> float | None:
+    """Expected of the true mean at these times; None unless the response is Luzern's peak 5 hours later."""
+    clock = _hours(size)
+    columns, means = _measurements(np.random.default_rng(seed), clock)
+    later = (times.astype("datetime64[h]") - clock[0]).astype(int) + HORIZON
+    if later.min() < 0 or later.max() >= len(clock) or (columns["LUZ_wind_peak"][later] != response).any():
+        return None
+    return float(np.sqrt(np.mean(means[later] ** 2) / GAMMA_SHAPE))
+
+
+def write_weather(folder: Path, seed: int, size: int | None) -> list[Path]:
+    """Write the training file and the test file."""
+    rng, clock = np.random.default_rng(seed), _hours(size)
+    table = pa.table({"time": _as_number(clock), **_measurements(rng, clock)[0]})
     complete = _complete_hours(rng, len(clock))
     complete[:HORIZON] = False
     paths = []
@@ -49,7 +62,10 @@ def write_weather(folder: Path, seed: int, size: int | None) -> list[Path]:
     return paths
 
 
-def _measurements(rng: np.random.Generator, clock: NDArray[np.datetime64]) -> dict[str, Series]:
+def _measurements(
+    rng: np.random.Generator, clock: NDArray[np.datetime64]
+) -> tuple[dict[str, Series], Series]:
+    """Every column, and the true mean of Luzern's peak."""
     n = len(clock)
     hour = clock.astype(np.int64) % 24
     afternoon = np.cos(2 * np.pi * (hour - 14) / 24)
@@ -91,7 +107,7 @@ def _measurements(rng: np.random.Generator, clock: NDArray[np.datetime64]) -> di
         }
         # Adding zero turns -0.0 into 0.0.
         columns |= {f"{station}_{name}": np.round(values, 1) + 0.0 for name, values in variables.items()}
-    return columns
+    return columns, np.exp(log_peak)
 
 
 def _wandering(rng: np.random.Generator, n: int, count: int, memory: int) -> Series:
