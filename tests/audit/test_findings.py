@@ -211,7 +211,8 @@ def test_the_provenance_holds_the_hashes_of_the_files(study):
                 "derive": {"y": "lead(LUZ_wind_peak, clock, '5h')"},
                 "models": {
                     "m": {
-                        "formula": "y ~ LUZ_pressure + GVE_pressure + LUG_pressure + BAS_pressure + C(hour(clock))",
+                        "formula": "y ~ LUZ_pressure + GVE_pressure + LUG_pressure + BAS_pressure"
+                        " + C(hour(clock))",
                         "family": "gamma",
                     }
                 },
