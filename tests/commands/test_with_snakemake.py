@@ -58,6 +58,7 @@ def tutorial(tmp_path_factory):
     return folder / "study"
 
 
+@pytest.mark.slow
 def test_the_tutorial(tutorial):
     (shown,) = (YAML(typ="safe").load(block) for block in blocks("tutorial.md", "yaml"))
     written = read_yaml(tutorial / "config/datasets/crime.yaml")
@@ -69,12 +70,15 @@ def test_the_tutorial(tutorial):
     assert (tutorial / "results/index.html").is_file()
 
 
-def test_the_dag_is_all_that_is_printed(tutorial):
-    graph = shell("snakemake --dag", tutorial)
+def test_a_new_directorys_dag_is_all_that_is_printed(study, heldout):
+    heldout("init", ".")
+    study.write({"x": [1, 2, 3], "y": [1, 3, 2]}, models={"m": {"formula": "y ~ x"}})
+    graph = shell("snakemake --dag", study.folder)
     assert graph.startswith("digraph") and graph.rstrip().endswith("}")
-    assert graph.count('label = "fit_model') == 4
+    assert graph.count('label = "fit_model') == 2
 
 
+@pytest.mark.slow
 def test_snakemakes_report_has_categories_and_captions(tutorial):
     shell("snakemake --report report.zip", tutorial)
     with zipfile.ZipFile(tutorial / "report.zip") as archive:
