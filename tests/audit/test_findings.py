@@ -250,3 +250,10 @@ def test_the_parts_of_the_bike_count_are_a_leak(study):
 def test_every_check_is_in_the_manual():
     manual = (ROOT / "docs" / "audit.md").read_text()
     assert [name for name in CHECKS if f"| `{name}` |" not in manual] == []
+
+
+def test_rows_that_are_fitted_exactly_are_no_measure_of_spread(study):
+    noise = np.random.default_rng(0).normal(size=60)
+    data = {"g": [f"alone {index}" for index in range(30)] + ["a", "b"] * 15}
+    results = study.fit(data | {"y": noise + np.repeat([0, 50], 30)}, "y ~ g", "assess")
+    assert not results.findings("heteroscedasticity")

@@ -161,3 +161,16 @@ def test_the_official_weather_files_reach_the_reference_error(study):
     forecast = pd.read_csv(results.folder / "predictions" / "forecast.csv").query("model == 'pressure'")
     assert forecast.predicted.notna().sum() == 5
     assert forecast.time.max().startswith("2025-08-28")
+
+
+def test_gaps_in_the_response_cannot_become_a_class(study):
+    data, columns = DATA | {"g": [None, *"cbbaacc"]}, {"g": {"fill": "missing"}}
+    with pytest.raises(HeldoutError, match='"g" is not a predictor'):
+        clean(study, data, "g ~ x", {"family": "categorical"}, columns=columns)
+
+
+def test_the_description_counts_gaps_that_were_filled_or_are_under_a_transform(study):
+    data = {"g": [None, None, *"bbaabb"], "y": [2, 1, 5, 3, 8, 6, 9, None]}
+    results = study.fit(data, "log(y) ~ g", "assess", {"columns": {"g": {"fill": "missing"}}})
+    gaps = results.table("description.csv").groupby("column").missing_in_source.max()
+    assert gaps.to_dict() == {"log(y)": 1, "g": 2}

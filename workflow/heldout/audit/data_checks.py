@@ -55,9 +55,9 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
         )
         yield Finding(
             "note",
-            f'{counted(count, "gap")} in "{column}" were filled with {how}. Its coefficient and standard '
-            "error "
-            "treat them as measured. Compare with a fit that drops those rows.",
+            f'{counted(count, "gap")} in "{column}" {"was" if count == 1 else "were"} filled with {how}. '
+            "Its coefficient and standard error treat them as measured. Compare with a fit that drops those "
+            "rows.",
         )
 
 

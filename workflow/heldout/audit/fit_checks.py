@@ -11,6 +11,8 @@ from heldout.result_files import ModelFiles
 INFLATION = 10
 OVERDISPERSION = 1.5
 SPREAD_RATIO, SPREAD_FEWEST_ROWS = 1.5, 30
+# Rows that are fitted exactly leave residuals of rounding error, not of 0.
+ROUNDING = 1e-8
 CORRELATION, CORRELATION_ROWS = 0.3, 1_000_000
 COOK_NOTE, COOK_WARN = 0.5, 1.0
 
@@ -135,7 +137,7 @@ def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
         rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS)
         thirds = rows.quantile_residual.groupby((rows.predicted.round(9).rank() - 1) * 3 // len(rows))
         spreads, sizes = thirds.std(), thirds.size()
-        if len(rows) < SPREAD_FEWEST_ROWS or len(spreads.dropna()) < 2 or not spreads.min() > 0:
+        if len(rows) < SPREAD_FEWEST_ROWS or len(spreads.dropna()) < 2 or spreads.min() < ROUNDING:
             continue
         ratio = spreads.max() / spreads.min()
         if ratio >= SPREAD_RATIO and np.log(ratio) > (BEYOND_CHANCE + 0.5) / np.sqrt(sizes.min()):

@@ -82,11 +82,14 @@ def usage_signature(spec: Dataset) -> dict[str, Any]:
     """All that the clean table takes from the models, known without reading any data."""
     models = [model for model in spec.all_models.values() if model.formula]
     columns = set(spec.response.columns)
+    for_new_tables: set[str] = set()
     prefixes: set[str] = set()
     dots: set[tuple[str, ...]] = set()
     for model in models:
         nodes = [node for term in model.parsed.terms() for factor in term for node in factor.walk()]
-        columns.update((node.value for node in nodes if node.kind == "column"), model.roles.values())
+        predictors = [node.value for node in nodes if node.kind == "column"]
+        columns.update(predictors, model.roles.values())
+        for_new_tables.update(predictors, filter(None, [model.exposure, model.trials]))
         prefixes.update(argument(node, "prefix").value for node in nodes if node.calls("starts_with"))
         if model.parsed.has_dot:
             # The dot's reach depends on what is subtracted from it, which a trial expansion shows.
@@ -97,6 +100,8 @@ def usage_signature(spec: Dataset) -> dict[str, Any]:
         "response": spec.response.name,
         "has_classes": spec.has_classes,
         "columns": sorted(columns),
+        # A new table is not given the columns that only name clusters.
+        "for_new_tables": sorted(for_new_tables) if any(one.path for one in spec.predict.values()) else [],
         "prefixes": sorted(prefixes),
         "dots": sorted(dots),
         "weights": sorted({model.weights for model in models if model.weights}),

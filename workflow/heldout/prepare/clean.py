@@ -31,9 +31,12 @@ def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[s
         with located(f'model "{name}"'):
             used += needed_columns(spec, model, kinds)
             refuse_faults(raw, set(model.roles.values()) - set(spec.derive))
-        for column in (*spec.response.columns, *model.roles.values(), spec.split.column):
+        for column in (*model.roles.values(), spec.split.column):
             if column and spec.column(column).fill == "median":
                 raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
+    for column in spec.response.columns:
+        if spec.column(column).fill:
+            raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
     tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
     refuse_faults(raw, [name for name in (*used, *tested) if name not in spec.derive])
     return list(dict.fromkeys([*spec.response.columns, *used]))
@@ -117,6 +120,9 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, dict[str, A
     filled |= {
         name: int(table.frame[name].isna().sum()) for name in used if spec.column(name).fill == "median"
     }
+    gaps = {name: int(count) for name, count in frame[used].isna().sum().items()}
+    gaps |= {name: int(rows.sum()) for name, rows in shaped.filled.items() if name in gaps}
+    gaps.setdefault(spec.response.name, int(frame[spec.response.columns].isna().any(axis=1).sum()))
     ahead = look_ahead(spec, used)
     record = {
         "origin": origin,
@@ -129,7 +135,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, dict[str, A
             "test": int(table.is_test.sum()),
         },
         "raw_classes": _raw_classes(spec, shaped),
-        "gaps": {name: int(count) for name, count in frame[used].isna().sum().items() if count},
+        "gaps": {name: count for name, count in gaps.items() if count},
         "filled": {name: count for name, count in filled.items() if count and name in used},
         "look_ahead": ahead and {"clock": ahead[0], "seconds": ahead[1].total_seconds()},
         "reading": {

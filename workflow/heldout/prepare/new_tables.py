@@ -4,11 +4,13 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from heldout.config.dataset import Dataset, NewTable
 from heldout.config.source import Column
 from heldout.config.usage import Kinds, predictor_columns, require_columns, time_column
 from heldout.errors import HeldoutError
+from heldout.language.values import TRUTHS, kind_of, matching_labels, number_in
 from heldout.prepare.shaping import inputs_of, read_renamed, refuse_faults, shape, source_hints
 from heldout.prepare.table import Table
 from heldout.readers.table import read_table
@@ -32,26 +34,46 @@ def latest_rows(count: int, everything: Table, spec: Dataset, kinds: Kinds) -> T
     return everything.take(np.asarray(order[-count:]))
 
 
-def read_new_table(new: NewTable, spec: Dataset, kinds: Kinds, source_kinds: Kinds) -> Table:
+def _spelt_as(column: pd.Series, source: pd.Series) -> pd.Series:
+    """Another program may write the source's label 1 as 1.0, and its True as TRUE."""
+    known = [str(label) for label in source.cat.categories]
+    spellings = {}
+    for label in column.cat.categories:
+        if number_in(label) is not None or label.casefold() in TRUTHS:
+            matching = matching_labels(label, known)
+            spellings[label] = matching[0] if len(matching) == 1 else label
+    if all(old == new for old, new in spellings.items()):
+        return column
+    return column.astype("str").map(lambda label: spellings.get(label, label)).astype("category")
+
+
+def read_new_table(new: NewTable, spec: Dataset, kinds: Kinds, source: pd.DataFrame) -> Table:
+    """`source` is the dataset's own table as it was read, before any shaping."""
     path = Path(str(new.path))
     if not path.is_file():
         raise HeldoutError(f"there is no file {path}. Paths count from the working directory.")
     needed = _needed(spec, kinds)
-    sources, derived = inputs_of(spec, needed)
+    weights = [model.weights for model in spec.all_models.values() if model.weights]
     # A few rows cannot show a column's type as well as the source did.
     declared = source_hints(spec)
     hints = {
-        name: declared.get(name, Column()).model_copy(update={"type": source_kinds[name]}) for name in sources
+        name: declared.get(name, Column()).model_copy(update={"type": kind_of(source[name])})
+        for name in inputs_of(spec, [*needed, *weights])[0]
     }
-    raw = read_renamed(lambda by_old_name: read_table(path, new, by_old_name), spec, hints)
+    # A code such as -999 would otherwise be taken for a measurement.
+    missing = new.missing if "missing" in new.model_fields_set else spec.source.missing
+    saved_as = new.model_copy(update={"missing": missing})
+    raw = read_renamed(lambda by_old_name: read_table(path, saved_as, by_old_name), spec, hints)
+    # Weights only set the width of an interval, so a table may go without what they are made from.
+    present = {*raw.frame.columns, *raw.faults}
+    needed += [name for name in weights if inputs_of(spec, [name])[0] <= present]
+    sources, derived = inputs_of(spec, needed)
     refuse_faults(raw, sorted(sources))
     require_columns(sorted(sources), raw.frame.columns)
-    for column in raw.frame.columns:
-        if (
-            column in spec.columns
-            and column not in sources
-            and column not in [m.weights for m in spec.models.values()]
-        ):
-            raw.frame = raw.frame.drop(columns=column)
+    unwanted = {*spec.columns, *weights} - sources
+    raw.frame = raw.frame.drop(columns=[name for name in raw.frame.columns if name in unwanted])
+    for name in sources:
+        if kind_of(source[name]) == kind_of(raw.frame[name]) == "category":
+            raw.frame[name] = _spelt_as(raw.frame[name], source[name])
     shaped = shape(raw, spec, derived, check_labels=False)
     return replace(Table.of(shaped.frame, str(new.path)), line=raw.lines)

@@ -9,7 +9,6 @@ from heldout.config.settings import Settings
 from heldout.config.usage import text_columns
 from heldout.errors import located
 from heldout.files import sha256_of, write_json
-from heldout.language.values import kind_of
 from heldout.prepare.clean import clean
 from heldout.prepare.new_tables import latest_rows, read_new_table
 from heldout.prepare.shaping import read_renamed, source_hints
@@ -34,7 +33,6 @@ def _read(dataset: DatasetFile, settings: Settings) -> tuple[RawTable, list[Sour
 def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
     spec = dataset.spec
     raw, files = _read(dataset, settings)
-    source_kinds = {name: kind_of(content) for name, content in raw.frame.items()}
     origin = spec.source.path or (files[0].name if len(files) == 1 else "the data")
     table, record, everything = clean(raw, spec, origin)
 
@@ -44,7 +42,7 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
             if new.latest:
                 rows = latest_rows(new.latest, everything, spec, record["columns"])
             else:
-                rows = read_new_table(new, spec, record["columns"], source_kinds)
+                rows = read_new_table(new, spec, record["columns"], raw.frame)
         write_table(paths.clean_new_table(dataset.name, name), rows)
     del raw, everything
 
