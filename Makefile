@@ -13,7 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 -m slow
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

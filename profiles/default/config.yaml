@@ -2,6 +2,7 @@
 keep-going: true
 # A job that was killed is simply run again.
 rerun-incomplete: true
-# Each job's params hold a digest of its data, settings and code, so dates are not needed.
-rerun-triggers: [params, code, input]
+# Each result records a digest of its data, settings and code, and the plan compares those, so Snakemake
+# need not compare dates or params.
+rerun-triggers: [code]
 scheduler: greedy

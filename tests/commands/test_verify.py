@@ -9,9 +9,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
 from heldout.files import sha256_of
 from heldout.pipeline import code
+from heldout.pipeline.jobs import run_stage
 from studies import Study
 
 RESULTS = Path("results/case")
@@ -195,3 +197,14 @@ def test_nothing_to_verify_is_no_success(complaint):
     assert "not a working directory" in complaint("results")
     Path("config/datasets/case.yaml").unlink()
     assert "no dataset to verify" in complaint()
+
+
+def test_a_file_beside_the_clean_table_is_altered(complaint):
+    append("data/clean/case.new/new.parquet")
+    assert "case.new/new.parquet: altered" in complaint()
+
+
+def test_the_index_is_altered(complaint):
+    assert run_stage(load_settings({}), "index", "", "", None) == 0
+    append("results/index.html")
+    assert "index.html: altered" in complaint()

@@ -120,6 +120,13 @@ def test_a_wrong_checksum_is_an_error_and_the_other_datasets_still_finish(remote
     assert SHA256 in index(remote)
 
 
+def test_a_probe_made_offline_is_made_again_online(remote, server):
+    server.add("/real.csv", Reply(REAL))
+    for environment, hits in (({}, 0), (ONLINE, 1)):
+        assert remote.snakemake(".heldout/probes/real.txt", **environment).returncode == 0
+        assert server.hits.total() == hits
+
+
 def test_offline_opens_no_connection(remote, server):
     server.add("/real.csv", Reply(REAL))
     assert remote.snakemake("results/real/report.html").returncode == 1

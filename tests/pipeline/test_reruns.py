@@ -116,6 +116,11 @@ def test_a_change_is_seen_without_snakemakes_own_notes(copy):
     assert copy.planned() == {"fit_model two", *LATER}
 
 
+def test_a_deleted_file_is_made_again(copy):
+    (copy.folder / "results" / "case" / "models" / "one" / "terms.csv").unlink()
+    assert copy.planned() == {"fit_model one", *LATER}
+
+
 def test_a_removed_model_loses_its_files(copy):
     copy.write(DATA, models={"two": MODELS["two"]})
     assert copy.go().returncode == 0

@@ -19,7 +19,7 @@ rule work_out_truth:
 
 rule write_lessons:
     input:
-        *plan.results,
+        *plan.page_inputs("lessons"),
     output:
         "results/lessons.html",
     log:

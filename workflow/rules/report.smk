@@ -32,7 +32,7 @@ rule report_dataset:
 
 rule write_index:
     input:
-        *plan.results,
+        *plan.page_inputs("index"),
         *plan.lessons,
     output:
         "results/index.html",

@@ -6,6 +6,7 @@ from typing import Any
 
 from heldout import __version__, paths
 from heldout.config.load import DatasetFile
+from heldout.files import sha256_of
 from heldout.outputs.predictions import RESIDUAL_SEED
 
 
@@ -44,6 +45,10 @@ def provenance(dataset: DatasetFile, record: dict[str, Any], software: dict[str,
         "sources": record["sources"],
         "dataset_files": dataset.file_hashes,
         "clean_table": {"path": paths.clean_table(dataset.name).as_posix(), "sha256": record["sha256"]},
+        "clean_files": {
+            paths.clean_record(dataset.name).as_posix(): sha256_of(paths.clean_record(dataset.name)),
+            **record["beside"],
+        },
         **software,
         "seeds": _seeds(dataset),
         "git": {

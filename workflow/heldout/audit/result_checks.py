@@ -106,8 +106,9 @@ def overfit(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(
                 "note" if np.isnan(scores[1].low) else "warn",
                 f"its {METRIC_NAMES[metric]} is {train:.3g} on the training rows but {held:.3g} on the "
-                f"{evidence.held_out_name} rows. It has fitted noise, so its training scores and prediction "
-                "intervals promise too much. Use fewer terms, more rows or a stronger ridge penalty.",
+                f"{evidence.held_out_name} rows. It has fitted noise or a pattern that does not last, so "
+                "its training scores and prediction intervals promise too much. Use fewer terms, more rows "
+                "or a stronger ridge penalty.",
                 model.name,
             )
 

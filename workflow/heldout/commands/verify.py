@@ -13,7 +13,7 @@ from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
 from heldout.files import read_json, sha256_of
 from heldout.pipeline.code import code_hash, library_versions
-from heldout.pipeline.state import State, recorded_digest
+from heldout.pipeline.state import PAGES, State, page_record, recorded_digest
 from heldout.result_files import ModelFiles, read_result
 from heldout.scoring.tables import score
 from heldout.sources.locate import local_paths
@@ -56,22 +56,8 @@ def _inputs(dataset: DatasetFile, provenance: Mapping[str, Any]) -> Iterator[str
             path = local.get(source["name"], paths.RAW / dataset.source_name / source["name"])
             yield from _against(path, source["sha256"], changed)
     yield from _against(paths.clean_table(dataset.name), provenance["clean_table"]["sha256"])
-
-
-def _clean_record(name: str, audit: Mapping[str, Any]) -> Iterator[str]:
-    """It has no hash of its own, but the audit repeats what it says."""
-    path, provenance = paths.clean_record(name), audit["provenance"]
-    try:
-        record = read_json(path)
-        agrees = (record["sources"], record["sha256"]) == (
-            provenance["sources"],
-            provenance["clean_table"]["sha256"],
-        )
-        agrees &= all(record["rows"][key] == audit["rows"][key] for key in ("raw", "train", "test"))
-    except DAMAGED:
-        agrees = False
-    if not agrees:
-        yield f"{path}: {'altered, as it disagrees with the audit' if path.exists() else 'missing'}"
+    for file, sha256 in provenance["clean_files"].items():
+        yield from _against(Path(file), sha256)
 
 
 def _why_stale(
@@ -122,7 +108,6 @@ def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
         yield from _result_files(folder, manifest["files"])
         audit = read_json(reading := folder / "audit.json")
         yield from _inputs(dataset, audit["provenance"])
-        yield from _clean_record(name, audit)
         for finding in audit["findings"] if fail_on else ():
             if SEVERITIES.index(finding["severity"]) >= SEVERITIES.index(fail_on):
                 model = f' (model "{finding["model"]}")' if finding["model"] else ""
@@ -164,6 +149,10 @@ def _check(state: State, fail_on: str | None) -> int:
             sep="\n  ",
         )
         count += len(problems)
+    for page in (page for page in PAGES if page_record(page).is_file() and not state.settings.datasets):
+        for problem in _against(paths.RESULTS / f"{page}.html", read_json(page_record(page))["sha256"]):
+            print(problem)
+            count += 1
     return count
 
 

@@ -41,7 +41,7 @@ class DatasetFile:
 def read_yaml(path: Path) -> dict[Any, Any]:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        if "&" in text:
+        if text.count("*") > MOST_ALIASES:
             events = YAML(typ="safe", pure=True).parse(text)
             if sum(isinstance(event, AliasEvent) for event in events) > MOST_ALIASES:
                 raise HeldoutError(f"{path} has more than {MOST_ALIASES} aliases (*name). Use extends.")

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from heldout import paths
+from heldout.config.dataset import Dataset
 from heldout.config.load import Catalogue
 from heldout.config.settings import Settings
 from heldout.config.source import Source
@@ -19,6 +20,17 @@ ONLY_ON_PAGES = {"unit", "label"}
 
 def _code(stage: str, source: Source | None = None) -> tuple[str, dict[str, str]]:
     return code_hash(stage, source), library_versions(stage)
+
+
+def record_path(spec: Dataset, stage: str, name: str, group: str = "") -> Path:
+    """The JSON file that a job writes last, which holds its digest."""
+    if stage == "prepare":
+        return paths.clean_record(name)
+    if stage == "fit":
+        *_, last = spec.fit_groups[group]
+        return paths.model_folder(name, last) / "summary.json"
+    file = {"assess": "audit.json", "truth": "truth.json", "report": "manifest.json"}[stage]
+    return paths.RESULTS / name / file
 
 
 class Digests:
@@ -86,15 +98,8 @@ class Digests:
         truth = self.truth(name) if self.catalogue[name].spec.source.simulate else None
         return digest_of(self.assess(name), truth, _code("report"))
 
-    def record_of(self, stage: str, name: str, group: str = "") -> tuple[Path, str]:
-        """The JSON file that a job writes last, and the digest that it holds if it is current."""
-        if stage == "prepare":
-            return paths.clean_record(name), self.prepare(name)
-        if stage == "fit":
-            *_, last = self.catalogue[name].spec.fit_groups[group]
-            return paths.model_folder(name, last) / "summary.json", self.fit(name, group)
-        file = {"assess": "audit.json", "truth": "truth.json", "report": "manifest.json"}[stage]
-        return paths.RESULTS / name / file, getattr(self, stage)(name)
+    def of(self, stage: str, name: str, group: str = "") -> str:
+        return self.fit(name, group) if stage == "fit" else str(getattr(self, stage)(name))
 
     def index(self, listing: Any) -> str:
         return digest_of(listing, _code("report"))

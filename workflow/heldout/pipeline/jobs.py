@@ -9,9 +9,19 @@ from pathlib import Path
 from heldout import paths
 from heldout.config.settings import Settings
 from heldout.errors import HeldoutError, UnreachableError, suggest
-from heldout.files import PARTIAL_SUFFIX, write_text
+from heldout.files import PARTIAL_SUFFIX, sha256_of, write_json, write_text
 from heldout.pipeline.code import code_hash, library_versions
-from heldout.pipeline.state import OK, UNREACHABLE, State, failure_folder, fetch_receipt, probe_file
+from heldout.pipeline.state import (
+    OFFLINE,
+    OK,
+    PAGES,
+    UNREACHABLE,
+    State,
+    failure_folder,
+    fetch_receipt,
+    page_record,
+    probe_file,
+)
 
 
 def _download(state: State, name: str, strict: bool) -> None:
@@ -23,7 +33,7 @@ def _download(state: State, name: str, strict: bool) -> None:
     except UnreachableError as error:
         if strict:
             raise
-        write_text(target, f"{UNREACHABLE}\n{error}\n")
+        write_text(target, f"{OFFLINE if settings.offline else UNREACHABLE}\n{error}\n")
     else:
         write_text(target, f"{OK}\n")
 
@@ -91,6 +101,19 @@ def _run_on_dataset(state: State, stage: str, name: str, model: str) -> None:
         )
 
 
+def _write_page(state: State, page: str) -> None:
+    if page == "index":
+        from heldout.report.index import write_index
+
+        write_index(state.listing(), state.has_lessons)
+    else:
+        from heldout.lessons.page import write_lessons
+
+        write_lessons(state.listing())
+    written = sha256_of(paths.RESULTS / f"{page}.html")
+    write_json(page_record(page), {"digest": state.index_digest(), "sha256": written})
+
+
 def _explain(error: Exception, place: str, log: Path | None) -> str:
     if isinstance(error, HeldoutError):
         text = str(error)
@@ -117,14 +140,8 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
     failure = failure_folder(owner) / f"{stage} {model}.txt"
     try:
         failure.unlink(missing_ok=True)
-        if stage == "index":
-            from heldout.report.index import write_index
-
-            write_index(state.listing(), state.has_lessons)
-        elif stage == "lessons":
-            from heldout.lessons.page import write_lessons
-
-            write_lessons(state.listing())
+        if stage in PAGES:
+            _write_page(state, stage)
         elif stage in ("probe", "fetch"):
             shutil.rmtree(failure.parent, ignore_errors=True)
             _download(state, name, strict=stage == "fetch")

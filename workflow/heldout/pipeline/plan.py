@@ -7,16 +7,26 @@ import subprocess
 import sys
 from collections.abc import Callable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from heldout import paths
 from heldout.config.settings import load_settings
-from heldout.errors import HeldoutError, suggest
+from heldout.errors import HeldoutError
 from heldout.pipeline import resources
-from heldout.pipeline.code import code_hash
+from heldout.pipeline.digests import record_path
 from heldout.pipeline.hashes import digest_of
 from heldout.pipeline.notices import closing_lines
-from heldout.pipeline.state import OK, State, fetch_receipt, probe_file, read_probe, recorded_digest
+from heldout.pipeline.state import (
+    OFFLINE,
+    OK,
+    State,
+    fetch_receipt,
+    page_record,
+    probe_file,
+    read_probe,
+    recorded_digest,
+)
 
 MODEL_FILES = ("coefficients.csv", "terms.csv", "summary.json", "predictions.parquet")
 InputFunction = Callable[[Any], list[str]]
@@ -30,7 +40,8 @@ class Plan(State):
         self._will_close = False
         if not self.catalogue.all():
             raise HeldoutError(
-                f"{paths.DATASETS} holds no dataset file. Write one, or use: heldout add FILE --response COLUMN"
+                f"{paths.DATASETS} holds no dataset file. Write one, or use: heldout add FILE --response "
+                "COLUMN"
             )
         for name in self.settings.datasets:
             self.catalogue.require(name, "--config datasets")
@@ -39,9 +50,9 @@ class Plan(State):
                 f"the mirror {self.settings.mirror} is not a folder. Paths count from the working directory."
             )
         for source in {one.source_name for one in self.catalogue.all() if not self.is_at_hand(one.name)}:
-            # Files that were fetched and have since gone must be fetched again.
+            # Files that were fetched and have since gone must be fetched again, as must those never tried.
             fetch_receipt(source).unlink(missing_ok=True)
-            if read_probe(source) == OK:
+            if read_probe(source) in (OK, *[OFFLINE] * (not self.settings.offline)):
                 probe_file(source).unlink()
 
     def export(self) -> None:
@@ -82,34 +93,44 @@ class Plan(State):
         """A rule's name must be an identifier, and the digest keeps two that look alike apart."""
         return re.sub(r"\W", "_", f"fit_sweep_{name}_{sweep}_{digest_of(name, sweep)[:4]}")
 
-    def _files_before(self, stage: str, name: str) -> list[str]:
+    def _records_before(self, stage: str, name: str) -> list[Path]:
+        """Each job writes its record last, so that one file stands for all of them."""
         spec = self.catalogue[name].spec
-        if stage == "prepare":
-            return []
-        files = [paths.clean_table(name).as_posix(), paths.clean_record(name).as_posix()]
-        if stage != "fit":
-            files += [file for group in spec.fit_groups for file in self.model_files(name, group)]
-        if stage == "report":
-            files += [f"results/{name}/{file}" for file in ("scores.csv", "audit.json")]
-            files += [f"results/{name}/truth.json"] * bool(spec.source.simulate)
-        return files
+        fits = [("fit", group) for group in spec.fit_groups]
+        earlier = {
+            "prepare": [],
+            "fit": [("prepare", "")],
+            "assess": fits,
+            "truth": fits,
+            "report": [("assess", ""), *[("truth", "")] * bool(spec.source.simulate)],
+        }
+        return [record_path(spec, one, name, group) for one, group in earlier[stage]]
+
+    def _is_whole(self, stage: str, name: str, group: str) -> bool:
+        record = record_path(self.catalogue[name].spec, stage, name, group)
+        others = {
+            "prepare": [paths.clean_table(name)],
+            "assess": [record.with_name("scores.csv")],
+            "report": [record.with_name("report.html"), record.parent / "figures" / "pairs.png"],
+        }
+        files = map(Path, self.model_files(name, group)) if stage == "fit" else others.get(stage, [])
+        return recorded_digest(record) == self.digests.of(stage, name, group) and all(map(Path.exists, files))
 
     def inputs(self, stage: str, name: str, group: str = "") -> list[str]:
         """`group` is a model, or a sweep of them."""
         self._await_source(name)
-        groups = self.catalogue[name].spec.fit_groups
-        if stage == "fit" and group not in groups:
-            raise HeldoutError(
-                f'{self.catalogue[name].file} has no model "{group}". {suggest(group, groups)}'
-            )
-        record, digest = self.digests.record_of(stage, name, group)
-        # Snakemake compares params with its own notes in .snakemake/, and trusts any file that it has none on.
-        if record.exists() and recorded_digest(record) != digest:
-            self.workflow.dag.forcefiles.add(record.as_posix())
-        return self._files_before(stage, name)
+        spec = self.catalogue[name].spec
+        if stage == "fit" and group not in spec.fit_groups:
+            # No rule makes this, so Snakemake goes on to a sweep's rule, or says that the model is missing.
+            return [f"a model named {group} in {self.catalogue[name].file}"]
+        # Snakemake trusts any file that it has no notes on, and lets a finished job's inputs go missing.
+        was_built = (paths.RESULTS / name).is_dir() or paths.clean_record(name).exists()
+        if was_built and not self._is_whole(stage, name, group):
+            self.workflow.dag.forcefiles.add(record_path(spec, stage, name, group).as_posix())
+        return [path.as_posix() for path in self._records_before(stage, name)]
 
     def results_for(self, name: str, _wildcards: Any = None) -> list[str]:
-        """Every file of a requested dataset or its stand-in, and the probe that chose between them."""
+        """The page of a requested dataset or its stand-in, and the probe that chose between them."""
         if not self._will_close:
             self._will_close = True
             # Snakemake has no hook for a run with nothing to do, and these lines must end that one too.
@@ -118,11 +139,7 @@ class Plan(State):
         if not self.is_at_hand(name) and self.may_go_without(name):
             files += self.checkpoints.probe.get(source=self.catalogue[name].source_name).output
         if built := self.built_for(name):
-            files += [
-                *self._files_before("report", built),
-                f"results/{built}/report.html",
-                f"results/{built}/manifest.json",
-            ]
+            files.append(f"results/{built}/report.html")
         return files
 
     @property
@@ -130,15 +147,15 @@ class Plan(State):
         """A function for each dataset, so that one that is waiting for its source holds up no other."""
         return [partial(self.results_for, name) for name in self.requested]
 
-    def index_digest(self, _wildcards: Any = None) -> str:
-        built = {name: self.built_for(name) for name in self.requested}
-        others = [
-            name
-            for name in self.catalogue.paths
-            if name not in built.values() and (paths.RESULTS / name).is_dir()
-        ]
-        reports = {name: self.digests.report(name) for name in [*filter(None, built.values()), *others]}
-        return self.digests.index([built, reports, self.has_lessons and code_hash("lessons")])
+    def page_inputs(self, page: str) -> list[InputFunction]:
+        """For the index or the lessons: every dataset's page, and then a check of its own record."""
+
+        def check(_wildcards: Any) -> list[str]:
+            if recorded_digest(page_record(page)) != self.index_digest():
+                self.workflow.dag.forcefiles.add(f"results/{page}.html")
+            return []
+
+        return [*self.results, check]
 
     @property
     def lessons(self) -> list[str]:

@@ -7,9 +7,11 @@ from heldout import paths
 from heldout.config.load import Catalogue
 from heldout.config.settings import Settings
 from heldout.files import read_json
+from heldout.pipeline.code import code_hash
 from heldout.pipeline.digests import Digests
 
-OK, UNREACHABLE = "ok", "unreachable"
+OK, UNREACHABLE, OFFLINE = "ok", "unreachable", "unreachable, as the run was offline"
+PAGES = ("index", "lessons")
 LESSONS_NEED = ("blackboard", "sine")
 
 
@@ -19,6 +21,11 @@ def probe_file(source: str) -> Path:
 
 def fetch_receipt(source: str) -> Path:
     return paths.STATE / "fetched" / f"{source}.txt"
+
+
+def page_record(page: str) -> Path:
+    """The digest and the hash of results/<page>.html."""
+    return paths.STATE / f"{page}.json"
 
 
 def failure_folder(dataset: str) -> Path:
@@ -65,13 +72,23 @@ class State:
         if (
             self.is_at_hand(name)
             or not self.may_go_without(name)
-            or read_probe(dataset.source_name) != UNREACHABLE
+            or read_probe(dataset.source_name) not in (UNREACHABLE, OFFLINE)
         ):
             return name
         return dataset.spec.fallback
 
+    def index_digest(self, _wildcards: Any = None) -> str:
+        built = {name: self.built_for(name) for name in self.requested}
+        others = [
+            name
+            for name in self.catalogue.paths
+            if name not in built.values() and (paths.RESULTS / name).is_dir()
+        ]
+        reports = {name: self.digests.report(name) for name in [*filter(None, built.values()), *others]}
+        return self.digests.index([built, reports, self.has_lessons and code_hash("lessons")])
+
     def is_current(self, name: str) -> bool:
-        manifest, digest = self.digests.record_of("report", name)
+        manifest, digest = paths.RESULTS / name / "manifest.json", self.digests.report(name)
         return recorded_digest(manifest) == digest and (paths.RESULTS / name / "report.html").is_file()
 
     def failures(self, name: str) -> list[str]:

@@ -62,4 +62,7 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
         for file in files
     ]
     written = {"digest": digest, "sources": sources, "sha256": sha256_of(paths.clean_table(dataset.name))}
+    beside = [paths.clean_new_table(dataset.name, name) for name in spec.predict]
+    beside += [paths.clean_words(dataset.name)] * bool(counted)
+    record["beside"] = {path.as_posix(): sha256_of(path) for path in beside}
     write_json(paths.clean_record(dataset.name), {"format": 1, **written, "counted_words": counted, **record})

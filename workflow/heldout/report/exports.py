@@ -96,9 +96,10 @@ def _cells(results: DatasetResults, model: ModelFiles) -> tuple[dict[str, str], 
             terms[term_label(row)] = number(row.estimate, 4) + (
                 "" if pd.isna(row.std_error) else f"\n{number(row.std_error)}"
             )
+    kind = "robust (QuantReg)" if summary["family"] == "laplace" else summary["errors"]["kind"]
     below = {
         "Family": summary["family"] + (f", event {summary['event']}" if summary["event"] else ""),
-        "Standard errors": "none (ridge)" if summary["ridge"] else summary["errors"]["kind"],
+        "Standard errors": "none (ridge)" if summary["ridge"] else kind,
         "Rows fitted": f"{fitted['n']:,} of {summary['n_total']:,}",
         "AIC on the training rows": number(summary["aic"], 5),
     }

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from heldout.audit.evidence import listed
+from heldout.audit.evidence import counted, listed
 from heldout.config.dataset import BASELINE
 from heldout.language.formulas import WIDE
 from heldout.report import formats
@@ -69,40 +69,38 @@ def stated_score(results: DatasetResults, model: str, split: str, with_interval:
 
 
 def answer(results: DatasetResults) -> str:
-    model, split, response = (
-        leading_model(results),
-        results.held_out or "train",
-        results.label(results.response),
-    )
-    row = results.score(model or "", split, results.plain_metric)
+    model, split = leading_model(results), results.held_out or "train"
+    response, row = results.label(results.response), results.score(model or "", split, results.plain_metric)
     if model is None or row is None:
         return f"No model could be scored on the {SPLIT_NAMES[split]} rows. The audit says why."
     measured = (
-        f"an {metric_in_sentence(results.plain_metric)} of {stated_score(results, model, split)} on "
-        f"{row.n:,} {SPLIT_NAMES[split]} rows"
+        f"an {metric_in_sentence(results.plain_metric)} of {stated_score(results, model, split)} "
+        f"on {counted(row.n, f'{SPLIT_NAMES[split]} row')}"
     )
-    if model == BASELINE and results.held_out:
-        return (
-            f"No model predicts {response} better than the baseline, which uses no predictor and has "
-            f"{measured}."
-        )
-    against = f"against {stated_score(results, BASELINE, split, False)} with no predictor"
+    if model != BASELINE:
+        measured += f", against {stated_score(results, BASELINE, split, False)} with no predictor"
     if not results.held_out:
         return (
-            f"The closest fit to {response} is {model}, with {measured}, {against}. No rows were held out, "
-            "so this flatters it."
+            f"The closest fit to {response} is “{model}”, with {measured}. No rows were held out, so this "
+            "flatters it."
         )
-    sentences = [f"The best model of {response} is {model}, with {measured}, {against}."]
+    by = metric_in_sentence(results.overview["best_by"])
+    if model == BASELINE:
+        return (
+            f"By {by}, no model predicts {response} better than the baseline, which uses no predictor and "
+            f"has {measured}."
+        )
+    sentences = [f"The best model of {response}, by {by}, is “{model}”. It has {measured}."]
     to_baseline = results.comparison(model, "baseline")
-    if to_baseline and to_baseline.verdict != BETTER:
-        few = to_baseline.verdict == TOO_FEW
-        sentences.append(
-            "The rows are too few to tell it from that baseline."
-            if few
-            else "There is no clear difference from that baseline."
+    if to_baseline and to_baseline.verdict == TOO_FEW:
+        sentences.append("There are too few independent rows to tell it from that baseline.")
+    elif to_baseline and to_baseline.verdict != BETTER:
+        outcome = (
+            "there is no clear difference from" if to_baseline.verdict == UNCLEAR else "it is worse than"
         )
+        sentences.append(f"In {metric_in_sentence(to_baseline.metric)}, {outcome} that baseline.")
     to_best = results.comparisons.query("against == 'best' and model != @BASELINE")
-    if close := list(to_best.model[to_best.verdict == UNCLEAR]):
+    if close := [f"“{name}”" for name in to_best.model[to_best.verdict == UNCLEAR]]:
         sentences.append(f"There is no clear difference between it and {listed(close)}.")
     return " ".join(sentences)
 
