@@ -26,3 +26,8 @@ def study(tmp_path, monkeypatch):
     folder.mkdir()
     monkeypatch.chdir(folder)
     return Study(folder)
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on every test's name."""
+    return argname if isinstance(val, bytes) else None

@@ -130,6 +130,7 @@ def test_a_removed_model_loses_its_files(copy):
     assert copy.results().coefficients("two").index.tolist() == ["Intercept", "x", "z"]
 
 
+@pytest.mark.slow
 def test_a_failed_run_says_why_fails_again_and_leaves_nothing_that_looks_current(copy):
     before = (copy.folder / "results" / "case" / "scores.csv").read_bytes()
     copy.write(DATA, models=MODELS | {"two": {"formula": "y ~ log(x) + z"}})

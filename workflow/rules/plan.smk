@@ -1,11 +1,13 @@
-"""Finds the package, which need not be installed, and reads the dataset files."""
+# Finds the package, which need not be installed, and reads the dataset files.
 
 import sys
 from pathlib import Path
 
 WORKFLOW = Path(str(workflow.current_basedir)).resolve().parent
 # In a clone the package is beside the rules; installed, it holds them.
-PACKAGE = WORKFLOW / "heldout" if (WORKFLOW / "heldout").is_dir() else WORKFLOW.parents[1]
+PACKAGE = (
+    WORKFLOW / "heldout" if (WORKFLOW / "heldout").is_dir() else WORKFLOW.parents[1]
+)
 if str(PACKAGE.parent) not in sys.path:
     sys.path.insert(0, str(PACKAGE.parent))
 

@@ -1,4 +1,4 @@
-"""Downloads. The files themselves are no rule's output: Snakemake would delete one put there by hand."""
+# Downloads. The files themselves are no rule's output: Snakemake would delete one put there by hand.
 
 
 checkpoint probe:
