@@ -23,7 +23,7 @@ CORES = 2
 MILLION = 1_000_000
 SOFTMAX_OPTIMUM, SOFTMAX_TOLERANCE = 0.2705331, 1e-6
 # Solver, tolerance and precision: scikit-learn's fastest settings that come within the tolerance.
-SKLEARN_SETTINGS = (("newton-cg", "1e-5", "float32"), ("newton-cg", "1e-5", "float64"))
+SKLEARN_SETTINGS = (("newton-cg", "3e-5", "float32"),)
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", str(CORES)]
 WORKFLOW = [*SNAKEMAKE, "-s", str(inputs.ROOT / "Snakefile")]
 

@@ -118,7 +118,11 @@ class Likelihood:
             return Point(coefficients, float(loss), turn.T @ score, turn.T @ information @ turn)
 
     def within(self, directions: Floats) -> "Likelihood":
-        return replace(self, turn=self.turn @ directions)
+        turn = self.turn @ directions
+        if 2 * turn.shape[1] > len(turn):
+            return replace(self, turn=turn)
+        # With few directions left, it is cheaper to turn each block than to sum over all its columns.
+        return replace(self, working=lambda rows: self.working(rows) @ turn, turn=np.eye(turn.shape[1]))
 
 
 def _step(point: Point, rescale: bool) -> Floats:
