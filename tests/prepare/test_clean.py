@@ -114,6 +114,14 @@ def test_no_training_response_comes_from_the_test_period(study):
     assert table.query("split == 'test'").x.tolist() == [20, 21, 22, 23, 24]
 
 
+def test_a_word_in_every_row_is_not_among_the_most_widespread(study):
+    data = {"text": ["re hello there", "re hello", "re bye", "re hello there"], "y": [1, 2, 4, 3]}
+    assert study.fit(data, "y ~ words(text, 2)").coefficients().index[1:].tolist() == [
+        "text[hello]",
+        "text[there]",
+    ]
+
+
 def test_words_are_counted_as_scikit_learn_counts_them():
     texts = ["Re: the CAT's hat, the_end", "", "é naïve 42 a b c\x00dd\nthe\tthe", "x"]
     peer, ours = CountVectorizer(), count_words(pd.Series(texts))

@@ -123,6 +123,8 @@ def _learn_words(node: Node, table: Table) -> Words:
     words = _words_of(table, argument(node).value)
     spread = np.bincount(words.counts.indices, minlength=len(words.vocabulary))
     if node.calls("words"):
+        # A word that every row has, as "subject" in e-mail, is the intercept again.
+        spread = spread * (spread < len(table))
         chosen = np.argsort(-spread, kind="stable")[: min(count(node, "top"), int((spread > 0).sum()))]
     else:
         chosen = np.flatnonzero(spread >= max(1, count(node, "min_rows", FEWEST_ROWS_OF_A_WORD)))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.blocks import map_blocks
+from heldout.blocks import map_blocks, progress
 from heldout.config.dataset import Dataset
 from heldout.config.model import Model, Ridge
 from heldout.config.usage import Kinds, time_column
@@ -99,7 +99,8 @@ def _set_up(task: Task, training: Table) -> tuple[Matrix, Family, Observed]:
 def _held_out_deviance(task: Task, ridge: Ridge, training: Table, strengths: list[float]) -> Floats:
     """The mean for each strength, with the encoding learned again in each fold; NaN where a fit failed."""
     totals, count = np.zeros(len(strengths)), 0
-    for fitted, held in folds(task.spec, training, ridge.folds, ridge.seed, task.ahead):
+    every_fold = list(folds(task.spec, training, ridge.folds, ridge.seed, task.ahead))
+    for fitted, held in progress(every_fold, "choosing the ridge strength"):
         try:
             matrix, family, observed = _set_up(task, training.take(fitted))
         except HeldoutError as error:
