@@ -92,7 +92,7 @@ class Results:
         return pd.read_parquet(self.folder / "models" / model / "predictions.parquet")
 
     def table(self, name):
-        return read_result(self.folder / name)
+        return read_result(self.folder / name, ["x"] * name.endswith("effects.csv"))
 
     def score(self, metric, model="m", split="test"):
         return self.table("scores.csv").set_index(["model", "split", "metric"]).loc[model, split, metric]

@@ -12,6 +12,7 @@ from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.models.fitting import Fit
 from heldout.outputs.forecasts import forecasts_for
 from heldout.outputs.predictions import probability_column
+from heldout.outputs.summary import variance_inflation
 from heldout.prepare.levels import levels_in
 from heldout.prepare.table import Table
 
@@ -19,11 +20,13 @@ COLUMNS = ["effect", "x", "x_value", "x_level", "by", "class", "mean", "low", "h
 POINTS, POINTS_ALONE, SURFACE_POINTS = 50, 200, 15
 FEW_VALUES, MOST_LEVELS, MOST_CURVES = 5, 40, 8
 SAMPLE = 200_000
+COLLINEAR, FREE_DEVIATIONS = 10, 4
 
 
 class Grids:
     def __init__(self, fit: Fit) -> None:
         self.fit = fit
+        self.inflation = variance_inflation(fit) if fit.solution else {}
         self.frame = fit.training.frame[fit.encoding.predictors]
         self.sample = self.frame.iloc[:: 1 + len(self.frame) // SAMPLE]
         factors = fit.encoding.factors.values()
@@ -57,7 +60,12 @@ class Grids:
             return self.sample[name].quantile([0.1, 0.5, 0.9], interpolation="nearest").drop_duplicates()
         if kind_of(column) == "time":
             return pd.Series(pd.date_range(column.min(), column.max(), periods=points))
-        return pd.Series(np.linspace(column.min(), column.max(), points))
+        low, high = float(column.min()), float(column.max())
+        if (inflation := self.inflation.get(name, 1.0)) >= COLLINEAR:
+            # With the others held, the rest of its range is a combination that no row comes near.
+            middle, reach = self.sample[name].median(), FREE_DEVIATIONS * column.std() / np.sqrt(inflation)
+            low, high = max(low, middle - reach), min(high, middle + reach)
+        return pd.Series(np.linspace(low, high, points))
 
     def crossed(self, values: dict[str, pd.Series]) -> pd.DataFrame:
         places = np.array(list(itertools.product(*(range(len(one)) for one in values.values()))))

@@ -39,7 +39,7 @@ def _log_volume(columns: Floats) -> float:
     return float(np.log(np.abs(np.diag(r_factor(columns)))).sum())
 
 
-def _variance_inflation(fit: Fit) -> dict[str, float]:
+def variance_inflation(fit: Fit) -> dict[str, float]:
     """Fox and Monette's generalised VIF, per column, among the main effects.
 
     Powers of one predictor count as one group: their correlation is by design and harms nothing.
@@ -68,7 +68,7 @@ def _variance_inflation(fit: Fit) -> dict[str, float]:
 def _diagnostics(fit: Fit) -> dict[str, Any]:
     if fit.solution is None or fit.is_exact:
         return {}
-    found: dict[str, Any] = {"variance_inflation": _variance_inflation(fit)}
+    found: dict[str, Any] = {"variance_inflation": variance_inflation(fit)}
     if fit.family.is_discrete and not fit.family.classes:
         found["pearson_dispersion"] = pearson_dispersion(fit.solution)
     if fit.solution.own_covariance is None:

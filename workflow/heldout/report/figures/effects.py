@@ -62,6 +62,10 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
         if summary["ridge"]
         else " Bands and bars are 95% confidence intervals of that prediction."
     )
+    if any(
+        one["check"] == "collinearity" and one["model"] == model.name for one in results.audit["findings"]
+    ):
+        caption += " A predictor that the others nearly give varies only as far as it does beside them."
     pictures = []
     for sheet, start in enumerate(range(0, len(effects), PANELS_A_SHEET), start=1):
         shown = effects[start : start + PANELS_A_SHEET]
