@@ -85,7 +85,7 @@ def test_snakemakes_report_has_categories_and_captions(tutorial):
         names = [Path(name).name for name in archive.namelist()]
         page = archive.read("report/report.html").decode()
     assert names.count("coefficients.csv") == 4 and {"scores.csv", "audit.json", "pairs.png"} <= set(names)
-    # The order of the subcategories is that of a set.
+    # Snakemake gives the subcategories in no fixed order.
     categories, _ = json.JSONDecoder().raw_decode(page, page.index('{"crime": {'))
     assert set(categories["crime"]) == {"Coefficients", "Results"}
     assert "Every score of every model" in page and "Each dataset was cleaned" in page
