@@ -8,6 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from heldout import __version__, paths
+from heldout.audit.evidence import counted
 from heldout.report import formats
 
 TEMPLATES = paths.PACKAGE / "report" / "templates"
@@ -32,7 +33,7 @@ def environment() -> Environment:
     }
     found.filters |= {
         "count": "{:,}".format,
-        "plural": lambda count, noun: f"{count:,} {noun}{'s' * (count != 1)}",
+        "plural": counted,
     }
     found.globals["version"] = __version__
     return found

@@ -27,7 +27,7 @@ class Grid:
     strong_row: int | None = None
 
 
-def _score_cell(results: DatasetResults, model: str, split: str, metric: str) -> str:
+def score_cell(results: DatasetResults, model: str, split: str | None, metric: str) -> str:
     row = results.score(model, split, metric)
     if row is None:
         return formats.NOTHING
@@ -61,7 +61,7 @@ def score_grids(results: DatasetResults) -> list[Grid]:
                 else model.summary["family"] or "given predictions"
             )
             rows.append(
-                [f"{name}\n{kind}", *(_score_cell(results, name, split, metric) for metric, split in columns)]
+                [f"{name}\n{kind}", *(score_cell(results, name, split, metric) for metric, split in columns)]
             )
         if columns:
             grids.append(Grid(header, rows, strong_row=names.index(results.best) if results.best else None))

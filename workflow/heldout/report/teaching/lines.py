@@ -11,9 +11,9 @@ from heldout.report.page import Section
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.tables import Grid, metric_heading
 from heldout.report.teaching.shared import NARROW, score_cell, section
+from heldout.report.wording import CURRENCY_SIGNS
 from heldout.result_files import ModelFiles
 
-CURRENCIES = ("$", "€", "£", "¥")
 LOSSES = {"gaussian": "squared", "laplace": "absolute"}
 
 
@@ -35,7 +35,7 @@ def _is_line(results: DatasetResults, model: ModelFiles) -> bool:
 
 
 def _amount(value: float, unit: str, digits: int = 4) -> str:
-    if unit in CURRENCIES:
+    if unit in CURRENCY_SIGNS:
         return f"{'−' * bool(value < 0)}{unit}{number(abs(value), max(digits, 5))}"
     return f"{number(value, digits)} {unit}".strip()
 

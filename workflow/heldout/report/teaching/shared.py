@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from heldout.files import read_json
-from heldout.report import formats
+from heldout.report import formats, tables
 from heldout.report.gallery import Gallery, wrapped
 from heldout.report.page import Section, render
 from heldout.report.results import DatasetResults
@@ -43,17 +43,15 @@ def loss_label(results: DatasetResults) -> str:
 
 
 def score_cell(results: DatasetResults, model: str, split: str | None, metric: str) -> str:
-    row = results.score(model, split, metric)
-    if row is None:
-        return formats.NOTHING
     # What is left of an exact fit's residuals is rounding.
     if (
         split == "train"
         and metric in ("mse", "rmse", "mae")
+        and results.score(model, split, metric) is not None
         and results.models[model].summary.get("exact_fit")
     ):
         return "0"
-    return f"{formats.score(row.value, metric)}\n{formats.interval(row.low, row.high, metric)}".strip()
+    return tables.score_cell(results, model, split, metric)
 
 
 def panels(gallery: Gallery, count: int) -> tuple[Figure, list[Axes]]:
