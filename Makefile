@@ -1,4 +1,3 @@
-PYTHON ?= python3
 CORES ?= all
 MIRROR ?= $(or $(HELDOUT_MIRROR),data/raw)
 BIN := .venv/bin
@@ -7,7 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet
 .PHONY: all test test-slow lint bench
 
 all: .venv/installed
-	$(BIN)/snakemake --cores $(CORES)
+	@$(BIN)/snakemake --cores $(CORES)
 
 test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
@@ -26,8 +25,7 @@ bench: .venv/installed-bench
 	$(BIN)/python workflow/benchmarks/run.py "$(MIRROR)" $(BENCHMARKS)
 
 .venv/installed: requirements.txt pyproject.toml
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "heldout needs Python 3.11 or later: make PYTHON=python3.11")'
-	$(PYTHON) -m venv .venv
+	@python=$$(sh workflow/scripts/find_python.sh $(PYTHON)) && "$$python" -m venv .venv
 	$(INSTALL) -r requirements.txt
 	$(INSTALL) --no-deps --editable .
 	touch $@

@@ -13,14 +13,15 @@ dependencies:
   - pandas>=3.0
   - pillow>=11
   - pyarrow>=21
-  - pydantic>=2.11
+  - pydantic>=2.11.10
   - pygments>=2.19
   - rdata>=1.0
-  - requests>=2.32
+  - requests>=2.32.3
   - ruamel.yaml>=0.18
   - scipy>=1.16
-  - statsmodels>=0.14.6
+  - statsmodels>=0.15
   - tqdm>=4.67
+  - urllib3>=2.2
   - pip
   - pip:
       # conda-forge does not carry it.

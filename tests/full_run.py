@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from studies import ROOT, Results, Study
+from studies import ROOT, SHARED, Results, Study
 
 
 def real(name):
     results = Results(ROOT / "results" / name)
     if not (results.folder / "manifest.json").is_file():
+        assert not (SHARED / "mirror").is_dir(), f"the mirror has {name}, but the run went without it"
         pytest.skip(f"the real {name} data was not at hand")
     assert results.audit["data"] == "real"
     return results
@@ -19,14 +20,27 @@ def lowest(results, metric):
     return results.table("scores.csv").query("split == 'test' and metric == @metric").value.min()
 
 
-def test_a_second_run_does_nothing():
+def test_a_second_run_does_nothing_and_lists_the_answers():
     mirror = ["--config", "mirror=../shared/mirror"] if (ROOT.parent / "shared" / "mirror").is_dir() else []
-    assert "Nothing to be done" in Study(ROOT).snakemake(*mirror).stdout
+    printed = Study(ROOT).snakemake(*mirror).stdout
+    assert "Nothing to be done" in printed
+    assert printed.count("/report.html") >= 6
+
+
+def test_the_weather_is_real_and_no_simulation_stands_beside_it():
+    assert lowest(real("weather_official"), "rmse") <= 7.75
+    assert "simulated/report.html" not in (ROOT / "results/index.html").read_text()
+
+
+def test_no_assumption_about_units_is_broken():
+    for folder in (ROOT / "results").glob("*/"):
+        broken = Results(folder).findings("assumption")
+        assert broken == [] or folder.name.startswith("weather_slides"), broken
 
 
 def test_every_page_is_small_and_every_ledger_adds_up():
     pages = list((ROOT / "results").glob("*/report.html"))
-    assert len(pages) >= 8
+    assert len(pages) >= 7
     for page in pages:
         rows = json.loads(page.with_name("audit.json").read_text())["rows"]
         assert rows["raw"] == rows["train"] + rows["test"] + sum(line["count"] for line in rows["dropped"])
@@ -37,6 +51,8 @@ def test_bikes():
     results = real("bikes")
     assert lowest(results, "rmse") <= 69.5
     assert lowest(results, "log_loss") <= 5.29
+    assert results.coefficients("simple_ols").estimate["temp"] == pytest.approx(7.67, abs=0.005)
+    assert {claim["status"] for claim in results.audit["claims"]} == {"reproduced"}
     assert "grows" in results.findings("drift")[0]
     assert results.findings("overdispersion")
     assert "negative" in results.findings("impossible-prediction")[0]
@@ -45,6 +61,7 @@ def test_bikes():
 def test_enron():
     results = real("enron")
     assert lowest(results, "error_rate") <= 0.012
+    assert "Matches the pinned <code>members_sha256" in results.page or not (SHARED / "mirror").is_dir()
     assert "3,222" in results.findings("duplicates", ["note"])[0]
     assert '"enron" alone marks ham' in results.findings("leakage")[0]
     assert {claim["status"] for claim in results.audit["claims"]} == {"reproduced"}

@@ -6,6 +6,7 @@ with serve() as server:
 
 import os
 import socket
+import ssl
 import threading
 from collections import Counter
 from collections.abc import Iterator
@@ -74,8 +75,10 @@ def _without_proxy():
 
 
 @contextmanager
-def serve() -> Iterator[Server]:
+def serve(tls: ssl.SSLContext | None = None) -> Iterator[Server]:
     with Server() as server, _without_proxy():
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.005,), daemon=True).start()
         try:
             yield server

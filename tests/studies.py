@@ -91,8 +91,8 @@ class Results:
     def predictions(self, model="m"):
         return pd.read_parquet(self.folder / "models" / model / "predictions.parquet")
 
-    def table(self, name):
-        return read_result(self.folder / name, ["x"] * name.endswith("effects.csv"))
+    def table(self, name, text=()):
+        return read_result(self.folder / name, ["x"] if name.endswith("effects.csv") else text)
 
     def score(self, metric, model="m", split="test"):
         return self.table("scores.csv").set_index(["model", "split", "metric"]).loc[model, split, metric]

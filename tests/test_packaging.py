@@ -167,3 +167,49 @@ def test_the_conda_environment_runs_a_clone(outside, tmp_path):
     finally:
         shutil.rmtree(prefix, ignore_errors=True)
     assert {claim["status"] for claim in Study(clone).results("bikes_2011").audit["claims"]} == {"reproduced"}
+
+
+@pytest.mark.slow
+def test_the_lowest_versions_that_are_allowed(outside):
+    run(find_python("3.11"), "-m", "venv", "the environment", folder=outside)
+    programs, clone = outside / "the environment" / "bin", outside / "clone"
+    lowest = [
+        f"{name}=={bound.version}"
+        for name, allowed in bounds(PROJECT["dependencies"]).items()
+        for bound in allowed
+        if bound.operator == ">="
+    ]
+    assert len(lowest) == len(PROJECT["dependencies"])
+    run(programs / "pip", "install", "--no-compile", clone, *lowest, "pytest", "hypothesis", folder=outside)
+    chosen = ["models/test_against_r.py", "outputs/test_recipe.py", "sources/test_download.py"]
+    run(programs / "pytest", "-q", *(f"tests/{name}" for name in chosen), folder=clone)
+    check_the_installed_workflow(outside, programs)
+
+
+def fake_python(folder, name, version):
+    """This Python, but giving another version."""
+    script = folder / name
+    script.write_text(
+        f'#!/bin/sh\n[ "$1" = --version ] && echo Python {version} && exit\n'
+        f'exec "{sys.executable}" -c "import sys; sys.version_info = {version}; $2"\n'
+    )
+    script.chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    ("programs", "chosen"),
+    [
+        ({"python3": (3, 14), "python3.12": (3, 12)}, "python3.12"),
+        ({"python3": (3, 13), "python3.12": (3, 12)}, "python3"),
+        ({"python3": (3, 14), "cc": (0, 0)}, "python3"),
+        ({"python3": (3, 14)}, ""),
+        ({"python3": (3, 10), "cc": (0, 0)}, ""),
+    ],
+)
+def test_make_picks_a_python_that_can_install_the_workflow(tmp_path, programs, chosen):
+    for name, version in programs.items():
+        fake_python(tmp_path, name, version)
+    script = ROOT / "workflow/scripts/find_python.sh"
+    done = subprocess.run(["/bin/sh", script], env={"PATH": str(tmp_path)}, capture_output=True, text=True)
+    assert (done.stdout.strip(), done.returncode) == (chosen, 0 if chosen else 1)
+    assert (f"Using {chosen}," if chosen else "C compiler") in done.stderr

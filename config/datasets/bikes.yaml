@@ -16,8 +16,9 @@ fallback: bikes_sample
 rename: {dteday: date, mnth: month, hr: hour, weathersit: weather, hum: humidity, cnt: count}
 derive:
   year: 2011 + yr
-  temp: 41 * temp
-  feeltemp: 50 * atemp
+  # The read-me beside the file gives the factors 41 and 50, with which Washington would never freeze.
+  temp: 47 * temp - 8
+  feeltemp: 66 * atemp - 16
   windspeed: 67 * windspeed
   sky: weather
 columns:
@@ -52,3 +53,15 @@ models:
   full_negative_binomial: {formula: *full, family: negative_binomial, errors: *by_day}
 claims:
   - {what: Hours in the data, of: {rows: raw}, published: 17379, tolerance: 0, citation: "Fanaee-T and Gama (2013)"}
+  - what: Highest temperature (°C)
+    of: {column: temp, quantity: max, split: train}
+    published: 39
+    tolerance: 0.01
+    citation: &uci UCI Machine Learning Repository, dataset 275, on the scales of the hourly file
+  - {what: Lowest felt temperature (°C), of: {column: feeltemp, quantity: min, split: train}, published: -16, tolerance: 0.01, citation: *uci}
+assume:
+  # The sine is 0 at every whole number.
+  - that: temp >= -8 and temp <= 39 and abs(sin(pi * feeltemp)) < 0.02
+    otherwise: >-
+      Temperatures were published from −8 to 39 °C, and felt ones in whole degrees. These are on another scale, so
+      every effect of a degree is wrong. Correct temp and feeltemp under derive.

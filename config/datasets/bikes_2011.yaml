@@ -31,3 +31,6 @@ claims:
   - {what: Its standard error, of: {model: poisson, term: temp, quantity: std_error}, published: 0.011475, tolerance: 0.0000005, citation: *isl}
   - {what: Poisson coefficient of rain, of: {model: poisson, term: "weather[rain]"}, published: -0.575800, tolerance: 0.0000005, citation: *isl}
   - {what: Poisson deviance, of: {model: poisson, summary: deviance}, published: 228041, tolerance: 0.5, citation: *isl}
+assume:
+  - that: temp >= 0 and temp <= 1
+    otherwise: The temperature is not on the book's scale, so its coefficients are not the book's. Leave it as it is in the file.

@@ -44,3 +44,6 @@ claims:
     reason: >-
       The slide computes (0.25² + 0.5² + 0.75² + 0²) / 4. But at the first test point, (1, 0), the line predicts
       1.25, so that residual has size 1.25, not 0.25.
+assume:
+  - that: x >= 0 and x <= 3
+    otherwise: The blackboard's x runs from 0 to 3, and its slope is for a step of 1 on that scale.

@@ -4,39 +4,46 @@ description: >-
   These are real people's messages, so the report shows words and counts, and no message.
 source:
   reader: enron
+  # The publisher's own host comes second: it is reported to send a certificate chain that Python refuses.
   files:
     - name: enron1.tar.gz
       urls:
+        - https://raw.githubusercontent.com/ParthavDesai/m.l._for_email_headers/ce41674fcaa0f2b09859b38ac9f77598016f2b71/data/raw/enron1.tar.gz
         - https://www2.aueb.gr/users/ion/data/enron-spam/preprocessed/enron1.tar.gz
         - http://nlp.cs.aueb.gr/software_and_datasets/Enron-Spam/preprocessed/enron1.tar.gz
       sha256: 3d6a1fcced6c30b1701a3fd04c6b912d7046208f6ef6f4fdcf022f64bdc6c32f
       members_sha256: 26ff47e0d8e5ed9df936cce61420a0cd3e32c011f1c7ee61a0a93c27ef13b956
     - name: enron2.tar.gz
       urls:
+        - https://raw.githubusercontent.com/ParthavDesai/m.l._for_email_headers/ce41674fcaa0f2b09859b38ac9f77598016f2b71/data/raw/enron2.tar.gz
         - https://www2.aueb.gr/users/ion/data/enron-spam/preprocessed/enron2.tar.gz
         - http://nlp.cs.aueb.gr/software_and_datasets/Enron-Spam/preprocessed/enron2.tar.gz
       sha256: 9b5bf5c4844eb4ecead52de8c676ff8761c2d7037fdc175851c88ef52c827315
       members_sha256: 2921040c7094a3309e8e7454a6fbe49feb8d65c39dda520b1a3950e295d1b3d3
     - name: enron3.tar.gz
       urls:
+        - https://raw.githubusercontent.com/ParthavDesai/m.l._for_email_headers/ce41674fcaa0f2b09859b38ac9f77598016f2b71/data/raw/enron3.tar.gz
         - https://www2.aueb.gr/users/ion/data/enron-spam/preprocessed/enron3.tar.gz
         - http://nlp.cs.aueb.gr/software_and_datasets/Enron-Spam/preprocessed/enron3.tar.gz
       sha256: 9321ca1c195b45b6f0fb795963a8020ff317e7ebac2c102205272f0b91a1ac0b
       members_sha256: 848fb1b5e7940d02483df5e0281841163012647cf2cc3d9b8c3e352a040e774f
     - name: enron4.tar.gz
       urls:
+        - https://raw.githubusercontent.com/ParthavDesai/m.l._for_email_headers/ce41674fcaa0f2b09859b38ac9f77598016f2b71/data/raw/enron4.tar.gz
         - https://www2.aueb.gr/users/ion/data/enron-spam/preprocessed/enron4.tar.gz
         - http://nlp.cs.aueb.gr/software_and_datasets/Enron-Spam/preprocessed/enron4.tar.gz
       sha256: 61be71c59d7e9fdf99df63b814ddbeb18e0c9e8a69ce691d8e4e8127ed3588aa
       members_sha256: 29710777fdb6816bd9e3a7d18b8ec780a4503649d227d91b0e02d8aa0c6d1d4a
     - name: enron5.tar.gz
       urls:
+        - https://raw.githubusercontent.com/ParthavDesai/m.l._for_email_headers/ce41674fcaa0f2b09859b38ac9f77598016f2b71/data/raw/enron5.tar.gz
         - https://www2.aueb.gr/users/ion/data/enron-spam/preprocessed/enron5.tar.gz
         - http://nlp.cs.aueb.gr/software_and_datasets/Enron-Spam/preprocessed/enron5.tar.gz
       sha256: d7b839c2a7071b6d52f1d76be8d05e66733d872614475fad7522740d7c60540d
       members_sha256: 7d3651bc77d944f7a514badf0872d0cfce5304c8ae051d562d035b72632360df
     - name: enron6.tar.gz
       urls:
+        - https://raw.githubusercontent.com/ParthavDesai/m.l._for_email_headers/ce41674fcaa0f2b09859b38ac9f77598016f2b71/data/raw/enron6.tar.gz
         - https://www2.aueb.gr/users/ion/data/enron-spam/preprocessed/enron6.tar.gz
         - http://nlp.cs.aueb.gr/software_and_datasets/Enron-Spam/preprocessed/enron6.tar.gz
       sha256: 283f70c45a7d819e0b988536fbb8e21cc17c17a22998403c2255d2c38cbfc5a0

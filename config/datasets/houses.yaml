@@ -51,3 +51,6 @@ models:
     description: A polynomial with too much freedom where houses are few.
 claims:
   - {what: Sales, of: {rows: raw}, published: 2930, tolerance: 0, citation: De Cock (2011)}
+assume:
+  - that: area > 300 and area < 6000 and price > 10000 and price < 1000000
+    otherwise: These are not the square feet and dollars of a house in Ames, so the price of a square foot is wrong. Check the units.

@@ -41,3 +41,9 @@ models:
 claims:
   - {what: Training images, of: {rows: train}, published: 60000, tolerance: 0, citation: &paper "LeCun, Bottou, Bengio and Haffner (1998)"}
   - {what: Test images, of: {rows: test}, published: 10000, tolerance: 0, citation: *paper}
+assume:
+  # A pixel at the centre of the image. The sine is 0 at every whole number.
+  - that: pixel406 >= 0 and pixel406 <= 255 and abs(sin(pi * pixel406)) < 0.000001
+    otherwise: >-
+      Pixels are not whole numbers from 0 to 255, so divide_by=255 gives the ridge penalty another strength than
+      is meant. Leave the pixels as they are in the files.

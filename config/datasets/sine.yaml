@@ -25,3 +25,6 @@ models:
     ridge: {standardize: false}
     sweep: {ridge: [1.0e-10, 1.0e-8, 1.0e-6, 1.0e-4, 0.01, 1]}
     description: Degree 9 with a penalty on the size of its coefficients.
+assume:
+  - that: x >= 0 and x <= 1
+    otherwise: The ridge strengths are for powers of an x between 0 and 1, and mean something else on another scale.

@@ -1,7 +1,9 @@
 title: Wind peaks in Luzern
 description: >-
   Hourly measurements at eight Swiss weather stations, used to forecast the peak wind speed in Luzern five hours
-  later by the clock. No training response lies inside the test period.
+  later by the clock. No training response lies inside the test period. MeteoSwiss changed what an hour means at the
+  start of 2018, where the test rows begin: 16:00 stood for 15:50 to 16:40 before, and stands for 15:10 to 16:00
+  since. An effect of the hour of day is then tested 40 minutes off, which may raise the test error.
 source:
   reader: lecture_weather
   files:
@@ -17,7 +19,7 @@ source:
       git_blob: b8ffc586d000d955d5bb0027a062077584ad4685
   credit: "Source: MeteoSwiss, as prepared by Johanni Brea for Introduction to Machine Learning, EPFL"
   terms: Credit MeteoSwiss as the source
-fallback: weather_simulated
+fallback: weather_official
 derive:
   later_peak: lead(LUZ_wind_peak, clock, '5h')
   hour: hour(clock)
@@ -73,3 +75,8 @@ models:
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
 predict:
   forecast: {latest: 5}
+assume:
+  - that: LUZ_pressure > 900 and LUZ_pressure < 1020 and abs(LUZ_temperature) < 45
+    otherwise: >-
+      These are not hPa at the station's height and °C, so the effects have the wrong units.
+      Check the source's columns.

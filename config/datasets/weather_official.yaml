@@ -1,20 +1,30 @@
 title: Wind peaks in Interlaken, from MeteoSwiss's open data
 description: >-
-  Hourly measurements at three Swiss weather stations, used to forecast the peak wind speed in Interlaken five
-  hours later.
-default: false
+  Hourly measurements at three Swiss weather stations from 1 January to 28 August 2025, used to forecast the peak
+  wind speed in Interlaken five hours later.
 source:
   reader: meteoswiss
+  # MeteoSwiss's own files of these names change every day, so these are copies that a public repository keeps.
+  # weather_live reads the current ones.
   files:
-    # These files keep changing, so they have no checksum. They are fetched once; delete them for newer hours.
-    - name: ogd-smn_{station}_h_{part}.csv
-      urls: ["https://data.geo.admin.ch/ch.meteoschweiz.ogd-smn/{station}/ogd-smn_{station}_h_{part}.csv"]
-      for_each:
-        station: [int, zer, beh]
-        # The years: recent is this one. The others are historical_2010-2019, historical_2020-2029 and now.
-        part: [recent]
+    - name: ogd-smn_int_h_recent.csv
+      urls:
+        - https://raw.githubusercontent.com/Swiss-ai-Weeks/Building-Resilience-to-Extreme-Weather-in-Switzerland/783b574ed473d95115f6b29f9946c559e8c57ae3/data/ogd-smn_int_h_recent.csv
+      sha256: aeeedd3956f56b01012431ab30fbd35579f6a8ed942c12fa96db4234272e3094
+      git_blob: d0c8101e9efb2bf469bb72f9189d876d2bbbe176
+    - name: ogd-smn_zer_h_recent.csv
+      urls:
+        - https://raw.githubusercontent.com/Swiss-ai-Weeks/Building-Resilience-to-Extreme-Weather-in-Switzerland/783b574ed473d95115f6b29f9946c559e8c57ae3/data/ogd-smn_zer_h_recent.csv
+      sha256: f9aeb887d71d581ac1a5a0bb0df9ff47666bceac8d11a9113a535fbe090804b7
+      git_blob: 283d6c0dece74e542f7edcdce307147a06776b65
+    - name: ogd-smn_beh_h_recent.csv
+      urls:
+        - https://raw.githubusercontent.com/Swiss-ai-Weeks/Building-Resilience-to-Extreme-Weather-in-Switzerland/783b574ed473d95115f6b29f9946c559e8c57ae3/data/ogd-smn_beh_h_recent.csv
+      sha256: 39d8306e0b778ad4f6ff10554cd29372b41a69578c0ccb8230c036cda89de28b
+      git_blob: 729c151495f7f4b8595b36540006ce23581ba0ce
   credit: "Source: MeteoSwiss"
-  terms: CC BY 4.0; its terms forbid frequent re-downloading
+  terms: CC BY 4.0
+fallback: weather_simulated
 derive:
   # The target and the horizon.
   later_peak: lead(INT_wind_peak, clock, '5h')
@@ -37,7 +47,6 @@ columns:
   "*_temperature": {unit: °C}
   "*_precipitation": {unit: mm}
   "*_sunshine_duration": {unit: min}
-# Move this date with the years: it must fall inside the hours that were fetched.
 split: {by: time, column: clock, test_from: 2025-07-01}
 pairs: [BEH_pressure, ZER_pressure, INT_pressure, later_peak]
 models:
@@ -55,3 +64,8 @@ models:
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
 predict:
   forecast: {latest: 5}
+assume:
+  - that: INT_pressure > 890 and INT_pressure < 1000 and abs(INT_temperature) < 45 and INT_wind_peak >= INT_wind_mean
+    otherwise: >-
+      These are not hPa at the station's height, °C, and two winds in one unit, so the effects have the wrong units.
+      Check the source's columns.

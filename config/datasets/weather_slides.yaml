@@ -3,7 +3,10 @@ title: Wind peaks in Luzern, as on the slides
 description: >-
   The lecture's two weather files, treated exactly as its slides treat them: the response is the Luzern peak five
   rows further down the same file, and the time stamp is a predictor like any other number.
-fallback: weather_slides_simulated
+  MeteoSwiss changed what an hour means at the
+  start of 2018, where the test rows begin: 16:00 stood for 15:50 to 16:40 before, and stands for 15:10 to 16:00
+  since.
+optional: true
 derive:
   later_peak: lead_rows(LUZ_wind_peak, 5, file)
   # Times count in days.
@@ -28,6 +31,10 @@ models:
   all: {formula: later_peak ~ . - LUZ_wind_peak - clock - hours_ahead}
 predict: {}
 assume:
+  - that: LUZ_pressure > 900 and LUZ_pressure < 1020 and abs(LUZ_temperature) < 45
+    otherwise: >-
+      These are not hPa at the station's height and °C, so the effects have the wrong units.
+      Check the source's columns.
   - that: abs(hours_ahead - 5) < 0.01
     otherwise: >-
       Those responses are not 5 hours ahead, since incomplete hours were dropped from the files, so the RMSE is
@@ -53,3 +60,4 @@ claims:
   - {what: BAS_precipitation among all predictors, of: {model: all, term: BAS_precipitation}, published: -0.66, tolerance: 0.01, citation: *slides}
   - {what: LUZ_temperature among all predictors, of: {model: all, term: LUZ_temperature}, published: 0.87, tolerance: 0.01, citation: *slides}
   - {what: GVE_pressure among all predictors, of: {model: all, term: GVE_pressure}, published: 3.95, tolerance: 0.01, citation: *slides}
+  - {what: Mean wind peak in training (km/h), of: {column: LUZ_wind_peak, quantity: mean, split: train}, published: 13.67, tolerance: 0.01, citation: *slides}

@@ -79,11 +79,12 @@ def test_the_baseline_takes_the_first_models_family_and_exposure(study):
     assert (baseline.formula, baseline.family, baseline.exposure) == ("y ~ 1", "poisson", "e")
 
 
-def test_every_shipped_fallback_is_marked_as_not_the_real_data():
+def test_every_shipped_chain_of_fallbacks_ends_in_a_stand_in_that_is_not_a_default():
     catalogue = Catalogue(ROOT / "config" / "datasets")
     fallbacks = [catalogue[one.spec.fallback].spec for one in catalogue.all() if one.spec.fallback]
     assert len(fallbacks) == 5
-    assert all(spec.source.kind != "real" and not spec.default for spec in fallbacks)
+    assert all(not spec.default for spec in fallbacks if spec.source.kind != "real")
+    assert all(spec.fallback for spec in fallbacks if spec.source.kind == "real")
 
 
 def test_settings_come_from_the_command_line_then_the_environment_then_the_file(study, monkeypatch):

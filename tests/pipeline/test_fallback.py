@@ -1,9 +1,13 @@
 """What a run does when a source is reachable, unreachable or wrong. The only server is on loopback."""
 
 import hashlib
+import re
 
 import pytest
 
+from heldout.config.settings import load_settings
+from heldout.pipeline.jobs import run_stage
+from heldout.pipeline.state import State
 from http_server import Reply, serve
 
 REAL = b"x,y\n" + b"".join(b"%d,%d\n" % (x, 3 * x + x % 2) for x in range(20))
@@ -44,19 +48,24 @@ def test_a_stand_in_serves_under_its_own_name_until_the_source_answers(remote, s
     assert (first.returncode, "Nothing to be done" in second.stdout) == (0, True), (
         first.stdout + second.stdout
     )
+    for text in (first.stdout, second.stdout, index(remote)):
+        assert f"{server.url('/extra.csv')}: HTTP 404" in text
+        assert f"{server.url('/real.csv')}: HTTP 404" in text
+        assert "-R probe" in text
     for done in (first, second):
-        unavailable, stand_in, retry = done.stdout.splitlines()[-3:]
-        assert unavailable.startswith("UNAVAILABLE: extra")
-        assert "spare (simulated data)" in stand_in
-        assert "put real.csv in data/raw/real/" in stand_in
-        assert retry.endswith("-R probe")
+        assert re.search(r"^extra +- +unavailable", done.stdout, re.MULTILINE)
+        assert re.search(
+            r"^spare +simulated, stand-in for real .* results/spare/report.html$", done.stdout, re.M
+        )
+        assert "put real.csv in data/raw/real/" in done.stdout
+    assert f"{server.url('/real.csv')}: HTTP 404" in (remote.folder / "logs/real/probe.log").read_text()
     assert not (remote.folder / "results" / "real").exists()
     assert "a stand-in for real" in index(remote)
     assert "unavailable" in index(remote)
 
     server.add("/real.csv", Reply(REAL))
     done = remote.snakemake("-R", "probe", **ONLINE)
-    assert (done.returncode, "STAND-IN" in done.stdout) == (0, False), done.stdout
+    assert (done.returncode, "stand-in" in done.stdout) == (0, False), done.stdout
     assert remote.results("real").audit["provenance"]["sources"][0]["origin"] == server.url("/real.csv")
     assert "real/report.html" in index(remote)
     assert "spare" not in index(remote)
@@ -85,6 +94,8 @@ def test_a_dataset_that_is_asked_for_never_falls_back(remote, server, arguments)
     assert server.url("/real.csv") in done.stdout
     assert "data/raw/real/real.csv" in done.stdout
     assert "Traceback" not in done.stdout
+    assert "shell:" not in done.stdout
+    assert done.stdout.splitlines()[-1].startswith("Put the file at")
     assert not (remote.folder / "results" / "spare").exists()
 
 
@@ -131,3 +142,27 @@ def test_offline_opens_no_connection(remote, server):
     server.add("/real.csv", Reply(REAL))
     assert remote.snakemake("results/real/report.html").returncode == 1
     assert server.hits.total() == 0
+
+
+@pytest.mark.parametrize(
+    ("reachable", "expected"),
+    [
+        ({"first", "second"}, {"first": "not built", "second": "not built"}),
+        ({"first"}, {"first": "not built", "second": "unavailable"}),
+        ({"second"}, {"second": "not built"}),
+        (set(), {"spare": "not built"}),
+    ],
+)
+def test_a_stand_in_is_built_only_when_nothing_in_its_chain_can_be_had(study, server, reachable, expected):
+    for name, fallback in (("first", "second"), ("second", "spare")):
+        url = server.add(f"/{name}.csv", Reply(REAL, status=200 if name in reachable else 404))
+        study.write(name=name, source={"url": url}, models=MODELS, fallback=fallback)
+    study.write({"x": [1, 2, 3], "y": [1, 3, 2]}, name="spare", models=MODELS, default=False)
+    settings = load_settings({"offline": False})
+    for name in ("first", "second"):
+        assert run_stage(settings, "probe", name, "", None) == 0
+    assert {entry.dataset: entry.status for entry in State(settings).listing()} == expected
+    planned = study.snakemake("-n", **ONLINE).stdout
+    assert set(re.findall(r"results/(\w+)/report.html", planned)) == {
+        name for name, status in expected.items() if status != "unavailable"
+    }

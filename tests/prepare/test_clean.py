@@ -182,3 +182,10 @@ def test_the_description_counts_gaps_that_were_filled_or_are_under_a_transform(s
     results = study.fit(data, "log(y) ~ g", "assess", {"columns": {"g": {"fill": "missing"}}})
     gaps = results.table("description.csv").groupby("column").missing_in_source.max()
     assert gaps.to_dict() == {"log(y)": 1, "g": 2}
+
+
+def test_a_split_in_time_by_share_counts_the_times_that_are_kept(study):
+    data = {"t": [9, 1, 2, 3, 3, 3, 4, 5, 5, 6], "y": [None, 1, 5, 2, 6, 3, 7, 4, 8, 5]}
+    split = {"by": "time", "column": "t", "test": 1 / 3}
+    clean = study.write(data, models={"m": {"formula": "y ~ 1"}}, split=split).run(until="prepare").clean
+    assert clean.t[clean.split == "test"].tolist() == [5, 5, 6]

@@ -14,7 +14,7 @@ def part(tmp_path):
     def write(station, name, peaks):
         rows = [f"{station};02.01.2025 {hour:02}:00;{peak};2;3;4;5;6;" for hour, peak in peaks.items()]
         return put(
-            tmp_path / f"ogd-smn_{station.lower()}_h_{name}.csv", "\r\n".join([HEADER, *rows]).encode()
+            tmp_path / f"ogd-smn_{station.lower()}_h_{name}.csv", "\r\n".join([HEADER, *rows, ""]).encode()
         )
 
     return write
@@ -74,3 +74,20 @@ def test_a_disagreement_between_equals_is_an_error(part):
 def test_a_corrupt_file_is_named(tmp_path, content):
     with pytest.raises(HeldoutError, match=r"bad\.csv: "):
         read_meteoswiss([put(tmp_path / "bad.csv", content)])
+
+
+@needs_shared
+def test_hours_before_2018_and_missing_years_are_noted():
+    old = SHARED / "reference/meteoswiss_parts/ogd-smn_chu_h_historical_2000-2009.csv"
+    new = SHARED / "reference/meteoswiss_parts/ogd-smn_ber_h_recent.csv"
+    hours, gap = (note for column, note in read_meteoswiss([old, new]).notes if column is None)
+    assert "The 9,999 earlier hours" in hours
+    assert "and 2025-01-01" in gap
+    assert read_meteoswiss([new]).notes == []
+
+
+def test_only_this_years_part_may_be_empty(part):
+    full = part("LUZ", "historical_2020-2029", {1: 11})
+    assert len(read_meteoswiss([full, part("LUZ", "recent", {})]).frame) == 1
+    with pytest.raises(HeldoutError, match=r"2010-2019\.csv: it has a header but no rows"):
+        read_meteoswiss([full, part("LUZ", "historical_2010-2019", {})])

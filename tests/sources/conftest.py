@@ -5,9 +5,9 @@ from http_server import serve
 
 
 @pytest.fixture(autouse=True)
-def _in_empty_folder_with_little_patience(tmp_path, monkeypatch):
+def _in_empty_folder_without_pauses(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(transfer, "PATIENCE", transfer.Patience(backoff=0))
+    monkeypatch.setattr(transfer, "RETRY", transfer.RETRY.new(backoff_factor=0))
 
 
 @pytest.fixture

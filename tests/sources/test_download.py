@@ -1,5 +1,8 @@
 import gzip
+import shutil
 import socket
+import ssl
+import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,8 +13,9 @@ import pytest
 from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError, UnreachableError
 from heldout.sources import archives, transfer
+from heldout.sources.checks import Pin
 from heldout.sources.store import SourceFile, fetch
-from http_server import Reply, refusing_url
+from http_server import Reply, refusing_url, serve
 from sources.source_fixtures import BODY, BODY_BLOB, BODY_SHA256, OTHER, OTHER_SHA256, zipped
 
 TARGET = Path("data/raw/demo/a.csv")
@@ -29,7 +33,8 @@ def left_behind():
 @pytest.mark.parametrize("pin", [{"sha256": BODY_SHA256}, {"git_blob": BODY_BLOB}, {}])
 def test_follows_a_redirect_and_downloads_only_once(server, pin):
     url = server.add("/old", Reply(status=302, headers={"Location": server.add("/new", Reply(BODY))}))
-    expected = SourceFile("a.csv", TARGET, BODY_SHA256, url, verified=bool(pin))
+    matched = Pin(*next(iter(pin.items()))) if pin else None
+    expected = SourceFile("a.csv", TARGET, BODY_SHA256, url, matched, url)
     assert [get(url, **pin), get(url, **pin)] == [expected, expected]
     assert TARGET.read_bytes() == BODY
     assert server.hits == {"/old": 1, "/new": 1}
@@ -41,13 +46,98 @@ def test_a_404_goes_straight_to_the_next_url(server):
     assert server.hits["/gone"] == 1
 
 
-def test_retries_after_503_and_truncation_with_growing_pauses(server, monkeypatch):
-    pauses = []
-    monkeypatch.setattr(transfer, "PATIENCE", transfer.Patience(backoff=2))
-    monkeypatch.setattr(transfer.time, "sleep", pauses.append)
+@pytest.fixture
+def pauses(monkeypatch):
+    taken = []
+    monkeypatch.setattr(transfer, "RETRY", transfer.RETRY.new(backoff_factor=1))
+    monkeypatch.setattr(time, "sleep", taken.append)
+    return taken
+
+
+def test_a_503_and_a_truncation_share_three_attempts(server, pauses):
     get(server.add("/a", Reply(status=503), Reply(BODY, cut_at=2), Reply(BODY)))
-    assert TARGET.read_bytes() == BODY
-    assert pauses == [2, 4]
+    assert (TARGET.read_bytes(), pauses) == (BODY, [2])
+    with pytest.raises(UnreachableError):
+        get(
+            server.add("/b", Reply(BODY, cut_at=2), Reply(status=503), Reply(status=503), Reply(BODY)),
+            name="b",
+        )
+
+
+def test_retry_after_is_honoured(server, pauses):
+    get(server.add("/a", Reply(status=429, headers={"Retry-After": "7"}), Reply(BODY)))
+    assert (TARGET.read_bytes(), pauses) == (BODY, [7])
+
+
+@pytest.mark.parametrize(
+    "table",
+    [b"plant,maintenance\na,1\nb,2\n", b"state;n\nunder maintenance;3\n", b"state\nunavailable\nup\n"],
+)
+def test_a_table_about_maintenance_is_no_notice(server, table):
+    assert get(server.add("/a", Reply(table))).path.read_bytes() == table
+
+
+def through(proxy, monkeypatch):
+    for name in ("no_proxy", "NO_PROXY"):
+        monkeypatch.setenv(name, "")
+    for name in ("http_proxy", "https_proxy"):
+        monkeypatch.setenv(name, proxy)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "status", "reason"),
+    [
+        ("http", 407, "the proxy asks for a user name"),
+        ("http", 502, "HTTP 502 .by way of the proxy 127.0.0.1"),
+        ("https", 501, "the proxy gave no connection .*501"),
+    ],
+)
+def test_a_proxy_that_refuses_is_named(server, monkeypatch, scheme, status, reason):
+    url = server.url("/a").replace("http", scheme)
+    server.add(url, Reply(status=status))
+    through(server.url("").replace("//", "//me:secret@"), monkeypatch)
+    with pytest.raises(UnreachableError, match=reason) as caught:
+        get(url)
+    assert "secret" not in str(caught.value)
+
+
+def test_a_proxy_that_is_down_or_misspelt_is_named(server, monkeypatch):
+    with refusing_url("") as proxy:
+        for address, reason in ((proxy, "the proxy could not be reached"), ("http://", "or the proxy's")):
+            through(address, monkeypatch)
+            with pytest.raises(UnreachableError, match=reason):
+                get(server.add("/a", Reply(BODY)))
+    assert not server.hits
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="openssl is not installed")
+def test_a_certificate_that_cannot_be_verified_is_refused_and_the_next_url_is_tried(server):
+    subprocess.run(
+        [
+            "openssl",
+            "req",
+            "-x509",
+            "-newkey",
+            "rsa:2048",
+            "-nodes",
+            "-subj",
+            "/CN=127.0.0.1",
+            "-keyout",
+            "key",
+            "-out",
+            "cert",
+        ],
+        check=True,
+        capture_output=True,
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain("cert", "key")
+    with serve(context) as untrusted:
+        url = untrusted.add("/a", Reply(BODY)).replace("http", "https")
+        with pytest.raises(UnreachableError, match=r"its certificate could not be verified \(self.signed"):
+            get(url)
+        assert get(url, good := server.add("/a", Reply(BODY))).origin == good
+    assert not untrusted.hits
 
 
 @PINNED_OR_NOT
@@ -68,6 +158,11 @@ def test_retries_after_503_and_truncation_with_growing_pauses(server, monkeypatc
         (Reply(zipped({"a": BODY})[:-30], declare_length=False), "cut short", 3),
         (Reply(b"\xef\xbb\xbf\n<!DOCTYPE html><p>Log in"), "login page", 1),
         (Reply(b"Log in <form action=x>", headers={"Content-Type": "text/html"}), "login page", 1),
+        (Reply(b"The site is down for maintenance.\nPlease, try later."), "notice.*down for maintenance", 1),
+        (Reply(b'{\n"error": "Service Unavailable",\n"code": 1\n}'), "notice", 1),
+        (Reply(b"<?xml version='1.0'?><Error>Scheduled maintenance</Error>"), "notice", 1),
+        (Reply(status=503, headers={"Retry-After": "3600"}), "Retry-After: 3600", 1),
+        (Reply(status=429, headers={"Retry-After": "soon"}), "HTTP 429", 3),
         (Reply(status=302, headers={"Location": "/a"}), "too many redirects", 31),
     ],
 )
@@ -82,17 +177,18 @@ def test_unreachable(server, reply, reason, hits, sha256):
 
 @pytest.mark.parametrize("reply", [Reply(BODY, wait_before=30), Reply(BODY, cut_at=2, wait_after=30)])
 def test_a_stalled_connection_times_out(server, monkeypatch, reply):
-    monkeypatch.setattr(transfer, "PATIENCE", transfer.Patience(read=0.1, attempts=2, backoff=0))
-    with pytest.raises(UnreachableError, match=r"stalled for 0.1 s \(2 attempts\)"):
+    monkeypatch.setattr(transfer, "STALL_SECONDS", 0.1)
+    with pytest.raises(UnreachableError, match=r"stalled for 0.1 s"):
         get(server.add("/a", reply))
+    assert server.hits["/a"] == 3
     assert left_behind() == set()
 
 
-def test_a_refusal_is_not_retried_and_ends_the_fetch(server):
+def test_a_refusal_is_not_retried_and_ends_the_fetch(server, pauses):
     with refusing_url() as url, pytest.raises(UnreachableError, match="refused") as caught:
         later = RemoteFile(name="b.csv", urls=(server.add("/b", Reply(BODY)),))
         fetch("demo", [RemoteFile(name="a.csv", urls=(url,)), later], None, offline=False)
-    assert "attempts" not in str(caught.value)
+    assert pauses == []
     assert "Also needed there: b.csv." in str(caught.value)
     assert not server.hits
 
@@ -100,7 +196,7 @@ def test_a_refusal_is_not_retried_and_ends_the_fetch(server):
 def test_a_resolver_that_hangs_is_not_waited_for(server, monkeypatch):
     release = threading.Event()
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: release.wait(30))
-    monkeypatch.setattr(transfer, "PATIENCE", transfer.Patience(connect=0.05))
+    monkeypatch.setattr(transfer, "CONNECT_SECONDS", 0.05)
     start = time.monotonic()
     with pytest.raises(UnreachableError, match="could not be resolved"):
         get(server.url("/a"))

@@ -10,6 +10,7 @@ import pytest
 from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError, UnreachableError
 from heldout.paths import PACKAGE
+from heldout.sources.checks import Pin
 from heldout.sources.store import SourceFile, at_hand, fetch
 from http_server import Reply
 from sources.source_fixtures import BODY, BODY_SHA256, OTHER, OTHER_SHA256, put, tarred, zipped
@@ -34,7 +35,9 @@ def test_at_hand_prefers_data_raw(remote):
 
 def test_the_mirror_comes_before_the_network_and_is_remembered(remote, server):
     put(MIRRORED, BODY)
-    expected = [SourceFile("a.csv", TARGET, BODY_SHA256, "mirror", verified=True)]
+    expected = [
+        SourceFile("a.csv", TARGET, BODY_SHA256, "mirror", Pin("sha256", BODY_SHA256), remote().urls[0])
+    ]
     assert fetch("demo", [remote(sha256=BODY_SHA256)], MIRROR.resolve(), offline=False) == expected
     assert fetch("demo", [remote(sha256=BODY_SHA256)], None, offline=False) == expected
     assert not server.hits
@@ -43,7 +46,7 @@ def test_the_mirror_comes_before_the_network_and_is_remembered(remote, server):
 def test_an_origin_does_not_outlive_the_bytes(remote):
     fetch("demo", [remote()], None, offline=False)
     put(TARGET, OTHER)
-    expected = SourceFile("a.csv", TARGET, OTHER_SHA256, "placed in data/raw by hand", verified=False)
+    expected = SourceFile("a.csv", TARGET, OTHER_SHA256, "placed in data/raw by hand", None, remote().urls[0])
     assert fetch("demo", [remote()], None, offline=False) == [expected]
 
 
@@ -66,7 +69,7 @@ def test_a_wrong_file_is_an_error_even_beside_an_unreachable_one(remote, place):
 def test_a_wrong_mirror_never_replaces_a_good_file(remote):
     put(TARGET, BODY)
     put(MIRRORED, OTHER)
-    assert fetch("demo", [remote(sha256=BODY_SHA256)], MIRROR, offline=True)[0].verified
+    assert fetch("demo", [remote(sha256=BODY_SHA256)], MIRROR, offline=True)[0].pin
     assert TARGET.read_bytes() == BODY
 
 
@@ -85,7 +88,7 @@ def test_an_archive_passes_by_either_pin(remote):
     file = remote(sha256=BODY_SHA256, members_sha256=members)
     for content in (BODY, tarred({"b": BODY, "a": OTHER})):
         put(TARGET, content)
-        assert fetch("demo", [file], None, offline=True)[0].verified
+        assert fetch("demo", [file], None, offline=True)[0].pin
     for content in (OTHER, tarred({"a": BODY, "b": OTHER})):
         put(TARGET, content)
         for pinned in (file, remote(members_sha256=members)):

@@ -2,13 +2,14 @@
 
 import argparse
 import contextlib
+import io
 import os
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from heldout import __version__
-from heldout.errors import HeldoutError
+from heldout.errors import HeldoutError, require_posix
 
 
 def _run_stage(arguments: argparse.Namespace) -> int:
@@ -42,6 +43,13 @@ def _run_add(arguments: argparse.Namespace) -> int:
     return 0
 
 
+def _run_show(arguments: argparse.Namespace) -> int:
+    from heldout.commands.show import show
+
+    show(arguments.dataset, arguments.model)
+    return 0
+
+
 def _run_verify(arguments: argparse.Namespace) -> int:
     from heldout.commands.verify import verify
 
@@ -57,7 +65,8 @@ def _run_diff(arguments: argparse.Namespace) -> int:
 def _run_schema(_: argparse.Namespace) -> int:
     from heldout.commands.schema import schema_text
 
-    print(schema_text(), end="")
+    # A schema is a file for editors, which expect UTF-8 whatever the locale.
+    sys.stdout.buffer.write(schema_text().encode())
     return 0
 
 
@@ -119,6 +128,10 @@ def _parser() -> argparse.ArgumentParser:
 
     _options_of_add(command("add", _run_add, "look at a table and write its dataset file"))
 
+    show = command("show", _run_show, "print a dataset's answer, and a model's coefficients and warnings")
+    show.add_argument("dataset", metavar="DATASET")
+    show.add_argument("model", metavar="MODEL", nargs="?", help="(default: the best)")
+
     verify = command("verify", _run_verify, "check finished results against their records")
     verify.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path())
     verify.add_argument("--fail-on", choices=("warn", "fail"), help="also exit 1 on findings this grave")
@@ -148,8 +161,16 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
+        if arguments.run not in (_run_init, _run_schema, _run_diff):
+            require_posix()
         return int(arguments.run(arguments))
+    except BrokenPipeError:
+        # As under `| head`. Python would flush the closed pipe once more at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (HeldoutError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         return int(arguments.error_status)

@@ -1,10 +1,16 @@
 """The errors that reach a user as a message, never as a traceback."""
 
 import difflib
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from importlib.util import find_spec
 
 MOST_CHOICES_SHOWN = 15
+USE_WSL = (
+    "heldout's workflow needs Linux or macOS. On Windows, run `wsl --install`, then install and use heldout "
+    "inside WSL."
+)
 
 
 class HeldoutError(Exception):
@@ -17,6 +23,15 @@ class UnreachableError(HeldoutError):
 
 class FitError(Exception):
     """Valid input for which no estimate was found. It is reported on the page, and the run goes on."""
+
+
+def is_posix() -> bool:
+    return sys.platform != "win32" and find_spec("fcntl") is not None
+
+
+def require_posix() -> None:
+    if not is_posix():
+        raise HeldoutError(USE_WSL)
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

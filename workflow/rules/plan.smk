@@ -11,16 +11,18 @@ PACKAGE = (
 if str(PACKAGE.parent) not in sys.path:
     sys.path.insert(0, str(PACKAGE.parent))
 
-from heldout.errors import HeldoutError
+from heldout.errors import HeldoutError, require_posix
 from heldout.pipeline.plan import Plan
 
 ENVIRONMENT = str(WORKFLOW.parent / "environment.yml")
 
 try:
+    require_posix()
     plan = Plan(config, workflow, checkpoints)
 except HeldoutError as error:
     raise WorkflowError(str(error)) from None
 plan.export()
+plan.take_terminal(logger)
 
 
 wildcard_constraints:

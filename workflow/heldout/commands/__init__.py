@@ -1,1 +1,1 @@
-"""The commands for people: init, add, verify and diff."""
+"""The commands for people: init, add, show, verify and diff."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from heldout import paths
 from heldout.commands.schema import schema_text
-from heldout.errors import HeldoutError
+from heldout.errors import USE_WSL, HeldoutError, is_posix
 
 SNAKEFILE = """\
 # The rules come with the heldout package. The datasets are in config/datasets/.
@@ -47,6 +47,11 @@ def init(folder: Path, examples: bool) -> None:
             print(f"kept   {path}, which was already there")
         else:
             print(f"wrote  {path}")
-    steps = [f"cd {shlex.quote(str(folder))}"] * (folder.resolve() != Path.cwd().resolve())
-    steps += ["heldout add FILE --response COLUMN"] * (not examples) + ["snakemake --cores 2"]
-    print("\nNext:", *steps, sep="\n  ")
+    if not is_posix():
+        print(f"\n{USE_WSL}")
+    print("\nNext:")
+    if folder.resolve() != Path.cwd().resolve():
+        print(f"  cd {shlex.quote(str(folder))}")
+    if not examples:
+        print("  heldout add FILE --response COLUMN")
+    print("  snakemake --cores 2")

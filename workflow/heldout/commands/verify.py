@@ -129,20 +129,20 @@ def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
 
 def _check(state: State, fail_on: str | None) -> int:
     """The number of problems."""
-    count, entries = 0, {entry["dataset"]: entry for entry in state.listing()}
+    count, entries = 0, {entry.dataset: entry for entry in state.listing()}
     folders = (
         [] if state.settings.datasets else [one for one in sorted(paths.RESULTS.glob("*")) if one.is_dir()]
     )
     for name in state.settings.datasets or dict.fromkeys([*entries, *(folder.name for folder in folders)]):
-        entry, folder = entries.get(name, {}), paths.RESULTS / name
-        if entry.get("state") == "unavailable" and not (folder / "manifest.json").exists():
-            print(f"{name}: not checked, as it is optional and its source was unreachable")
+        entry, folder = entries.get(name), paths.RESULTS / name
+        if entry and entry.status == "unavailable" and not (folder / "manifest.json").exists():
+            print(f"{name}: not checked, as its source was unreachable")
             continue
         if name in state.catalogue.paths:
             problems = list(dict.fromkeys(_problems(state, name, fail_on)))
         else:
             problems = [f"{folder}: unexpected, as {paths.DATASETS} has no such dataset"]
-        stand_in = f" (a stand-in for {entry['replaces']})" if entry.get("replaces") else ""
+        stand_in = f" (in place of {', '.join(entry.replaces)})" if entry and entry.replaces else ""
         print(
             f"{name}{stand_in}: {counted(len(problems), 'problem') if problems else 'verified'}",
             *problems,
@@ -163,7 +163,7 @@ def verify(folder: Path, fail_on: str | None, datasets: str | None) -> int:
         state = State(load_settings({"datasets": datasets} if datasets else {}))
         for name in state.settings.datasets:
             state.catalogue.require(name, "--datasets")
-        if not any(entry["state"] != "unavailable" for entry in state.listing()):
+        if not any(entry.status != "unavailable" for entry in state.listing()):
             raise HeldoutError(f"{folder} has no dataset to verify.")
         count = _check(state, fail_on)
     print(

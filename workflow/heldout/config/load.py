@@ -88,9 +88,18 @@ class Catalogue:
     def all(self) -> list[DatasetFile]:
         return [self[name] for name in self.paths]
 
+    def fallbacks(self, name: str) -> list[str]:
+        """The datasets that may take this one's place, in the order in which they are tried."""
+        chain = [name]
+        while (fallback := self._read(chain[-1]).get("fallback")) is not None:
+            if str(fallback) in chain or str(fallback) not in self.paths:
+                break
+            chain.append(str(fallback))
+        return chain[1:]
+
     def stands_in_for(self, name: str) -> list[dict[str, Any]]:
         """The datasets that fall back to this one, with the files that would make each of them real."""
-        real = [self[other] for other in self.paths if str(self._read(other).get("fallback")) == name]
+        real = [self[other] for other in self.paths if name in self.fallbacks(other)]
         return [
             {
                 "dataset": one.name,

@@ -9,7 +9,7 @@ from heldout.config.base import Label, Section, Seed
 # For each way to split: the keys that it needs, and those that it may have.
 KEYS = {
     "random": ((), ("test", "seed")),
-    "time": (("column", "test_from"), ()),
+    "time": (("column",), ("test_from", "test")),
     "group": (("column",), ("test", "seed")),
     "column": (("column",), ()),
     "none": ((), ()),
@@ -23,7 +23,7 @@ class Split(Section):
     test_from: Label | None = None
     """The first time that belongs to the test rows."""
     test: Annotated[float, Field(gt=0, lt=1)] = 0.2
-    """The share of rows, or of groups, that is held out."""
+    """The share that is held out: of the rows, of the groups, or the latest of the times."""
     seed: Seed = 0
 
     @model_validator(mode="after")
@@ -36,6 +36,8 @@ class Split(Section):
             raise ValueError(
                 f"by: {self.by} takes no {key}. It takes: {', '.join(needed + optional) or 'nothing'}"
             )
+        if self.by == "time" and (self.test_from is not None) == ("test" in self.model_fields_set):
+            raise ValueError("by: time needs test_from (a date) or test (the latest share), and not both")
         return self
 
 

@@ -14,6 +14,7 @@ from heldout.lessons.figures import borrowed, loss_against_slope, loss_contours
 from heldout.lessons.mathml import math
 from heldout.lessons.overfitting import memoriser, polynomials
 from heldout.lessons.shelf import built, shelf, spam_word
+from heldout.listing import Entry
 from heldout.report.gallery import Gallery
 from heldout.report.page import render
 from heldout.report.teaching.process import conditional_formula, conditional_grid
@@ -42,7 +43,7 @@ def _worked(board: Board) -> dict[str, Any]:
     }
 
 
-def write_lessons(listing: list[dict[str, Any]]) -> None:
+def write_lessons(listing: list[Entry]) -> None:
     board, sine, mail = (
         board_of(built(listing, "blackboard")),
         built(listing, "sine"),
@@ -55,7 +56,7 @@ def write_lessons(listing: list[dict[str, Any]]) -> None:
         short=short,
         borrowed=borrowed,
         shelf=shelf(listing),
-        current={one["dataset"] for one in listing if one["state"] == "current"},
+        current={one.dataset for one in listing if one.status == "current"},
         mail=mail,
         word=spam_word(mail),
         board=board,

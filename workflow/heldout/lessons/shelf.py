@@ -1,12 +1,13 @@
 """The datasets of this run, side by side, each named as what it is."""
 
+from dataclasses import asdict
 from typing import Any
 
+from heldout.listing import Entry
 from heldout.report.results import DatasetResults
 from heldout.report.teaching.process import describe_input
 from heldout.report.teaching.shared import short, truth_of
 
-Entry = dict[str, Any]
 # What made the real data of each shipped dataset, by the first word of its name.
 MADE_BY = {
     "weather": "the atmosphere, and the instruments that measure it",
@@ -20,10 +21,8 @@ MADE_BY = {
 
 def built(listing: list[Entry], name: str) -> DatasetResults | None:
     """The dataset or its stand-in, if its results are current."""
-    found = (
-        one for one in listing if name in (one["dataset"], one["replaces"]) and one["state"] == "current"
-    )
-    return next((DatasetResults(one["dataset"]) for one in found), None)
+    found = (one for one in listing if name in (one.dataset, *one.replaces) and one.status == "current")
+    return next((DatasetResults(one.dataset) for one in found), None)
 
 
 def _process(results: DatasetResults) -> str:
@@ -39,7 +38,7 @@ def _process(results: DatasetResults) -> str:
     return f"Unknown: {maker}" if maker else "Unknown"
 
 
-def _described(results: DatasetResults) -> Entry:
+def _described(results: DatasetResults) -> dict[str, Any]:
     summaries = [model.summary for model in results.models.values() if model.is_fitted]
     names = list(dict.fromkeys(name for summary in summaries for name in summary["predictors"]))
     counted = [
@@ -60,14 +59,14 @@ def _described(results: DatasetResults) -> Entry:
     }
 
 
-def shelf(listing: list[Entry]) -> list[Entry]:
+def shelf(listing: list[Entry]) -> list[dict[str, Any]]:
     return [
-        one | (_described(DatasetResults(one["dataset"])) if one["state"] == "current" else {})
+        asdict(one) | (_described(DatasetResults(one.dataset)) if one.status == "current" else {})
         for one in listing
     ]
 
 
-def spam_word(results: DatasetResults | None) -> Entry | None:
+def spam_word(results: DatasetResults | None) -> dict[str, Any] | None:
     """The most telling word of spam that also occurs in other mail, with its table of counts."""
     words = [one for one in results.overview["words"] if one["class"] == "spam"] if results else []
     if not words:

@@ -16,7 +16,7 @@ CODE = {
     "fit": ("blocks.py", "csv_files.py", "design", "models", "outputs"),
     "assess": ("result_files.py", "scoring", "audit"),
     "truth": ("result_files.py", "truth"),
-    "report": ("report",),
+    "report": ("listing.py", "report"),
     "lessons": ("lessons",),
 }
 LIBRARIES = {

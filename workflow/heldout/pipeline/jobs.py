@@ -24,7 +24,8 @@ from heldout.pipeline.state import (
 )
 
 
-def _download(state: State, name: str, strict: bool) -> None:
+def _download(state: State, name: str, strict: bool) -> str:
+    """What to say in the log."""
     from heldout.sources.store import fetch
 
     settings, target = state.settings, fetch_receipt(name) if strict else probe_file(name)
@@ -33,9 +34,11 @@ def _download(state: State, name: str, strict: bool) -> None:
     except UnreachableError as error:
         if strict:
             raise
-        write_text(target, f"{OFFLINE if settings.offline else UNREACHABLE}\n{error}\n")
+        outcome = f"{OFFLINE if settings.offline else UNREACHABLE}\n{error}"
     else:
-        write_text(target, f"{OK}\n")
+        outcome = OK
+    write_text(target, f"{outcome}\n")
+    return outcome
 
 
 def _withdraw(name: str, stage: str) -> None:
@@ -105,7 +108,7 @@ def _write_page(state: State, page: str) -> None:
     if page == "index":
         from heldout.report.index import write_index
 
-        write_index(state.listing(), state.has_lessons)
+        write_index(state.listing(), state.unreachable(), state.has_lessons)
     else:
         from heldout.lessons.page import write_lessons
 
@@ -140,15 +143,16 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
     failure = failure_folder(owner) / f"{stage} {model}.txt"
     try:
         failure.unlink(missing_ok=True)
+        outcome = "done"
         if stage in PAGES:
             _write_page(state, stage)
         elif stage in ("probe", "fetch"):
             shutil.rmtree(failure.parent, ignore_errors=True)
-            _download(state, name, strict=stage == "fetch")
+            outcome = _download(state, name, strict=stage == "fetch")
         else:
             _run_on_dataset(state, stage, name, model)
         if log:
-            write_text(log, f"{' '.join(filter(None, [stage, name, model]))}: done\n")
+            write_text(log, f"{' '.join(filter(None, [stage, name, model]))}: {outcome}\n")
     except Exception as error:
         message = _explain(
             error, state.catalogue.paths[name].as_posix() if name in state.catalogue.paths else stage, log

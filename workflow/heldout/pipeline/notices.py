@@ -1,22 +1,48 @@
-"""The last lines on the terminal: what failed, and what is not the real data."""
+"""The last lines on the terminal: what could not be fetched, each dataset's answer, and what failed."""
 
-from typing import Any
+from heldout import paths
+from heldout.files import read_json
+from heldout.listing import Entry, Unreachable
 
 RETRY = "snakemake --cores 2 -R probe"
+HEADER = ["Dataset", "Data", "Answer", "Audit", "Page"]
 
 
-def closing_lines(listing: list[dict[str, Any]]) -> list[str]:
-    lines = [f"FAILED: {reason}" for one in listing for reason in one.get("reasons", [])]
-    missing = [one for one in listing if "folder" in one]
-    for one in missing:
-        if one["replaces"]:
-            what = (
-                f"STAND-IN: {one['replaces']} could not be fetched, so {one['dataset']} ({one['kind']} "
-                "data) takes its place."
-            )
-        else:
-            what = f"UNAVAILABLE: {one['dataset']} could not be fetched, and has no stand-in."
-        lines.append(f"{what} For the real data, put {', '.join(one['files'])} in {one['folder']}/.")
-    if missing:
+def _unreachable_lines(sources: list[Unreachable]) -> list[str]:
+    lines = []
+    for source in sources:
+        lines.append(f"UNREACHABLE: {', '.join(source.datasets)} could not be fetched.")
+        lines += [f"  {attempt}" for attempt in source.attempts]
+        lines.append(f"  For this data, put {', '.join(source.files)} in {source.folder}/.")
+    if sources:
         lines.append(f"A mirror does as well (--config mirror=DIR). To try the network again: {RETRY}")
-    return list(dict.fromkeys(lines))
+    return lines
+
+
+def _row(entry: Entry) -> list[str]:
+    data = entry.kind
+    if entry.replaces:
+        data += f", {'in place of' if entry.kind == 'real' else 'stand-in for'} {entry.replaces[0]}"
+    if entry.status != "current":
+        return [entry.dataset, "-" if entry.status == "unavailable" else data, entry.status, "-", "-"]
+    folder = paths.RESULTS / entry.dataset
+    manifest = read_json(folder / "manifest.json")
+    return [entry.dataset, data, manifest["answer"], manifest["verdict"], f"{folder}/report.html"]
+
+
+def _table(entries: list[Entry]) -> list[str]:
+    rows = [HEADER, *map(_row, entries)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+
+
+def closing_text(entries: list[Entry], sources: list[Unreachable], has_index: bool) -> str:
+    """A failure's reason comes last, where it is read first."""
+    paragraphs = [_unreachable_lines(sources)]
+    if any(entry.status == "current" for entry in entries):
+        paragraphs.append(_table(entries))
+    if has_index:
+        paragraphs.append([f"Open {paths.RESULTS}/index.html, or read one here: heldout show DATASET"])
+    reasons = dict.fromkeys(reason for entry in entries for reason in entry.reasons)
+    paragraphs.append([f"FAILED: {reason}" for reason in reasons])
+    return "".join("\n" + "\n".join(lines) + "\n" for lines in paragraphs if lines)

@@ -1,6 +1,7 @@
 """The inputs, digests and resources that the rules ask for."""
 
 import atexit
+import logging
 import os
 import re
 import subprocess
@@ -16,7 +17,8 @@ from heldout.errors import HeldoutError
 from heldout.pipeline import resources
 from heldout.pipeline.digests import record_path
 from heldout.pipeline.hashes import digest_of
-from heldout.pipeline.notices import closing_lines
+from heldout.pipeline.notices import closing_text
+from heldout.pipeline.progress import Progress, show_progress
 from heldout.pipeline.state import (
     OFFLINE,
     OK,
@@ -37,7 +39,9 @@ class Plan(State):
         """Reads every dataset file, so that a bad one is refused before any job runs."""
         super().__init__(load_settings(config))
         self.workflow, self.checkpoints = workflow, checkpoints
-        self._will_close = False
+        self._builds_index = False
+        self._touched: dict[str, None] = {}
+        self._progress: Progress | None = None
         if not self.catalogue.all():
             raise HeldoutError(
                 f"{paths.DATASETS} holds no dataset file. Write one, or use: heldout add FILE --response "
@@ -67,6 +71,15 @@ class Plan(State):
             os.environ["PYTHONPATH"] = os.pathsep.join(
                 filter(None, [str(paths.PACKAGE.parent), os.environ.get("PYTHONPATH")])
             )
+
+    def take_terminal(self, logger: logging.Logger) -> None:
+        output = self.workflow.output_settings
+        if not self.workflow.is_main_process or output.dryrun:
+            return
+        if not (output.verbose or output.printshellcmds or output.debug_dag):
+            self._progress = show_progress(logger)
+        # Snakemake has no hook for a run with nothing to do, and these lines must end that one too.
+        atexit.register(self._close, Path.cwd())
 
     def _await_source(self, name: str) -> None:
         """Digests hash the data, so a job cannot be planned before its download has run."""
@@ -118,6 +131,7 @@ class Plan(State):
 
     def inputs(self, stage: str, name: str, group: str = "") -> list[str]:
         """`group` is a model, or a sweep of them."""
+        self._touched[name] = None
         self._await_source(name)
         spec = self.catalogue[name].spec
         if stage == "fit" and group not in spec.fit_groups:
@@ -131,13 +145,13 @@ class Plan(State):
 
     def results_for(self, name: str, _wildcards: Any = None) -> list[str]:
         """The page of a requested dataset or its stand-in, and the probe that chose between them."""
-        if not self._will_close:
-            self._will_close = True
-            # Snakemake has no hook for a run with nothing to do, and these lines must end that one too.
-            atexit.register(self._print_closing_lines, os.getcwd())  # noqa: PTH109
+        self._builds_index = True
         files = []
-        if not self.is_at_hand(name) and self.may_go_without(name):
-            files += self.checkpoints.probe.get(source=self.catalogue[name].source_name).output
+        for one in (*self.preferred_to(name), name, *self.catalogue.fallbacks(name)):
+            if not self.is_at_hand(one) and self.may_go_without(one):
+                files += self.checkpoints.probe.get(source=self.catalogue[one].source_name).output
+            if not self.is_unreachable(one) and one not in self.preferred_to(name):
+                break
         if built := self.built_for(name):
             files.append(f"results/{built}/report.html")
         return files
@@ -188,14 +202,25 @@ class Plan(State):
                 one.stat().st_mtime_ns > built for one in paths.RESULTS.glob("*/manifest.json")
             )
         else:
-            needed = failed and self._will_close
+            needed = failed and self._builds_index
         if needed:
             index.unlink(missing_ok=True)
             subprocess.run(
                 [sys.executable, "-P", "-m", "heldout", "stage", "index", *self.index_options], check=False
             )
 
-    def _print_closing_lines(self, folder: str) -> None:
+    def _close(self, folder: Path) -> None:
         os.chdir(folder)
-        if lines := closing_lines(self.listing()):
-            print("", *lines, sep="\n", file=sys.stderr)
+        if self._builds_index:
+            has_index = (paths.RESULTS / "index.html").is_file()
+            text = closing_text(self.listing(), self.unreachable(), has_index)
+        else:
+            text = closing_text([self.entry(name) for name in self._touched], [], has_index=False)
+        for job, logs in self._progress.failed.items() if self._progress else ():
+            reason = "".join(Path(log).read_text(encoding="utf-8") for log in logs if Path(log).is_file())
+            reason = reason.partition("\nTraceback")[0].strip()
+            if not reason:
+                text += f"FAILED: {job} was stopped before it could say why, as when memory runs out.\n"
+            elif reason not in text:
+                text += f"FAILED: {reason}\n"
+        print(text, end="", file=sys.stderr)

@@ -1,5 +1,6 @@
 """What a working directory holds now: which datasets are current, replaced, unavailable or failed."""
 
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,7 @@ from heldout import paths
 from heldout.config.load import Catalogue
 from heldout.config.settings import Settings
 from heldout.files import read_json
+from heldout.listing import Entry, Status, Unreachable
 from heldout.pipeline.code import code_hash
 from heldout.pipeline.digests import Digests
 
@@ -32,10 +34,14 @@ def failure_folder(dataset: str) -> Path:
     return paths.STATE / "failures" / dataset
 
 
-def read_probe(source: str) -> str | None:
-    """The first line is the verdict, and the rest says what was tried."""
+def _probe_lines(source: str) -> list[str]:
+    """The first line is the verdict, and each indented one is a URL that was tried."""
     path = probe_file(source)
-    return path.read_text(encoding="utf-8").partition("\n")[0] if path.is_file() else None
+    return path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+
+
+def read_probe(source: str) -> str | None:
+    return next(iter(_probe_lines(source)), None)
 
 
 def recorded_digest(record: Path) -> str | None:
@@ -66,16 +72,26 @@ class State:
         spec = self.catalogue[name].spec
         return self.settings.fallback and not self.settings.datasets and bool(spec.fallback or spec.optional)
 
+    def is_unreachable(self, name: str) -> bool:
+        """And may therefore be gone without."""
+        return (
+            not self.is_at_hand(name)
+            and self.may_go_without(name)
+            and read_probe(self.catalogue[name].source_name) in (UNREACHABLE, OFFLINE)
+        )
+
+    def preferred_to(self, name: str) -> list[str]:
+        """The requested datasets that would fall back to this one."""
+        return [other for other in self.requested if name in self.catalogue.fallbacks(other)]
+
     def built_for(self, name: str) -> str | None:
-        """The dataset itself, its stand-in, or None when it is optional and unreachable."""
-        dataset = self.catalogue[name]
-        if (
-            self.is_at_hand(name)
-            or not self.may_go_without(name)
-            or read_probe(dataset.source_name) not in (UNREACHABLE, OFFLINE)
-        ):
+        """The dataset itself, the first of its fallbacks that can be had, or None."""
+        if not self.is_unreachable(name):
             return name
-        return dataset.spec.fallback
+        # A second choice needs no stand-in while the first is there.
+        if not all(map(self.is_unreachable, self.preferred_to(name))):
+            return None
+        return next((one for one in self.catalogue.fallbacks(name) if not self.is_unreachable(one)), None)
 
     def index_digest(self, _wildcards: Any = None) -> str:
         built = {name: self.built_for(name) for name in self.requested}
@@ -85,7 +101,9 @@ class State:
             if name not in built.values() and (paths.RESULTS / name).is_dir()
         ]
         reports = {name: self.digests.report(name) for name in [*filter(None, built.values()), *others]}
-        return self.digests.index([built, reports, self.has_lessons and code_hash("lessons")])
+        return self.digests.index(
+            [built, reports, self.unreachable(), self.has_lessons and code_hash("lessons")]
+        )
 
     def is_current(self, name: str) -> bool:
         manifest, digest = paths.RESULTS / name / "manifest.json", self.digests.report(name)
@@ -98,35 +116,51 @@ class State:
         files = [file for folder in folders for file in sorted(folder.glob("*.txt"))]
         return list(dict.fromkeys(file.read_text(encoding="utf-8") for file in files))
 
-    def _entry(self, name: str, replaces: str | None = None) -> dict[str, Any]:
-        spec = self.catalogue[name].spec
-        entry: dict[str, Any] = {
-            "dataset": name,
-            "title": spec.title or name,
-            "kind": spec.source.kind,
-            "replaces": replaces,
-        }
+    def _status(self, name: str) -> Status:
         if self.is_current(name):
-            return entry | {"state": "current"}
-        if failures := self.failures(name):
-            return entry | {"state": "failed", "reasons": failures}
-        return entry | {
-            "state": "out of date" if (paths.RESULTS / name / "manifest.json").exists() else "not built"
-        }
+            return "current"
+        if self.failures(name):
+            return "failed"
+        return "out of date" if (paths.RESULTS / name / "manifest.json").exists() else "not built"
 
-    def listing(self) -> list[dict[str, Any]]:
+    def entry(self, name: str, replaces: tuple[str, ...] = (), status: Status | None = None) -> Entry:
+        spec, status = self.catalogue[name].spec, status or self._status(name)
+        reasons = tuple(self.failures(name)) if status == "failed" else ()
+        return Entry(name, spec.title or name, spec.source.kind, status, replaces, reasons)
+
+    def listing(self) -> list[Entry]:
         """For the index: what was asked for, then whatever else has results or has failed."""
-        entries: dict[str, dict[str, Any]] = {}
-        for name in self.requested:
-            dataset, built = self.catalogue[name], self.built_for(name)
-            entry = self._entry(built, name if built != name else None) if built else self._entry(name)
-            if built != name:
-                files = [file.name for file in dataset.spec.source.remote_files]
-                entry |= {"folder": (paths.RAW / dataset.source_name).as_posix(), "files": files}
-            entries[built or name] = entry if built else entry | {"state": "unavailable"}
+        built = {name: self.built_for(name) for name in self.requested}
+        entries: dict[str, Entry] = {}
+        for name, chosen in built.items():
+            if chosen is None:
+                entries[name] = self.entry(name, status="unavailable")
+            else:
+                replaces = tuple(other for other in built if built[other] == chosen != other)
+                entries[chosen] = self.entry(chosen, replaces)
         for name in self.catalogue.paths:
-            if name not in entries and (entry := self._entry(name))["state"] != "not built":
-                is_superseded = any(one["dataset"] in entries for one in self.catalogue.stands_in_for(name))
-                if not is_superseded:
-                    entries[name] = entry
+            is_superseded = any(one["dataset"] in entries for one in self.catalogue.stands_in_for(name))
+            if name in entries or name in built or is_superseded:
+                continue
+            if (entry := self.entry(name)).status != "not built":
+                entries[name] = entry
         return list(entries.values())
+
+    def unreachable(self) -> list[Unreachable]:
+        """The sources that this run went without."""
+        tried = list(self.requested)
+        for name in self.requested:
+            if self.is_unreachable(name):
+                tried += takewhile(self.is_unreachable, self.catalogue.fallbacks(name))
+        by_source: dict[str, list[str]] = {}
+        for name in filter(self.is_unreachable, dict.fromkeys(tried)):
+            by_source.setdefault(self.catalogue[name].source_name, []).append(name)
+        return [
+            Unreachable(
+                datasets=names,
+                folder=(paths.RAW / source).as_posix(),
+                files=[file.name for file in self.catalogue[source].spec.source.remote_files],
+                attempts=[line.strip() for line in _probe_lines(source) if line.startswith(" ")],
+            )
+            for source, names in by_source.items()
+        ]

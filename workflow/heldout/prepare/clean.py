@@ -11,9 +11,9 @@ from heldout.errors import HeldoutError, located
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.values import as_labels, kind_of
-from heldout.prepare.ledger import Ledger, drop_excluded, drop_unusable
+from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unusable
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
-from heldout.prepare.splitting import choose_test_rows, look_ahead
+from heldout.prepare.splitting import declared_test_rows, drawn_test_rows, look_ahead, refuse_stray_labels
 from heldout.prepare.table import Table
 from heldout.readers.raw import RawTable
 
@@ -60,10 +60,9 @@ def _check_split(spec: Dataset, table: Table) -> None:
     span = ""
     if spec.split.by == "time":
         times = table.frame[spec.split.column]
-        span = (
-            f": {spec.split.column} runs from {times.min()} to {times.max()}, and test_from is "
-            f"{spec.split.test_from}"
-        )
+        span = f": {spec.split.column} runs from {times.min()} to {times.max()}"
+        if spec.split.test_from is not None:
+            span += f", and test_from is {spec.split.test_from}"
     if spec.split.by != "none" and not table.is_test.any():
         raise HeldoutError(f"the test set is empty{span}. Change the split, or use split: {{by: none}}.")
     if (training := int((~table.is_test).sum())) < 2:
@@ -108,11 +107,18 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, dict[str, A
     sources, derived = inputs_of(spec, [*used, *tested])
     _refuse_problems(shaped, everything, ledger, {None, *sources, *derived})
     drop_unusable(ledger, frame, spec, used)
+    with located("split"):
+        declared = declared_test_rows(spec.split, frame, ledger.kept)
+    if declared is not None:
+        drop_look_ahead(ledger, frame, spec, used, declared)
 
     table = everything.take(ledger.kept)
     _refuse_too_few(table, ledger)
     with located("split"):
-        table = replace(table, is_test=choose_test_rows(spec, table))
+        if spec.split.by == "column":
+            refuse_stray_labels(str(spec.split.column), table)
+        is_test = drawn_test_rows(spec, table) if declared is None else declared[ledger.kept]
+        table = replace(table, is_test=is_test)
         _check_split(spec, table)
     _check_response(spec, table)
 

@@ -12,7 +12,7 @@ from heldout.errors import located
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.prepare.shaping import Problem, Shaped, undefined_problems
-from heldout.prepare.splitting import declared_test_rows, look_ahead, reaching_into
+from heldout.prepare.splitting import look_ahead, reaching_into
 from heldout.prepare.table import Mask
 
 
@@ -57,9 +57,12 @@ def drop_unusable(ledger: Ledger, frame: pd.DataFrame, spec: Dataset, used: list
             ledger.drop(frame[name].isna().to_numpy(), f'no value in "{name}"', "missing", column=name)
     for name in sorted({model.weights for model in spec.all_models.values() if model.weights}):
         ledger.drop((frame[name] == 0).to_numpy(), f'a weight of 0 in "{name}"', "weight", column=name)
-    ahead = look_ahead(spec, used)
-    if ahead and spec.split.by in ("time", "column"):
-        column = frame[spec.split.column]
-        is_test = declared_test_rows(spec.split, column)
-        rows = reaching_into(frame[ahead[0]], ahead[1], ~is_test & column.notna().to_numpy(), is_test)
+
+
+def drop_look_ahead(
+    ledger: Ledger, frame: pd.DataFrame, spec: Dataset, used: list[str], is_test: Mask
+) -> None:
+    if ahead := look_ahead(spec, used):
+        is_training = ~is_test & frame[spec.split.column].notna().to_numpy()
+        rows = reaching_into(frame[ahead[0]], ahead[1], is_training, is_test)
         ledger.drop(rows, "a training row that looks ahead into the test period", "look-ahead")

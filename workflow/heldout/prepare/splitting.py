@@ -30,25 +30,55 @@ def _strata(spec: Dataset, frame: pd.DataFrame) -> Codes:
     return sorted_codes(Evaluator(frame).value(spec.response))
 
 
-def declared_test_rows(split: Split, column: pd.Series) -> Mask:
-    """For a split by time or by column, which the data alone decides."""
-    if split.by == "column":
-        labels = as_labels(column)
-        return np.asarray(
-            labels.isin([label for label in labels.cat.categories if label.casefold() == "test"])
+def _latest_share(split: Split, times: pd.Series, kept: Mask) -> Mask:
+    if kind_of(times) not in ("time", "number"):
+        raise HeldoutError(
+            f'column "{split.column}" is a {kind_of(times)}, so it has no latest values. '
+            "Declare it under columns, with type: time and its format."
         )
-    start = str(split.test_from)
-    if kind_of(column) == "time":
-        return np.asarray(column >= parse_time(start))
-    if kind_of(column) == "number" and (number := number_in(start)) is not None:
-        return np.asarray(column >= number)
+    distinct = np.unique(times[kept])
+    if not len(distinct):
+        return np.zeros(len(times), bool)
+    held_out = max(1, min(round(split.test * len(distinct)), len(distinct) - 1))
+    return np.asarray(times >= distinct[-held_out])
+
+
+def in_test_period(split: Split, times: pd.Series, kept: Mask) -> Mask:
+    """The test rows of a split by time. A share is one of the times that the `kept` rows have."""
+    if split.test_from is None:
+        return _latest_share(split, times, kept)
+    if kind_of(times) == "time":
+        return np.asarray(times >= parse_time(split.test_from))
+    if kind_of(times) == "number" and (number := number_in(split.test_from)) is not None:
+        return np.asarray(times >= number)
     raise HeldoutError(
-        f'column "{split.column}" is a {kind_of(column)}, so it cannot be compared with {start}. '
+        f'column "{split.column}" is a {kind_of(times)}, so it cannot be compared with {split.test_from}. '
         f"Declare it under columns, with type: time and its format."
     )
 
 
-def choose_test_rows(spec: Dataset, table: Table) -> Mask:
+def declared_test_rows(split: Split, frame: pd.DataFrame, kept: Mask) -> Mask | None:
+    """For a split by time or by column, which the data alone decides."""
+    if split.by == "time":
+        return in_test_period(split, frame[split.column], kept)
+    if split.by != "column":
+        return None
+    labels = as_labels(frame[split.column])
+    return np.asarray(labels.isin([label for label in labels.cat.categories if label.casefold() == "test"]))
+
+
+def refuse_stray_labels(column: str, table: Table) -> None:
+    labels = as_labels(table.frame[column])
+    stray = labels.isin([one for one in labels.cat.categories if one.casefold() not in SPLITS]).to_numpy()
+    if stray.any():
+        raise HeldoutError(
+            f'column "{column}" should hold train and test, but holds '
+            f'"{labels[stray].iloc[0]}" ({table.locate(stray)}).'
+        )
+
+
+def drawn_test_rows(spec: Dataset, table: Table) -> Mask:
+    """For a split at random or by group."""
     split = spec.split
     generator = np.random.default_rng(split.seed)
     is_test = np.zeros(len(table), bool)
@@ -62,19 +92,6 @@ def choose_test_rows(spec: Dataset, table: Table) -> Mask:
         groups = sorted_codes(table.frame[split.column])
         count = int(groups.max()) + 1
         is_test = np.isin(groups, generator.permutation(count)[: max(1, round(split.test * count))])
-    elif split.by != "none":
-        column = table.frame[split.column]
-        if split.by == "column":
-            labels = as_labels(column)
-            stray = labels.isin(
-                [one for one in labels.cat.categories if one.casefold() not in SPLITS]
-            ).to_numpy()
-            if stray.any():
-                raise HeldoutError(
-                    f'column "{split.column}" should hold train and test, but holds '
-                    f'"{labels[stray].iloc[0]}" ({table.locate(stray)}).'
-                )
-        is_test = declared_test_rows(split, column)
     return is_test
 
 

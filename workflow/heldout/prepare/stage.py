@@ -1,6 +1,7 @@
 """The prepare stage: read a dataset's source and write its clean table."""
 
 import shutil
+from dataclasses import asdict
 from functools import partial
 
 from heldout import paths
@@ -58,7 +59,14 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
         paths.clean_table(dataset.name), table, spec.split.column if spec.split.by == "column" else None
     )
     sources = [
-        {"name": file.name, "origin": file.origin, "sha256": file.sha256, "verified": file.verified}
+        {
+            "name": file.name,
+            "origin": file.origin,
+            "url": file.url,
+            "sha256": file.sha256,
+            "verified": file.pin is not None,
+            "pin": file.pin and asdict(file.pin),
+        }
         for file in files
     ]
     written = {"digest": digest, "sources": sources, "sha256": sha256_of(paths.clean_table(dataset.name))}

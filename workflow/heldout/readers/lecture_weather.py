@@ -30,6 +30,8 @@ def read_lecture_weather(paths: Sequence[Path]) -> RawTable:
 def _read_file(path: Path) -> pd.DataFrame:
     with located(str(path)):
         frame = read_columns(path, ",", "utf8", texts=["time"], numbers=MEASUREMENTS)
+        if frame.empty:
+            raise HeldoutError("it has a header but no rows.")
         # strptime would also take a shorter number, as some other hour.
         whole = frame["time"].where(frame["time"].str.fullmatch("[0-9]{10}"))
         frame.insert(1, "clock", parse_clock(whole, "%Y%m%d%H", frame["time"], "YYYYMMDDHH"))

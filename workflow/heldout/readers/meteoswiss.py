@@ -1,7 +1,7 @@
 """MeteoSwiss's open hourly files: one for each station and period."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -23,12 +23,22 @@ VARIABLES = {
 }
 # Where two parts hold the same hour, the earlier one here is kept: it has had longer to be corrected.
 PARTS = ("historical", "recent", "now")
+NEW_HOURS_FROM = pd.Timestamp("2018-01-01")
+OLD_HOURS = (
+    "MeteoSwiss changed what an hour means at the start of 2018: 16:00 stood for 15:50 to 16:40 before, and "
+    "stands for 15:10 to 16:00 since. The {count:,} earlier hours are taken as written, so their effects of "
+    "the hour of day are 40 minutes off those of later years."
+)
+LONG_GAP = pd.Timedelta(days=7)
 REPEATED = "a station's hour that another of its files also holds"
 
 
 def read_meteoswiss(paths: Sequence[Path]) -> RawTable:
     """A row for every hour that any station has. A station that lacks the hour is missing there."""
-    rows = pd.concat([_read_file(path) for path in paths], ignore_index=True)
+    parts = [part for part in map(_read_file, paths) if len(part)]
+    if not parts:
+        raise HeldoutError(f"{paths[0]}: it has a header but no rows.")
+    rows = pd.concat(parts, ignore_index=True)
     keys = ["station", "clock"]
     distinct = rows.sort_values("part", kind="stable").drop_duplicates([*keys, "part", *VARIABLES.values()])
     _refuse_conflicts(distinct[distinct.duplicated([*keys, "part"], keep=False)])
@@ -47,18 +57,32 @@ def read_meteoswiss(paths: Sequence[Path]) -> RawTable:
         table.notes.append((None, f"Overlapping files disagree on {revised:,} rows; kept {order}."))
     for name in table.frame.columns[table.frame.isna().all()]:
         table.notes.append((name, "The station's files hold no value for it."))
+    table.notes += [(None, note) for note in _notes_on_hours(table.frame["clock"])]
     return table
 
 
+def _notes_on_hours(clock: pd.Series) -> Iterator[str]:
+    if count := int((clock < NEW_HOURS_FROM).sum()):
+        yield OLD_HOURS.format(count=count)
+    for place in np.flatnonzero(clock.diff() > LONG_GAP):
+        yield (
+            f"No file has the hours between {clock[place - 1]:%Y-%m-%d} and {clock[place]:%Y-%m-%d}. "
+            "If the files were fetched in different years, delete them all and fetch them again."
+        )
+
+
 def _read_file(path: Path) -> pd.DataFrame:
+    words = re.split(r"[_.]", path.name)
     with located(str(path)):
         texts = ["station_abbr", "reference_timestamp"]
         frame = read_columns(path, ";", "cp1252", texts=texts, numbers=list(VARIABLES))
+        # On 1 January a `recent` file has no hour yet.
+        if frame.empty and not {"recent", "now"} & set(words):
+            raise HeldoutError("it has a header but no rows.")
         if (nameless := frame["station_abbr"] == "").any():
             raise HeldoutError(f"data row {nameless.argmax() + 1:,} names no station.")
         stamps = frame.pop("reference_timestamp")
         frame["clock"] = parse_clock(stamps, "%d.%m.%Y %H:%M", stamps, "dd.mm.yyyy HH:MM")
-    words = re.split(r"[_.]", path.name)
     part = next((rank for rank, name in enumerate(PARTS) if name in words), len(PARTS))
     return frame.rename(columns={"station_abbr": "station", **VARIABLES}).assign(part=part, path=str(path))
 
@@ -92,8 +116,6 @@ def read_columns(
     if wrong := [name for name in types if names.count(name) != 1]:
         more = f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else ""
         raise HeldoutError(f'it needs exactly one column "{wrong[0]}"{more}. Is it the right file?')
-    if table.num_rows == 0:
-        raise HeldoutError("it has a header but no rows.")
     frame = table.select(list(types)).to_pandas()
     for row, column in np.argwhere(np.isinf(frame[numbers].to_numpy()))[:1]:
         raise HeldoutError(f'column "{numbers[column]}" is infinite in data row {row + 1:,}.')

@@ -12,6 +12,7 @@ from heldout.report import formats
 from heldout.report.formats import number
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.tables import Grid, description_grid, metric_heading, term_label, with_reference_rows
+from heldout.report.wording import errors_name
 from heldout.result_files import ModelFiles
 
 MOST_TERMS, MODELS_ACROSS = 200, 4
@@ -96,10 +97,9 @@ def _cells(results: DatasetResults, model: ModelFiles) -> tuple[dict[str, str], 
             terms[term_label(row)] = number(row.estimate, 4) + (
                 "" if pd.isna(row.std_error) else f"\n{number(row.std_error)}"
             )
-    kind = "robust (QuantReg)" if summary["family"] == "laplace" else summary["errors"]["kind"]
     below = {
         "Family": summary["family"] + (f", event {summary['event']}" if summary["event"] else ""),
-        "Standard errors": "none (ridge)" if summary["ridge"] else kind,
+        "Standard errors": "none (ridge)" if summary["ridge"] else errors_name(summary),
         "Rows fitted": f"{fitted['n']:,} of {summary['n_total']:,}",
         "AIC on the training rows": number(summary["aic"], 5),
     }

@@ -6,6 +6,7 @@ from typing import Any
 from heldout import paths
 from heldout.config.dataset import BASELINE
 from heldout.files import write_text
+from heldout.listing import Entry, Unreachable
 from heldout.report.page import render
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.wording import leading_model, stated_score
@@ -28,17 +29,21 @@ def _summary(name: str) -> dict[str, Any]:
     }
 
 
-def write_index(listing: list[dict[str, Any]], has_lessons: bool) -> None:
-    entries = [
-        entry | (_summary(entry["dataset"]) if entry["state"] == "current" else {}) for entry in listing
-    ]
-    tally: Counter[str] = sum((entry.get("claims", Counter()) for entry in entries), Counter())
+def write_index(listing: list[Entry], unreachable: list[Unreachable], has_lessons: bool) -> None:
+    summaries = {entry.dataset: _summary(entry.dataset) for entry in listing if entry.status == "current"}
+    tally: Counter[str] = sum((summary["claims"] for summary in summaries.values()), Counter())
     # A failed run leaves the lessons as they were, quoting results that may be gone.
     lessons = (
         has_lessons
-        and all(entry["state"] != "failed" for entry in listing)
+        and all(entry.status != "failed" for entry in listing)
         and (paths.RESULTS / "lessons.html").is_file()
     )
-    write_text(
-        paths.RESULTS / "index.html", render("index.html", entries=entries, tally=tally, has_lessons=lessons)
+    page = render(
+        "index.html",
+        entries=listing,
+        summaries=summaries,
+        unreachable=unreachable,
+        tally=tally,
+        has_lessons=lessons,
     )
+    write_text(paths.RESULTS / "index.html", page)

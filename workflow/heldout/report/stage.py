@@ -105,4 +105,6 @@ def report(name: str, stamp: dict[str, Any]) -> None:
     hashes = {
         path.relative_to(folder).as_posix(): sha256_of(path) for path in files if path != folder / MANIFEST
     }
-    write_json(folder / MANIFEST, {"format": 1, **stamp, "files": hashes})
+    # For the terminal, which reads no table.
+    headline = {"answer": wording.short_answer(results), "verdict": results.audit["verdict"]}
+    write_json(folder / MANIFEST, {"format": 1, **stamp, **headline, "files": hashes})

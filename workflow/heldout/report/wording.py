@@ -105,6 +105,20 @@ def answer(results: DatasetResults) -> str:
     return " ".join(sentences)
 
 
+def short_answer(results: DatasetResults) -> str:
+    """A few words, for a row of a table."""
+    model, split = leading_model(results), results.held_out or "train"
+    if model is None or results.score(model, split, results.plain_metric) is None:
+        return "no model could be scored"
+    metric = f"{'cv' if split == 'cv' else SPLIT_NAMES[split]} {metric_in_sentence(results.plain_metric)}"
+    score = f"{metric} {stated_score(results, model, split, with_interval=False)}"
+    if model == BASELINE:
+        return f"no model beats the baseline: {score}"
+    doubt = results.comparison(model, "baseline")
+    against = "not clearly below the baseline's" if doubt and doubt.verdict != BETTER else "baseline"
+    return f"{model}: {score} ({against} {stated_score(results, BASELINE, split, with_interval=False)})"
+
+
 def describe_split(results: DatasetResults) -> str:
     split, periods = results.overview["split"], results.overview["periods"]
     text = {
@@ -116,7 +130,11 @@ def describe_split(results: DatasetResults) -> str:
             f"A random {split['test']:.0%} of the values of {split['column']} are held out, each with all "
             f"its rows (seed {split['seed']})."
         ),
-        "time": f"The rows from {split['test_from']} on are held out.",
+        "time": (
+            f"The rows from {split['test_from']} on are held out."
+            if split["test_from"]
+            else f"The rows with the latest {split['test']:.0%} of the times are held out."
+        ),
         "column": f"The column {split['column']} says which rows are held out.",
         "none": "There is no test set: the coefficients come from all rows.",
     }[split["by"]]
@@ -134,6 +152,10 @@ def describe_split(results: DatasetResults) -> str:
         ]
         text += f" The column {periods['column']} runs {', and '.join(spans)}."
     return text
+
+
+def errors_name(summary: dict[str, Any]) -> str:
+    return "robust (QuantReg)" if summary["family"] == "laplace" else str(summary["errors"]["kind"])
 
 
 def coefficient_unit(results: DatasetResults, summary: dict[str, Any], shape: dict[str, Any] | None) -> str:

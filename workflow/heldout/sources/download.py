@@ -5,15 +5,15 @@ from pathlib import Path
 
 from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError, UnreachableError
-from heldout.files import PARTIAL_SUFFIX, sha256_of
+from heldout.files import PARTIAL_SUFFIX
 from heldout.sources.archives import ZIP_MAGIC, extract_member, starts_with
-from heldout.sources.checks import is_pinned, is_web_page, mismatches
+from heldout.sources.checks import Checked, check, is_web_page, notice_in
 from heldout.sources.origins import public
 from heldout.sources.transfer import TransferError, transfer
 
 
-def download(file: RemoteFile, partial: Path) -> tuple[str, str]:
-    """Leave the checked file at `partial`, and return its SHA-256 and the URL that gave it.
+def download(file: RemoteFile, partial: Path) -> tuple[Checked, str]:
+    """Leave the checked file at `partial`, and return its checksums and the URL that gave it.
 
     An UnreachableError holds a line for each URL. Wrong bytes from any URL make it a plain
     HeldoutError instead, unless a later URL gives the right ones.
@@ -22,14 +22,14 @@ def download(file: RemoteFile, partial: Path) -> tuple[str, str]:
     wrong = False
     for url in file.urls:
         try:
-            sha256 = _from_url(url, file, partial)
+            checked = _from_url(url, file, partial)
         except (TransferError, HeldoutError) as error:
             failures.append(f"  {public(url)}: {error}")
             wrong = wrong or isinstance(error, HeldoutError)
             continue
         if wrong:
             print(f"{file.name} came from {public(url)}, after:", *failures, sep="\n", file=sys.stderr)
-        return sha256, public(url)
+        return checked, public(url)
     if wrong:
         raise HeldoutError(
             "\n".join(
@@ -41,20 +41,22 @@ def download(file: RemoteFile, partial: Path) -> tuple[str, str]:
     raise UnreachableError("\n".join(failures))
 
 
-def _from_url(url: str, file: RemoteFile, partial: Path) -> str:
+def _from_url(url: str, file: RemoteFile, partial: Path) -> Checked:
     content_type = transfer(url, partial, file.name)
-    sha256 = sha256_of(partial)
-    if is_pinned(file) and not mismatches(partial, sha256, file):
-        return sha256
+    checked = check(partial, file)
+    if checked.pin:
+        return checked
     if is_web_page(partial, content_type):
-        raise TransferError("it sent a web page, such as a login page, in place of the file")
+        raise TransferError("it sent a web page, such as a login page or a notice, in place of the file")
+    if notice := notice_in(partial):
+        raise TransferError(f'it sent a notice in place of the file: "{notice}"')
     if file.member and starts_with(partial, ZIP_MAGIC):
         archive = partial.replace(partial.with_suffix(f".zip{PARTIAL_SUFFIX}"))
         try:
             extract_member(archive, file.member, partial)
         finally:
             archive.unlink()
-        sha256 = sha256_of(partial)
-    if failed := mismatches(partial, sha256, file):
-        raise HeldoutError("\n  ".join(["wrong checksum", *failed]))
-    return sha256
+        checked = check(partial, file)
+    if checked.mismatches:
+        raise HeldoutError("\n  ".join(["wrong checksum", *checked.mismatches]))
+    return checked

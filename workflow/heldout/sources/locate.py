@@ -9,7 +9,7 @@ from heldout.errors import HeldoutError, suggest
 from heldout.files import sha256_of
 from heldout.paths import RAW, SAMPLES
 from heldout.sources import origins
-from heldout.sources.checks import mismatch
+from heldout.sources.checks import Pin, mismatch
 from heldout.sources.lock import writing_in
 from heldout.sources.store import SourceFile, fetch
 
@@ -53,7 +53,7 @@ def _visible(folder: Path) -> list[Path]:
 
 
 def _unpinned(paths: list[Path], origin: str) -> list[SourceFile]:
-    return [SourceFile(path.name, path, sha256_of(path), origin, verified=False) for path in paths]
+    return [SourceFile(path.name, path, sha256_of(path), origin) for path in paths]
 
 
 def _local_file(path: Path, pinned: str | None) -> SourceFile:
@@ -74,7 +74,7 @@ def _local_file(path: Path, pinned: str | None) -> SourceFile:
             f"{path} is not the file that the dataset asks for:\n{mismatch('sha256', pinned, sha256)}\n"
             "Restore the file or, if the change is meant, update sha256 in the dataset file."
         )
-    return SourceFile(path.name, path, sha256, origins.LOCAL, verified=bool(pinned))
+    return SourceFile(path.name, path, sha256, origins.LOCAL, Pin("sha256", pinned) if pinned else None)
 
 
 def _stand_in(folder: Path, reader: str, settings: StandIn) -> list[Path]:

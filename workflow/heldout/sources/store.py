@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heldout.errors import HeldoutError, UnreachableError
-from heldout.files import atomic, sha256_of
+from heldout.files import atomic
 from heldout.paths import RAW
 from heldout.sources.archives import is_cut_short, zip_names
-from heldout.sources.checks import is_pinned, is_web_page, mismatches
+from heldout.sources.checks import Checked, Pin, check, is_web_page
 from heldout.sources.lock import writing_in
 from heldout.sources.origins import BY_HAND, MIRROR, public, record_origin, recorded_origin, sidecar
 
@@ -30,8 +30,15 @@ class SourceFile:
     sha256: str
     origin: str
     """A URL or one of the phrases in `origins`. Never an absolute path: it is printed in reports."""
-    verified: bool
-    """Whether it matched a pinned checksum."""
+    pin: Pin | None = None
+    """The checksum that it matched."""
+    url: str | None = None
+    """The address that it stands for, also when it came from a mirror or by hand."""
+
+
+def _source_file(file: RemoteFile, path: Path, checked: Checked, origin: str) -> SourceFile:
+    url = public(file.urls[0]) if origin in (BY_HAND, MIRROR) else origin
+    return SourceFile(file.name, path, checked.sha256, origin, checked.pin, url)
 
 
 def at_hand(source_name: str, file: RemoteFile, mirror: Path | None) -> Path | None:
@@ -65,25 +72,25 @@ def fetch(
 
 
 def _kept(file: RemoteFile, path: Path) -> SourceFile:
-    sha256 = _checked(file, path, path, "Delete it to fetch it again, or put the right file there.")
-    origin = recorded_origin(path, sha256)
-    if not is_pinned(file) and origin not in (BY_HAND, MIRROR, *map(public, file.urls)):
+    checked = _checked(file, path, path, "Delete it to fetch it again, or put the right file there.")
+    origin = recorded_origin(path, checked.sha256)
+    if not checked.pin and origin not in (BY_HAND, MIRROR, *map(public, file.urls)):
         raise HeldoutError(
             f"{path} came from {origin}, which the dataset no longer lists, and no checksum says that it is "
             f"the same file. Delete it to fetch the new one, or delete {sidecar(path)} to keep it."
         )
-    return SourceFile(file.name, path, sha256, origin, is_pinned(file))
+    return _source_file(file, path, checked, origin)
 
 
 def _copied(file: RemoteFile, original: Path, path: Path) -> SourceFile:
     with atomic(path) as partial:
         shutil.copyfile(original, partial)
-        sha256 = _checked(
+        checked = _checked(
             file, partial, original, "It was not used. Replace it, or take it out of the mirror."
         )
         # Before the move, so that a kill between the two cannot leave a file with no record.
-        record_origin(path, sha256, MIRROR)
-    return SourceFile(file.name, path, sha256, MIRROR, is_pinned(file))
+        record_origin(path, checked.sha256, MIRROR)
+    return _source_file(file, path, checked, MIRROR)
 
 
 def _downloaded(file: RemoteFile, path: Path, offline: bool) -> SourceFile:
@@ -94,17 +101,17 @@ def _downloaded(file: RemoteFile, path: Path, offline: bool) -> SourceFile:
     from heldout.sources.download import download
 
     with atomic(path) as partial:
-        sha256, url = download(file, partial)
-        record_origin(path, sha256, url)
-    return SourceFile(file.name, path, sha256, url, is_pinned(file))
+        checked, url = download(file, partial)
+        record_origin(path, checked.sha256, url)
+    return _source_file(file, path, checked, url)
 
 
-def _checked(file: RemoteFile, path: Path, shown_as: Path, remedy: str) -> str:
-    """The SHA-256 of a file at hand, if it passes."""
-    sha256 = sha256_of(path)
-    failed = mismatches(path, sha256, file)
-    if is_pinned(file) and not failed:
-        return sha256
+def _checked(file: RemoteFile, path: Path, shown_as: Path, remedy: str) -> Checked:
+    """The checksums of a file at hand, if it passes."""
+    checked = check(path, file)
+    if checked.pin:
+        return checked
+    failed = list(checked.mismatches)
     if file.member in zip_names(path):
         failed.append(f'  It is the whole zip archive, and only its member "{file.member}" belongs there.')
     elif is_web_page(path):
@@ -115,7 +122,7 @@ def _checked(file: RemoteFile, path: Path, shown_as: Path, remedy: str) -> str:
         raise HeldoutError(
             "\n".join([f"{shown_as} is not the file that the dataset asks for:", *failed, remedy])
         )
-    return sha256
+    return checked
 
 
 def _how_to_supply(source_name: str, missing: Sequence[RemoteFile], mirror: Path | None, tried: str) -> str:

@@ -1,81 +1,103 @@
-"""One URL to one file, with time-outs, bounded retries and a progress bar."""
+"""One URL to one file, with time-outs, urllib3's retries and a progress bar."""
 
 import socket
+import ssl
 import sys
 import threading
-import time
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 from urllib.parse import urlsplit
 
 import requests
-import urllib3.exceptions
+from requests.adapters import HTTPAdapter
 from tqdm import tqdm
+from urllib3 import Retry, exceptions
 
 from heldout.sources.archives import is_cut_short
 
-PASSING_STATUSES = frozenset({408, 425, 429, 500, 502, 503, 504})
+CONNECT_SECONDS, STALL_SECONDS = 5.0, 20.0
+LONGEST_WAIT_SECONDS = 60
 CHUNK = 2**16
-
-
-@dataclass(frozen=True)
-class Patience:
-    connect: float = 5
-    """Seconds to find a host's address, and to connect to it."""
-    read: float = 20
-    """Seconds of silence after which a connection counts as stalled."""
-    attempts: int = 3
-    backoff: float = 1
-    """Seconds before the second attempt, doubled for each later one."""
-
-
-PATIENCE = Patience()
+HEADERS = {"Accept-Encoding": "identity", "User-Agent": "heldout"}
 
 
 class TransferError(Exception):
     """Why a URL did not give a file."""
 
 
-class _PassingError(TransferError):
-    """A failure that may be gone a moment later."""
+class IncompleteReplyError(exceptions.ProtocolError):
+    """A body that is not whole, although the connection ended in good order."""
+
+
+class BoundedRetry(Retry):
+    """Waits as long as Retry-After asks, or gives up: it never comes back sooner."""
+
+    def get_retry_after(self, response: Any) -> float | None:
+        try:
+            seconds = super().get_retry_after(response)
+        except exceptions.InvalidHeader:
+            return None
+        if seconds and seconds > LONGEST_WAIT_SECONDS:
+            asked = response.headers["Retry-After"][:40]
+            raise TransferError(f"HTTP {response.status}, and it asks for a long wait (Retry-After: {asked})")
+        return seconds
+
+
+# A failure to connect is not retried, so that a machine with no network finds out at once.
+RETRY = BoundedRetry(
+    total=2,
+    connect=0,
+    other=0,
+    status_forcelist=(408, 425, 429, 500, 502, 503, 504),
+    backoff_factor=1,
+    raise_on_status=False,
+)
 
 
 def transfer(url: str, target: Path, name: str) -> str:
     """Save the whole body of `url` as `target`, and return its content type."""
-    attempt = 1
-    while True:
-        try:
-            return _attempt(url, target, name)
-        except _PassingError as error:
-            if attempt >= PATIENCE.attempts:
-                raise TransferError(f"{error} ({attempt} attempts)") from None
-        time.sleep(PATIENCE.backoff * 2 ** (attempt - 1))
-        attempt += 1
-
-
-def _attempt(url: str, target: Path, name: str) -> str:
-    headers = {"Accept-Encoding": "identity", "User-Agent": "heldout"}
+    proxy = None
     try:
-        _find_host(url)
-        timeout = (PATIENCE.connect, PATIENCE.read)
-        with requests.get(url, headers=headers, stream=True, timeout=timeout) as response:
-            if response.status_code != requests.codes.ok:
-                kind = _PassingError if response.status_code in PASSING_STATUSES else TransferError
-                raise kind(f"HTTP {response.status_code}")
-            _save(response, target, name)
-    except (requests.RequestException, urllib3.exceptions.HTTPError, ValueError) as error:
-        raise _explained(error) from None
-    if target.stat().st_size == 0:
-        raise _PassingError("the reply was empty")
-    if is_cut_short(target):
-        raise _PassingError("the reply was cut short")
-    return response.headers.get("Content-Type", "")
+        proxy = requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url))
+        if not proxy:
+            _find_host(url)
+        return _get(url, target, name)
+    except TransferError as error:
+        reason = str(error)
+    except (requests.RequestException, exceptions.HTTPError, ValueError) as error:
+        reason = _reason(error, is_proxied=bool(proxy))
+    if proxy:
+        # What stands before an @ is a password.
+        reason += f" (by way of the proxy {proxy.rpartition('@')[2]}; check http_proxy and https_proxy)"
+    raise TransferError(reason)
+
+
+def _get(url: str, target: Path, name: str) -> str:
+    retry: Retry = RETRY
+    while True:
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=retry))
+            response = session.get(
+                url, headers=HEADERS, stream=True, timeout=(CONNECT_SECONDS, STALL_SECONDS)
+            )
+            with response:
+                if response.status_code == requests.codes.proxy_authentication_required:
+                    raise TransferError("the proxy asks for a user name and password (HTTP 407)")
+                if response.status_code != requests.codes.ok:
+                    raise TransferError(f"HTTP {response.status_code}")
+                try:
+                    _save(response, target, name)
+                    return response.headers.get("Content-Type", "")
+                except exceptions.HTTPError as error:
+                    # urllib3's attempts end at the headers, so a broken body is counted among them here.
+                    retry = response.raw.retries.increment("GET", url, error=error)
+        retry.sleep()
 
 
 def _find_host(url: str) -> None:
     """Socket time-outs do not cover name resolution, which can hang for a minute with no network."""
-    if requests.utils.select_proxy(url, requests.utils.get_environ_proxies(url)):
-        return
     host = urlsplit(url).hostname
     found = threading.Event()
 
@@ -88,7 +110,7 @@ def _find_host(url: str) -> None:
 
     thread = threading.Thread(target=resolve, daemon=True)
     thread.start()
-    thread.join(PATIENCE.connect)
+    thread.join(CONNECT_SECONDS)
     if not found.is_set():
         raise TransferError("the host's name could not be resolved")
 
@@ -103,33 +125,52 @@ def _save(response: requests.Response, target: Path, name: str) -> None:
         unit="B",
         unit_scale=True,
         delay=0.5,
-        mininterval=0.1 if sys.stderr.isatty() else 5,
+        disable=not sys.stderr.isatty(),
     )
     with bar, target.open("wb") as file:
         for chunk in response.raw.stream(CHUNK, decode_content=decode):
             file.write(chunk)
             bar.update(len(chunk))
-    # urllib3 checks this itself only from version 2.
-    if length.isdigit() and not response.raw.chunked and response.raw.tell() < int(length):
-        raise _PassingError("the reply was cut short")
+    if target.stat().st_size == 0:
+        raise IncompleteReplyError("the reply was empty")
+    if is_cut_short(target):
+        raise IncompleteReplyError("the reply was cut short")
 
 
-def _explained(error: Exception) -> TransferError:
-    """Failures to connect are not retried, so that a machine with no network finds out at once."""
-    if isinstance(error, requests.exceptions.ProxyError):
-        return TransferError("the proxy gave no connection")
-    if isinstance(error, requests.exceptions.SSLError):
-        return TransferError("no secure connection could be made (check the certificate)")
-    if isinstance(error, requests.ConnectTimeout):
-        return TransferError(f"no connection within {PATIENCE.connect:g} s")
-    if isinstance(error, requests.Timeout | urllib3.exceptions.TimeoutError):
-        return _PassingError(f"the connection stalled for {PATIENCE.read:g} s")
-    if isinstance(error, requests.ConnectionError):
-        if error.args and isinstance(error.args[0], urllib3.exceptions.ProtocolError):
-            return _PassingError("the connection was dropped")
-        return TransferError("no connection (refused, or no route to the host)")
-    if isinstance(error, requests.TooManyRedirects):
-        return TransferError("too many redirects")
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    """requests and urllib3 wrap the first error several times, each in its own way."""
+    while error is not None:
+        yield error
+        wrapped = (one for one in error.args if isinstance(one, BaseException))
+        error = error.__cause__ or next(wrapped, None)
+
+
+def _reason(error: Exception, is_proxied: bool) -> str:
+    causes = list(_causes(error))
+
+    def first(*kinds: type[BaseException]) -> Any:
+        return next((one for one in causes if isinstance(one, kinds)), None)
+
+    if untrusted := first(ssl.SSLCertVerificationError):
+        return f"its certificate could not be verified ({untrusted.verify_message})"
+    if first(exceptions.NewConnectionError) and is_proxied:
+        return "the proxy could not be reached"
+    if first(requests.exceptions.ProxyError):
+        return f"the proxy gave no connection ({causes[-1]})"
+    if first(ssl.SSLError, exceptions.SSLError):
+        return "no secure connection could be made"
+    if first(exceptions.NewConnectionError):
+        return "no connection (refused, or no route to the host)"
+    if first(exceptions.ConnectTimeoutError):
+        return f"no connection within {CONNECT_SECONDS:g} s"
+    if first(exceptions.TimeoutError):
+        return f"the connection stalled for {STALL_SECONDS:g} s"
+    if incomplete := first(IncompleteReplyError):
+        return str(incomplete)
+    if first(requests.TooManyRedirects):
+        return "too many redirects"
+    if isinstance(error, ValueError) and is_proxied:
+        return "this address or the proxy's is not one that can be used"
     if isinstance(error, ValueError):
-        return TransferError("it is not a valid address, or redirects to one that is not")
-    return _PassingError("the reply was cut short")
+        return "it is not a valid address, or redirects to one that is not"
+    return "the connection was dropped, and the reply cut short"

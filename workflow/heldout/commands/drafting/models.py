@@ -26,7 +26,7 @@ from heldout.errors import HeldoutError
 from heldout.language.syntax import quote
 from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare.clean import clean
-from heldout.prepare.splitting import declared_test_rows
+from heldout.prepare.splitting import in_test_period
 from heldout.readers.raw import RawTable
 
 MOST_ROWS = 50_000
@@ -126,8 +126,8 @@ def _ridge(draft: Draft, frame: pd.DataFrame) -> Any:
     split = draft.keys["split"]
     if split["by"] != "time":
         return "cv"
-    times = frame[split["column"]].dropna()
-    folds = times[~declared_test_rows(Split.model_validate(split), times)].nunique() - 1
+    times = frame[split["column"]]
+    folds = times[~in_test_period(Split.model_validate(split), times, times.notna().to_numpy())].nunique() - 1
     return "cv" if folds >= RIDGE_FOLDS else {"strength": "cv", "folds": folds}
 
 

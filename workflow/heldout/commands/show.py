@@ -1,0 +1,142 @@
+"""`heldout show`: a dataset's answer and one model, in the manner of R's summary()."""
+
+import textwrap
+from collections.abc import Iterator
+
+import pandas as pd
+
+from heldout import paths
+from heldout.config.settings import load_settings
+from heldout.errors import HeldoutError, suggest
+from heldout.pipeline.state import State
+from heldout.report import wording
+from heldout.report.formats import metric_in_sentence, number
+from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.tables import term_label
+from heldout.result_files import ModelFiles
+
+WIDTH = 100
+MOST_ROWS, LARGEST_ROWS = 200, 20
+STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
+SMALLEST_P = 2e-16
+STATISTICS = {
+    "r2": "R²",
+    "adjusted_r2": "Adjusted R²",
+    "deviance": "Deviance",
+    "dispersion": "Dispersion",
+    "log_likelihood": "Log-likelihood",
+    "aic": "AIC",
+}
+
+
+def _paragraph(text: str, first: str = "", rest: str = "") -> str:
+    return textwrap.fill(text, WIDTH, initial_indent=first, subsequent_indent=rest, break_on_hyphens=False)
+
+
+def _figure(value: float) -> str:
+    return "NA" if pd.isna(value) else f"{value:.5g}"
+
+
+def _p_value(value: float) -> str:
+    if pd.isna(value):
+        return "NA    "
+    stars = next((mark for level, mark in STARS if value < level), "")
+    return f"{f'<{SMALLEST_P:g}' if value < SMALLEST_P else f'{value:.3g}'} {stars:<3}"
+
+
+def _coefficients(model: ModelFiles, table: pd.DataFrame) -> Iterator[str]:
+    if len(table) > MOST_ROWS:
+        yield f"The {LARGEST_ROWS} of {len(table):,} that move the prediction most (all: {model.folder}/):"
+        table = table.loc[wording.effect_sizes(table).nlargest(LARGEST_ROWS).index]
+    columns = {"Estimate": table.estimate.map(_figure)}
+    has_tests = table.std_error.notna().any()
+    if has_tests:
+        letter = "t" if model.summary.get("df_tests") else "z"
+        columns["Std. Error"] = table.std_error.map(_figure)
+        columns[f"{letter} value"] = table.statistic.map(lambda value: _figure(round(value, 3)))
+        columns[f"Pr(>|{letter}|)    "] = table.p_value.map(_p_value)
+    labels = [term_label(row) for _, row in table.iterrows()]
+    yield from map(str.rstrip, pd.DataFrame(columns).set_axis(labels).to_string().splitlines())
+    if has_tests:
+        yield "Signif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+    for note, terms in pd.Series(labels).groupby(table.note.to_numpy(), sort=False):
+        if note:
+            yield _paragraph(f"{'Every row' if len(terms) == len(table) else ', '.join(terms)}: {note}.")
+
+
+def _model(model: ModelFiles) -> Iterator[str]:
+    summary = model.summary
+    if not summary["formula"]:
+        yield f'Model {model.name}: the column "{summary["roles"]["prediction"]}", scored as it stands.'
+        return
+    yield _paragraph(f"Model {model.name}: {summary['formula']}", rest="  ")
+    if not summary["converged"]:
+        yield _paragraph(f"It could not be fitted: {summary['reason']}.")
+        return
+    facts = [f"Family: {summary['family']}", f"link: {summary['link']}"]
+    if summary["event"]:
+        facts.append(f"event: {summary['event']}")
+    if summary["ridge"]:
+        facts.append(f"ridge penalty: {number(summary['ridge']['strength'])}")
+    else:
+        facts.append(f"errors: {wording.errors_name(summary)}")
+    yield "; ".join(facts)
+    if (summary["final_fit"] or {}).get("converged"):
+        yield f"\nCoefficients, fitted on all {summary['n_total']:,} rows:"
+        yield from _coefficients(model, model.table("final_coefficients"))
+    else:
+        yield f"\nCoefficients, fitted on {summary['n']:,} of {summary['n_total']:,} rows:"
+        yield from _coefficients(model, model.table("coefficients"))
+    statistics = [f"{name} {number(summary[key], 5)}" for key, name in STATISTICS.items() if summary[key]]
+    if summary["df_residual"] is not None:
+        statistics.append(f"{summary['df_residual']:,} residual degrees of freedom")
+    yield "\n" + _paragraph(f"On the training rows: {'; '.join(statistics)}.")
+
+
+def _scores(results: DatasetResults, model: str) -> Iterator[str]:
+    for split, name in SPLIT_NAMES.items():
+        if results.score(model, split, results.plain_metric):
+            metric = metric_in_sentence(results.plain_metric)
+            yield f"{name.capitalize()} {metric}: {wording.stated_score(results, model, split)}"
+
+
+def _warnings(results: DatasetResults, model: str) -> Iterator[str]:
+    raised = [one for one in results.audit["findings"] if one["severity"] in ("warn", "fail")]
+    bearing = [one for one in raised if one["model"] in (None, model)]
+    yield "\nWarnings:" if bearing else "\nNo warning on the data or on this model."
+    for one in bearing:
+        yield _paragraph(f"{one['severity']}, {one['check']}: {one['message']}", "- ", "  ")
+    if len(raised) > len(bearing):
+        yield f"The page has {len(raised) - len(bearing):,} on other models."
+
+
+def _require_results(state: State, name: str) -> None:
+    state.catalogue.require(name, "heldout show")
+    entry = state.entry(name)
+    if entry.status == "failed":
+        raise HeldoutError(f'the last run of "{name}" failed: {entry.reasons[0]}')
+    if entry.status == "not built":
+        built = [one for one in state.catalogue.fallbacks(name) if state.is_current(one)]
+        instead = f' "{built[0]}" was built in its place.' if built else ""
+        raise HeldoutError(
+            f'"{name}" has no results.{instead} Build it with: '
+            f"snakemake --cores 2 {paths.RESULTS / name / 'report.html'}"
+        )
+    if entry.status == "out of date":
+        print("OUT OF DATE: the data, settings or code have changed since this run. Run snakemake again.\n")
+
+
+def show(name: str, model: str | None) -> None:
+    state = State(load_settings({}))
+    _require_results(state, name)
+    results = DatasetResults(name)
+    model = model or wording.leading_model(results) or list(results.models)[-1]
+    if model not in results.models:
+        raise HeldoutError(f'"{name}" has no model "{model}". {suggest(model, results.models)}')
+    print(results.title)
+    if results.mark:
+        print(f"{results.mark}.")
+    print(_paragraph(wording.answer(results)), end="\n\n")
+    for line in (*_model(results.models[model]), *_scores(results, model), *_warnings(results, model)):
+        print(line)
+    print(f"\nModels: {', '.join(results.models)}\nPage: {results.folder / 'report.html'}")

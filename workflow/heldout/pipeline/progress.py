@@ -1,0 +1,58 @@
+"""A line for each finished job, in place of Snakemake's own account of the run.
+
+Only the terminal is filtered: .snakemake/log/ keeps all of it, and --verbose shows it.
+"""
+
+import logging
+from typing import Any
+
+from snakemake_interface_logger_plugins.common import LogEvent
+
+# What marks a job of this workflow, which gives its own reason when it fails.
+OWN_COMMAND = "heldout stage "
+NOTHING_TO_DO = "Nothing to be done"
+# Snakemake says these after any failure, beside its cause.
+AFTER_A_FAILURE = ("Exiting because a job execution failed", "At least one job did not complete")
+
+
+class Progress(logging.Filter):
+    def __init__(self, terminal: "logging.StreamHandler[Any]") -> None:
+        super().__init__()
+        self.terminal = terminal
+        self.jobs: dict[int, str] = {}
+        self.finished = ""
+        self.failed: dict[str, list[str]] = {}
+        """The logs of each job of this workflow that failed."""
+
+    def _say(self, line: str) -> None:
+        print(line, file=self.terminal.stream, flush=True)
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        fields, text = vars(record), str(record.msg)
+        match fields.get("event"):
+            case LogEvent.JOB_INFO:
+                self.jobs[fields["jobid"]] = " ".join([fields["rule_name"], *fields["wildcards"].values()])
+            case LogEvent.JOB_FINISHED:
+                self.finished = self.jobs.get(fields["job_id"], "")
+            case LogEvent.PROGRESS:
+                self._say(f"[{fields['done']}/{fields['total']}] {self.finished}")
+            case LogEvent.JOB_ERROR if OWN_COMMAND in (fields["shellcmd"] or ""):
+                job = self.jobs.get(fields["jobid"], fields["rule_name"])
+                if job not in self.failed:
+                    self._say(f"[failed] {job}")
+                self.failed[job] = list(fields["log"])
+            case _ if record.levelno >= logging.WARNING:
+                return not any(phrase in text for phrase in (OWN_COMMAND, *AFTER_A_FAILURE))
+            case _:
+                return text.startswith(NOTHING_TO_DO)
+        return False
+
+
+def show_progress(logger: logging.Logger) -> Progress | None:
+    """None where a logger plugin has taken the terminal."""
+    for handler in logger.handlers:
+        if isinstance(handler, logging.StreamHandler) and not isinstance(handler, logging.FileHandler):
+            progress = Progress(handler)
+            handler.addFilter(progress)
+            return progress
+    return None
