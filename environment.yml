@@ -13,7 +13,7 @@ dependencies:
   - pandas>=3.0
   - pillow>=11
   - pyarrow>=21
-  - pydantic>=2.11.10
+  - pydantic>=2.12
   - pygments>=2.19
   - rdata>=1.0
   - requests>=2.32.3

@@ -14,9 +14,9 @@ from ruamel.yaml import YAML
 from heldout.config.load import Catalogue
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
-from heldout.pipeline.jobs import run_stage
-from heldout.pipeline.state import State
-from heldout.result_files import read_result
+from heldout.jobs.run import run_stage
+from heldout.planning.state import State
+from heldout.store.results import read_result
 
 ROOT = Path(__file__).resolve().parent.parent
 SHARED = ROOT.parent / "shared"
@@ -58,7 +58,8 @@ class Study:
         return self.write(data, models={"m": {"formula": formula, **model}}, **keys).run(until=until)
 
     def command(self, *arguments, cores=2, root=ROOT):
-        snakefile = ["-s", str(root / "Snakefile"), "-d", str(self.folder)]
+        """With no `root`, the study's own Snakefile."""
+        snakefile = ["-s", str((root or self.folder) / "Snakefile"), "-d", str(self.folder)]
         return [sys.executable, "-m", "snakemake", *snakefile, "--cores", str(cores), *arguments]
 
     def snakemake(self, *arguments, cores=2, root=ROOT, **environment):
@@ -69,6 +70,7 @@ class Study:
             text=True,
             timeout=900,
             env={**os.environ, "HELDOUT_OFFLINE": "1", **environment},
+            cwd=self.folder,
         )
 
     def results(self, name="case"):

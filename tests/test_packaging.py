@@ -181,7 +181,7 @@ def test_the_lowest_versions_that_are_allowed(outside):
     ]
     assert len(lowest) == len(PROJECT["dependencies"])
     run(programs / "pip", "install", "--no-compile", clone, *lowest, "pytest", "hypothesis", folder=outside)
-    chosen = ["models/test_against_r.py", "outputs/test_recipe.py", "sources/test_download.py"]
+    chosen = ["estimators/test_against_r.py", "inference/test_recipe.py", "sources/test_download.py"]
     run(programs / "pytest", "-q", *(f"tests/{name}" for name in chosen), folder=clone)
     check_the_installed_workflow(outside, programs)
 
@@ -190,7 +190,7 @@ def fake_python(folder, name, version):
     """This Python, but giving another version."""
     script = folder / name
     script.write_text(
-        f'#!/bin/sh\n[ "$1" = --version ] && echo Python {version} && exit\n'
+        f'#!/bin/sh\n[ "$1" = --version ] && echo "Python {version}" && exit\n'
         f'exec "{sys.executable}" -c "import sys; sys.version_info = {version}; $2"\n'
     )
     script.chmod(0o755)

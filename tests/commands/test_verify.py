@@ -11,9 +11,9 @@ import pytest
 
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
-from heldout.files import sha256_of
-from heldout.pipeline import code
-from heldout.pipeline.jobs import run_stage
+from heldout.jobs.run import run_stage
+from heldout.planning import code
+from heldout.store.files import sha256_of
 from studies import Study
 
 RESULTS = Path("results/case")

@@ -115,6 +115,6 @@ def test_a_dry_run_as_a_module(parent):
 @pytest.mark.slow
 def test_a_run_as_a_module(parent):
     said = shell("snakemake --cores 2 heldout_all own; heldout verify", parent)
-    assert "case (a stand-in for remote): verified" in said
+    assert "case (in place of remote): verified" in said
     assert Path("own.csv").read_text() == Path("results/case/scores.csv").read_text()
     assert "Nothing to be done" in shell("snakemake --cores 2 heldout_all own 2>&1", parent)

@@ -4,8 +4,9 @@ import pytest
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
+from estimators.in_memory import ROWS, close, coefficients, fitted, table_of
+from heldout.design.matrix import Matrix
 from heldout.errors import HeldoutError
-from models.in_memory import ROWS, close, coefficients, fitted, table_of
 
 TEXTS = [
     "Buy now, buy CHEAP pills",
@@ -18,7 +19,7 @@ TEXTS = [
 
 def replayed(training, formula, rows):
     encoding = fitted(training, formula, ridge=1.0).encoding
-    return pd.DataFrame(encoding.bind(table_of(rows)).block(slice(None)), columns=encoding.column_names)
+    return pd.DataFrame(Matrix.of(encoding, table_of(rows)).block(slice(None)), columns=encoding.column_names)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from estimators.in_memory import RESPONSES, ROWS, coefficients, effects, fitted, summary_of, surface, terms
 from heldout.errors import FitError, HeldoutError
-from heldout.outputs.effects import effect_table, surface_table
-from heldout.outputs.recipe import recipe_for
-from heldout.outputs.summary import summarise
-from models.in_memory import RESPONSES, ROWS, coefficients, fitted, terms
+from heldout.inference.recipe import recipe_for
 
 DATA = ROWS[:30].assign(
     t=pd.date_range("2024-01-01", periods=30, freq="37h"), text=ROWS.kind * 2 + " word", one="k", zero=0.0
@@ -79,10 +77,10 @@ def gives_a_model(seed):
         return False
     table = coefficients(fit)
     assert (np.isfinite(table.p_value) | (table.note != "")).all()
-    assert len(terms(fit)) == len(summarise(fit)["terms"])
-    assert not np.isnan(fit.eta(fit.encoding.bind(fit.training), fit.solution.likelihood.observed)).any()
-    effect_table(fit), surface_table(fit)
-    compile(recipe_for(fit, Path("clean.parquet"), list(DATA)) or "", "refit.py", "exec")
+    assert len(terms(fit)) == len(summary_of(fit)["terms"])
+    assert not np.isnan(fit.predict(fit.training).eta).any()
+    effects(fit), surface(fit)
+    compile(recipe_for(fit, Path("m")) or "", "refit.py", "exec")
     return True
 
 

@@ -1,6 +1,7 @@
 import json
 import re
 import shutil
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -12,7 +13,8 @@ from scipy import stats
 from heldout.config.settings import load_settings
 from heldout.lessons.mathml import math
 from heldout.lessons.page import write_lessons
-from heldout.pipeline.state import State
+from heldout.planning.state import State
+from heldout.store.listing import Entry
 from studies import ROOT, Study
 
 QUIET_BROWSER = [
@@ -112,11 +114,11 @@ def test_stand_ins_and_missing_datasets_are_named_as_what_they_are(course, copy_
     mail = pd.DataFrame({"text": texts, "label": ["spam"] * 8 + ["ham"] * 12})
     model = {"formula": "label ~ words(text, 4)", "family": "binomial", "ridge": 1}
     copy_of_course.write(mail, "mail", split={"by": "none"}, models={"m": model}).run("mail")
-    entry = {"dataset": "mail", "title": "Mail", "kind": "simulated", "replaces": "enron", "state": "current"}
-    absent = {"dataset": "houses", "title": "Ames", "kind": "real", "replaces": None, "state": "unavailable"}
+    entry = Entry("mail", "Mail", "simulated", "current", replaces=("enron",))
+    absent = Entry("houses", "Ames", "real", "unavailable")
     page = lessons(copy_of_course, [*course.listing, entry, absent])
     assert "houses/report.html" not in page
-    for phrase in ("mail simulated a stand-in for enron", "houses unavailable", "“prize”"):
+    for phrase in ("mail simulated in place of enron", "houses unavailable", "“prize”"):
         assert phrase in text_of(page)
     for quotient in ("6 / 20 = 0.300", "9 / 20 = 0.450", "6 / 9 = 0.667"):
         assert quotient in text_of(page)
@@ -127,7 +129,7 @@ def test_the_page_follows_a_changed_blackboard_or_says_why_it_cannot(course, cop
     keys["source"]["simulate"]["train"]["points"][1]["y"] = 6
     copy_of_course.write(name="blackboard", **keys).run("blackboard", until="truth")
     assert text_of(lessons(copy_of_course, course.listing)).count("−1.0000 2.7500 1.5000") == 4
-    page = lessons(copy_of_course, [entry | {"state": "failed"} for entry in course.listing])
+    page = lessons(copy_of_course, [replace(entry, status="failed") for entry in course.listing])
     assert page.count("The worked example is left out") == 4
     assert "<script>" not in page
 

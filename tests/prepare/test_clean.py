@@ -4,7 +4,7 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from heldout.errors import HeldoutError
-from heldout.prepare.words import count_words
+from heldout.store.words import count_words
 from studies import ROOT, SHARED, needs_shared
 
 DATA = {"x": [1, 2, 3, 4, 5, 6, 7, 8], "g": list("ccbbaadd"), "y": [2, 1, 5, 3, 8, 6, 9, 12]}

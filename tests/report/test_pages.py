@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heldout.csv_files import read_csv, write_csv
+from heldout.config.load import Catalogue
+from heldout.jobs.assess import gather
 from heldout.report.formats import number, ratio
+from heldout.store.csv_files import read_csv, write_csv
 from studies import Study
 
 SCRIPT = "<script>document.title='run'</script>"
@@ -166,3 +168,19 @@ def test_numbers_are_rounded_for_reading():
         "–",
     ]
     assert ratio(1.00004321) == "1.000043"
+
+
+def test_columns_may_be_named_like_those_that_the_clean_table_renames(study):
+    names = ["price (source)", "row", "row (source)", "y"]
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(40, 4)), columns=names)
+    rows["y"] += 100 * rows["row"] - 100 * rows["row (source)"]
+    results = study.fit(rows, "y ~ .", until="report")
+    assert results.coefficients().estimate[names[:3]].round(-1).tolist() == [0, 100, -100]
+    assert "price (source)" in results.page
+
+
+def test_a_result_file_that_has_gone_is_an_error_and_not_an_empty_table(study):
+    results = study.fit({"x": range(30), "y": np.sin(range(30))}, "y ~ x", dataset={"cross_validation": {}})
+    (results.folder / "models/m/cv_predictions.parquet").unlink()
+    with pytest.raises(FileNotFoundError):
+        gather(Catalogue()["case"])

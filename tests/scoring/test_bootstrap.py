@@ -4,8 +4,8 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
+from estimators.in_memory import close
 from heldout.scoring.bootstrap import Bootstrap, time_blocks, wilson
-from models.in_memory import close
 
 
 @pytest.mark.parametrize(("units", "size"), [(12, 1), (400, 1), (20_000, 1), (40, 25)])

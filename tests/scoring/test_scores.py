@@ -5,8 +5,8 @@ import statsmodels.formula.api as smf
 from scipy import stats
 from sklearn import metrics
 
+from estimators.in_memory import ROWS, close
 from heldout.scoring.calibration import calibration_bins
-from models.in_memory import ROWS, close
 
 DATA = ROWS.assign(part=np.where(ROWS.index < 42, "train", "test"), day=ROWS.index // 2)
 TRAINING, TEST = DATA[:42], DATA[42:]

@@ -13,8 +13,8 @@ import pytest
 from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError, UnreachableError
 from heldout.sources import archives, transfer
-from heldout.sources.checks import Pin
 from heldout.sources.store import SourceFile, fetch
+from heldout.store.clean import Pin
 from http_server import Reply, refusing_url, serve
 from sources.source_fixtures import BODY, BODY_BLOB, BODY_SHA256, OTHER, OTHER_SHA256, zipped
 
@@ -33,7 +33,7 @@ def left_behind():
 @pytest.mark.parametrize("pin", [{"sha256": BODY_SHA256}, {"git_blob": BODY_BLOB}, {}])
 def test_follows_a_redirect_and_downloads_only_once(server, pin):
     url = server.add("/old", Reply(status=302, headers={"Location": server.add("/new", Reply(BODY))}))
-    matched = Pin(*next(iter(pin.items()))) if pin else None
+    matched = next((Pin(key=key, value=value) for key, value in pin.items()), None)
     expected = SourceFile("a.csv", TARGET, BODY_SHA256, url, matched, url)
     assert [get(url, **pin), get(url, **pin)] == [expected, expected]
     assert TARGET.read_bytes() == BODY

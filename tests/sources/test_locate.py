@@ -8,9 +8,9 @@ from heldout.config.source import Source
 from heldout.errors import HeldoutError
 from heldout.paths import SAMPLES
 from heldout.readers import read_source
-from heldout.sources.checks import Pin
 from heldout.sources.locate import local_paths, source_files
 from heldout.sources.store import SourceFile
+from heldout.store.clean import Pin
 from http_server import Reply
 from sources.source_fixtures import BODY, BODY_SHA256, OTHER_SHA256, SHARED, needs_shared, put
 
@@ -22,7 +22,9 @@ def files_of(**keys):
 @pytest.mark.parametrize("sha256", [BODY_SHA256, None])
 def test_a_local_file(sha256):
     path = put("data/a.csv", BODY)
-    expected = SourceFile("a.csv", path, BODY_SHA256, "local file", sha256 and Pin("sha256", sha256))
+    expected = SourceFile(
+        "a.csv", path, BODY_SHA256, "local file", sha256 and Pin(key="sha256", value=sha256)
+    )
     assert files_of(path="data/a.csv", sha256=sha256) == [expected]
 
 

@@ -10,8 +10,8 @@ import pytest
 from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError, UnreachableError
 from heldout.paths import PACKAGE
-from heldout.sources.checks import Pin
 from heldout.sources.store import SourceFile, at_hand, fetch
+from heldout.store.clean import Pin
 from http_server import Reply
 from sources.source_fixtures import BODY, BODY_SHA256, OTHER, OTHER_SHA256, put, tarred, zipped
 
@@ -36,7 +36,9 @@ def test_at_hand_prefers_data_raw(remote):
 def test_the_mirror_comes_before_the_network_and_is_remembered(remote, server):
     put(MIRRORED, BODY)
     expected = [
-        SourceFile("a.csv", TARGET, BODY_SHA256, "mirror", Pin("sha256", BODY_SHA256), remote().urls[0])
+        SourceFile(
+            "a.csv", TARGET, BODY_SHA256, "mirror", Pin(key="sha256", value=BODY_SHA256), remote().urls[0]
+        )
     ]
     assert fetch("demo", [remote(sha256=BODY_SHA256)], MIRROR.resolve(), offline=False) == expected
     assert fetch("demo", [remote(sha256=BODY_SHA256)], None, offline=False) == expected

@@ -23,15 +23,16 @@ def _our_fit(dataset: str) -> Callable[[], Any]:
     from heldout import paths
     from heldout.config.load import Catalogue
     from heldout.config.settings import Settings
-    from heldout.files import read_json
-    from heldout.models.fitting import fit_model
-    from heldout.outputs.stage import load_rows, task_for
+    from heldout.estimators.fitting import fit_model
+    from heldout.estimators.task import Detail, Task
+    from heldout.jobs.fit import load_rows
+    from heldout.store.clean import CleanRecord
 
     def fit() -> Any:
-        spec, record = Catalogue()[dataset].spec, read_json(paths.clean_record(dataset))
-        task = task_for(spec, spec.models["m"], record, Settings())
+        spec, record = Catalogue()[dataset].spec, CleanRecord.read(paths.clean_record(dataset))
+        task = Task.of(spec, spec.models["m"], record, Settings())
         table = load_rows(dataset, record, task)
-        return fit_model(task, table.take(~table.is_test))
+        return fit_model(task, table.take(~table.is_test), Detail.ERRORS)
 
     return fit
 
@@ -42,13 +43,12 @@ def _rentals(dataset: str) -> tuple[pd.DataFrame, pd.Series]:
 
 
 def poisson_heldout(dataset: str) -> Work:
-    from heldout.outputs.coefficients import coefficient_table
-
     fit = _our_fit(dataset)
 
     def work() -> list[float]:
-        table = coefficient_table(fit()).set_index("term").loc[NUMBERS]
-        return [*table.estimate, *table.std_error]
+        model = fit()
+        places = [model.encoding.column_names.index(name) for name in NUMBERS]
+        return [*model.coefficients.values[places, 0], *model.coefficients.std_errors[places, 0]]
 
     return work
 
@@ -96,7 +96,7 @@ def softmax_heldout(dataset: str) -> Work:
     import scipy.optimize  # noqa: F401  (imported before the clock starts, as for the peer)
 
     fit = _our_fit(dataset)
-    return lambda: fit().coefficients.ravel().tolist()
+    return lambda: fit().coefficients.values.ravel().tolist()
 
 
 def softmax_sklearn(dataset: str, solver: str, tolerance: str, precision: str) -> Work:
@@ -120,17 +120,17 @@ def _messages(dataset: str) -> pd.DataFrame:
 def spam_heldout(dataset: str) -> Work:
     import scipy.optimize  # noqa: F401
 
-    import heldout.design.wide  # noqa: F401
     from heldout.config.load import Catalogue
-    from heldout.models.fitting import Task, fit_model
-    from heldout.prepare.table import Table
+    from heldout.estimators.fitting import fit_model
+    from heldout.estimators.task import Detail, Task
+    from heldout.store.tables import Table
 
     def work() -> list[float]:
         # From the messages themselves, not from the word counts that the prepare stage stores.
         spec, table = Catalogue()[dataset].spec, Table.of(_messages(dataset).reset_index(drop=True))
         weights = fit_model(
-            Task(spec, spec.models["m"], {"text": "text", "label": "category"}, 0), table
-        ).coefficients
+            Task(spec, spec.models["m"], {"text": "text", "label": "category"}, 0), table, Detail.ERRORS
+        ).coefficients.values
         return [len(weights) - 1, float(np.linalg.norm(weights[1:]))]
 
     return work

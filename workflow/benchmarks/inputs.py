@@ -1,6 +1,8 @@
 """The benchmarks' working directories. The long tables are resampled, and are not real data."""
 
 import shutil
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -66,3 +68,40 @@ def small_table(folder: Path, mirror: Path) -> None:
         "full": {"formula": "cnt ~ temp + hum + C(season)", "family": "poisson"},
     }
     write_dataset(folder, "small", source={"path": "sampled.csv"}, models=models)
+
+
+def _simulated_columns(rows: int, columns: int) -> pd.DataFrame:
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(rows, columns)).round(4)).add_prefix("x")
+    return table.assign(y=(table.iloc[:, :3].sum(axis=1) + generator.normal(size=rows)).round(4))
+
+
+def _simulated_levels(rows: int, levels: int) -> pd.DataFrame:
+    generator, table = np.random.default_rng(1), _simulated_columns(rows, 3)
+    level = generator.permutation(rows) % levels
+    return table.assign(
+        g=[f"level {one}" for one in level], y=table.y + generator.normal(size=levels)[level].round(4)
+    )
+
+
+def _simulated_classes(rows: int, classes: int) -> pd.DataFrame:
+    table = _simulated_columns(rows, 3)
+    return table.assign(y="class " + pd.qcut(table.y, classes, labels=False).astype(str))
+
+
+# Each table, and the model that is fitted to it.
+SHAPES: dict[str, tuple[Callable[[], pd.DataFrame], dict[str, str]]] = {
+    "3,000 rows, 50 columns": (partial(_simulated_columns, 3000, 50), {}),
+    "200 rows, 4,000 columns, ridge": (partial(_simulated_columns, 200, 4000), {"ridge": "cv"}),
+    "3,000 rows, 1,500 columns": (partial(_simulated_columns, 3000, 1500), {}),
+    "10,000 rows, 150 classes": (partial(_simulated_classes, 10_000, 150), {"family": "categorical"}),
+    "30,000 rows, 3,000 levels": (partial(_simulated_levels, 30_000, 3000), {}),
+}
+
+
+def shaped_table(folder: Path, shape: str) -> None:
+    make, keys = SHAPES[shape]
+    folder.mkdir(parents=True)
+    make().to_csv(folder / "simulated.csv", index=False)
+    models = {"full": {"formula": "y ~ .", **keys}}
+    write_dataset(folder, "shape", title="Simulated", source={"path": "simulated.csv"}, models=models)

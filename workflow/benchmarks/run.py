@@ -20,6 +20,7 @@ import numpy as np
 import inputs
 
 CORES = 2
+RELEASE = "9764df6"
 MILLION = 1_000_000
 SOFTMAX_OPTIMUM, SOFTMAX_TOLERANCE = 0.2705331, 1e-6
 # Solver, tolerance and precision: scikit-learn's fastest settings that come within the tolerance.
@@ -75,7 +76,7 @@ def in_turn(title: str, runs: dict[str, Any], repeats: int) -> dict[str, Measure
             f"   {one.seconds / first.seconds:6.2f} × time {one.gigabytes / first.gigabytes:6.2f} × memory"
         )
         print(
-            f"  {name:<38}{one.seconds:8.2f} s {one.gigabytes:6.2f} GB{ratios * (one is not first)}",
+            f"  {name:<38}{one.seconds:8.2f} s {one.gigabytes:6.2f} GB{'' if one is first else ratios}",
             flush=True,
         )
     return medians
@@ -93,17 +94,26 @@ def prepare(folder: Path, dataset: str) -> None:
     execute([*WORKFLOW, f"data/clean/{dataset}.parquet"], folder)
 
 
-def from_nothing(folder: Path, dataset: str) -> Measured:
+def released_workflow(folder: Path) -> list[str]:
+    """The command that runs the first release, from a copy of it in `folder`."""
+    folder.mkdir(parents=True)
+    archive = subprocess.check_output(["git", "archive", RELEASE], cwd=inputs.ROOT)
+    subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
+    subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "workflow"], check=True)
+    return [*SNAKEMAKE, "-s", str(folder / "Snakefile")]
+
+
+def from_nothing(folder: Path, dataset: str, workflow: list[str] = WORKFLOW) -> Measured:
     for made in ("results", "data", ".snakemake", ".heldout"):
         shutil.rmtree(folder / made, ignore_errors=True)
-    return execute([*WORKFLOW, f"results/{dataset}/report.html"], folder)
+    return execute([*workflow, f"results/{dataset}/report.html"], folder)
 
 
 def poisson(folder: Path, mirror: Path, repeats: int, rows: int = MILLION) -> None:
     inputs.resampled_bikes(folder, mirror, rows)
     prepare(folder, "all_rows")
     # On ten million rows statsmodels would need about 48 GB.
-    names = ["heldout", "glum", *["statsmodels"] * (rows <= MILLION)]
+    names = ["heldout", "glum", *(["statsmodels"] if rows <= MILLION else [])]
     runs = {name: partial(contend, folder, f"poisson_{name}", "all_rows") for name in names}
     require_agreement(in_turn(f"Poisson with standard errors, {rows:,} rows", runs, repeats), 1e-4)
 
@@ -148,6 +158,16 @@ def small(folder: Path, mirror: Path, repeats: int) -> None:
     in_turn("A small table with two models", {"heldout": partial(from_nothing, folder, "small")}, repeats)
 
 
+def shapes(folder: Path, _mirror: Path, repeats: int) -> None:
+    places = {shape: folder / str(index) for index, shape in enumerate(inputs.SHAPES)}
+    for shape, place in places.items():
+        inputs.shaped_table(place, shape)
+    plain, release = next(iter(places)), released_workflow(folder / "release")
+    runs = {f"{RELEASE}: {plain}": partial(from_nothing, places[plain], "shape", release)}
+    runs |= {shape: partial(from_nothing, place, "shape") for shape, place in places.items()}
+    in_turn("Wide tables, many classes and many levels", runs, repeats)
+
+
 def shipped(folder: Path, _mirror: Path, repeats: int) -> None:
     for name, environment in (("stand-ins", {"HELDOUT_MIRROR": ""}), ("mirror", {})):
         inputs.shipped_datasets(folder / name)
@@ -169,7 +189,7 @@ def shipped(folder: Path, _mirror: Path, repeats: int) -> None:
 BENCHMARKS: dict[str, Any] = {
     "poisson": poisson,
     "poisson-10m": partial(poisson, rows=10 * MILLION),
-    **{one.__name__: one for one in (scaling, softmax, spam, small, shipped)},
+    **{one.__name__: one for one in (scaling, softmax, spam, small, shapes, shipped)},
 }
 
 

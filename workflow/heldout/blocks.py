@@ -3,7 +3,9 @@
 The blocks and the order of their sums are fixed, so the number of threads never changes a result.
 """
 
+import math
 import os
+import sys
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -17,11 +19,11 @@ THREADS_VARIABLE = "HELDOUT_THREADS"
 # Small enough for a block to stay in the processor's cache.
 BLOCK_CELLS = 1 << 18
 FEWEST_ROWS, MOST_ROWS = 256, 16_384
-BLOCKS_AHEAD = 32
+BLOCKS_AHEAD_A_THREAD = 4
 
 
-def row_blocks(rows: int, width: int = 1) -> list[slice]:
-    size = min(max(BLOCK_CELLS // max(width, 1), FEWEST_ROWS), MOST_ROWS)
+def row_blocks(rows: int, width: int = 1, fewest: int | None = None) -> list[slice]:
+    size = min(max(BLOCK_CELLS // max(width, 1), fewest or FEWEST_ROWS), MOST_ROWS)
     return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
 
 
@@ -39,7 +41,7 @@ def map_blocks(work: Callable[[slice], T], blocks: list[slice]) -> Iterator[T]:
         yield from map(work, blocks)
         return
     pool, waiting = _pool(thread_count()), iter(blocks)
-    running = [pool.submit(work, block) for block in islice(waiting, BLOCKS_AHEAD)]
+    running = [pool.submit(work, block) for block in islice(waiting, BLOCKS_AHEAD_A_THREAD * thread_count())]
     while running:
         result = running.pop(0).result()
         running += [pool.submit(work, block) for block in islice(waiting, 1)]
@@ -54,6 +56,9 @@ def sum_blocks(work: Callable[[slice], tuple[Any, ...]], blocks: list[slice]) ->
     return totals
 
 
-def progress(items: list[T], what: str) -> Iterator[T]:
+def progress(items: list[T], what: str, is_total_known: bool = True) -> Iterator[T]:
     """A progress bar that appears only once the work has turned out to be long."""
-    yield from tqdm(items, desc=what, delay=5, mininterval=2, leave=False)
+    total = len(items) if is_total_known else math.inf
+    yield from tqdm(
+        items, desc=what, total=total, delay=5, mininterval=2 if sys.stderr.isatty() else 15, leave=False
+    )

@@ -19,7 +19,7 @@ def _run_stage(arguments: argparse.Namespace) -> int:
     os.environ["HELDOUT_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(max(1, arguments.threads))
 
     from heldout.config.settings import load_settings
-    from heldout.pipeline.jobs import run_stage
+    from heldout.jobs.run import run_stage
 
     given = {key: value for key in ("datasets", "fallback") if (value := getattr(arguments, key)) is not None}
     return run_stage(load_settings(given), arguments.stage, arguments.dataset, arguments.model, arguments.log)

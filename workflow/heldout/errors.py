@@ -16,9 +16,16 @@ USE_WSL = (
 class HeldoutError(Exception):
     """Invalid input. The message says where, what and what to do next."""
 
+    has_place = False
+    """Whether the message starts with a place that `located` put there."""
+
 
 class UnreachableError(HeldoutError):
     """A source could not be fetched. This alone is a reason to fall back."""
+
+
+class DatasetFileError(HeldoutError):
+    """A fault of a dataset file itself. The message names the file."""
 
 
 class FitError(Exception):
@@ -52,4 +59,6 @@ def located(place: str) -> Iterator[None]:
     try:
         yield
     except HeldoutError as error:
-        raise type(error)(f"{place}: {error}") from None
+        placed = type(error)(f"{place}: {error}")
+        placed.has_place = True
+        raise placed from None

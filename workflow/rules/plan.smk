@@ -12,7 +12,7 @@ if str(PACKAGE.parent) not in sys.path:
     sys.path.insert(0, str(PACKAGE.parent))
 
 from heldout.errors import HeldoutError, require_posix
-from heldout.pipeline.plan import Plan
+from heldout.planning.plan import Plan
 
 ENVIRONMENT = str(WORKFLOW.parent / "environment.yml")
 

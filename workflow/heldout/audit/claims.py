@@ -7,8 +7,7 @@ from heldout.audit.evidence import Evidence
 from heldout.config.claims import Claim, Figure
 from heldout.errors import HeldoutError, located, suggest
 from heldout.language.values import as_numbers
-
-REPRODUCED, DIFFERS, NOT_CHECKED = "reproduced", "differs", "not checked"
+from heldout.store.audit import ClaimRecord
 
 
 def _pick(name: str, choices: dict[str, Any], what: str) -> Any:
@@ -19,23 +18,21 @@ def _pick(name: str, choices: dict[str, Any], what: str) -> Any:
 
 def _measure(figure: Figure, evidence: Evidence) -> Any:
     if figure.rows:
-        return evidence.record["rows"][figure.rows]
+        return getattr(evidence.record.rows, figure.rows)
     if figure.raw_class:
-        return _pick(figure.raw_class, evidence.record["raw_classes"], "class")
+        return _pick(figure.raw_class, evidence.record.raw_classes, "class")
     if figure.column:
         rows = evidence.table.frame[figure.column][evidence.table.is_test == (figure.split == "test")]
         numbers = type(rows)(as_numbers(rows, figure.column))
         return numbers.agg("std" if figure.quantity == "sd" else figure.quantity)
     model = next(one for one in evidence.models if one.name == figure.model)
-    if not model.summary["converged"]:
+    if not model.summary.converged:
         return None
     if figure.metric:
         score = evidence.score(model.name, figure.split, figure.metric)
         return None if score is None else score.value
     if figure.summary:
-        numeric = {
-            key: value for key, value in model.summary.items() if isinstance(value, int | float | None)
-        }
+        numeric = {key: value for key, value in model.summary if isinstance(value, int | float | None)}
         return _pick(figure.summary, numeric, "number in summary.json named")
     table = model.table("coefficients")
     terms = table.term + " | " + table["class"] if "class" in table else table.term
@@ -44,17 +41,15 @@ def _measure(figure: Figure, evidence: Evidence) -> Any:
     )
 
 
-def check_claim(claim: Claim, evidence: Evidence, applies: bool) -> dict[str, Any]:
+def check_claim(claim: Claim, evidence: Evidence, applies: bool) -> ClaimRecord:
     with located(f'claim "{claim.what}"'):
         value = _measure(claim.of, evidence) if applies else None
+    stated = claim.model_dump(include={"what", "published", "tolerance", "citation"})
     if value is None or math.isnan(value):
-        value, status = None, NOT_CHECKED
         reason = (
             "This run has no such figure." if applies else "This is not the data that it was published for."
         )
-    elif abs(value - claim.published) <= claim.tolerance + 1e-12 * abs(claim.published):
-        status, reason = REPRODUCED, ""
-    else:
-        status, reason = DIFFERS, claim.reason
-    stated = claim.model_dump(include={"what", "published", "tolerance", "citation"})
-    return stated | {"reproduced": value, "status": status, "reason": reason}
+        return ClaimRecord(**stated, reproduced=None, status="not checked", reason=reason)
+    if abs(value - claim.published) <= claim.tolerance + 1e-12 * abs(claim.published):
+        return ClaimRecord(**stated, reproduced=value, status="reproduced", reason="")
+    return ClaimRecord(**stated, reproduced=value, status="differs", reason=claim.reason)

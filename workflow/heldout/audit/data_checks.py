@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.audit.evidence import Evidence, Finding, Severity, counted, lag_correlation, listed
+from heldout.audit.evidence import Evidence, Finding, lag_correlation
+from heldout.language.english import counted, listed
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.values import as_labels, as_numbers, kind_of
+from heldout.store.audit import Severity
 
 MISSING_WARN, MISSING_FAIL = 0.05, 0.5
 COPIES_SHARE, COPIES_FEWEST, COPIES_OVER_CHANCE, RARE_PATTERN = 0.01, 3, 5, 3
@@ -23,33 +25,29 @@ BEYOND_CHANCE = 3
 def users_of(evidence: Evidence, column: str) -> list[str]:
     """The models that need a column; all of them for the response and the split."""
     models = evidence.own_models
-    users = [
-        one.name for one in models if column in (*one.summary["predictors"], *one.summary["roles"].values())
-    ]
+    users = [one.name for one in models if column in (*one.summary.predictors, *one.summary.roles.values())]
     shared = column in (*evidence.spec.response.columns, evidence.spec.split.column)
     return [one.name for one in models] if shared else users
 
 
 def missing(evidence: Evidence) -> Iterator[Finding]:
-    rows = evidence.record["rows"]
-    lines = sorted(
-        (line for line in rows["dropped"] if line["kind"] == "missing"), key=lambda line: -line["count"]
-    )
-    if lost := sum(line["count"] for line in lines):
-        share = lost / (lost + rows["train"] + rows["test"])
+    rows = evidence.record.rows
+    lines = sorted((line for line in rows.dropped if line.kind == "missing"), key=lambda line: -line.count)
+    if lost := sum(line.count for line in lines):
+        share = lost / (lost + rows.train + rows.test)
         severity: Severity = "fail" if share >= MISSING_FAIL else "warn" if share >= MISSING_WARN else "note"
         causes = []
         for line in lines:
-            users = users_of(evidence, line["column"])
+            users = users_of(evidence, line.column or "")
             whose = "" if len(users) == len(evidence.own_models) > 1 else f", used by {listed(users)}"
-            causes.append(f'"{line["column"]}" ({line["count"]:,}{whose})')
+            causes.append(f'"{line.column}" ({line.count:,}{whose})')
         yield Finding(
             severity,
             f"{counted(lost, 'row')} ({share:.1%}) had a gap and left every model, since models share their "
             f"rows: {listed(causes)}. Every coefficient and score describes only the complete rows. For a "
             "predictor, leave it out, or give it fill: median or fill: missing.",
         )
-    for column, count in evidence.record["filled"].items():
+    for column, count in evidence.record.filled.items():
         how = (
             "the training median" if evidence.spec.column(column).fill == "median" else 'the level "missing"'
         )
@@ -64,7 +62,7 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
 def _row_hashes(evidence: Evidence, shuffled: bool) -> Any:
     table, generator = evidence.table, np.random.default_rng(0)
     names = [
-        name for name in evidence.record["used"] if name in table.frame and name != evidence.spec.split.column
+        name for name in evidence.record.used if name in table.frame and name != evidence.spec.split.column
     ]
     total = np.zeros(len(table), np.uint64)
     for name in [*names, *table.words]:
@@ -84,11 +82,11 @@ def _training_copies(hashes: Any, is_test: Any) -> Any:
 
 
 def duplicates(evidence: Evidence) -> Iterator[Finding]:
-    for line in evidence.record["rows"]["dropped"]:
-        if line["kind"] == "copies" and line["count"]:
+    for line in evidence.record.rows.dropped:
+        if line.kind == "copies" and line.count:
             yield Finding(
                 "note",
-                f"{counted(line['count'], 'row')} were copies of another ({line['where']}) and were removed "
+                f"{counted(line.count, 'row')} were copies of another ({line.where}) and were removed "
                 "before the split. Left in, they would have made the test scores too good.",
             )
     is_test = evidence.table.is_test
@@ -122,7 +120,7 @@ def time_overlap(evidence: Evidence) -> Iterator[Finding]:
     correlation = lag_correlation(values[np.argsort(times.to_numpy(), kind="stable")])
     alike = (
         correlation > max(OVERLAP_CORRELATION, BEYOND_CHANCE / np.sqrt(len(table)))
-        or evidence.record["look_ahead"]
+        or evidence.record.look_ahead
     )
     whole_times = evidence.spec.split.by == "group" and evidence.spec.split.column == clock
     yield Finding(
@@ -195,7 +193,7 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
         new = set(labels[table.is_test].dropna().unique()) - set(labels[~table.is_test].unique())
         unseen += [f'"{label}" of {name}' for label in sorted(new)]
     for split, lost in evidence.scored.unscored.items():
-        if not lost["by_model"]:
+        if not lost.by_model:
             continue
         cause = (
             f"training has no {listed(unseen)}"
@@ -205,12 +203,12 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
                 "has gaps"
             )
         )
-        counts = listed(f"{name} ({count:,})" for name, count in lost["by_model"].items())
-        worst = max(lost["by_model"].values()) / lost["rows"]
+        counts = listed(f"{name} ({count:,})" for name, count in lost.by_model.items())
+        worst = max(lost.by_model.values()) / lost.rows
         yield Finding(
             "fail" if worst >= MISSING_FAIL else "warn",
-            f"of {lost['rows']:,} {'test' if split == 'test' else 'cross-validated'} rows, some get no "
-            f"prediction from {counts}, as {cause}. {lost['left_out']:,} are left out of every model's "
+            f"of {lost.rows:,} {'test' if split == 'test' else 'cross-validated'} rows, some get no "
+            f"prediction from {counts}, as {cause}. {lost.left_out:,} are left out of every model's "
             "scores, which say nothing of such rows. Merge rare levels with levels, or leave the column "
             "out.",
         )

@@ -1,9 +1,7 @@
 """What the checks look at, and what they give."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -13,14 +11,13 @@ from heldout.config.usage import time_column
 from heldout.language.evaluate import Evaluator
 from heldout.language.formulas import WIDE
 from heldout.language.values import Floats, as_labels, as_numbers
-from heldout.prepare.table import Table
-from heldout.result_files import ModelFiles
 from heldout.scoring.tables import Scored
+from heldout.store.audit import Severity
+from heldout.store.clean import CleanRecord
+from heldout.store.results import ModelFiles
+from heldout.store.tables import Table
 
-Severity = Literal["pass", "note", "warn", "fail"]
-SEVERITIES: tuple[Severity, ...] = ("pass", "note", "warn", "fail")
 MOST_ROWS = 200_000
-MOST_NAMED = 5
 
 
 @dataclass(frozen=True)
@@ -28,17 +25,6 @@ class Finding:
     severity: Severity
     message: str
     model: str | None = None
-
-
-def listed(names: Iterable[str], most: int = MOST_NAMED) -> str:
-    items = list(names)
-    if len(items) > most:
-        return f"{', '.join(items[:most])} and {len(items) - most:,} more"
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
 def sampled(table: Table, most: int) -> Table:
@@ -56,7 +42,7 @@ def lag_correlation(values: Floats) -> float:
 @dataclass(frozen=True)
 class Evidence:
     spec: Dataset
-    record: dict[str, Any]
+    record: CleanRecord
     table: Table
     models: list[ModelFiles]
     scored: Scored
@@ -83,7 +69,7 @@ class Evidence:
 
     @property
     def clock(self) -> str | None:
-        return time_column(self.spec, self.record["columns"])
+        return time_column(self.spec, self.record.columns)
 
     def response(self, table: Table) -> pd.Series:
         content = Evaluator(table.frame).value(self.spec.response)
@@ -95,10 +81,8 @@ class Evidence:
 
     def narrow_predictors(self, model: ModelFiles) -> list[str]:
         """Those that are not pixels, genes or words."""
-        terms = model.summary.get("terms", [])
-        return list(
-            dict.fromkeys(name for term in terms if term["kind"] not in WIDE for name in term["columns"])
-        )
+        terms = model.summary.terms
+        return list(dict.fromkeys(name for term in terms if term.kind not in WIDE for name in term.columns))
 
     @cached_property
     def predictors(self) -> list[str]:
@@ -106,12 +90,13 @@ class Evidence:
 
     @cached_property
     def block_columns(self) -> list[str]:
-        names = dict.fromkeys(name for model in self.fitted for name in model.summary["predictors"])
-        return [name for name in names if name not in set(self.predictors) and name not in self.table.words]
+        names = dict.fromkeys(name for model in self.fitted for name in model.summary.predictors)
+        narrow = set(self.predictors)
+        return [name for name in names if name not in narrow and name not in self.table.words]
 
     @cached_property
     def categories(self) -> list[str]:
-        return list(dict.fromkeys(name for model in self.fitted for name in model.summary["categories"]))
+        return list(dict.fromkeys(name for model in self.fitted for name in model.summary.categories))
 
     def score(self, model: str, split: str | None, metric: str) -> pd.Series | None:
         scores = self.scored.scores

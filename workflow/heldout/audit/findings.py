@@ -1,11 +1,11 @@
 """Every check under its stable id, with what is said when it finds nothing."""
 
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from heldout.audit import data_checks, fit_checks, result_checks
-from heldout.audit.evidence import SEVERITIES, Evidence, Finding
+from heldout.audit.evidence import Evidence, Finding
 from heldout.audit.leakage import FEWEST_ROWS, leakage
+from heldout.store.audit import SEVERITIES, FindingRecord
 
 Check = Callable[[Evidence], Iterator[Finding]]
 CHECKS: dict[str, tuple[Check, str]] = {
@@ -65,7 +65,7 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
     return next((reason for checks, applies, reason in reasons if applies and check in checks), None)
 
 
-def run_checks(evidence: Evidence) -> list[dict[str, Any]]:
+def run_checks(evidence: Evidence) -> list[FindingRecord]:
     """The gravest first."""
     findings = []
     for name, (check, all_clear) in CHECKS.items():
@@ -74,7 +74,7 @@ def run_checks(evidence: Evidence) -> list[dict[str, Any]]:
             Finding("pass", f"does not apply: {reason}." if reason else all_clear)
         ]
         findings += [
-            {"check": name, "severity": one.severity, "model": one.model, "message": one.message}
+            FindingRecord(check=name, severity=one.severity, model=one.model, message=one.message)
             for one in found
         ]
-    return sorted(findings, key=lambda one: -SEVERITIES.index(one["severity"]))
+    return sorted(findings, key=lambda one: -SEVERITIES.index(one.severity))

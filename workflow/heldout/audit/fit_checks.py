@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.audit.data_checks import BEYOND_CHANCE
-from heldout.audit.evidence import MOST_ROWS, Evidence, Finding, counted, lag_correlation, listed
-from heldout.result_files import ModelFiles
+from heldout.audit.evidence import MOST_ROWS, Evidence, Finding, lag_correlation
+from heldout.language.english import counted, listed
 
 INFLATION = 10
 OVERDISPERSION = 1.5
@@ -15,11 +15,6 @@ SPREAD_RATIO, SPREAD_FEWEST_ROWS = 1.5, 30
 ROUNDING = 1e-8
 CORRELATION, CORRELATION_ROWS = 0.3, 1_000_000
 COOK_NOTE, COOK_WARN = 0.5, 1.0
-
-
-def _terms_noted(model: ModelFiles, start: str) -> list[str]:
-    table = model.table("coefficients")
-    return list(dict.fromkeys(table.term[table.note.str.startswith(start)]))
 
 
 def aliased(evidence: Evidence) -> Iterator[Finding]:
@@ -35,7 +30,7 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
                 "components let the block be fitted.",
             )
     for model in evidence.fitted:
-        if terms := _terms_noted(model, "aliased"):
+        if terms := model.summary.aliased:
             yield Finding(
                 "warn",
                 f"{listed(terms)} cannot be told from the other columns in the training rows, and has no "
@@ -47,7 +42,7 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
 
 def collinearity(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
-        inflation = model.summary["diagnostics"].get("variance_inflation", {})
+        inflation = model.summary.diagnostics.variance_inflation or {}
         high = sorted(
             ((value, name) for name, value in inflation.items() if value and value >= INFLATION), reverse=True
         )
@@ -64,11 +59,11 @@ def collinearity(evidence: Evidence) -> Iterator[Finding]:
 
 def separation(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
-        if model.summary["separation"]:
+        if model.summary.separation:
             yield Finding(
                 "warn",
                 "some training rows are predicted perfectly, so there is no finite estimate for "
-                f"{listed(_terms_noted(model, 'separation'))}. Predictions for such rows are all but "
+                f"{listed(model.summary.separated)}. Predictions for such rows are all but "
                 "certain, and one miss among them inflates the log loss. Merge the level, drop the term, "
                 "or use ridge: cv.",
                 model.name,
@@ -78,25 +73,24 @@ def separation(evidence: Evidence) -> Iterator[Finding]:
 def convergence(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.models:
         summary = model.summary
-        if not summary["converged"]:
+        if not summary.converged:
             text = (
-                f"no fit was found: {summary['reason']}. It has no coefficients or scores. Try a simpler "
-                "model."
+                f"no fit was found: {summary.reason}. It has no coefficients or scores. Try a simpler model."
             )
             yield Finding("fail", text, model.name)
             continue
-        if failure := summary["cv_failure"]:
+        if failure := summary.cv_failure:
             text = (
                 f"{failure.rstrip('.')}. It has no cross-validated scores. Use more folds or a simpler model."
             )
             yield Finding("warn", text, model.name)
-        if (final := summary.get("final_fit")) and not final["converged"]:
+        if (final := summary.final_fit) and not final.converged:
             text = (
-                f"the fit on all rows failed: {final['reason']}. It has no final coefficients or new "
+                f"the fit on all rows failed: {final.reason}. It has no final coefficients or new "
                 "predictions."
             )
             yield Finding("fail", text, model.name)
-        if summary.get("exact_fit"):
+        if summary.exact_fit:
             yield Finding(
                 "note",
                 "the fit passes through every training row, so the residual variance is 0 and the "
@@ -109,22 +103,21 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
 def overdispersion(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
         summary = model.summary
-        ratio = summary["diagnostics"].get("pearson_dispersion")
-        if ratio and ratio >= max(OVERDISPERSION, 1 + BEYOND_CHANCE * np.sqrt(2 / summary["df_residual"])):
-            robust = summary["errors"]["kind"] != "classical"
-            harmed = "prediction intervals are" if robust else "standard errors and prediction intervals are"
-            remedy = (
-                "Use family: negative_binomial."
-                if summary["family"] == "poisson"
-                else "Look for a missing term."
-            )
+        ratio = summary.diagnostics.pearson_dispersion
+        if ratio and ratio >= max(
+            OVERDISPERSION, 1 + BEYOND_CHANCE * np.sqrt(2 / (summary.df_residual or 1))
+        ):
+            wider, factor = summary.meaning.wider_family, f"about {np.sqrt(ratio):.1f} times too small"
+            remedy = f"Use family: {wider}." if wider else "Look for a missing term."
+            if summary.errors.kind == "classical":
+                harm = f"standard errors and prediction intervals are {factor}"
+                remedy += " Robust errors (errors: {kind: hc3}) mend the standard errors alone."
+            else:
+                harm = f"prediction intervals are {factor}; its robust standard errors stand"
             yield Finding(
                 "warn",
-                f"the counts vary {ratio:.1f} times as much as the {summary['family']} family allows, so "
-                f"its {harmed} about {np.sqrt(ratio):.1f} times too "
-                f"small{'; its robust standard errors stand' * robust}. {remedy}"
-                + " Robust errors (errors: {kind: hc3}) mend the standard errors alone."
-                * (not robust),
+                f"the counts vary {ratio:.1f} times as much as the {summary.family} family allows, so "
+                f"its {harm}. {remedy}",
                 model.name,
             )
 
@@ -132,7 +125,7 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
 def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
         summary = model.summary
-        if summary["discrete"] or summary["exact_fit"]:
+        if summary.discrete or summary.exact_fit:
             continue
         rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS)
         thirds = rows.quantile_residual.groupby((rows.predicted.round(9).rank() - 1) * 3 // len(rows))
@@ -142,15 +135,15 @@ def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
         ratio = spreads.max() / spreads.min()
         if ratio >= SPREAD_RATIO and np.log(ratio) > (BEYOND_CHANCE + 0.5) / np.sqrt(sizes.min()):
             exposed = (
-                summary["errors"]["kind"] == "classical"
-                and not summary["ridge"]
-                and summary["family"] != "laplace"
+                summary.errors.kind == "classical" and not summary.ridge and not summary.meaning.own_errors
             )
+            harmed = "standard errors and prediction intervals" if exposed else "prediction intervals"
+            remedy = "errors: {kind: hc3}, or a family" if exposed else "a family"
             yield Finding(
                 "warn" if exposed else "note",
                 f"the residuals spread {ratio:.1f} times as widely in one third of the fitted values as in "
-                f"another, so its {'standard errors and ' * exposed}prediction intervals are too narrow in "
-                f"places. Use {'errors: {kind: hc3}, or ' * exposed}a family whose spread follows the mean, "
+                f"another, so its {harmed} are too narrow in "
+                f"places. Use {remedy} whose spread follows the mean, "
                 "such as gamma.",
                 model.name,
             )
@@ -163,7 +156,7 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
     order = np.argsort(times[:CORRELATION_ROWS], kind="stable")
     for model in evidence.fitted:
         summary = model.summary
-        if summary["exact_fit"] or summary["ridge"] or summary["errors"]["kind"] in ("hac", "cluster"):
+        if summary.exact_fit or summary.ridge or summary.errors.kind in ("hac", "cluster"):
             continue
         correlation = lag_correlation(
             model.predictions("train", ["quantile_residual"]).quantile_residual.to_numpy()[order]
@@ -173,7 +166,7 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
                 "warn",
                 f'residuals that follow one another in "{evidence.clock}" have a correlation of '
                 f"{correlation:.2f}, so "
-                f"the {counted(summary['n'], 'row')} hold less information than its standard errors and "
+                f"the {counted(summary.n, 'row')} hold less information than its standard errors and "
                 "p-values "
                 "assume. Use errors: {kind: hac, lags: …}, with lags that span the correlation.",
                 model.name,
@@ -182,12 +175,12 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
 
 def influence(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
-        found = model.summary["diagnostics"]
-        distance = found.get("largest_cooks_distance") or 0
+        found = model.summary.diagnostics
+        distance = found.largest_cooks_distance or 0
         if distance >= COOK_NOTE:
             yield Finding(
                 "warn" if distance >= COOK_WARN else "note",
-                f"one row ({found['most_influential']}) has a Cook's distance of {distance:,.1f}: without "
+                f"one row ({found.most_influential}) has a Cook's distance of {distance:,.1f}: without "
                 "it, the coefficients would move by about as much as their intervals, or more. Check that "
                 "row, and fit again with it excluded.",
                 model.name,

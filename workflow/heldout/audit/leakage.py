@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from heldout.audit.evidence import Evidence, Finding, listed
+from heldout.audit.evidence import Evidence, Finding
+from heldout.language.english import listed
 from heldout.language.values import Floats, as_labels, kind_of
-from heldout.prepare.words import WordCounts
+from heldout.store.words import WordCounts
 
 EXPLAINED, CLASSES_EXPLAINED, EXACT = 0.999, 0.99, 1 - 1e-10
 FEWEST_ROWS, ROWS_A_PARAMETER = 30, 5

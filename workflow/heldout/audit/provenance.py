@@ -2,21 +2,23 @@
 
 import subprocess
 from pathlib import Path
-from typing import Any
 
 from heldout import __version__, paths
 from heldout.config.load import DatasetFile
-from heldout.files import sha256_of
-from heldout.outputs.predictions import RESIDUAL_SEED
+from heldout.inference.predictions import RESIDUAL_SEED
+from heldout.sources.origins import public
+from heldout.store.audit import GitState, HashedFile, Provenance, Replaced, Software, WantedFile
+from heldout.store.clean import CleanRecord
+from heldout.store.files import sha256_of
 
 
-def git_state(folder: Path) -> dict[str, Any] | None:
+def git_state(folder: Path) -> GitState | None:
     def git(*arguments: str) -> str:
         command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", str(folder), *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout.strip()
 
     try:
-        return {"commit": git("rev-parse", "HEAD"), "modified": bool(git("status", "--porcelain", "-uno"))}
+        return GitState(commit=git("rev-parse", "HEAD"), modified=bool(git("status", "--porcelain", "-uno")))
     except (OSError, subprocess.SubprocessError):
         return None
 
@@ -39,21 +41,31 @@ def _seeds(dataset: DatasetFile) -> dict[str, int]:
     }
 
 
-def provenance(dataset: DatasetFile, record: dict[str, Any], software: dict[str, Any]) -> dict[str, Any]:
-    return {
-        "heldout": __version__,
-        "sources": record["sources"],
-        "dataset_files": dataset.file_hashes,
-        "clean_table": {"path": paths.clean_table(dataset.name).as_posix(), "sha256": record["sha256"]},
-        "clean_files": {
-            paths.clean_record(dataset.name).as_posix(): sha256_of(paths.clean_record(dataset.name)),
-            **record["beside"],
-        },
-        **software,
-        "seeds": _seeds(dataset),
-        "git": {
+def replaced(dataset: DatasetFile) -> Replaced:
+    return Replaced(
+        dataset=dataset.name,
+        folder=(paths.RAW / dataset.source_name).as_posix(),
+        files=[
+            WantedFile(name=file.name, urls=[public(url) for url in file.urls])
+            for file in dataset.spec.source.remote_files
+        ],
+    )
+
+
+def provenance(dataset: DatasetFile, record: CleanRecord, software: Software) -> Provenance:
+    own_record = paths.clean_record(dataset.name)
+    return Provenance(
+        heldout=__version__,
+        sources=record.sources,
+        dataset_files=dataset.file_hashes,
+        clean_table=HashedFile(path=paths.clean_table(dataset.name).as_posix(), sha256=record.sha256),
+        clean_files={own_record.as_posix(): sha256_of(own_record), **record.beside},
+        code=software.code,
+        libraries=software.libraries,
+        seeds=_seeds(dataset),
+        git={
             "working_directory": git_state(Path()),
             "heldout": git_state(paths.BUNDLE) if (paths.BUNDLE / ".git").exists() else None,
         },
-        "reading": record["reading"],
-    }
+        reading=record.reading,
+    )

@@ -7,9 +7,9 @@ import pandas as pd
 
 from heldout.audit.evidence import MOST_ROWS, Evidence, Finding
 from heldout.config.dataset import BASELINE
-from heldout.result_files import ModelFiles
 from heldout.scoring.calibration import calibration_bins
-from heldout.scoring.tables import BETTER, TOO_FEW
+from heldout.scoring.verdicts import BETTER, TOO_FEW
+from heldout.store.results import ModelFiles
 
 IMPOSSIBLE_SHARE, SIGN_FEWEST_ROWS = 0.001, 20
 WILD_BAND = 0.5
@@ -21,18 +21,17 @@ METRIC_NAMES = {"log_loss": "log loss", "rmse": "RMSE", "error_rate": "error rat
 
 def _curve(model: ModelFiles) -> pd.Series:
     """With one predictor, the fitted curve between the rows is a prediction too."""
-    effects = model.table("effects")
-    return (
-        effects["mean"].dropna()
-        if len(model.summary["predictors"]) == 1 and len(effects)
-        else pd.Series([], dtype=float)
-    )
+    if len(model.summary.predictors) != 1:
+        return pd.Series([], dtype=float)
+    return model.table("effects")["mean"].dropna()
 
 
 def _wild_stretch(model: ModelFiles, span: float) -> Iterator[Finding]:
     """Where the band about a single predictor's curve flares, the curve follows a few rows."""
+    if len(model.summary.predictors) != 1:
+        return
     effects = model.table("effects")
-    if len(model.summary["predictors"]) != 1 or effects.empty or effects.x_level.iloc[0]:
+    if effects.empty or effects.x_level.iloc[0]:
         return
     is_monotonic = effects["mean"].is_monotonic_increasing or effects["mean"].is_monotonic_decreasing
     wild = effects[effects.high - effects.low > WILD_BAND * span]
@@ -135,12 +134,14 @@ def baseline(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _class_calibration(evidence: Evidence, model: ModelFiles, split: str) -> Iterator[Finding]:
+    if not model.has_predictions(split):
+        return
     rows = model.predictions(split, ["observed", "predicted", "probability"], MOST_ROWS).dropna()
     if rows.empty or not any(name.startswith("probability[") for name in rows.columns):
         return
-    bins = calibration_bins(rows, model.summary["classes"])
-    gap = np.average((bins.said - bins.seen).abs(), weights=bins.rows)
-    by_chance = np.average(np.sqrt(bins.said * (1 - bins.said) / bins.rows), weights=bins.rows)
+    bins = calibration_bins(rows, model.summary.classes)
+    gap = np.average((bins.predicted - bins.observed).abs(), weights=bins.rows)
+    by_chance = np.average(np.sqrt(bins.predicted * (1 - bins.predicted) / bins.rows), weights=bins.rows)
     if gap >= max(CALIBRATION_GAP, 2 * by_chance):
         yield Finding(
             "warn",
@@ -159,7 +160,7 @@ def calibration(evidence: Evidence) -> Iterator[Finding]:
         elif (coverage := evidence.score(model.name, split, "coverage_90")) is not None:
             narrow = coverage.value < COVERAGE_LOW and coverage.high < 0.9
             # An interval of whole numbers holds at least 90%, and often much more.
-            wide = coverage.value > COVERAGE_HIGH and coverage.low > 0.9 and not model.summary["discrete"]
+            wide = coverage.value > COVERAGE_HIGH and coverage.low > 0.9 and not model.summary.discrete
             if narrow or wide:
                 yield Finding(
                     "warn",

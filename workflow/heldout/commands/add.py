@@ -4,7 +4,7 @@ import re
 import textwrap
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import ValidationError
 from ruamel.yaml import YAML
@@ -16,15 +16,15 @@ from heldout.commands.drafting.models import FEWEST_ROWS_FOR_RIDGE, MOST_WRITTEN
 from heldout.config.base import NAME_PATTERN
 from heldout.config.checks import check_dataset
 from heldout.config.dataset import Dataset, is_pattern
+from heldout.config.families import FAMILY_KEYS
 from heldout.config.load import SUFFIXES
 from heldout.config.messages import explain
-from heldout.config.model import FamilyName
 from heldout.config.settings import load_settings
 from heldout.config.source import Source
 from heldout.config.usage import require_columns
-from heldout.design.encoding import learn
+from heldout.design.learning import learn
 from heldout.errors import HeldoutError, located, suggest
-from heldout.models.response import family_for, observe
+from heldout.families.response import Response, family_for, observe
 from heldout.prepare.clean import clean
 from heldout.prepare.shaping import read_renamed, shape, source_hints
 from heldout.readers.raw import RawTable
@@ -135,9 +135,9 @@ def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
     table, record, _ = clean(raw, spec, spec.source.path or "the data")
     training = table.take(~table.is_test)
     family = family_for(spec, spec.first_model, training)
-    observe(spec, spec.first_model, family, table)
+    observe(Response.of(spec, spec.first_model), family, table)
     for model in spec.models.values():
-        width = learn(spec, model, record["columns"], training).width
+        width = learn(spec, model, record.columns, training).width
         if width > len(training) and not model.ridge:
             raise HeldoutError(
                 f"{len(training):,} rows are too few for {width:,} coefficients. A ridge penalty "
@@ -154,7 +154,7 @@ def _announce(draft: Draft, raw: RawTable, file: Path) -> None:
     detected = "; ".join(f"{key}: {value}" for key, value in raw.detected.items())
     width = raw.frame.shape[1] + len(raw.faults)
     print(printable(f"Read {len(raw.frame):,} rows and {width:,} columns ({detected})."))
-    for sentence in [*map(printable, notes), *draft.sentences, *[HOW_TO_SET] * bool(raw.faults)]:
+    for sentence in [*map(printable, notes), *draft.sentences, *([HOW_TO_SET] if raw.faults else [])]:
         print(
             textwrap.fill(
                 sentence, WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
@@ -179,8 +179,8 @@ def add(
     saved_as: dict[str, Any],
     columns: list[str],
 ) -> None:
-    if family and family not in get_args(FamilyName):
-        raise HeldoutError(f'--family: there is no "{family}". {suggest(family, get_args(FamilyName))}')
+    if family and family not in FAMILY_KEYS:
+        raise HeldoutError(f'--family: there is no "{family}". {suggest(family, FAMILY_KEYS)}')
     is_url = bool(re.match(r"https?://", origin))
     draft = Draft(
         {"source": {"url" if is_url else "path": origin, **saved_as}, "columns": _declarations(columns)}

@@ -13,8 +13,10 @@ import pandas as pd
 from heldout import paths
 from heldout.commands.tables import differ, differing_cells
 from heldout.errors import HeldoutError
-from heldout.files import read_json
-from heldout.result_files import read_result
+from heldout.store.audit import Audit
+from heldout.store.clean import Rows
+from heldout.store.results import read_result
+from heldout.store.summary import Summary
 
 SAME, DIFFERENT = 0, 1
 MOST_TERMS = 10
@@ -28,8 +30,8 @@ class Side:
     folder: Path
 
     @cached_property
-    def audit(self) -> dict[str, Any]:
-        return dict(read_json(self.folder / "audit.json"))
+    def audit(self) -> Audit:
+        return Audit.read(self.folder / "audit.json")
 
     @cached_property
     def tables(self) -> list[str]:
@@ -39,9 +41,9 @@ class Side:
     @cached_property
     def models(self) -> dict[str, str]:
         files = sorted(self.folder.glob("models/*/summary.json"))
-        summaries = {path.parent.name: read_json(path) for path in files}
+        summaries = {path.parent.name: Summary.read(path) for path in files}
         return {
-            name: f"{one['formula']} ({one['family']})" if one["formula"] else "a column of predictions"
+            name: f"{one.formula} ({one.family})" if one.formula else "a column of predictions"
             for name, one in summaries.items()
         }
 
@@ -71,31 +73,31 @@ def _inputs(a: Side, b: Side, _: float) -> Iterator[str]:
     """Where a file came from, and the git commit, change no number."""
 
     def facts(side: Side) -> dict[str, Any]:
-        provenance = side.audit["provenance"]
-        hashes = {f"source {one['name']}": one["sha256"] for one in provenance["sources"]}
-        hashes |= provenance["dataset_files"] | {"clean table": provenance["clean_table"]["sha256"]}
-        hashes |= {f"code of the {stage} stage": one for stage, one in provenance["code"].items()}
+        provenance = side.audit.provenance
+        hashes = {f"source {one.name}": one.sha256 for one in provenance.sources}
+        hashes |= provenance.dataset_files | {"clean table": provenance.clean_table.sha256}
+        hashes |= {f"code of the {stage} stage": one for stage, one in provenance.code.items()}
         return {
-            "data": side.audit["data"],
+            "data": side.audit.data,
             **{name: sha256[:16] for name, sha256 in hashes.items()},
-            "heldout": provenance["heldout"],
-            **provenance["libraries"],
-            **{f"seed of {name}": seed for name, seed in provenance["seeds"].items()},
+            "heldout": provenance.heldout,
+            **provenance.libraries,
+            **{f"seed of {name}": seed for name, seed in provenance.seeds.items()},
         }
 
     return _changes(facts(a), facts(b))
 
 
 def _rows(a: Side, b: Side, _: float) -> Iterator[str]:
-    def counts(rows: Mapping[str, Any]) -> dict[str, str]:
+    def counts(rows: Rows) -> dict[str, str]:
         dropped: dict[str, int] = {}
-        for line in rows["dropped"]:
-            key = f"dropped ({line['reason']})"
-            dropped[key] = dropped.get(key, 0) + line["count"]
-        every = {"raw": rows["raw"], **dropped, "train": rows["train"], "test": rows["test"]}
+        for line in rows.dropped:
+            key = f"dropped ({line.reason})"
+            dropped[key] = dropped.get(key, 0) + line.count
+        every = {"raw": rows.raw, **dropped, "train": rows.train, "test": rows.test}
         return {key: f"{count:,}" for key, count in every.items()}
 
-    return _changes(counts(a.audit["rows"]), counts(b.audit["rows"]))
+    return _changes(counts(a.audit.rows), counts(b.audit.rows))
 
 
 def _models(a: Side, b: Side, _: float) -> Iterator[str]:
@@ -133,7 +135,7 @@ def _coefficients(a: Side, b: Side, tolerance: float) -> Iterator[str]:
     for name in a.tables:
         path = Path(name)
         if name in b.tables and name.startswith("models/") and path.name in COEFFICIENT_FILES:
-            model = path.parent.name + " (final fit)" * (path.name != COEFFICIENT_FILES[0])
+            model = path.parent.name + (" (final fit)" if path.name != COEFFICIENT_FILES[0] else "")
             lines = _moved_terms(a.table(name), b.table(name), tolerance)
             yield from (f"{model}, {line}" for line in lines[:MOST_TERMS])
             if lines[MOST_TERMS:]:
@@ -162,22 +164,22 @@ def _scores(a: Side, b: Side, tolerance: float) -> Iterator[str]:
 
 
 def _findings(a: Side, b: Side, _: float) -> Iterator[str]:
-    def said(side: Side) -> list[str]:
+    def messages(side: Side) -> list[str]:
         return [
-            f"{one['severity']}, {one['check']}"
-            + (f' (model "{one["model"]}")' if one["model"] else "")
-            + f": {one['message']}"
-            for one in side.audit["findings"]
-            if one["severity"] != "pass"
+            f"{one.severity}, {one.check}"
+            + (f' (model "{one.model}")' if one.model else "")
+            + f": {one.message}"
+            for one in side.audit.findings
+            if one.severity != "pass"
         ]
 
-    before, after = said(a), said(b)
+    before, after = messages(a), messages(b)
     yield from (f"only in A: {line}" for line in before if line not in after)
     yield from (f"only in B: {line}" for line in after if line not in before)
 
 
 def _claims(a: Side, b: Side, _: float) -> Iterator[str]:
-    return _changes(*({one["what"]: one["status"] for one in side.audit["claims"]} for side in (a, b)))
+    return _changes(*({one.what: one.status for one in side.audit.claims} for side in (a, b)))
 
 
 def _other_tables(a: Side, b: Side, tolerance: float) -> Iterator[str]:

@@ -23,7 +23,7 @@ IGNORED = ("/.snakemake/", "/.heldout/", "/data/raw/", "/data/clean/", "/results
 
 def _files(examples: bool) -> dict[Path, str]:
     patterns = ["profiles/*/*.yaml", "config/config.yaml", "config/README.md"]
-    patterns += ["config/datasets/*.yaml"] * examples
+    patterns += ["config/datasets/*.yaml"] if examples else []
     copied = [file for pattern in patterns for file in sorted(paths.BUNDLE.glob(pattern))]
     return {
         Path("Snakefile"): SNAKEFILE,

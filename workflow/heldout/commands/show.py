@@ -8,12 +8,12 @@ import pandas as pd
 from heldout import paths
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError, suggest
-from heldout.pipeline.state import State
+from heldout.planning.state import State
 from heldout.report import wording
 from heldout.report.formats import metric_in_sentence, number
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.tables import term_label
-from heldout.result_files import ModelFiles
+from heldout.store.results import ModelFiles
 
 WIDTH = 100
 MOST_ROWS, LARGEST_ROWS = 200, 20
@@ -51,7 +51,7 @@ def _coefficients(model: ModelFiles, table: pd.DataFrame) -> Iterator[str]:
     columns = {"Estimate": table.estimate.map(_figure)}
     has_tests = table.std_error.notna().any()
     if has_tests:
-        letter = "t" if model.summary.get("df_tests") else "z"
+        letter = "t" if model.summary.df_tests else "z"
         columns["Std. Error"] = table.std_error.map(_figure)
         columns[f"{letter} value"] = table.statistic.map(lambda value: _figure(round(value, 3)))
         columns[f"Pr(>|{letter}|)    "] = table.p_value.map(_p_value)
@@ -66,30 +66,34 @@ def _coefficients(model: ModelFiles, table: pd.DataFrame) -> Iterator[str]:
 
 def _model(model: ModelFiles) -> Iterator[str]:
     summary = model.summary
-    if not summary["formula"]:
-        yield f'Model {model.name}: the column "{summary["roles"]["prediction"]}", scored as it stands.'
+    if not summary.formula:
+        yield f'Model {model.name}: the column "{summary.roles["prediction"]}", scored as it stands.'
         return
-    yield _paragraph(f"Model {model.name}: {summary['formula']}", rest="  ")
-    if not summary["converged"]:
-        yield _paragraph(f"It could not be fitted: {summary['reason']}.")
+    yield _paragraph(f"Model {model.name}: {summary.formula}", rest="  ")
+    if not summary.converged:
+        yield _paragraph(f"It could not be fitted: {summary.reason}.")
         return
-    facts = [f"Family: {summary['family']}", f"link: {summary['link']}"]
-    if summary["event"]:
-        facts.append(f"event: {summary['event']}")
-    if summary["ridge"]:
-        facts.append(f"ridge penalty: {number(summary['ridge']['strength'])}")
+    facts = [f"Family: {summary.family}", f"link: {summary.link}"]
+    if summary.event:
+        facts.append(f"event: {summary.event}")
+    if summary.ridge:
+        facts.append(f"ridge penalty: {number(summary.ridge.strength)}")
     else:
         facts.append(f"errors: {wording.errors_name(summary)}")
     yield "; ".join(facts)
-    if (summary["final_fit"] or {}).get("converged"):
-        yield f"\nCoefficients, fitted on all {summary['n_total']:,} rows:"
+    if summary.has_final_fit:
+        yield f"\nCoefficients, fitted on all {summary.n_total:,} rows:"
         yield from _coefficients(model, model.table("final_coefficients"))
     else:
-        yield f"\nCoefficients, fitted on {summary['n']:,} of {summary['n_total']:,} rows:"
+        yield f"\nCoefficients, fitted on {summary.n:,} of {summary.n_total:,} rows:"
         yield from _coefficients(model, model.table("coefficients"))
-    statistics = [f"{name} {number(summary[key], 5)}" for key, name in STATISTICS.items() if summary[key]]
-    if summary["df_residual"] is not None:
-        statistics.append(f"{summary['df_residual']:,} residual degrees of freedom")
+    statistics = [
+        f"{name} {number(getattr(summary, key), 5)}"
+        for key, name in STATISTICS.items()
+        if getattr(summary, key)
+    ]
+    if summary.df_residual is not None:
+        statistics.append(f"{summary.df_residual:,} residual degrees of freedom")
     yield "\n" + _paragraph(f"On the training rows: {'; '.join(statistics)}.")
 
 
@@ -101,11 +105,11 @@ def _scores(results: DatasetResults, model: str) -> Iterator[str]:
 
 
 def _warnings(results: DatasetResults, model: str) -> Iterator[str]:
-    raised = [one for one in results.audit["findings"] if one["severity"] in ("warn", "fail")]
-    bearing = [one for one in raised if one["model"] in (None, model)]
+    raised = [one for one in results.audit.findings if one.is_raised]
+    bearing = [one for one in raised if one.model in (None, model)]
     yield "\nWarnings:" if bearing else "\nNo warning on the data or on this model."
     for one in bearing:
-        yield _paragraph(f"{one['severity']}, {one['check']}: {one['message']}", "- ", "  ")
+        yield _paragraph(f"{one.severity}, {one.check}: {one.message}", "- ", "  ")
     if len(raised) > len(bearing):
         yield f"The page has {len(raised) - len(bearing):,} on other models."
 

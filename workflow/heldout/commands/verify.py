@@ -3,20 +3,21 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
 
 from heldout import paths
-from heldout.audit.evidence import SEVERITIES, counted
 from heldout.commands.tables import differing_cells
 from heldout.config.load import DatasetFile
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
-from heldout.files import read_json, sha256_of
-from heldout.pipeline.code import code_hash, library_versions
-from heldout.pipeline.state import PAGES, State, page_record, recorded_digest
-from heldout.result_files import ModelFiles, read_result
+from heldout.language.english import counted
+from heldout.planning.code import code_hash, library_versions
+from heldout.planning.state import PAGES, State, page_record, recorded_digest
 from heldout.scoring.tables import score
 from heldout.sources.locate import local_paths
+from heldout.store.audit import Audit, Manifest, PageRecord, Provenance
+from heldout.store.clean import CleanRecord
+from heldout.store.files import sha256_of
+from heldout.store.results import ModelFiles, read_result
 
 # Sums may be taken in another order on another processor.
 TOLERANCE = 1e-9
@@ -42,33 +43,31 @@ def _result_files(folder: Path, recorded: Mapping[str, str]) -> Iterator[str]:
             yield f"{path}: unexpected, as the manifest does not list it"
 
 
-def _inputs(dataset: DatasetFile, provenance: Mapping[str, Any]) -> Iterator[str]:
+def _inputs(dataset: DatasetFile, provenance: Provenance) -> Iterator[str]:
     changed = "changed since the run"
-    for file, sha256 in provenance["dataset_files"].items():
+    for file, sha256 in provenance.dataset_files.items():
         yield from _against(Path(file), sha256, changed)
     local = {path.name: path for path in local_paths(dataset.spec.source)}
     # An edited dataset file may name another source, and then says nothing on where the old one is.
     if (
-        local.keys() == {one["name"] for one in provenance["sources"]}
-        or provenance["dataset_files"] == dataset.file_hashes
+        local.keys() == {one.name for one in provenance.sources}
+        or provenance.dataset_files == dataset.file_hashes
     ):
-        for source in provenance["sources"]:
-            path = local.get(source["name"], paths.RAW / dataset.source_name / source["name"])
-            yield from _against(path, source["sha256"], changed)
-    yield from _against(paths.clean_table(dataset.name), provenance["clean_table"]["sha256"])
-    for file, sha256 in provenance["clean_files"].items():
+        for source in provenance.sources:
+            path = local.get(source.name, paths.RAW / dataset.source_name / source.name)
+            yield from _against(path, source.sha256, changed)
+    yield from _against(paths.clean_table(dataset.name), provenance.clean_table.sha256)
+    for file, sha256 in provenance.clean_files.items():
         yield from _against(Path(file), sha256)
 
 
-def _why_stale(
-    state: State, dataset: DatasetFile, manifest: Mapping[str, Any], provenance: Mapping[str, Any]
-) -> str:
-    source, stages = dataset.spec.source, [*provenance["code"], "report"]
-    code = {**provenance["code"], "report": manifest["code"]}
-    now = {stage: code_hash(stage, None if stage == "report" else source) for stage in stages}
+def _why_stale(state: State, dataset: DatasetFile, manifest: Manifest, provenance: Provenance) -> str:
+    spec, stages = dataset.spec, [*provenance.code, "report"]
+    code = {**provenance.code, "report": manifest.code}
+    now = {stage: code_hash(stage, None if stage == "report" else spec) for stage in stages}
     reasons = [f"the code of the {stage} stage has changed" for stage in stages if code[stage] != now[stage]]
     versions = {name: version for stage in stages for name, version in library_versions(stage).items()}
-    for name, version in {**provenance["libraries"], **manifest["libraries"]}.items():
+    for name, version in {**provenance.libraries, **manifest.libraries}.items():
         if versions.get(name, version) != version:
             reasons.append(f"{name} was {version} and is {versions[name]}")
     if not reasons and recorded_digest(paths.clean_record(dataset.name)) != state.digests.prepare(
@@ -81,7 +80,7 @@ def _why_stale(
 
 def _scores(dataset: DatasetFile, folder: Path) -> Iterator[str]:
     models = [ModelFiles(folder, name) for name in dataset.spec.all_models]
-    scored = score(dataset.name, dataset.spec, read_json(paths.clean_record(dataset.name)), models)
+    scored = score(dataset.name, dataset.spec, CleanRecord.read(paths.clean_record(dataset.name)), models)
     for file, again in (("scores.csv", scored.scores), ("comparisons.csv", scored.comparisons)):
         stored = read_result(folder / file)
         if stored.shape != again.shape or list(stored.columns) != list(again.columns):
@@ -104,17 +103,17 @@ def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
         yield from (f"the last run failed: {reason.strip()}" for reason in state.failures(name))
         return
     try:
-        manifest = read_json(manifest_file)
-        yield from _result_files(folder, manifest["files"])
-        audit = read_json(reading := folder / "audit.json")
-        yield from _inputs(dataset, audit["provenance"])
-        for finding in audit["findings"] if fail_on else ():
-            if SEVERITIES.index(finding["severity"]) >= SEVERITIES.index(fail_on):
-                model = f' (model "{finding["model"]}")' if finding["model"] else ""
-                yield f"{reading}: {finding['severity']}, {finding['check']}{model}: {finding['message']}"
+        manifest = Manifest.read(manifest_file)
+        yield from _result_files(folder, manifest.files)
+        audit = Audit.read(reading := folder / "audit.json")
+        yield from _inputs(dataset, audit.provenance)
+        for finding in audit.findings if fail_on else ():
+            if finding.severity in (fail_on, "fail"):
+                model = f' (model "{finding.model}")' if finding.model else ""
+                yield f"{reading}: {finding.severity}, {finding.check}{model}: {finding.message}"
         reading = manifest_file
-        if manifest["digest"] != state.digests.report(name):
-            why = _why_stale(state, dataset, manifest, audit["provenance"])
+        if manifest.digest != state.digests.report(name):
+            why = _why_stale(state, dataset, manifest, audit.provenance)
             yield f"{folder / 'report.html'}: out of date: {why}"
             yield from (f"the last run failed: {reason.strip()}" for reason in state.failures(name))
             return
@@ -150,7 +149,7 @@ def _check(state: State, fail_on: str | None) -> int:
         )
         count += len(problems)
     for page in (page for page in PAGES if page_record(page).is_file() and not state.settings.datasets):
-        for problem in _against(paths.RESULTS / f"{page}.html", read_json(page_record(page))["sha256"]):
+        for problem in _against(paths.RESULTS / f"{page}.html", PageRecord.read(page_record(page)).sha256):
             print(problem)
             count += 1
     return count

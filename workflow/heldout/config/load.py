@@ -17,7 +17,7 @@ from heldout.config.base import NAME_PATTERN
 from heldout.config.checks import check_dataset
 from heldout.config.dataset import Dataset
 from heldout.config.messages import explain
-from heldout.errors import HeldoutError, suggest
+from heldout.errors import DatasetFileError, HeldoutError, suggest
 
 NOT_INHERITED = ("default", "fallback", "optional")
 SUFFIXES = (".yaml", ".yml")
@@ -82,7 +82,10 @@ class Catalogue:
     def __getitem__(self, name: str) -> DatasetFile:
         if name not in self._loaded:
             self.require(name, str(self.folder))
-            self._loaded[name] = self._load(name)
+            try:
+                self._loaded[name] = self._load(name)
+            except HeldoutError as error:
+                raise DatasetFileError(str(error)) from None
         return self._loaded[name]
 
     def all(self) -> list[DatasetFile]:
@@ -97,17 +100,9 @@ class Catalogue:
             chain.append(str(fallback))
         return chain[1:]
 
-    def stands_in_for(self, name: str) -> list[dict[str, Any]]:
-        """The datasets that fall back to this one, with the files that would make each of them real."""
-        real = [self[other] for other in self.paths if name in self.fallbacks(other)]
-        return [
-            {
-                "dataset": one.name,
-                "folder": (paths.RAW / one.source_name).as_posix(),
-                "files": [{"name": file.name, "urls": file.urls} for file in one.spec.source.remote_files],
-            }
-            for one in real
-        ]
+    def stands_in_for(self, name: str) -> list[DatasetFile]:
+        """The datasets that fall back to this one."""
+        return [self[other] for other in self.paths if name in self.fallbacks(other)]
 
     def _read(self, name: str) -> dict[Any, Any]:
         if name not in self._content:

@@ -5,16 +5,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Section, Seed
+from heldout.config.families import FamilyName, families_that_take, may_be_classes
 from heldout.language.formulas import Formula, parse_formula
 
-FamilyName = Literal[
-    "gaussian", "laplace", "lognormal", "gamma", "poisson", "negative_binomial", "binomial", "categorical"
-]
-FAMILIES_THAT_TAKE = {
-    "exposure": ("lognormal", "gamma", "poisson", "negative_binomial"),
-    "trials": ("binomial",),
-    "ridge": ("gaussian", "binomial", "poisson", "categorical"),
-}
 Strength = Annotated[float, Field(gt=0, strict=True)]
 
 
@@ -83,12 +76,12 @@ class Model(Section):
             )
         penalised = self.ridge or "ridge" in self.sweep
         for key, given in {"exposure": self.exposure, "trials": self.trials, "ridge": penalised}.items():
-            if given and self.family not in FAMILIES_THAT_TAKE[key]:
-                raise ValueError(f"{key} is for the families {', '.join(FAMILIES_THAT_TAKE[key])}")
+            if given and self.family not in families_that_take(key):
+                raise ValueError(f"{key} is for the families {', '.join(families_that_take(key))}")
         if self.errors.kind != "classical" and penalised:
             raise ValueError("a ridge fit has no standard errors, so it takes no errors")
-        if self.errors.kind != "classical" and self.family == "laplace":
-            raise ValueError("laplace has its own robust standard errors, so it takes no errors")
+        if self.errors.kind != "classical" and self.family not in families_that_take("errors"):
+            raise ValueError(f"{self.family} has its own robust standard errors, so it takes no errors")
         for key, values in self.sweep.items():
             if key == "ridge" and min(values) <= 0:
                 raise ValueError("a ridge strength must be above 0")
@@ -109,7 +102,7 @@ class Model(Section):
 
     @property
     def predicts_classes(self) -> bool:
-        return self.family in ("binomial", "categorical") and not self.trials
+        return may_be_classes(self.family) and not self.trials
 
     def members(self, name: str) -> dict[str, "Model"]:
         """The model itself, or one for each value of its sweep, which keeps that one value."""

@@ -6,19 +6,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Section, Seed
-from heldout.config.model import FamilyName
+from heldout.config.families import FAMILY_KEYS, FamilyName
 from heldout.errors import HeldoutError, suggest
 from heldout.language.expressions import parse_expression
 from heldout.language.functions import FUNCTIONS
 
 SPLIT_COLUMN, TRIALS_COLUMN = "split", "trials"
-NOISE_KEYS = {
-    "gaussian": "sd",
-    "laplace": "scale",
-    "lognormal": "sdlog",
-    "gamma": "shape",
-    "negative_binomial": "alpha",
-}
 DISTRIBUTION_KEYS = {"uniform": {"low", "high"}, "normal": {"mean", "sd"}, "choice": {"values"}}
 Positive = Annotated[float, Field(gt=0)]
 Size = Annotated[int, Field(ge=1, le=10_000_000)]
@@ -114,21 +107,27 @@ class Simulation(Section):
     """The training sets drawn for each point of a learning curve, and for bias and variance."""
     learning_curves: LearningCurves = LearningCurves()
 
+    @property
+    def response_kind(self) -> str:
+        return FAMILY_KEYS[self.family].response
+
     @model_validator(mode="after")
     def _has_what_its_family_needs(self) -> Self:
-        key = NOISE_KEYS.get(self.family)
+        key = FAMILY_KEYS[self.family].noise
         if list(self.noise) != ([key] if key else []):
             needs = (
                 f"needs noise: {{{key}: ...}}" if key else "takes no noise, since its mean sets its spread"
             )
             raise ValueError(f"the {self.family} family {needs}")
-        if self.family == "categorical" and (self.mean or len(self.classes) < 2):
+        if self.response_kind == "classes" and (self.mean or len(self.classes) < 2):
             raise ValueError("the categorical family takes two classes or more, in place of a mean")
-        if self.family != "categorical" and (self.classes or not self.mean):
+        if self.response_kind != "classes" and (self.classes or not self.mean):
             raise ValueError(f"the {self.family} family needs a mean, and takes no classes")
-        if self.trials and self.family != "binomial":
+        if self.trials and self.response_kind != "successes":
             raise ValueError("trials is for the binomial family")
-        names = [*self.inputs, self.response, SPLIT_COLUMN, *[TRIALS_COLUMN] * bool(self.trials)]
+        names = [*self.inputs, self.response, SPLIT_COLUMN]
+        if self.trials:
+            names.append(TRIALS_COLUMN)
         for name in (name for name in names if names.count(name) > 1):
             raise ValueError(f'two columns would be named "{name}". Rename the input or the response')
         return self
@@ -172,7 +171,7 @@ class Simulation(Section):
             return (value if isinstance(value, str) else f"{value:g}") in self.classes
         if isinstance(value, str):
             return False
-        if self.family in ("poisson", "negative_binomial", "binomial"):
-            most = (self.trials or 1) if self.family == "binomial" else math.inf
+        if self.response_kind in ("counts", "successes"):
+            most = (self.trials or 1) if self.response_kind == "successes" else math.inf
             return value.is_integer() and 0 <= value <= most
-        return value > 0 or self.family in ("gaussian", "laplace")
+        return value > 0 or self.response_kind == "numbers"

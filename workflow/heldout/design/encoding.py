@@ -9,40 +9,49 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.blocks import row_blocks
-from heldout.config.dataset import Dataset
-from heldout.config.model import Model
-from heldout.config.usage import Kinds, model_terms, predictor_columns
-from heldout.design.factors import Bound, Factor, Levels, learn_plain
-from heldout.errors import HeldoutError
-from heldout.language.evaluate import Evaluator, Learned
-from heldout.language.formulas import WIDE, Term, term_name
+from heldout.design.factors import Bound, Factor, Levels
+from heldout.language.evaluate import Learned
+from heldout.language.formulas import Term, term_name
 from heldout.language.syntax import Node
-from heldout.language.values import Floats
-from heldout.prepare.table import Mask, Table
 
 INTERCEPT = "Intercept"
-WIDEST_DESIGN = 2_000_000
 
 
 @dataclass(frozen=True)
 class EncodedTerm:
     nodes: Term
     factors: tuple[Factor, ...]
-    skips: tuple[int, ...]
-    """For each factor: 1 where its reference level has no column, else 0."""
+    first_columns: tuple[int, ...]
+    """For each factor, the first of its columns that is used: 1 leaves out a reference level."""
     position: int
     """Its place in the formula."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         return term_name(self.nodes)
 
     @cached_property
     def parts(self) -> list[list[str]]:
-        return [factor.column_names[skip:] for factor, skip in zip(self.factors, self.skips, strict=True)]
+        pairs = zip(self.factors, self.first_columns, strict=True)
+        return [factor.column_names[first:] for factor, first in pairs]
+
+    @cached_property
+    def predictors(self) -> tuple[str, ...]:
+        """The columns that it names."""
+        return tuple(dict.fromkeys(name for node in self.nodes for name in node.columns))
 
     @property
+    def reference_level(self) -> str | None:
+        """Of a category on its own, named as its column would be."""
+        return self.factors[0].column_names[0] if self.first_columns == (1,) else None
+
+    @property
+    def filled_cells(self) -> int:
+        """At most, in one row of its columns."""
+        pairs = zip(self.factors, self.parts, strict=True)
+        return math.prod(len(names) for factor, names in pairs if not isinstance(factor, Levels))
+
+    @cached_property
     def width(self) -> int:
         return math.prod(len(names) for names in self.parts)
 
@@ -76,20 +85,34 @@ class Encoding:
         ends = list(itertools.accumulate((term.width for term in self.terms), initial=int(self.intercept)))
         return [slice(start, stop) for start, stop in itertools.pairwise(ends)]
 
-    @property
+    @cached_property
     def width(self) -> int:
         return self.intercept + sum(term.width for term in self.terms)
 
     @cached_property
     def column_names(self) -> list[str]:
-        return [INTERCEPT] * self.intercept + [name for term in self.terms for name in term.column_names]
+        names = [name for term in self.terms for name in term.column_names]
+        return [INTERCEPT, *names] if self.intercept else names
 
-    @property
+    @cached_property
     def factors(self) -> dict[Node, Factor]:
         return {factor.node: factor for term in self.terms for factor in term.factors}
 
     def in_formula_order(self) -> list[tuple[EncodedTerm, slice]]:
         return sorted(zip(self.terms, self.spans, strict=True), key=lambda pair: pair[0].position)
+
+    @cached_property
+    def _interactions(self) -> list[set[Node]]:
+        return [set(term.nodes) for term in self.terms if len(term.nodes) > 1]
+
+    def is_in_interaction(self, term: EncodedTerm) -> bool:
+        return any(set(term.nodes) < other for other in self._interactions)
+
+    def of_terms(self, terms: list[EncodedTerm]) -> "Encoding":
+        """The same encoding of some terms alone, with no intercept."""
+        predictors = list(dict.fromkeys(name for term in terms for name in term.predictors))
+        medians = {name: self.medians[name] for name in predictors if name in self.medians}
+        return Encoding(False, terms, predictors, medians, self.learned, self.seen_cells)
 
     def describe_widest(self) -> str:
         term = max(self.terms, key=lambda one: one.width)
@@ -98,143 +121,3 @@ class Encoding:
             widest = max(term.categories, key=lambda factor: len(factor.levels))
             text += f', as "{widest.name}" has {len(widest.levels):,} levels (if it is an id, leave it out)'
         return text
-
-    def bind(self, table: Table, strict: bool = True) -> "Matrix":
-        """Unless `strict`, a row on which a term has no value is unknown instead of an error."""
-        evaluator = Evaluator(table.frame.fillna(self.medians) if self.medians else table.frame, self.learned)
-        bound = {node: factor.bind(table, evaluator) for node, factor in self.factors.items()}
-        if strict:
-            refuse_undefined(evaluator, table)
-        known = np.ones(len(table), bool)
-        for one in bound.values():
-            if one.known is not None:
-                known &= one.known
-        for term in self.terms:
-            if len(term.categories) > 1:
-                cells = term.cells(bound)
-                # The first rows to be bound are the training rows.
-                if term.nodes not in self.seen_cells:
-                    self.seen_cells[term.nodes] = np.unique(cells)
-                known &= np.isin(cells, self.seen_cells[term.nodes])
-        return Matrix(self, bound, known)
-
-
-@dataclass(frozen=True)
-class Matrix:
-    """The design on some rows. It is built a block at a time."""
-
-    encoding: Encoding
-    bound: dict[Node, Bound]
-    known: Mask
-    """False for a row with a gap, or with a level or a cell that training did not have."""
-
-    def __len__(self) -> int:
-        return len(self.known)
-
-    @cached_property
-    def width(self) -> int:
-        return self.encoding.width
-
-    @cached_property
-    def blocks(self) -> list[slice]:
-        return row_blocks(len(self), self.width)
-
-    @property
-    def is_sparse(self) -> bool:
-        return any(one.sparse is not None for one in self.bound.values())
-
-    def term_block(self, term: EncodedTerm, rows: slice) -> NDArray[Any]:
-        parts = [
-            self.bound[node].columns(rows)[skip:] for node, skip in zip(term.nodes, term.skips, strict=True)
-        ]
-        product = parts[0]
-        for part in parts[1:]:
-            product = (part[:, None, :] * product[None, :, :]).reshape(-1, part.shape[1])
-        return product
-
-    def block(self, rows: slice) -> Floats:
-        """Rows by columns, each column contiguous."""
-        out = np.empty((self.width, len(range(*rows.indices(len(self))))))
-        out[: self.encoding.intercept] = 1.0
-        for term, span in zip(self.encoding.terms, self.encoding.spans, strict=True):
-            out[span] = self.term_block(term, rows)
-        return out.T
-
-    def sparse(self) -> Any:
-        from scipy import sparse
-
-        parts = [sparse.csr_array(np.ones((len(self), int(self.encoding.intercept))))]
-        for term in self.encoding.terms:
-            part = self.bound[term.nodes[0]].sparse
-            if part is None:
-                blocks = row_blocks(len(self), term.width)
-                part = sparse.vstack(
-                    [sparse.csr_array(self.term_block(term, rows).T, dtype=float) for rows in blocks]
-                )
-            parts.append(part)
-        return sparse.hstack(parts, format="csr")
-
-
-def refuse_undefined(evaluator: Evaluator, table: Table) -> None:
-    for written, rows in evaluator.undefined.items():
-        raise HeldoutError(
-            f"{written} has no value ({table.locate(rows)}). Exclude those rows, or change the term; "
-            "log1p takes zeros where log does not."
-        )
-
-
-def _skips(terms: list[Term], factors: dict[Node, Factor], intercept: bool) -> list[tuple[int, ...]]:
-    """R's rule: a category drops its reference level where the rest of its term is also in the model."""
-    has_constant = intercept
-    all_skips = []
-    for index, term in enumerate(terms):
-        skips = []
-        for node in term:
-            factor, rest = factors[node], set(term) - {node}
-            if not isinstance(factor, Levels):
-                skips.append(0)
-                continue
-            covered = any(rest <= set(earlier) for earlier in terms[:index]) if rest else has_constant
-            has_constant = has_constant or not rest
-            # A lone level keeps its column, so that the table shows the term as aliased.
-            skips.append(int(covered and len(factor.levels) > 1))
-        all_skips.append(tuple(skips))
-    return all_skips
-
-
-def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> Matrix:
-    """The design on the training rows. Its `encoding` replays it on others."""
-    in_formula = model_terms(spec, model, kinds)
-    predictors = predictor_columns(spec, model, kinds)
-    filled = [name for name in predictors if name in spec.columns and spec.columns[name].fill == "median"]
-    medians = {name: float(training.frame[name].median()) for name in filled}
-    for name in (name for name, median in medians.items() if np.isnan(median)):
-        raise HeldoutError(f'column "{name}" has no value in the training rows, so it has no median.')
-    evaluator = Evaluator(training.frame.fillna(medians) if medians else training.frame)
-    factors: dict[Node, Factor] = {}
-    for node in dict.fromkeys(node for term in in_formula for node in term):
-        if node.calls(*WIDE):
-            from heldout.design.wide import learn_wide
-
-            factors[node] = learn_wide(node, training, evaluator, predictors)
-        elif text := next((name for name in node.columns if kinds[name] == "text"), None):
-            raise HeldoutError(f'column "{text}" is text. Use words({text}, 100) or tfidf({text}).')
-        else:
-            factors[node] = learn_plain(node, evaluator, spec)
-    refuse_undefined(evaluator, training)
-    positions = {term: index for index, term in enumerate(in_formula)}
-    ordered = sorted(in_formula, key=len)
-    terms = [
-        EncodedTerm(term, tuple(factors[node] for node in term), skips, positions[term])
-        for term, skips in zip(ordered, _skips(ordered, factors, model.parsed.intercept), strict=True)
-    ]
-    encoding = Encoding(
-        model.parsed.intercept, [one for one in terms if one.width], predictors, medians, evaluator.learned
-    )
-    if encoding.width > WIDEST_DESIGN:
-        raise HeldoutError(
-            f"{encoding.width:,} columns are too many for memory: {encoding.describe_widest()}."
-        )
-    if not encoding.width:
-        raise HeldoutError("the formula gives no columns and no intercept.")
-    return encoding.bind(training)

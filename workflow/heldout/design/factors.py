@@ -13,9 +13,9 @@ from heldout.language.evaluate import Evaluator
 from heldout.language.formulas import factor_name
 from heldout.language.functions import argument, count, numbers
 from heldout.language.syntax import Node
-from heldout.language.values import Floats, kind_of
+from heldout.language.values import Floats, Mask, kind_of
 from heldout.prepare.levels import codes_of, levels_in
-from heldout.prepare.table import Mask, Table
+from heldout.store.tables import Table
 
 HIGHEST_DEGREE = 30
 

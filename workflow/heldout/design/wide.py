@@ -15,8 +15,8 @@ from heldout.language.formulas import factor_columns
 from heldout.language.functions import argument, count
 from heldout.language.syntax import Node
 from heldout.language.values import Floats
-from heldout.prepare.table import Table
-from heldout.prepare.words import WordCounts, count_words
+from heldout.store.tables import Table
+from heldout.store.words import WordCounts, count_words
 
 FEWEST_ROWS_OF_A_WORD = 2
 NO_VARIANCE = 1e-13
@@ -115,7 +115,7 @@ def principal_axes(bound: Bound, rows: int, width: int, wanted: int) -> tuple[Fl
         variances, axes = np.linalg.eigh(sum(part @ part.T for part in centred))
         variances, axes = variances[::-1], axes.T[::-1]
     # Past the block's rank a component is rounding. As a column of zeros it is reported as aliased.
-    axes = axes[:wanted] * (variances[:wanted, None] > NO_VARIANCE * variances[0])
+    axes = np.where(variances[:wanted, None] > NO_VARIANCE * variances[0], axes[:wanted], 0.0)
     return mean, axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
 
 
@@ -124,7 +124,7 @@ def _learn_words(node: Node, table: Table) -> Words:
     spread = np.bincount(words.counts.indices, minlength=len(words.vocabulary))
     if node.calls("words"):
         # A word that every row has, as "subject" in e-mail, is the intercept again.
-        spread = spread * (spread < len(table))
+        spread = np.where(spread < len(table), spread, 0)
         chosen = np.argsort(-spread, kind="stable")[: min(count(node, "top"), int((spread > 0).sum()))]
     else:
         chosen = np.flatnonzero(spread >= max(1, count(node, "min_rows", FEWEST_ROWS_OF_A_WORD)))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from heldout.errors import HeldoutError
 
 Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
 Kind = Literal["number", "category", "time", "text"]
 TRUTHS = {"false": 0.0, "true": 1.0}
 MICROSECONDS_A_DAY = 86_400e6

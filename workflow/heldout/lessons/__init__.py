@@ -1,1 +1,1 @@
-"""results/lessons.html: a guided page on supervised learning, computed from the results."""
+"""All that only teaching needs: known processes, the sections that explain them, and the lessons page."""

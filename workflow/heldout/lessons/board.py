@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from scipy import optimize
 
-from heldout.config.simulation import Rows, Simulation
+from heldout.config.simulation import Rows
 from heldout.language.values import Floats
+from heldout.lessons.sections.shared import truth_of
+from heldout.lessons.truth.records import Truth
 from heldout.prepare.simulation import Process
 from heldout.report.results import DatasetResults
-from heldout.report.teaching.shared import Truth, truth_of
-from heldout.result_files import ModelFiles
+from heldout.store.results import ModelFiles
 
 MOST_ROWS = 2000
 UNDERFLOW_SIZES = (10, 100, 1000, 10_000)
@@ -34,7 +35,7 @@ class Board:
 
     @property
     def input(self) -> str:
-        return str(self.model.summary["predictors"][0])
+        return str(self.model.summary.predictors[0])
 
     @cached_property
     def x(self) -> Floats:
@@ -51,7 +52,7 @@ class Board:
 
     @property
     def variance(self) -> float:
-        return float(self.model.summary["dispersion_ml"])
+        return self.model.summary.dispersion_ml or 0.0
 
     @property
     def reach(self) -> Floats:
@@ -83,7 +84,7 @@ class Board:
         return {
             "The closed form": np.array([self.y.mean() - slope * self.x.mean(), slope]),
             "The normal equations": np.asarray(np.linalg.solve(*self.normal_equations()), float),
-            f"The pipeline ({self.model.summary['estimator']})": self.theta,
+            f"The pipeline ({self.model.summary.estimator})": self.theta,
             "A numerical search (BFGS from 0, 0)": searched.x,
         }
 
@@ -105,7 +106,7 @@ class Board:
 
     def underflow(self) -> dict[str, Any]:
         """The fitted line's likelihood on more and more fresh rows, as a product and as a sum."""
-        process = Process(Simulation.model_validate(self.truth["process"]))
+        process = Process(self.truth.process)
         rows = process.draw(Rows(size=UNDERFLOW_SIZES[-1]), np.random.default_rng([process.spec.seed, 3]))
         residuals = (
             rows[self.results.response] - self.theta[0] - self.theta[1] * rows[self.input]
@@ -146,12 +147,12 @@ class Board:
 def board_of(results: DatasetResults | None) -> Board | None:
     """None once the dataset file no longer fits a plain least-squares line to a small, known process."""
     truth = truth_of(results) if results else None
-    if not results or not truth or truth["unavailable"] or results.overview["pairs"]["sampled"]:
+    if not results or not truth or truth.unavailable or results.overview.pairs.sampled:
         return None
     for model in (one for one in results.featured if one.is_fitted):
         summary = model.summary
-        is_plain = summary["family"] == "gaussian" and not (summary["ridge"] or summary["roles"])
-        is_line = list(model.table("coefficients").term) == ["Intercept", *truth["process"]["inputs"]]
-        if is_plain and is_line and summary["rank"] == summary["columns"] == 2 and not summary["exact_fit"]:
-            return Board(results, model, truth) if summary["n"] <= MOST_ROWS else None
+        is_plain = summary.meaning.loss == "squared" and not (summary.ridge or summary.roles)
+        is_line = list(model.table("coefficients").term) == ["Intercept", *truth.process.inputs]
+        if is_plain and is_line and summary.rank == summary.columns == 2 and not summary.exact_fit:
+            return Board(results, model, truth) if summary.n <= MOST_ROWS else None
     return None

@@ -48,5 +48,5 @@ def _row(tokens: Iterator[str]) -> str:
 
 
 def math(source: str, block: bool = False) -> Markup:
-    display = ' display="block"' * block
+    display = ' display="block"' if block else ""
     return Markup(f"<math{display}>{_row(iter(TOKEN.findall(source)))}</math>")

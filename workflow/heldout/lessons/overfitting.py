@@ -3,16 +3,16 @@
 from typing import Any
 
 from heldout.config.dataset import BASELINE
+from heldout.lessons.sections.members import Sweep, decompositions, sweeps_of
+from heldout.lessons.sections.shared import truth_of
+from heldout.lessons.sections.sweeps import coefficient_grid
 from heldout.report.results import DatasetResults
-from heldout.report.teaching.members import Sweep, decompositions, sweeps_of
-from heldout.report.teaching.shared import truth_of
-from heldout.report.teaching.sweeps import coefficient_grid
 
 
 def memoriser(results: DatasetResults | None) -> dict[str, float] | None:
     """It answers a training input with its stored response, and any other input with 0."""
     baseline = results.score(BASELINE, "test", "mse") if results else None
-    if not results or not baseline or results.overview["pairs"]["sampled"]:
+    if not results or not baseline or results.overview.pairs.sampled:
         return None
     frame, is_test = results.sample.frame, results.sample.is_test
     inputs, y = frame.drop(columns=results.response).apply(tuple, axis=1), frame[results.response]
@@ -28,7 +28,7 @@ def _losses(results: DatasetResults, sweep: Sweep, split: str) -> dict[float, fl
 
 def polynomials(results: DatasetResults | None) -> dict[str, Any] | None:
     truth = truth_of(results) if results else None
-    if not results or not truth or truth["unavailable"]:
+    if not results or not truth or truth.unavailable:
         return None
     sweeps = {sweep.key: sweep for sweep in sweeps_of(results).values()}
     if "degree" not in sweeps or not (test := _losses(results, sweeps["degree"], "test")):
@@ -36,21 +36,21 @@ def polynomials(results: DatasetResults | None) -> dict[str, Any] | None:
     sweep, top = sweeps["degree"], max(test)
     widest, parts = sweep.members[top], decompositions(sweep, truth)
     ridge = sweeps.get("ridge")
-    formulas = {one.summary["formula"] for one in ridge.members.values()} if ridge else set()
-    penalised = _losses(results, ridge, "test") if ridge and formulas == {widest.summary["formula"]} else {}
-    curve = [point for point in truth["learning_curves"].get(widest.name, []) if point["test"]]
+    formulas = {one.summary.formula for one in ridge.members.values()} if ridge else set()
+    penalised = _losses(results, ridge, "test") if ridge and formulas == {widest.summary.formula} else {}
+    curve = [point for point in truth.learning_curves.get(widest.name, []) if point.test]
     return {
         "sweep": sweep,
         "top": top,
         "widest": widest,
         "best": min(test, key=test.__getitem__),
-        "train": _losses(results, sweep, "train") | ({top: 0.0} if widest.summary["exact_fit"] else {}),
+        "train": _losses(results, sweep, "train") | ({top: 0.0} if widest.summary.exact_fit else {}),
         "test": test,
         "parts": parts,
-        "least": min(parts, key=lambda value: parts[value]["sum"], default=None),
-        "noise": truth["irreducible"]["mse"]["value"],
+        "least": min(parts, key=lambda value: parts[value].sum, default=None),
+        "noise": truth.least_loss,
         "coefficients": coefficient_grid(sweep),
         "ridge": min(penalised.items(), key=lambda pair: pair[1], default=None),
         "most_rows": curve[-1] if curve else None,
-        "repeats": truth["process"]["repeats"],
+        "repeats": truth.process.repeats,
     }

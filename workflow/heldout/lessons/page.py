@@ -1,4 +1,4 @@
-"""The lessons stage."""
+"""results/lessons.html."""
 
 import tempfile
 from functools import partial
@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 
 from heldout import paths
-from heldout.files import write_text
 from heldout.lessons.board import Board, board_of
+from heldout.lessons.datasets import built, described_datasets, spam_word
 from heldout.lessons.figures import borrowed, loss_against_slope, loss_contours
 from heldout.lessons.mathml import math
 from heldout.lessons.overfitting import memoriser, polynomials
-from heldout.lessons.shelf import built, shelf, spam_word
-from heldout.listing import Entry
+from heldout.lessons.sections.process import conditional_formula, conditional_grid
+from heldout.lessons.sections.shared import short
 from heldout.report.gallery import Gallery
 from heldout.report.page import render
-from heldout.report.teaching.process import conditional_formula, conditional_grid
-from heldout.report.teaching.shared import short
+from heldout.store.files import write_text
+from heldout.store.listing import Entry
 
 
 def _worked(board: Board) -> dict[str, Any]:
@@ -35,11 +35,11 @@ def _worked(board: Board) -> dict[str, Any]:
         "underflow": board.underflow(),
         "train": board.results.score(name, "train", "mse").value,
         "test": board.results.score(name, "test", "mse").value,
-        "joint": board.truth["models"][name]["joint"]["mse"]["value"],
-        "noise": board.truth["irreducible"]["mse"]["value"],
+        "joint": board.truth.models[name].joint["mse"].value,
+        "noise": board.truth.least_loss,
         "formula": conditional_formula(board.results, board.truth, name),
         "conditional": conditional_grid(board.truth, name),
-        "differing": [claim for claim in board.results.audit["claims"] if claim["status"] == "differs"],
+        "differing": [claim for claim in board.results.audit.claims if claim.status == "differs"],
     }
 
 
@@ -55,7 +55,7 @@ def write_lessons(listing: list[Entry]) -> None:
         display=partial(math, block=True),
         short=short,
         borrowed=borrowed,
-        shelf=shelf(listing),
+        datasets=described_datasets(listing),
         current={one.dataset for one in listing if one.status == "current"},
         mail=mail,
         word=spam_word(mail),

@@ -1,7 +1,6 @@
 """From the table that a reader gave to the clean table and its record."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
@@ -14,8 +13,9 @@ from heldout.language.values import as_labels, kind_of
 from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unusable
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
 from heldout.prepare.splitting import declared_test_rows, drawn_test_rows, look_ahead, refuse_stray_labels
-from heldout.prepare.table import Table
 from heldout.readers.raw import RawTable
+from heldout.store.clean import Cleaning, LedgerLine, LookAhead, Reading, ReadingNote, Rows
+from heldout.store.tables import Table
 
 MOST_CLASSES = 1000
 
@@ -51,7 +51,7 @@ def _refuse_problems(shaped: Shaped, everything: Table, ledger: Ledger, relevant
 
 def _refuse_too_few(table: Table, ledger: Ledger) -> None:
     if len(table) < 2:
-        lost = "; ".join(f"{line['reason']}: {line['count']:,}" for line in ledger.lines if line["count"])
+        lost = "; ".join(f"{line.reason}: {line.count:,}" for line in ledger.lines if line.count)
         state = f"{'only one row' if len(table) else 'no rows'}{f' left ({lost})' if lost else ''}"
         raise HeldoutError(f"{table.origin} has {state}. A model needs at least two rows.")
 
@@ -86,10 +86,10 @@ def _raw_classes(spec: Dataset, shaped: Shaped) -> dict[str, int]:
     if not spec.has_classes:
         return {}
     counts = as_labels(Evaluator(shaped.frame).value(spec.response)).value_counts(sort=False)
-    return dict(counts.items()) if len(counts) <= MOST_CLASSES else {}
+    return {label: int(count) for label, count in counts.items()} if len(counts) <= MOST_CLASSES else {}
 
 
-def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, dict[str, Any], Table]:
+def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, Table]:
     """The clean table, its record, and every source row as shaped, before any was dropped."""
     with located("rename"):
         renamed = [*raw.frame.columns, *raw.faults]
@@ -101,7 +101,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, dict[str, A
     everything = replace(Table.of(frame, origin), line=raw.lines)
 
     ledger = Ledger(np.ones(len(frame), bool))
-    ledger.lines += [{"reason": why, "count": count, "kind": "reader"} for why, count in raw.dropped.items()]
+    ledger.lines += [LedgerLine(reason=why, count=count, kind="reader") for why, count in raw.dropped.items()]
     drop_excluded(ledger, shaped, spec)
     tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
     sources, derived = inputs_of(spec, [*used, *tested])
@@ -130,24 +130,24 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, dict[str, A
     gaps |= {name: int(rows.sum()) for name, rows in shaped.filled.items() if name in gaps}
     gaps.setdefault(spec.response.name, int(frame[spec.response.columns].isna().any(axis=1).sum()))
     ahead = look_ahead(spec, used)
-    record = {
-        "origin": origin,
-        "columns": kinds,
-        "used": used,
-        "rows": {
-            "raw": len(frame) + sum(raw.dropped.values()),
-            "dropped": ledger.lines,
-            "train": int((~table.is_test).sum()),
-            "test": int(table.is_test.sum()),
-        },
-        "raw_classes": _raw_classes(spec, shaped),
-        "gaps": {name: count for name, count in gaps.items() if count},
-        "filled": {name: count for name, count in filled.items() if count and name in used},
-        "look_ahead": ahead and {"clock": ahead[0], "seconds": ahead[1].total_seconds()},
-        "reading": {
-            "detected": raw.detected,
-            "notes": [{"column": column, "note": note} for column, note in raw.notes],
-            "unreadable": raw.faults,
-        },
-    }
+    record = Cleaning(
+        origin=origin,
+        columns=kinds,
+        used=used,
+        rows=Rows(
+            raw=len(frame) + sum(raw.dropped.values()),
+            dropped=ledger.lines,
+            train=int((~table.is_test).sum()),
+            test=int(table.is_test.sum()),
+        ),
+        raw_classes=_raw_classes(spec, shaped),
+        gaps={name: count for name, count in gaps.items() if count},
+        filled={name: count for name, count in filled.items() if count and name in used},
+        look_ahead=LookAhead(clock=ahead[0], seconds=ahead[1].total_seconds()) if ahead else None,
+        reading=Reading(
+            detected=raw.detected,
+            notes=[ReadingNote(column=column, note=note) for column, note in raw.notes],
+            unreadable=raw.faults,
+        ),
+    )
     return table, record, everything

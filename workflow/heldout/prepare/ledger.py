@@ -1,7 +1,6 @@
 """Dropping rows, with a line in the ledger for each reason."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,9 +10,10 @@ from heldout.config.usage import require_columns
 from heldout.errors import located
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
+from heldout.language.values import Mask
 from heldout.prepare.shaping import Problem, Shaped, undefined_problems
 from heldout.prepare.splitting import look_ahead, reaching_into
-from heldout.prepare.table import Mask
+from heldout.store.clean import LedgerKind, LedgerLine
 
 
 @dataclass
@@ -21,13 +21,15 @@ class Ledger:
     """A row counts under the first reason that applies to it."""
 
     kept: Mask
-    lines: list[dict[str, Any]] = field(default_factory=list)
+    lines: list[LedgerLine] = field(default_factory=list)
 
-    def drop(self, rows: Mask, reason: str, kind: str, **details: Any) -> None:
+    def drop(
+        self, rows: Mask, reason: str, kind: LedgerKind, where: str | None = None, column: str | None = None
+    ) -> None:
         count = int((rows & self.kept).sum())
         # An exclusion that matches nothing is still shown, since its author expected it to.
         if count or kind in ("excluded", "copies"):
-            self.lines.append({"reason": reason, "count": count, "kind": kind, **details})
+            self.lines.append(LedgerLine(reason=reason, count=count, kind=kind, where=where, column=column))
         self.kept = self.kept & ~rows
 
     def spread(self, of_kept: Mask) -> Mask:
@@ -46,7 +48,9 @@ def drop_excluded(ledger: Ledger, shaped: Shaped, spec: Dataset) -> None:
             matches = ledger.spread(evaluator.truth(condition) == 1)
         for problem in undefined_problems(evaluator, None):
             shaped.problems.append(Problem(None, ledger.spread(problem.rows), problem.what, problem.remedy))
-        kind = "copies" if any(node.calls("duplicated") for node in condition.walk()) else "excluded"
+        kind: LedgerKind = (
+            "copies" if any(node.calls("duplicated") for node in condition.walk()) else "excluded"
+        )
         ledger.drop(matches, exclusion.reason, kind, where=exclusion.where)
 
 

@@ -5,8 +5,7 @@ import pandas as pd
 
 from heldout.config.source import Column
 from heldout.errors import HeldoutError, suggest
-from heldout.language.values import as_labels, matching_labels, sort_levels
-from heldout.prepare.table import Mask
+from heldout.language.values import Mask, as_labels, matching_labels, sort_levels
 
 MISSING_LEVEL = "missing"
 

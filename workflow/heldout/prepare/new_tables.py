@@ -12,8 +12,8 @@ from heldout.config.usage import Kinds, predictor_columns, require_columns, time
 from heldout.errors import HeldoutError
 from heldout.language.values import TRUTHS, kind_of, matching_labels, number_in
 from heldout.prepare.shaping import inputs_of, read_renamed, refuse_faults, shape, source_hints
-from heldout.prepare.table import Table
 from heldout.readers.table import read_table
+from heldout.store.tables import Table
 
 
 def _needed(spec: Dataset, kinds: Kinds) -> list[str]:

@@ -11,9 +11,8 @@ from heldout.config.usage import named_columns, require_columns, text_columns
 from heldout.errors import HeldoutError, located
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
-from heldout.language.values import as_labels, kind_of
+from heldout.language.values import Mask, as_labels, kind_of
 from heldout.prepare.levels import recode
-from heldout.prepare.table import Mask
 from heldout.readers.raw import RawTable
 
 Hints = Mapping[str, Column]

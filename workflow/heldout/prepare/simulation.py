@@ -29,11 +29,14 @@ class Noise:
     variance: Callable[[Floats, float], Any]
     allows: Callable[[Floats], Any] = np.isfinite
     needs: str = "a finite mean"
+    is_symmetric: bool = False
 
 
 NOISES = {
-    "gaussian": Noise(lambda g, m, k: g.normal(m, k), lambda m, k: np.full_like(m, k**2)),
-    "laplace": Noise(lambda g, m, k: g.laplace(m, k), lambda m, k: np.full_like(m, 2 * k**2)),
+    "gaussian": Noise(lambda g, m, k: g.normal(m, k), lambda m, k: np.full_like(m, k**2), is_symmetric=True),
+    "laplace": Noise(
+        lambda g, m, k: g.laplace(m, k), lambda m, k: np.full_like(m, 2 * k**2), is_symmetric=True
+    ),
     "lognormal": Noise(
         lambda g, m, k: g.lognormal(np.log(m) - k**2 / 2, k),
         lambda m, k: m**2 * np.expm1(k**2),
@@ -124,6 +127,8 @@ class Process:
         return values
 
     def _centre(self, inputs: pd.DataFrame) -> Floats:
+        if self.spec.family not in NOISES:
+            raise HeldoutError(f"source > simulate: the {self.spec.family} family cannot be simulated.")
         noise = NOISES[self.spec.family]
         return self._evaluate(self.spec.mean or "", inputs, noise.allows, noise.needs)
 
@@ -131,7 +136,8 @@ class Process:
         return self._centre(inputs) * (self.spec.trials or 1)
 
     def variance(self, inputs: pd.DataFrame) -> Floats:
-        return np.asarray(NOISES[self.spec.family].variance(self._centre(inputs), self.parameter))
+        centre = self._centre(inputs)
+        return np.asarray(NOISES[self.spec.family].variance(centre, self.parameter))
 
     def probabilities(self, inputs: pd.DataFrame) -> Floats:
         """A column for each class: those that are named, or else 0 and 1."""
@@ -147,7 +153,8 @@ class Process:
 
     def responses(self, inputs: pd.DataFrame, generator: Generator) -> Any:
         if not self.spec.classes:
-            return NOISES[self.spec.family].draw(generator, self._centre(inputs), self.parameter)
+            centre = self._centre(inputs)
+            return NOISES[self.spec.family].draw(generator, centre, self.parameter)
         below = self.probabilities(inputs).cumsum(axis=1)[:, :-1]
         return np.array(list(self.spec.classes))[(below <= generator.random((len(inputs), 1))).sum(axis=1)]
 

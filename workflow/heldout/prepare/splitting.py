@@ -14,8 +14,8 @@ from heldout.language import shifts
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.functions import argument
-from heldout.language.values import as_labels, kind_of, number_in, parse_time
-from heldout.prepare.table import SPLITS, Mask, Table
+from heldout.language.values import Mask, as_labels, kind_of, number_in, parse_time
+from heldout.store.tables import SPLITS, Table
 
 Codes = NDArray[np.integer]
 

@@ -6,10 +6,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.csv
 
 from heldout.errors import HeldoutError, located
+from heldout.readers.known_columns import parse_clock, read_columns
 from heldout.readers.raw import RawTable
 
 VARIABLES = {
@@ -95,36 +94,3 @@ def _refuse_conflicts(conflicts: pd.DataFrame) -> None:
             f"{' and '.join(paths.unique())}: station {station} has two different rows for "
             f"{clock:%d.%m.%Y %H:%M}, and nothing says which is right. Keep one."
         )
-
-
-def read_columns(
-    path: Path, delimiter: str, encoding: str, texts: list[str], numbers: list[str]
-) -> pd.DataFrame:
-    """Columns by name. Unlike pandas, pyarrow refuses a short row, such as the last of a truncated file."""
-    types = dict.fromkeys(texts, pa.string()) | dict.fromkeys(numbers, pa.float64())
-    try:
-        table = pyarrow.csv.read_csv(
-            path,
-            pyarrow.csv.ReadOptions(encoding=encoding, use_threads=False),
-            pyarrow.csv.ParseOptions(delimiter=delimiter),
-            pyarrow.csv.ConvertOptions(column_types=types),
-        )
-        names = table.column_names
-    except (pa.ArrowException, OSError, UnicodeError) as error:
-        reason = "".join(filter(str.isprintable, str(error)[:200]))
-        raise HeldoutError(f"it cannot be read ({reason}). Replace it with a good copy.") from None
-    if wrong := [name for name in types if names.count(name) != 1]:
-        more = f" (and {len(wrong) - 1} more)" if len(wrong) > 1 else ""
-        raise HeldoutError(f'it needs exactly one column "{wrong[0]}"{more}. Is it the right file?')
-    frame = table.select(list(types)).to_pandas()
-    for row, column in np.argwhere(np.isinf(frame[numbers].to_numpy()))[:1]:
-        raise HeldoutError(f'column "{numbers[column]}" is infinite in data row {row + 1:,}.')
-    return frame
-
-
-def parse_clock(texts: pd.Series, pattern: str, as_written: pd.Series, described: str) -> pd.Series:
-    clock = pd.to_datetime(texts, format=pattern, errors="coerce")
-    if (bad := clock.isna()).any():
-        row = bad.argmax()
-        raise HeldoutError(f'data row {row + 1:,} has the time "{as_written.iloc[row]}", not {described}.')
-    return clock

@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 
 from heldout.config.dataset import BASELINE
-from heldout.files import write_text
 from heldout.report import formats
 from heldout.report.formats import number
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.tables import Grid, description_grid, metric_heading, term_label, with_reference_rows
 from heldout.report.wording import errors_name
-from heldout.result_files import ModelFiles
+from heldout.store.files import write_text
+from heldout.store.results import ModelFiles
 
 MOST_TERMS, MODELS_ACROSS = 200, 4
 LATEX = {
@@ -87,10 +87,9 @@ def as_markdown(grid: Grid) -> str:
 def _cells(results: DatasetResults, model: ModelFiles) -> tuple[dict[str, str], dict[str, str]]:
     """By term, and by the name of each line below the terms."""
     summary = model.summary
-    is_final = bool((summary["final_fit"] or {}).get("converged"))
-    table, terms = model.table("final_coefficients" if is_final else "coefficients"), {}
-    fitted = summary["final_fit"] if is_final else summary
-    for row in with_reference_rows(table, fitted["references"]) if len(table) <= MOST_TERMS else ():
+    table, terms = model.table("final_coefficients" if summary.has_final_fit else "coefficients"), {}
+    fitted = summary.final_fit if summary.final_fit and summary.has_final_fit else summary
+    for row in with_reference_rows(table, fitted.references) if len(table) <= MOST_TERMS else ():
         if isinstance(row, str):
             terms[row] = "reference"
         else:
@@ -98,10 +97,10 @@ def _cells(results: DatasetResults, model: ModelFiles) -> tuple[dict[str, str], 
                 "" if pd.isna(row.std_error) else f"\n{number(row.std_error)}"
             )
     below = {
-        "Family": summary["family"] + (f", event {summary['event']}" if summary["event"] else ""),
-        "Standard errors": "none (ridge)" if summary["ridge"] else errors_name(summary),
-        "Rows fitted": f"{fitted['n']:,} of {summary['n_total']:,}",
-        "AIC on the training rows": number(summary["aic"], 5),
+        "Family": str(summary.family) + (f", event {summary.event}" if summary.event else ""),
+        "Standard errors": "none (ridge)" if summary.ridge else errors_name(summary),
+        "Rows fitted": f"{fitted.n:,} of {summary.n_total:,}",
+        "AIC on the training rows": number(summary.aic, 5),
     }
     split = results.held_out or "train"
     for metric in (results.plain_metric, "log_loss"):

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from PIL import Image
 
-from heldout.files import atomic
+from heldout.store.files import atomic
 
 # Okabe and Ito's palette, which most colour-blind readers can tell apart, and three more.
 COLOURS = (

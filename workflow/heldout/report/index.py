@@ -1,37 +1,54 @@
 """results/index.html: the datasets side by side."""
 
 from collections import Counter
-from typing import Any
+from dataclasses import dataclass
 
 from heldout import paths
 from heldout.config.dataset import BASELINE
-from heldout.files import write_text
-from heldout.listing import Entry, Unreachable
+from heldout.report import formats
 from heldout.report.page import render
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.wording import leading_model, stated_score
+from heldout.store.files import write_text
+from heldout.store.listing import Entry, Unreachable
 
 
-def _summary(name: str) -> dict[str, Any]:
+@dataclass(frozen=True)
+class IndexRow:
+    results: DatasetResults
+    model: str | None
+    split: str
+    score: str
+    interval: str
+    training: str
+    baseline: str
+    severities: Counter[str]
+    on_leading: list[str]
+    claims: Counter[str]
+
+
+def _summary(name: str) -> IndexRow:
     results = DatasetResults(name)
     model, split = leading_model(results), results.held_out or "train"
-    raised = [one for one in results.audit["findings"] if one["severity"] in ("warn", "fail")]
-    return {
-        "results": results,
-        "model": model,
-        "split": SPLIT_NAMES[split],
-        "score": stated_score(results, model or "", split).removesuffix(")").split(" (95% interval "),
-        "training": stated_score(results, model or "", "train"),
-        "baseline": stated_score(results, BASELINE, split, False),
-        "severities": Counter(one["severity"] for one in raised),
-        "on_leading": list(dict.fromkeys(one["check"] for one in raised if one["model"] in (None, model))),
-        "claims": Counter(claim["status"] for claim in results.audit["claims"]),
-    }
+    raised = [one for one in results.audit.findings if one.is_raised]
+    row = results.score(model or "", split, results.plain_metric)
+    return IndexRow(
+        results=results,
+        model=model,
+        split=SPLIT_NAMES[split],
+        score=stated_score(results, model or "", split, with_interval=False),
+        interval=formats.interval(row.low, row.high, results.plain_metric) if row else "",
+        training=stated_score(results, model or "", "train"),
+        baseline=stated_score(results, BASELINE, split, with_interval=False),
+        severities=Counter(one.severity for one in raised),
+        on_leading=list(dict.fromkeys(one.check for one in raised if one.model in (None, model))),
+        claims=Counter(claim.status for claim in results.audit.claims),
+    )
 
 
 def write_index(listing: list[Entry], unreachable: list[Unreachable], has_lessons: bool) -> None:
     summaries = {entry.dataset: _summary(entry.dataset) for entry in listing if entry.status == "current"}
-    tally: Counter[str] = sum((summary["claims"] for summary in summaries.values()), Counter())
+    tally: Counter[str] = sum((summary.claims for summary in summaries.values()), Counter())
     # A failed run leaves the lessons as they were, quoting results that may be gone.
     lessons = (
         has_lessons

@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from heldout import __version__, paths
-from heldout.audit.evidence import counted
+from heldout.language.english import counted
 from heldout.report import formats
 
 TEMPLATES = paths.PACKAGE / "report" / "templates"

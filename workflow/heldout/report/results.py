@@ -4,13 +4,13 @@ from functools import cached_property
 from typing import Any
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from heldout import paths
 from heldout.config.dataset import BASELINE
-from heldout.files import read_json
-from heldout.prepare.table import ROW, SPLIT, Table, read_table
-from heldout.result_files import ModelFiles, read_result
+from heldout.store.audit import Audit
+from heldout.store.overview import ColumnAbout, Overview
+from heldout.store.results import ModelFiles, read_result
+from heldout.store.tables import Table, read_table
 
 MARKS = {"real": "", "sample": "Sample of the real data", "simulated": "Simulated data"}
 SPLIT_NAMES = {"train": "training", "test": "test", "cv": "cross-validated"}
@@ -20,39 +20,37 @@ class DatasetResults:
     def __init__(self, name: str) -> None:
         self.name = name
         self.folder = paths.RESULTS / name
-        self.audit: dict[str, Any] = read_json(self.folder / "audit.json")
-        self.overview: dict[str, Any] = read_json(self.folder / "overview.json")
+        self.audit = Audit.read(self.folder / "audit.json")
+        self.overview = Overview.read(self.folder / "overview.json")
         self.scores = read_result(self.folder / "scores.csv")
         self.comparisons = read_result(self.folder / "comparisons.csv")
-        self.title: str = self.overview["title"] or name
-        self.response: str = self.overview["response"]
-        self.has_classes: bool = self.overview["has_classes"]
-        self.held_out: str | None = self.overview["held_out"]
-        self.best: str | None = self.overview["best"]
+        self.title: str = self.overview.title or name
+        self.response: str = self.overview.response
+        self.has_classes: bool = self.overview.has_classes
+        self.held_out: str | None = self.overview.held_out
+        self.best: str | None = self.overview.best
         self._by_key = {(row.model, row.split, row.metric): row for row in self.scores.itertuples()}
 
     @cached_property
     def models(self) -> dict[str, ModelFiles]:
-        return {one["name"]: ModelFiles(self.folder, one["name"]) for one in self.overview["models"]}
+        return {one.name: ModelFiles(self.folder, one.name) for one in self.overview.models}
 
     @property
     def featured(self) -> list[ModelFiles]:
         """The models that get figures of their own: not the baseline, and of a sweep only the best."""
         own = [model for name, model in self.models.items() if name != BASELINE]
-        return [model for model in own if not model.summary["sweep"] or model.name == self.best]
+        return [model for model in own if not model.summary.sweep or model.name == self.best]
 
     @cached_property
     def sample(self) -> Table:
         """The rows and columns that figures of the data show."""
-        path = self.folder / "sample.parquet"
-        names = [name for name in pq.read_schema(path).names if name not in (ROW, SPLIT)]
-        return read_table(path, [name.removesuffix(" (source)") for name in names])
+        return read_table(self.folder / "sample.parquet", self.overview.pairs.stored)
 
     @property
     def mark(self) -> str:
         """What every figure and exported table must say of data that is not the real thing."""
-        real = ", ".join(one["dataset"] for one in self.audit["stands_in_for"])
-        mark = MARKS[self.audit["data"]]
+        real = ", ".join(one.dataset for one in self.audit.stands_in_for)
+        mark = MARKS[self.audit.data]
         return f"{mark}: a stand-in for {real}" if mark and real else mark
 
     @property
@@ -68,14 +66,17 @@ class DatasetResults:
         rows = self.comparisons[(self.comparisons.model == model) & (self.comparisons.against == against)]
         return next(rows.itertuples(), None)
 
+    def _about(self, column: str) -> ColumnAbout:
+        return self.overview.columns.get(column) or ColumnAbout()
+
     def label(self, column: str) -> str:
-        return str(self.overview["columns"].get(column, {}).get("label") or column)
+        return self._about(column).label or column
 
     def unit(self, column: str) -> str:
-        return str(self.overview["columns"].get(column, {}).get("unit", ""))
+        return self._about(column).unit
 
     def axis_label(self, column: str) -> str:
         return f"{self.label(column)} ({unit})" if (unit := self.unit(column)) else self.label(column)
 
     def is_time(self, column: str) -> bool:
-        return bool(self.overview["columns"].get(column, {}).get("type") == "time")
+        return self._about(column).type == "time"

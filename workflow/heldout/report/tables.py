@@ -9,8 +9,9 @@ from heldout.config.dataset import BASELINE
 from heldout.report import formats
 from heldout.report.formats import METRICS, number
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.wording import RATIO_NAMES, coefficient_unit, effect_sizes
-from heldout.result_files import ModelFiles, read_result
+from heldout.report.wording import coefficient_unit, effect_sizes
+from heldout.store.results import ModelFiles, read_result
+from heldout.store.summary import Reference
 
 LONG_TABLE, TOP_ROWS = 30, 20
 PREVIEW_ROWS = 10
@@ -57,8 +58,8 @@ def score_grids(results: DatasetResults) -> list[Grid]:
         for name, model in results.models.items():
             kind = (
                 "could not be fitted"
-                if not model.summary["converged"]
-                else model.summary["family"] or "given predictions"
+                if not model.summary.converged
+                else model.summary.family or "given predictions"
             )
             rows.append(
                 [f"{name}\n{kind}", *(score_cell(results, name, split, metric) for metric, split in columns)]
@@ -74,10 +75,10 @@ def comparison_grid(results: DatasetResults) -> Grid | None:
         if row is None:
             return "is the best" if against == "best" and model == results.best else formats.NOTHING
         bounds = formats.interval(row.low, row.high, row.metric)
-        difference = "+" * (row.difference > 0) + formats.score(row.difference, row.metric)
+        difference = ("+" if row.difference > 0 else "") + formats.score(row.difference, row.metric)
         return (
             f"{row.verdict}\n{formats.metric_in_sentence(row.metric)} "
-            f"{difference}{f' ({bounds})' * bool(bounds)}"
+            f"{difference}{f' ({bounds})' if bounds else ''}"
         )
 
     if results.comparisons.empty:
@@ -88,9 +89,9 @@ def comparison_grid(results: DatasetResults) -> Grid | None:
     )
 
 
-def with_reference_rows(table: pd.DataFrame, references: list[dict[str, str]]) -> list[Any]:
+def with_reference_rows(table: pd.DataFrame, references: list[Reference]) -> list[Any]:
     """The table's rows, with the name of each reference level before the rest of its term."""
-    waiting, rows = {one["whole_term"]: one["term"] for one in references}, []
+    waiting, rows = {one.whole_term: one.term for one in references}, []
     for _, row in table.iterrows():
         rows += [waiting.pop(row.whole_term), row] if row.whole_term in waiting else [row]
     return rows
@@ -101,7 +102,7 @@ def term_label(row: pd.Series) -> str:
 
 
 def coefficient_grid(
-    results: DatasetResults, model: ModelFiles, table: pd.DataFrame, references: Any
+    results: DatasetResults, model: ModelFiles, table: pd.DataFrame, references: list[Reference]
 ) -> Grid:
     summary, notes = model.summary, []
     if len(table) > LONG_TABLE:
@@ -114,10 +115,10 @@ def coefficient_grid(
         table = table.loc[
             effect_sizes(table).nlargest(TOP_ROWS).index.union(unusual).union(first).sort_values()
         ]
-    shapes = {shape["term"]: shape for shape in summary["terms"]}
-    has_errors, has_ratios = not summary["ridge"], summary["link"] != "identity" and not summary["ridge"]
-    header = ["Term", "Estimate", *["Std. error", "95% interval", "p"] * has_errors]
-    header += [RATIO_NAMES.get(summary["family"], "ratio of means").capitalize()] * has_ratios
+    shapes = {shape.term: shape for shape in summary.terms}
+    has_errors, has_ratios = not summary.ridge, bool(summary.meaning.ratio_name) and not summary.ridge
+    header = ["Term", "Estimate", *(["Std. error", "95% interval", "p"] if has_errors else [])]
+    header += [str(summary.meaning.ratio_name).capitalize()] if has_ratios else []
     marks = {
         note: "abcdefghijklmnopqrstuvwxyz"[index % 26]
         for index, note in enumerate(one for one in table.note.unique() if one)
@@ -127,7 +128,9 @@ def coefficient_grid(
     rows = []
     for row in with_reference_rows(table, references):
         if isinstance(row, str):
-            rows.append([row, "0\nreference", *["", "", ""] * has_errors, *["1"] * has_ratios])
+            rows.append(
+                [row, "0\nreference", *(["", "", ""] if has_errors else []), *(["1"] if has_ratios else [])]
+            )
             continue
         unit = coefficient_unit(results, summary, shapes.get(row.whole_term))
         cells = [
@@ -150,7 +153,7 @@ def coefficient_grid(
 
 def term_grid(model: ModelFiles) -> Grid | None:
     table = model.table("terms")
-    if table.empty or model.summary["ridge"]:
+    if table.empty or model.summary.ridge:
         return None
     rows = [
         [
@@ -188,7 +191,10 @@ def description_grid(results: DatasetResults) -> Grid:
         )
     header = [
         "Column",
-        *(f"{SPLIT_NAMES[split].capitalize()}\n{results.audit['rows'][split]:,} rows" for split in splits),
+        *(
+            f"{SPLIT_NAMES[split].capitalize()}\n{getattr(results.audit.rows, split):,} rows"
+            for split in splits
+        ),
         "Missing\nin the source",
     ]
     return Grid(header, rows, "Numbers: mean ± standard deviation, and range. Levels: rows, and their share.")
@@ -197,7 +203,7 @@ def description_grid(results: DatasetResults) -> Grid:
 def new_prediction_grid(results: DatasetResults, name: str, model: str | None) -> Grid:
     table = read_result(
         results.folder / "predictions" / f"{name}.csv",
-        ["time", *["predicted", "decision"] * results.has_classes],
+        ["time", *(["predicted", "decision"] if results.has_classes else [])],
     )
     table = table[
         table.model == (model if (table.model == model).any() else next(iter(table.model[-1:]), ""))

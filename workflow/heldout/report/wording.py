@@ -2,18 +2,18 @@
 
 import math
 from collections import Counter
-from typing import Any
 
 import pandas as pd
 
-from heldout.audit.evidence import counted, listed
 from heldout.config.dataset import BASELINE
+from heldout.language.english import counted, listed
 from heldout.language.formulas import WIDE
 from heldout.report import formats
 from heldout.report.formats import metric_in_sentence, number
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.result_files import ModelFiles
-from heldout.scoring.tables import BETTER, TOO_FEW, UNCLEAR
+from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR
+from heldout.store.results import ModelFiles
+from heldout.store.summary import Summary, TermShape
 
 READINGS = 3
 CURRENCY_SIGNS = ("$", "£", "€", "¥")
@@ -29,12 +29,6 @@ PLURAL_UNITS = (
     "pounds",
     "miles",
 )
-RATIO_NAMES = {
-    "poisson": "rate ratio",
-    "negative_binomial": "rate ratio",
-    "binomial": "odds ratio",
-    "categorical": "odds ratio",
-}
 
 
 def _one(unit: str) -> str:
@@ -84,7 +78,7 @@ def answer(results: DatasetResults) -> str:
             f"The closest fit to {response} is “{model}”, with {measured}. No rows were held out, so this "
             "flatters it."
         )
-    by = metric_in_sentence(results.overview["best_by"])
+    by = metric_in_sentence(results.overview.best_by or "")
     if model == BASELINE:
         return (
             f"By {by}, no model predicts {response} better than the baseline, which uses no predictor and "
@@ -120,58 +114,61 @@ def short_answer(results: DatasetResults) -> str:
 
 
 def describe_split(results: DatasetResults) -> str:
-    split, periods = results.overview["split"], results.overview["periods"]
+    split, periods = results.overview.split, results.overview.periods
     text = {
         "random": (
-            f"A random {split['test']:.0%} of the rows{' of each class' * results.has_classes} are held out "
-            f"(seed {split['seed']})."
+            f"A random {split.test:.0%} of the rows{' of each class' if results.has_classes else ''} "
+            f"are held out (seed {split.seed})."
         ),
         "group": (
-            f"A random {split['test']:.0%} of the values of {split['column']} are held out, each with all "
-            f"its rows (seed {split['seed']})."
+            f"A random {split.test:.0%} of the values of {split.column} are held out, each with all "
+            f"its rows (seed {split.seed})."
         ),
         "time": (
-            f"The rows from {split['test_from']} on are held out."
-            if split["test_from"]
-            else f"The rows with the latest {split['test']:.0%} of the times are held out."
+            f"The rows from {split.test_from} on are held out."
+            if split.test_from
+            else f"The rows with the latest {split.test:.0%} of the times are held out."
         ),
-        "column": f"The column {split['column']} says which rows are held out.",
+        "column": f"The column {split.column} says which rows are held out.",
         "none": "There is no test set: the coefficients come from all rows.",
-    }[split["by"]]
-    if folds := results.overview["cross_validation"]:
-        how = {"time": "forward in time", "group": "by group"}.get(split["by"], "at random")
+    }[split.by]
+    if folds := results.overview.cross_validation:
+        how = {"time": "forward in time", "group": "by group"}.get(split.by, "at random")
         text += (
-            f" The training rows are cross-validated in {folds['folds']} folds, {how}, learning everything "
+            f" The training rows are cross-validated in {folds.folds} folds, {how}, learning everything "
             "again in each."
         )
     if periods:
         spans = [
-            f"from {' to '.join(periods[part])} in the {SPLIT_NAMES[part]} rows"
-            for part in ("train", "test")
-            if part in periods
+            f"from {' to '.join(ends)} in the {SPLIT_NAMES[part]} rows"
+            for part, ends in (("train", periods.train), ("test", periods.test))
+            if ends
         ]
-        text += f" The column {periods['column']} runs {', and '.join(spans)}."
+        text += f" The column {periods.column} runs {', and '.join(spans)}."
     return text
 
 
-def errors_name(summary: dict[str, Any]) -> str:
-    return "robust (QuantReg)" if summary["family"] == "laplace" else str(summary["errors"]["kind"])
+def errors_name(summary: Summary) -> str:
+    return f"robust ({summary.meaning.own_errors})" if summary.meaning.own_errors else summary.errors.kind
 
 
-def coefficient_unit(results: DatasetResults, summary: dict[str, Any], shape: dict[str, Any] | None) -> str:
+def coefficient_unit(results: DatasetResults, summary: Summary, shape: TermShape | None) -> str:
     """`shape` is the term's entry in summary.json; None for the intercept."""
     own = results.unit(results.response)
-    scale = {"identity": own, "log": "log ratio" if shape else f"log {own}".strip(), "logit": "log odds"}[
-        summary["link"]
-    ]
-    if shape is None or shape["kind"] in ("category", "words", "curve"):
+    scale = {
+        "difference": own,
+        "ratio": "log ratio" if shape else f"log {own}".strip(),
+        "odds ratio": "log odds",
+        "other": summary.link or "",
+    }[summary.meaning.effect]
+    if shape is None or shape.kind in ("category", "words", "curve"):
         return scale
-    numbers = [name for name in shape["columns"] if name not in summary["categories"]]
-    if not numbers and shape["columns"]:
+    numbers = [name for name in shape.columns if name not in summary.categories]
+    if not numbers and shape.columns:
         return scale
     per = (
         _one("days" if results.is_time(numbers[0]) else results.unit(numbers[0]))
-        if shape["kind"] == "column"
+        if shape.kind == "column"
         else ""
     )
     return f"{scale} per {per if per and ' to ' not in per else 'unit'}" if scale or per else ""
@@ -182,47 +179,43 @@ def effect_sizes(table: pd.DataFrame) -> pd.Series:
     return (table.estimate * table.column_sd).abs().fillna(0)
 
 
-def _change(results: DatasetResults, summary: dict[str, Any], row: pd.Series, step: float) -> str:
+def _change(results: DatasetResults, summary: Summary, row: pd.Series, step: float) -> str:
     response = results.label(results.response)
     estimate, *ends = (step * row[name] for name in ("estimate", "low", "high"))
-    if summary["link"] == "identity":
+    if summary.meaning.effect == "difference":
         size = with_unit(number(abs(estimate)), results.unit(results.response))
-        text = f"{size} {'more' if estimate > 0 else 'less'} {summary['centre']} {response}"
+        text = f"{size} {'more' if estimate > 0 else 'less'} {summary.centre} {response}"
         bounds = [number(end) for end in sorted(end * math.copysign(1, estimate) for end in ends)]
     else:
         what = f"the mean of {response}"
         if "class" in row:
-            against = "the average class" if summary["ridge"] else summary["classes"][0]
+            against = "the average class" if summary.ridge else summary.classes[0]
             what = f"the odds of {row['class']} against {against}"
-        elif summary["link"] == "logit":
-            what = f"the odds of {summary['event'] or 'success'}"
+        elif summary.meaning.effect == "odds ratio":
+            what = f"the odds of {summary.event or 'success'}"
         factor, *bounds = (formats.ratio(math.exp(min(value, 700))) for value in (estimate, *ends))
         text = f"{factor} times {what}"
-    if len(summary["terms"]) > 1 or summary["terms"][0]["kind"] in WIDE:
+    if len(summary.terms) > 1 or summary.terms[0].kind in WIDE:
         text += ", all else equal"
     if not pd.isna(row.low):
-        text += (
-            " (95% interval "
-            f"{' to '.join(bounds)}{', which includes no effect' * bool(row.low < 0 < row.high)})"
-        )
+        doubt = ", which includes no effect" if row.low < 0 < row.high else ""
+        text += f" (95% interval {' to '.join(bounds)}{doubt})"
     return f"goes with {text}."
 
 
-def _cause(
-    results: DatasetResults, summary: dict[str, Any], shape: dict[str, Any], row: pd.Series
-) -> tuple[str, float]:
+def _cause(results: DatasetResults, summary: Summary, shape: TermShape, row: pd.Series) -> tuple[str, float]:
     """What changes, in words, and by how many units of its column."""
-    column = shape["columns"][0] if shape["columns"] else row.term
-    if shape["kind"] == "words":
+    column = shape.columns[0] if shape.columns else row.term
+    if shape.kind == "words":
         return f"The word “{row.term[len(column) + 1 : -1]}”", 1.0
-    if shape["kind"] == "category":
-        reference = next(one["term"] for one in summary["references"] if one["whole_term"] == row.whole_term)
+    if shape.kind == "category":
+        reference = next(one.term for one in summary.references if one.whole_term == row.whole_term)
         level, reference = (term[len(row.whole_term) + 1 : -1] for term in (row.term, reference))
         name = results.label(column) if row.whole_term == column else row.whole_term
         return f"{name} “{level}” rather than “{reference}”", 1.0
-    is_ordinary = 0.3 <= row.column_sd <= (1000 if summary["link"] == "identity" else 30)
+    is_ordinary = 0.3 <= row.column_sd <= (1000 if summary.meaning.effect == "difference" else 30)
     step = 1.0 if is_ordinary else 10.0 ** math.floor(math.log10(row.column_sd))
-    if shape["kind"] == "tfidf":
+    if shape.kind == "tfidf":
         return f"{step:g} more tf-idf weight on the word “{row.term[len(column) + 1 : -1]}”", step
     unit = "days" if results.is_time(column) else results.unit(column)
     return f"{with_unit(f'{step:,g}', _one(unit) if step == 1 else unit)} more {results.label(column)}", step
@@ -231,13 +224,15 @@ def _cause(
 def readings(results: DatasetResults, model: ModelFiles, table: pd.DataFrame) -> list[str]:
     """The largest effects in words. A column that is in several terms has no single effect to read."""
     summary = model.summary
-    uses = Counter(name for shape in summary["terms"] for name in shape["columns"])
-    has_reference = {one["whole_term"] for one in summary["references"]}
+    if summary.meaning.effect == "other":
+        return []
+    uses = Counter(name for shape in summary.terms for name in shape.columns)
+    has_reference = {one.whole_term for one in summary.references}
     shapes = {
-        shape["term"]: shape
-        for shape in summary["terms"]
-        if (shape["kind"] in ("column", *WIDE) or shape["term"] in has_reference)
-        and all(uses[name] == 1 for name in shape["columns"])
+        shape.term: shape
+        for shape in summary.terms
+        if (shape.kind in ("column", *WIDE) or shape.term in has_reference)
+        and all(uses[name] == 1 for name in shape.columns)
     }
     sizes = effect_sizes(table[table.whole_term.isin(shapes)])
     sentences = []

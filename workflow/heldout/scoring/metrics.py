@@ -7,9 +7,11 @@ import numpy as np
 import pandas as pd
 
 from heldout.config.dataset import Dataset
+from heldout.inference.predictions import cost_matrix
 from heldout.language.values import Floats
-from heldout.outputs.predictions import cost_matrix, probability_column
 from heldout.scoring.bootstrap import Bootstrap, area_under_curve, wilson
+from heldout.store.results import probability_column
+from heldout.store.summary import Summary
 
 NEEDED = ("observed", "predicted", "log_likelihood", "low_90", "high_90", "decision", "probability")
 SHARES = ("error_rate", "coverage_90")
@@ -52,16 +54,14 @@ def _auc(rows: pd.DataFrame, event: str, bootstrap: Bootstrap | None) -> tuple[f
     return float(area_under_curve(*counts)), bootstrap.aucs(scores, is_event) if bootstrap else None
 
 
-def _why_none(metric: str, value: float, summary: dict[str, Any]) -> str:
+def _why_none(metric: str, value: float, summary: Summary) -> str:
     if np.isinf(value):
         return "infinite: a row that happened was given probability 0"
     if metric == "auc":
         return "these rows hold only one class"
     if metric == "r2":
         return "the response never differs from the training mean"
-    return (
-        "an exact fit has no spread" if summary.get("exact_fit") else "point predictions have no likelihood"
-    )
+    return "an exact fit has no spread" if summary.exact_fit else "point predictions have no likelihood"
 
 
 def _with_interval(metric: str, value: float, replicates: Floats, bootstrap: Bootstrap) -> Score:
@@ -80,11 +80,11 @@ def _with_interval(metric: str, value: float, replicates: Floats, bootstrap: Boo
 def scores_of(
     rows: pd.DataFrame,
     spec: Dataset,
-    summary: dict[str, Any],
+    summary: Summary,
     training_mean: float,
     bootstrap: Bootstrap | None,
 ) -> dict[str, Score]:
-    classes = list(summary.get("classes", []))
+    classes = summary.classes
     found: dict[str, tuple[float, Any]] = {}
     with np.errstate(all="ignore"):
         losses = {
@@ -114,6 +114,6 @@ def scores_of(
                 if bootstrap
                 else Score(float(value))
             )
-    if bootstrap and summary.get("separation") and not scores["log_loss"].note:
+    if bootstrap and summary.separation and not scores["log_loss"].note:
         scores["log_loss"] = replace(scores["log_loss"], note=SEPARATED)
     return scores

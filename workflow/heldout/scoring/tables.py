@@ -9,15 +9,17 @@ import pandas as pd
 from heldout.config.dataset import BASELINE, Dataset
 from heldout.config.usage import time_column
 from heldout.prepare.splitting import sorted_codes
-from heldout.prepare.table import Table, load_clean
-from heldout.result_files import ModelFiles
 from heldout.scoring.bootstrap import REPLICATES, Bootstrap, time_blocks
 from heldout.scoring.metrics import NEEDED, Score, scores_of
+from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR, WORSE
+from heldout.store.clean import CleanRecord
+from heldout.store.overview import Resampling, Unscored
+from heldout.store.results import ModelFiles
+from heldout.store.tables import Table, load_clean
 
 SCORE_COLUMNS = ["model", "split", "metric", "value", "low", "high", "n", "note"]
 COMPARISON_COLUMNS = ["model", "against", "other", "split", "metric", "difference", "low", "high", "verdict"]
 METRIC_ORDER = ("log_loss", "rmse", "mse", "mae", "r2", "coverage_90", "error_rate", "auc", "cost")
-BETTER, WORSE, UNCLEAR, TOO_FEW = "better", "worse", "no clear difference", "too few rows to tell"
 
 
 @dataclass(frozen=True)
@@ -28,13 +30,12 @@ class Scored:
     """The split that decides: test, or else cv."""
     best: str | None
     best_by: str | None
-    unscored: dict[str, Any]
-    """For each held-out split: its rows, how many are left out, and each model's part in that."""
-    bootstrap: dict[str, Any]
+    unscored: dict[str, Unscored]
+    bootstrap: Resampling
 
 
-def resampled_by(spec: Dataset, record: dict[str, Any], split: str) -> tuple[str, str | None]:
-    clock = time_column(spec, record["columns"])
+def resampled_by(spec: Dataset, record: CleanRecord, split: str) -> tuple[str, str | None]:
+    clock = time_column(spec, record.columns)
     if spec.split.by == "time" or (spec.split.by == "column" and clock and split == "test"):
         return "blocks of time", clock
     return ("groups", spec.split.column) if spec.split.by == "group" else ("rows", None)
@@ -46,13 +47,13 @@ def _bootstrap(units: str, column: str | None, rows: Table, seed: int) -> Bootst
     return Bootstrap.over((sorted_codes if units == "groups" else time_blocks)(rows.frame[column]), seed)
 
 
-def _shared_rows(models: list[ModelFiles], split: str) -> tuple[Any, list[ModelFiles], dict[str, Any]]:
+def _shared_rows(models: list[ModelFiles], split: str) -> tuple[Any, list[ModelFiles], Unscored]:
     """A model that predicts no row at all is left unscored, and does not cost the others theirs."""
     predicted, offered = {}, 0
-    for model in models:
+    for model in (one for one in models if one.has_predictions(split)):
         rows = model.predictions(split, ["predicted"])
         offered = max(offered, len(rows))
-        if len(rows) and model.summary["converged"]:
+        if len(rows) and model.summary.converged:
             predicted[model.name] = rows.row[rows.predicted.notna()].to_numpy()
     shared: Any = None
     for rows in (rows for rows in predicted.values() if len(rows)):
@@ -60,7 +61,7 @@ def _shared_rows(models: list[ModelFiles], split: str) -> tuple[Any, list[ModelF
     shared = np.empty(0, int) if shared is None else shared
     lost = {name: offered - len(rows) for name, rows in predicted.items() if len(rows) < offered}
     scored = [model for model in models if len(shared) and len(predicted.get(model.name, ()))]
-    return shared, scored, {"rows": offered, "left_out": offered - len(shared), "by_model": lost}
+    return shared, scored, Unscored(rows=offered, left_out=offered - len(shared), by_model=lost)
 
 
 def _has(scores: dict[str, Score], metric: str) -> bool:
@@ -100,7 +101,7 @@ def _comparisons(
     bootstrap: Bootstrap,
     plain: str,
 ) -> tuple[list[list[Any]], str | None, str | None]:
-    discrete = {model.name: bool(model.summary.get("discrete", plain == "error_rate")) for model in models}
+    discrete = {model.name: model.summary.discrete for model in models}
     best, best_by = _best(scores, discrete, plain)
     rows = []
     for name in scores:
@@ -130,11 +131,13 @@ def _score_rows(model: str, split: str, scores: dict[str, Score], count: int) ->
     return [[model, split, metric, one.value, one.low, one.high, count, one.note] for metric, one in ordered]
 
 
-def score(name: str, spec: Dataset, record: dict[str, Any], models: list[ModelFiles]) -> Scored:
-    splits = ["cv"] * bool(spec.cross_validation) + ["test"] * bool(record["rows"]["test"])
+def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles]) -> Scored:
+    splits = [
+        split for split, exists in (("cv", spec.cross_validation), ("test", record.rows.test)) if exists
+    ]
     mean = np.nan if spec.has_classes else float(models[0].predictions("train", ["observed"]).observed.mean())
     seed, plain = spec.split.seed, "error_rate" if spec.has_classes else "rmse"
-    lines, unscored, method = [], {}, {}
+    lines, unscored, method = [], {}, Resampling()
     decided: tuple[list[list[Any]], str | None, str | None] = ([], None, None)
     for model in models:
         rows = model.predictions("train", NEEDED).dropna(subset="predicted")
@@ -152,7 +155,7 @@ def score(name: str, spec: Dataset, record: dict[str, Any], models: list[ModelFi
             rows = model.predictions(split, NEEDED)
             scores[model.name] = scores_of(rows[rows.row.isin(shared)], spec, model.summary, mean, bootstrap)
             lines += _score_rows(model.name, split, scores[model.name], len(shared))
-        method = {"units": units, "count": bootstrap.draws.shape[1], "replicates": REPLICATES, "seed": seed}
+        method = Resampling(units=units, count=bootstrap.draws.shape[1], replicates=REPLICATES, seed=seed)
         decided = _comparisons(scores, scored, split, bootstrap, plain)
     order = [model.name for model in models]
     table_of_scores = pd.DataFrame(

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heldout.errors import HeldoutError
-from heldout.files import sha256_of
 from heldout.sources.archives import members_sha256
+from heldout.store.clean import Pin
+from heldout.store.files import sha256_of
 
 if TYPE_CHECKING:
     from heldout.config.source import RemoteFile
@@ -25,14 +26,6 @@ NOTICE = re.compile(
     re.IGNORECASE,
 )
 LONGEST_NOTICE = 2048
-
-
-@dataclass(frozen=True)
-class Pin:
-    """A checksum of the dataset file, by its key there."""
-
-    key: str
-    value: str
 
 
 @dataclass(frozen=True)
@@ -58,16 +51,16 @@ def check(path: Path, file: RemoteFile) -> Checked:
     if file.git_blob and (blob := git_blob(path)) != file.git_blob:
         failed.append(mismatch("git_blob", file.git_blob, blob))
     if file.sha256 and not failed:
-        return Checked(sha256, Pin("sha256", file.sha256), [])
+        return Checked(sha256, Pin(key="sha256", value=file.sha256), [])
     if file.git_blob and not failed:
-        return Checked(sha256, Pin("git_blob", file.git_blob), [])
+        return Checked(sha256, Pin(key="git_blob", value=file.git_blob), [])
     if file.members_sha256:
         try:
             members = members_sha256(path)
         except HeldoutError:
             members = "none (it is not a readable tar archive)"
         if members == file.members_sha256:
-            return Checked(sha256, Pin("members_sha256", members), [])
+            return Checked(sha256, Pin(key="members_sha256", value=members), [])
         failed.append(mismatch("members_sha256", file.members_sha256, members))
     return Checked(sha256, None, failed)
 

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError, UnreachableError
-from heldout.files import PARTIAL_SUFFIX
 from heldout.sources.archives import ZIP_MAGIC, extract_member, starts_with
 from heldout.sources.checks import Checked, check, is_web_page, notice_in
 from heldout.sources.origins import public
 from heldout.sources.transfer import TransferError, transfer
+from heldout.store.files import PARTIAL_SUFFIX
 
 
 def download(file: RemoteFile, partial: Path) -> tuple[Checked, str]:

@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heldout.errors import HeldoutError, suggest
-from heldout.files import sha256_of
 from heldout.paths import RAW, SAMPLES
 from heldout.sources import origins
-from heldout.sources.checks import Pin, mismatch
+from heldout.sources.checks import mismatch
 from heldout.sources.lock import writing_in
 from heldout.sources.store import SourceFile, fetch
+from heldout.store.clean import Pin
+from heldout.store.files import sha256_of
 
 if TYPE_CHECKING:
     from heldout.config.source import Source, StandIn
@@ -74,7 +75,9 @@ def _local_file(path: Path, pinned: str | None) -> SourceFile:
             f"{path} is not the file that the dataset asks for:\n{mismatch('sha256', pinned, sha256)}\n"
             "Restore the file or, if the change is meant, update sha256 in the dataset file."
         )
-    return SourceFile(path.name, path, sha256, origins.LOCAL, Pin("sha256", pinned) if pinned else None)
+    return SourceFile(
+        path.name, path, sha256, origins.LOCAL, Pin(key="sha256", value=pinned) if pinned else None
+    )
 
 
 def _stand_in(folder: Path, reader: str, settings: StandIn) -> list[Path]:

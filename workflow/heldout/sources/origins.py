@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from heldout.files import read_json, write_json
+from heldout.store.files import read_json, write_json
 
 MIRROR = "mirror"
 BY_HAND = "placed in data/raw by hand"

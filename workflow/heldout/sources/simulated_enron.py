@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.files import atomic
+from heldout.store.files import atomic
 
 MESSAGES = 4_000
 VOCABULARY = 3_000

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
-from heldout.files import atomic
+from heldout.store.files import atomic
 
 Series = NDArray[np.float64]
 

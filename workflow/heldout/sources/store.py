@@ -1,6 +1,6 @@
 """The files under data/raw: found, copied from a mirror or downloaded, and checked every time.
 
-The Snakefile imports this module, so at import time it needs the standard library only.
+The Snakefile imports this module, so at import time it needs no numerical library.
 """
 
 from __future__ import annotations
@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heldout.errors import HeldoutError, UnreachableError
-from heldout.files import atomic
 from heldout.paths import RAW
 from heldout.sources.archives import is_cut_short, zip_names
-from heldout.sources.checks import Checked, Pin, check, is_web_page
+from heldout.sources.checks import Checked, check, is_web_page
 from heldout.sources.lock import writing_in
 from heldout.sources.origins import BY_HAND, MIRROR, public, record_origin, recorded_origin, sidecar
+from heldout.store.clean import Pin, SourceRecord
+from heldout.store.files import atomic
 
 if TYPE_CHECKING:
     from heldout.config.source import RemoteFile
@@ -34,6 +35,17 @@ class SourceFile:
     """The checksum that it matched."""
     url: str | None = None
     """The address that it stands for, also when it came from a mirror or by hand."""
+
+    @property
+    def record(self) -> SourceRecord:
+        return SourceRecord(
+            name=self.name,
+            origin=self.origin,
+            url=self.url,
+            sha256=self.sha256,
+            verified=self.pin is not None,
+            pin=self.pin,
+        )
 
 
 def _source_file(file: RemoteFile, path: Path, checked: Checked, origin: str) -> SourceFile:

@@ -8,7 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML
 
-from heldout.audit.evidence import listed
+from heldout.language.english import listed
 
 SCHEMA_COMMENT = "# yaml-language-server: $schema=../dataset.schema.json"
 ORDER = ("title", "source", "rename", "columns", "split", "cross_validation", "models")

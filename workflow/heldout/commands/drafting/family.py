@@ -14,7 +14,6 @@ MOST_CLASSES = 50
 SMALLEST_COUNT = 5
 UNDERDISPERSED, OVERDISPERSED = 0.6, 1.5
 SKEWED = 1.0
-LOG_LINK = ("lognormal", "gamma", "poisson", "negative_binomial")
 
 
 def is_skewed(values: pd.Series) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.commands.drafting.draft import Draft, named
-from heldout.commands.drafting.family import LOG_LINK, check_response, choose_family, is_skewed, is_whole
+from heldout.commands.drafting.family import check_response, choose_family, is_skewed, is_whole
 from heldout.commands.drafting.leaks import find_leaks
 from heldout.commands.drafting.predictors import (
     ROW_NUMBERS,
@@ -19,10 +19,12 @@ from heldout.commands.drafting.predictors import (
 )
 from heldout.commands.drafting.split import choose_split, group_column
 from heldout.config.dataset import Dataset
-from heldout.config.model import FAMILIES_THAT_TAKE
+from heldout.config.families import families_that_take, may_be_classes
 from heldout.config.source import Column
 from heldout.config.split import Split
 from heldout.errors import HeldoutError
+from heldout.families import FAMILIES
+from heldout.families.links import Log
 from heldout.language.syntax import quote
 from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare.clean import clean
@@ -143,7 +145,7 @@ def draft_models(
         )
     suited, nature = choose_family(frame[response], Column.model_validate(draft.declared(response)))
     model: dict[str, Any] = {"family": family or suited}
-    has_classes = model["family"] in ("binomial", "categorical")
+    has_classes = may_be_classes(model["family"])
     choose_split(draft, frame, response)
     predictors = _choose_predictors(draft, raw, frame, response, has_classes)
     merge_rare_levels(draft, frame[predictors])
@@ -153,10 +155,10 @@ def draft_models(
     penalised = (
         FEWEST_ROWS_FOR_RIDGE <= rows < width * ROWS_A_COEFFICIENT[has_classes] and len(predictors) > 1
     )
-    if penalised and model["family"] not in FAMILIES_THAT_TAKE["ridge"]:
+    if penalised and model["family"] not in families_that_take("ridge"):
         penalised = not family
         if penalised:
-            model["family"] = "poisson" if suited == "negative_binomial" else "gaussian"
+            model["family"] = "poisson" if FAMILIES[suited].is_discrete else "gaussian"
             nature += f", but {suited} takes no ridge penalty"
     says = [
         f"The family is {model['family']}, " + ("as asked." if family else f'since "{response}" {nature}.')
@@ -164,7 +166,7 @@ def draft_models(
 
     numbers = [name for name in predictors if kind_of(frame[name]) == "number"]
     terms = {name: quote(name) for name in predictors}
-    if model["family"] in LOG_LINK and len(terms) <= MOST_WRITTEN_OUT:
+    if FAMILIES[model["family"]].default_link == Log() and len(terms) <= MOST_WRITTEN_OUT:
         logged = [name for name in numbers if is_skewed(frame[name].dropna())]
         if logged:
             terms |= {name: f"log({quote(name)})" for name in logged}
@@ -177,7 +179,9 @@ def draft_models(
         )
 
     errors = {}
-    if (group := group_column(frame.drop(columns=response))) and model["family"] != "laplace":
+    if (group := group_column(frame.drop(columns=response))) and model["family"] in families_that_take(
+        "errors"
+    ):
         errors = {"errors": {"kind": "cluster", "column": group}}
         says.append(f'Standard errors allow for rows that share a value of "{group}".')
     left = quote(response)

@@ -5,12 +5,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import special
 
-from heldout.outputs.predictions import probability_column
 from heldout.report.figures.marks import DENSE_ABOVE, DENSITY, cloud, dots, set_ticks
 from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, Picture, wrapped
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.result_files import ModelFiles
 from heldout.scoring.calibration import calibration_bins
+from heldout.store.results import ModelFiles, probability_column
 
 MOST_ROWS, CURVE_POINTS, MOST_COUNTS_SHOWN = 100_000, 400, 12
 FEWEST_ROWS_JOINED = 10
@@ -96,8 +95,8 @@ def _calibration_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split
     bins = calibration_bins(rows, classes)
     _diagonal(axes)
     solid = bins[bins.rows >= FEWEST_ROWS_JOINED]
-    axes.plot(solid.said, solid.seen, color=BLUE, lw=1)
-    axes.scatter(bins.said, bins.seen, 10 + 90 * bins.rows / bins.rows.max(), BLUE, clip_on=False)
+    axes.plot(solid.predicted, solid.observed, color=BLUE, lw=1)
+    axes.scatter(bins.predicted, bins.observed, 10 + 90 * bins.rows / bins.rows.max(), BLUE, clip_on=False)
     of = classes[1] if len(classes) == 2 else "the predicted class"
     axes.set(
         title=f"Calibration ({SPLIT_NAMES[split]})",
@@ -109,7 +108,8 @@ def _calibration_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split
 
 
 def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture | None:
-    split, classes = results.held_out or "train", list(model.summary.get("classes", []))
+    split, classes = results.held_out or "train", model.summary.classes
+    split = split if model.has_predictions(split) else "train"
     training, held = (
         model.predictions(part, COLUMNS, MOST_ROWS).dropna(subset="predicted") for part in ("train", split)
     )
@@ -156,8 +156,10 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
             " If the family is right, the quantile residuals form an even band about 0 and their Q-Q plot "
             "is straight; they stop at ±7."
         )
-    caption += " Darker cells hold more rows." * (len(training) > DENSE_ABOVE)
-    caption += f" At most {MOST_ROWS:,} evenly spaced rows of each split are shown." * (
-        max(results.audit["rows"]["train"], results.audit["rows"]["test"]) > MOST_ROWS
+    caption += " Darker cells hold more rows." if len(training) > DENSE_ABOVE else ""
+    caption += (
+        f" At most {MOST_ROWS:,} evenly spaced rows of each split are shown."
+        if max(results.audit.rows.train, results.audit.rows.test) > MOST_ROWS
+        else ""
     )
     return gallery.add(f"diagnostics_{model.name}", figure, caption)

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from heldout.report.figures.marks import set_ticks
 from heldout.report.gallery import COLOURS, Gallery, Picture, wrapped
 from heldout.report.results import DatasetResults
-from heldout.result_files import ModelFiles
+from heldout.store.results import ModelFiles
 
-PANELS_A_SHEET = 12
+PANELS_A_SHEET, MOST_SHEETS = 12, 5
 JOINED_FROM = 9
 
 
@@ -19,7 +19,7 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults, across: in
     several_classes = effect["class"].nunique() > 1
     curves = list(effect.groupby(["class", "by"], sort=False))[: len(COLOURS)]
     for index, (((label, by), curve), colour) in enumerate(zip(curves, COLOURS, strict=False)):
-        name = wrapped(", ".join(filter(None, [label * several_classes, by])), 30, 2)
+        name = wrapped(", ".join(filter(None, [(label if several_classes else ""), by])), 30, 2)
         places = (
             np.array([levels.index(level) for level in curve.x_level], float) if levels else curve.x_value
         )
@@ -44,14 +44,16 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
     table, summary = model.table("effects"), model.summary
     if table.empty:
         return []
-    effects = [one for _, one in table.groupby("effect", sort=False)]
-    effects.sort(key=lambda one: -np.nan_to_num(one["mean"].max() - one["mean"].min()))
-    if summary["classes"]:
-        label = f"Probability of {summary['event'] or 'each class'}"
+    by_effect = table.groupby("effect", sort=False)
+    sizes = (by_effect["mean"].max() - by_effect["mean"].min()).fillna(0)
+    largest = sizes.sort_values(ascending=False, kind="stable").index[: PANELS_A_SHEET * MOST_SHEETS]
+    effects = [by_effect.get_group(name) for name in largest]
+    if summary.classes:
+        label = f"Probability of {summary.event or 'each class'}"
     else:
-        per = [key for key in ("exposure", "trials") if key in summary["roles"]]
-        label = f"{summary['centre'].capitalize()} {results.axis_label(results.response)}" + "".join(
-            f" per 1 of {summary['roles'][key]}" for key in per
+        per = [key for key in ("exposure", "trials") if key in summary.roles]
+        label = f"{summary.centre.capitalize()} {results.axis_label(results.response)}" + "".join(
+            f" per 1 of {summary.roles[key]}" for key in per
         )
     caption = (
         "What the model predicts as one term varies, with the other predictors at their median or "
@@ -59,13 +61,15 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
     )
     caption += (
         " A ridge fit has no confidence band."
-        if summary["ridge"]
+        if summary.ridge
         else " Bands and bars are 95% confidence intervals of that prediction."
     )
-    if any(
-        one["check"] == "collinearity" and one["model"] == model.name for one in results.audit["findings"]
-    ):
+    if any(one.check == "collinearity" and one.model == model.name for one in results.audit.findings):
         caption += " A predictor that the others nearly give varies only as far as it does beside them."
+    if len(sizes) > len(effects):
+        caption += (
+            f" Of {len(sizes):,} effects the {len(effects)} largest are drawn; effects.csv has them all."
+        )
     pictures = []
     for sheet, start in enumerate(range(0, len(effects), PANELS_A_SHEET), start=1):
         shown = effects[start : start + PANELS_A_SHEET]

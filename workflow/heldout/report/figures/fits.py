@@ -7,7 +7,7 @@ import numpy as np
 from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots, positions, set_ticks
 from heldout.report.gallery import BLUE, GREY, ORANGE, Gallery, Picture, wrapped
 from heldout.report.results import DatasetResults
-from heldout.result_files import ModelFiles
+from heldout.store.results import ModelFiles
 
 MOST_RESIDUALS = 250
 MOST_MODELS = 6
@@ -19,7 +19,7 @@ def _one_predictor(
     sample = results.sample
     (x, levels), (y, classes) = positions(sample.frame[column]), positions(sample.frame[results.response])
     if classes:
-        y = np.asarray(sample.frame[results.response] == models[0].summary["event"], float)
+        y = np.asarray(sample.frame[results.response] == models[0].summary.event, float)
     across = min(len(models), 2)
     lines = -(-len(models) // across)
     figure = gallery.figure(2.9 * lines + 0.5, 7.0 if across > 1 else 5.6)
@@ -40,8 +40,9 @@ def _one_predictor(
         )
         bounds = (curve.low, curve.high) if classes else (curve.low_90, curve.high_90)
         if curve.x_level.iloc[0]:
-            axes.vlines(np.asarray(at) + 0.1 * bool(levels), *bounds, color=BLUE, lw=2)
-            axes.plot(np.asarray(at) + 0.1 * bool(levels), curve["mean"], "D", color=BLUE)
+            beside_rows = np.asarray(at) + (0.1 if levels else 0.0)
+            axes.vlines(beside_rows, *bounds, color=BLUE, lw=2)
+            axes.plot(beside_rows, curve["mean"], "D", color=BLUE)
         else:
             axes.fill_between(at, *bounds, color=BLUE, alpha=0.18, lw=0)
             axes.plot(at, curve["mean"], color=BLUE, lw=1.8)
@@ -49,10 +50,10 @@ def _one_predictor(
         axes.set_ylim(y.min() - 0.25 * np.ptp(y), y.max() + 0.15 * np.ptp(y))
         set_ticks(axes.xaxis, levels, results.is_time(column))
         response = (
-            f"Probability of {model.summary['event']}" if classes else results.axis_label(results.response)
+            f"Probability of {model.summary.event}" if classes else results.axis_label(results.response)
         )
         axes.set(
-            title=wrapped(f"{model.name} ({model.summary['family']})", 38, 2),
+            title=wrapped(f"{model.name} ({model.summary.family})", 38, 2),
             xlabel=wrapped(results.axis_label(column), 36),
             ylabel=wrapped(response, 30),
         )
@@ -60,18 +61,18 @@ def _one_predictor(
         "its 95% confidence band" if classes else "the band in which it expects 90% of the rows at each value"
     )
     caption = (
-        f"The training rows{', darker where they are many' * bool(is_dense)}, with each model's mean (for "
+        f"The training rows{', darker where they are many' if is_dense else ''}, with each model's mean (for "
         f"laplace, its median) and {band}."
     )
     return gallery.add(
         "fit" + (f"_{index}" if index > 1 else ""),
         figure,
-        caption + " The rows are a random sample." * results.overview["pairs"]["sampled"],
+        f"{caption} The rows are a random sample." if results.overview.pairs.sampled else caption,
     )
 
 
 def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture:
-    names, surface, sample = model.summary["predictors"], model.table("surface"), results.sample
+    names, surface, sample = model.summary.predictors, model.table("surface"), results.sample
     rows = sample.frame.assign(**{"row number": sample.row})[~sample.is_test]
     predicted = model.predictions("train", ["predicted"]).set_index("row").predicted
     rows = rows.sample(min(len(rows), MOST_RESIDUALS), random_state=0)
@@ -121,12 +122,12 @@ def fit_figures(results: DatasetResults, gallery: Gallery) -> list[Picture]:
     models = [
         one
         for one in results.featured
-        if one.is_fitted and not {"exposure", "trials"} & set(one.summary["roles"])
+        if one.is_fitted and not {"exposure", "trials"} & set(one.summary.roles)
     ]
     by_column: dict[str, list[ModelFiles]] = {}
     for model in models:
-        names = model.summary["predictors"]
-        if len(names) == 1 and len(model.summary["classes"]) <= 2 and not model.table("effects").empty:
+        names = model.summary.predictors
+        if len(names) == 1 and len(model.summary.classes) <= 2 and not model.table("effects").empty:
             by_column.setdefault(names[0], []).append(model)
     sheets = [
         (column, group[start : start + MOST_MODELS])
@@ -137,6 +138,4 @@ def fit_figures(results: DatasetResults, gallery: Gallery) -> list[Picture]:
         _one_predictor(results, column, group, gallery, index)
         for index, (column, group) in enumerate(sheets, start=1)
     ]
-    return pictures + [
-        _plane(results, model, gallery) for model in models if not model.table("surface").empty
-    ]
+    return pictures + [_plane(results, model, gallery) for model in models if model.wrote("surface.csv")]

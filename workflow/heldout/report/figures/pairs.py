@@ -47,8 +47,8 @@ def _scatter(axes: Axes, x: Floats, y: Floats, groups: Groups, numeric: tuple[bo
 
 
 def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
-    about, frame = results.overview["pairs"], results.sample.frame[~results.sample.is_test]
-    names, count = about["columns"], len(about["columns"])
+    about, frame = results.overview.pairs, results.sample.frame[~results.sample.is_test]
+    names, count = about.columns, len(about.columns)
     placed = [positions(frame[name]) for name in names]
     groups: Groups = [(BLUE, np.ones(len(frame), bool))]
     classes = positions(frame[results.response]) if results.has_classes else (np.empty(0), [])
@@ -96,13 +96,13 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
         "Each column's histogram is on the diagonal. Below it, each pair as dots with a least-squares "
         "line; above it, the same pair as a 2D histogram, darker where rows are many."
     )
-    if about["components_of"]:
+    if about.components_of:
         caption = (
             "The leading principal components of the "
-            f"{'commonest words' if about['components_of'] == 'words' else 'wide block of columns'}. "
+            f"{'commonest words' if about.components_of == 'words' else 'wide block of columns'}. "
             f"{caption}"
         )
-    caption += f" It shows {'a random sample of ' * about['sampled']}{len(frame):,} training rows"
+    caption += f" It shows {'a random sample of ' if about.sampled else ''}{len(frame):,} training rows"
     return gallery.add(
         "pairs",
         figure,

@@ -6,17 +6,17 @@ from matplotlib.ticker import PercentFormatter
 
 from heldout.report.gallery import BLUE, GREY, Gallery, Picture, wrapped
 from heldout.report.results import DatasetResults
-from heldout.result_files import ModelFiles
+from heldout.store.results import ModelFiles
 
 WEIGHTS_ACROSS, MOST_WEIGHT_IMAGES = 5, 20
 
 
 def image_sheet(results: DatasetResults, gallery: Gallery) -> Picture | None:
-    images = results.overview["images"]
+    images = results.overview.images
     if not images:
         return None
-    width, examples = images["width"], images["examples"]
-    height, across = len(images["columns"]) // width, max(map(len, examples.values()))
+    width, examples = images.width, images.examples
+    height, across = len(images.columns) // width, max(map(len, examples.values()))
     sheet = np.full((height * len(examples), width * across), np.nan)
     for line, pictures in enumerate(examples.values()):
         for place, text in enumerate(pictures):
@@ -33,14 +33,14 @@ def image_sheet(results: DatasetResults, gallery: Gallery) -> Picture | None:
 def weight_images(
     results: DatasetResults, model: ModelFiles, table: pd.DataFrame, gallery: Gallery
 ) -> Picture | None:
-    images = results.overview["images"]
-    if not images or not set(images["columns"]) <= set(table.term):
+    images = results.overview.images
+    if not images or not set(images.columns) <= set(table.term):
         return None
     groups = (
         list(table.groupby("class", sort=False))[:MOST_WEIGHT_IMAGES] if "class" in table else [("", table)]
     )
     weights = {
-        label: part.set_index("term").estimate[images["columns"]].to_numpy().reshape(-1, images["width"])
+        label: part.set_index("term").estimate[images.columns].to_numpy().reshape(-1, images.width)
         for label, part in groups
     }
     reach = float(np.nanquantile(np.abs(list(weights.values())), 0.995)) or 1.0
@@ -67,9 +67,9 @@ def weight_images(
 
 
 def telling_words(results: DatasetResults, gallery: Gallery) -> Picture | None:
-    if not results.overview["words"]:
+    if not results.overview.words:
         return None
-    groups = list(pd.DataFrame(results.overview["words"]).groupby("class", sort=False))
+    groups = list(pd.DataFrame(map(dict, results.overview.words)).groupby("label", sort=False))
     lines = -(-len(groups) // 2)
     figure = gallery.figure(3.9 * lines + 0.2)
     for place, (label, words) in enumerate(groups):

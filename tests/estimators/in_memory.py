@@ -1,0 +1,97 @@
+"""Fitting a model to a DataFrame without any file, for tests that need many fits."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from heldout.config.dataset import Dataset
+from heldout.estimators.fitting import fit_model
+from heldout.estimators.task import Task
+from heldout.inference.coefficients import coefficient_table
+from heldout.inference.effects import effect_table, surface_table
+from heldout.inference.forecasts import forecasts_for
+from heldout.inference.summary import summarise
+from heldout.inference.terms import term_table
+from heldout.language.values import kind_of
+from heldout.store.tables import Table
+
+HERE = Path(__file__).parent
+INPUTS = HERE.parent / "inputs"
+STATSMODELS, BLOCKWISE = 10**9, 0
+both_paths = pytest.mark.parametrize("path", [STATSMODELS, BLOCKWISE], ids=["statsmodels", "blockwise"])
+
+# from_r.R makes both files, and holds each R call.
+ROWS = pd.read_csv(HERE / "from_r.csv")
+FROM_R = json.loads((HERE / "from_r.json").read_text())
+RESPONSES = {
+    "gaussian": "real",
+    "laplace": "real",
+    "lognormal": "amount",
+    "gamma": "amount",
+    "poisson": "count",
+    "negative_binomial": "count",
+    "binomial": "event",
+    "categorical": "kind",
+}
+
+
+def table_of(data):
+    frame = pd.DataFrame(data).reset_index(drop=True)
+    labels = [name for name in frame if kind_of(frame[name]) == "text" and name != "text"]
+    return Table.of(frame.astype(dict.fromkeys(labels, "category")))
+
+
+class Fitted:
+    """A FittedModel, with what it was fitted to."""
+
+    def __init__(self, task, training):
+        self.task, self.training, self.model = task, training, fit_model(task, training)
+
+    def __getattr__(self, name):
+        return getattr(self.model, name)
+
+
+def fitted(data, formula, path=STATSMODELS, dataset=None, **model):
+    table = table_of(data)
+    keys = {"source": {"path": "none.csv"}, "split": {"by": "none"}, **(dataset or {})}
+    spec = Dataset.model_validate(keys | {"models": {"m": {"formula": formula, **model}}})
+    kinds = {name: kind_of(content) for name, content in table.frame.items()}
+    return Fitted(Task(spec, spec.models["m"], kinds, path), table)
+
+
+def coefficients(fit):
+    return coefficient_table(fit, fit.training).set_index("term")
+
+
+def terms(fit):
+    return term_table(fit).set_index("term")
+
+
+def forecasts(fit, data):
+    return forecasts_for(fit.task.spec, fit, table_of(data))
+
+
+def summary_of(fit):
+    return summarise(fit, fit.task.model, len(fit.training)).model_dump()
+
+
+def effects(fit):
+    return effect_table(fit.task.spec, fit, fit.training)
+
+
+def surface(fit):
+    return surface_table(fit.task.spec, fit, fit.training)
+
+
+def means(fit, data):
+    """The predicted means, or the probabilities of the classes."""
+    found = forecasts(fit, data)
+    return (found.filter(like="probability") if fit.family.classes else found.predicted).to_numpy()
+
+
+def close(expected, rel=1e-6, abs=0.0):
+    """An empty value is expected where there is None."""
+    return pytest.approx(np.array(expected, float), rel=rel, abs=abs, nan_ok=True)

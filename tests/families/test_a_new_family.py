@@ -1,0 +1,104 @@
+"""A family takes one definition and its name in the schema. These two are defined here alone."""
+
+import runpy
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from estimators.in_memory import BLOCKWISE, ROWS, STATSMODELS, close
+from heldout.config.families import FAMILY_KEYS, FamilyKeys
+from heldout.families import FAMILIES, Family
+from heldout.families.base import GlmFamily
+from heldout.families.counts import Binomial
+from heldout.families.links import Link, Log
+
+
+class InverseGaussian(Family):
+    name = "inverse_gaussian"
+    natural_link = default_link = Log()
+    has_dispersion = scales_errors = True
+    needs = "positive numbers"
+    glm_family = GlmFamily("InverseGaussian", {})
+
+    def outside_support(self, observed):
+        return observed.y <= 0
+
+    def deviance(self, theta, observed):
+        return (observed.y * np.exp(-theta) - 1) ** 2 / observed.y
+
+    def derivatives(self, theta, observed):
+        return (observed.y * np.exp(-theta) - 1) * np.exp(-theta), np.exp(-theta)
+
+    def fit_dispersion(self, theta, observed):
+        return float(np.mean(observed.weights * self.deviance(theta, observed)))
+
+    def _frozen(self, theta, observed):
+        shape = observed.weights / self.dispersion
+        return stats.invgauss(np.exp(theta) / shape, scale=shape)
+
+    def log_density(self, theta, observed):
+        return self._frozen(theta, observed).logpdf(observed.y)
+
+    def cdf(self, values, theta, observed):
+        return self._frozen(theta, observed).cdf(values)
+
+    def quantile(self, level, theta, observed):
+        return self._frozen(theta, observed).ppf(level)
+
+
+class Probit(Link):
+    name = "probit"
+    in_statsmodels = "Probit"
+
+    def __call__(self, mean):
+        return special.ndtri(mean)
+
+    def inverse(self, eta):
+        return special.ndtr(eta)
+
+    def slope(self, eta):
+        return stats.norm.pdf(eta)
+
+
+class ProbitBinomial(Binomial):
+    name = "probit_binomial"
+    default_link = Probit()
+
+
+# In R, with glm.control(epsilon = 1e-14): the estimate of x, and its standard error.
+CASES = [
+    (
+        InverseGaussian,
+        "positive",
+        "amount",
+        [0.3543808, 0.10667927],
+    ),  # glm(amount ~ x + g, inverse.gaussian("log"))
+    (
+        ProbitBinomial,
+        "successes",
+        "event",
+        [0.15459289, 0.16861059],
+    ),  # glm(factor(event) ~ x + g, binomial("probit"))
+]
+
+
+@pytest.mark.parametrize(("family", "kind", "response", "from_r"), CASES)
+@pytest.mark.parametrize(("path", "estimator"), [(STATSMODELS, "statsmodels"), (BLOCKWISE, "blockwise")])
+def test_it_is_fitted_scored_audited_and_reported(
+    study, monkeypatch, family, kind, response, from_r, path, estimator
+):
+    monkeypatch.setitem(FAMILIES, family.name, family)
+    monkeypatch.setitem(FAMILY_KEYS, family.name, FamilyKeys(kind, takes=("errors",)))
+    models = {"m": {"formula": f"{response} ~ x + g", "family": family.name}}
+    study.write(ROWS, models=models, split={"by": "none"}, cross_validation={"folds": 3})
+    results = study.run(until="report", blockwise_above=path)
+    table = results.coefficients()
+    assert [table.estimate["x"], table.std_error["x"]] == close(from_r)
+    assert results.summary()["estimator"] == estimator
+    assert np.isfinite(results.score("log_loss", split="cv").value)
+    assert f"Family {family.name}" in results.page
+    assert ("times the mean" in results.page) == table.ratio.notna().all() == (family is InverseGaussian)
+    assert "odds" not in results.page
+    refitted = runpy.run_path(results.folder / "models/m/refit.py")["coefficients"]
+    assert refitted.to_numpy() == close(table.estimate)

@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+import statsmodels.formula.api as smf
+
+from estimators.in_memory import ROWS, close, effects, fitted, forecasts, surface
+
+
+def test_an_interaction_gives_a_curve_for_each_level_with_the_others_typical():
+    table = effects(fitted(ROWS, "count ~ x * g + z", family="poisson", exposure="years"))
+    assert list(table.effect.unique()) == ["x × g", "z"]
+    crossed, alone = table[table.x == "x"], table[table.x == "z"]
+    assert [crossed.x_value.min(), crossed.x_value.max()] == [ROWS.x.min(), ROWS.x.max()]
+    grid = pd.concat(
+        [
+            pd.DataFrame({"x": crossed.x_value, "g": crossed.by.str[-1], "z": ROWS.z.median()}),
+            pd.DataFrame({"x": ROWS.x.median(), "g": ROWS.g.mode()[0], "z": alone.x_value}),
+        ]
+    )
+    reference = smf.glm("count ~ x * g + z", ROWS, exposure=ROWS.years, family=sm.families.Poisson()).fit(
+        tol=1e-13
+    )
+    expected = reference.get_prediction(grid).summary_frame()[["mean", "mean_ci_lower", "mean_ci_upper"]]
+    assert table[["mean", "low", "high"]].to_numpy() == close(expected)
+
+
+def test_a_category_shows_its_means_in_the_order_of_its_levels():
+    table = effects(fitted(ROWS, "real ~ C(tries)"))
+    expected = ROWS.groupby("tries").real.mean()
+    assert list(table.x_level) == [str(level) for level in expected.index]
+    assert table["mean"].to_numpy() == close(expected)
+
+
+def test_class_bands_are_those_of_a_proportion():
+    table = effects(fitted(ROWS, "kind ~ h", family="categorical"))
+    counts = pd.crosstab(ROWS.kind, ROWS.h)
+    own, others = counts.to_numpy().ravel(), (counts.sum() - counts).to_numpy().ravel()
+    low_odds = own / others / np.exp(1.959964 * np.sqrt(1 / own + 1 / others))
+    assert table["mean"].to_numpy() == close(own / (own + others))
+    assert table.low.to_numpy() == close(low_odds / (1 + low_odds))
+
+
+def test_a_separated_level_has_no_band():
+    rows = ROWS.assign(event=ROWS.event * (ROWS.g != "c"))
+    assert list(effects(fitted(rows, "event ~ g", family="binomial")).low.isna()) == [False, False, True]
+
+
+def test_the_surface_is_the_fitted_plane():
+    plane = surface(fitted(ROWS, "real ~ x + z"))
+    expected = smf.ols("real ~ x + z", ROWS).fit().predict(plane.rename(columns={"y": "z"}))
+    assert plane["mean"].to_numpy() == close(expected)
+
+
+def test_new_rows_that_cannot_be_predicted_stay_with_a_note():
+    fit = fitted(ROWS, "count ~ log(z) + g", family="poisson", exposure="years")
+    new = {"z": [2, 0, np.nan, 2, 2], "g": ["a", "a", "a", "new", "a"], "years": [1, 1, 1, 1, -1]}
+    found = forecasts(fit, new)
+    assert list(found.note != "") == [False, True, True, True, True]
+    assert found.drop(columns=["row", "note"]).iloc[1:].isna().all(axis=None)

@@ -1,0 +1,89 @@
+"""A study that the first release built (see make_study.py), in the hands of this code."""
+
+import json
+import shutil
+import tarfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from heldout.cli import main
+from studies import Study
+
+DATASETS = ("visits", "regions", "known")
+# These say how a result was made, and by what.
+MAY_CHANGE = {"digest", "estimator", "code", "libraries", "git", "heldout", "clean_files", "files"}
+
+
+@pytest.fixture(scope="module")
+def released(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(Path(__file__).with_name("format_1.tar.xz")) as archive:
+        archive.extractall(folder, filter="data")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def rebuilt(released, tmp_path_factory):
+    """With the Snakefile and the profile that the release wrote."""
+    folder = shutil.copytree(released, tmp_path_factory.mktemp("rebuilt") / "study")
+    done = Study(folder).snakemake(root=None)
+    assert done.returncode == 0, done.stdout
+    return folder
+
+
+def files_of(folder, *suffixes):
+    found = [path for part in ("results", "data") for path in (folder / part).rglob("*") if path.is_file()]
+    return [path.relative_to(folder) for path in found if not suffixes or path.suffix in suffixes]
+
+
+def test_it_verifies_as_out_of_date_and_as_nothing_worse(released, capsys):
+    assert main(["verify", str(released)]) == 1
+    problems = [line for line in capsys.readouterr().out.splitlines() if line.startswith("  ")]
+    assert len(problems) == len(DATASETS)
+    assert all("out of date: the code of the" in line for line in problems)
+
+
+def test_it_is_shown(released, monkeypatch, capsys):
+    monkeypatch.chdir(released)
+    assert main(["show", "visits", "median"]) == 0
+    text = capsys.readouterr().out
+    assert text.startswith("OUT OF DATE") and "errors: robust (QuantReg)" in text and "\ndose " in text
+
+
+def test_the_rebuilt_study_verifies_and_differs_only_in_its_code(released, rebuilt, capsys):
+    assert main(["verify", str(rebuilt)]) == 0
+    assert main(["diff", str(released), str(rebuilt), "--tolerance", "1e-6"]) == 1
+    assert capsys.readouterr().out.count("the same in both: rows, coefficients, scores, findings") == 3
+
+
+def test_every_file_is_kept(released, rebuilt):
+    assert set(files_of(released)) <= set(files_of(rebuilt))
+
+
+def test_every_column_is_kept_with_its_values(released, rebuilt):
+    for file in files_of(released, ".csv", ".parquet"):
+        read = pd.read_csv if file.suffix == ".csv" else pd.read_parquet
+        old, new = read(released / file), read(rebuilt / file)
+        pd.testing.assert_frame_equal(new[old.columns], old, rtol=1e-6, atol=1e-8, obj=str(file))
+
+
+def assert_holds(old, new, place):
+    if isinstance(old, dict):
+        assert old.keys() <= new.keys(), place
+        for key in old.keys() - MAY_CHANGE:
+            assert_holds(old[key], new[key], f"{place} > {key}")
+    elif isinstance(old, list):
+        assert len(old) == len(new), place
+        for one, other in zip(old, new, strict=True):
+            assert_holds(one, other, place)
+    elif isinstance(old, float):
+        assert new == pytest.approx(old, rel=1e-6, abs=1e-8), place
+    elif not place.endswith("sha256"):
+        assert new == old, place
+
+
+def test_every_key_is_kept_with_its_value(released, rebuilt):
+    for file in files_of(released, ".json"):
+        assert_holds(*(json.loads((folder / file).read_text()) for folder in (released, rebuilt)), str(file))

@@ -1,0 +1,75 @@
+"""Learning a formula's encoding from the training rows."""
+
+import numpy as np
+
+from heldout.config.dataset import Dataset
+from heldout.config.model import Model
+from heldout.config.usage import Kinds, model_terms, predictor_columns
+from heldout.design.encoding import EncodedTerm, Encoding
+from heldout.design.factors import Factor, Levels, learn_plain
+from heldout.design.matrix import Matrix, refuse_undefined
+from heldout.design.wide import learn_wide
+from heldout.errors import HeldoutError
+from heldout.language.evaluate import Evaluator
+from heldout.language.formulas import WIDE, Term
+from heldout.language.syntax import Node
+from heldout.store.tables import Table
+
+WIDEST_DESIGN = 2_000_000
+
+
+def _first_columns(terms: list[Term], factors: dict[Node, Factor], intercept: bool) -> list[tuple[int, ...]]:
+    """R's rule: a category drops its reference level where the rest of its term is also in the model."""
+    has_constant = intercept
+    of_terms = []
+    for index, term in enumerate(terms):
+        firsts = []
+        for node in term:
+            factor, rest = factors[node], set(term) - {node}
+            if not isinstance(factor, Levels):
+                firsts.append(0)
+                continue
+            covered = any(rest <= set(earlier) for earlier in terms[:index]) if rest else has_constant
+            has_constant = has_constant or not rest
+            # A lone level keeps its column, so that the table shows the term as aliased.
+            firsts.append(int(covered and len(factor.levels) > 1))
+        of_terms.append(tuple(firsts))
+    return of_terms
+
+
+def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> Matrix:
+    """The design on the training rows. Its `encoding` replays it on others."""
+    in_formula = model_terms(spec, model, kinds)
+    predictors = predictor_columns(spec, model, kinds)
+    filled = [name for name in predictors if name in spec.columns and spec.columns[name].fill == "median"]
+    medians = {name: float(training.frame[name].median()) for name in filled}
+    for name in (name for name, median in medians.items() if np.isnan(median)):
+        raise HeldoutError(f'column "{name}" has no value in the training rows, so it has no median.')
+    evaluator = Evaluator(training.frame.fillna(medians) if medians else training.frame)
+    factors: dict[Node, Factor] = {}
+    for node in dict.fromkeys(node for term in in_formula for node in term):
+        if node.calls(*WIDE):
+            factors[node] = learn_wide(node, training, evaluator, predictors)
+        elif text := next((name for name in node.columns if kinds[name] == "text"), None):
+            raise HeldoutError(f'column "{text}" is text. Use words({text}, 100) or tfidf({text}).')
+        else:
+            factors[node] = learn_plain(node, evaluator, spec)
+    refuse_undefined(evaluator, training)
+    positions = {term: index for index, term in enumerate(in_formula)}
+    ordered = sorted(in_formula, key=len)
+    terms = [
+        EncodedTerm(term, tuple(factors[node] for node in term), firsts, positions[term])
+        for term, firsts in zip(
+            ordered, _first_columns(ordered, factors, model.parsed.intercept), strict=True
+        )
+    ]
+    encoding = Encoding(
+        model.parsed.intercept, [one for one in terms if one.width], predictors, medians, evaluator.learned
+    )
+    if encoding.width > WIDEST_DESIGN:
+        raise HeldoutError(
+            f"{encoding.width:,} columns are too many for memory: {encoding.describe_widest()}."
+        )
+    if not encoding.width:
+        raise HeldoutError("the formula gives no columns and no intercept.")
+    return Matrix.of(encoding, training)

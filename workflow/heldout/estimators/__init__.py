@@ -1,0 +1,1 @@
+"""From a design, a response and a family to a FittedModel."""

@@ -1,0 +1,72 @@
+"""The least absolute loss: statsmodels' QuantReg, finished by a linear programme."""
+
+import numpy as np
+
+from heldout.errors import FitError, HeldoutError
+from heldout.estimators.basis import Columns
+from heldout.estimators.fitted import FittedModel
+from heldout.estimators.from_solution import fitted_model
+from heldout.estimators.likelihood import Likelihood
+from heldout.estimators.maximum_likelihood import maximise, refuse_oversized
+from heldout.estimators.solution import Optimum
+from heldout.estimators.task import Design, Detail, Task
+from heldout.estimators.with_statsmodels import quietly
+from heldout.language.values import Floats
+
+MOST_CELLS = 50_000_000
+# In units of the usual residual: beyond the first only the sign counts, and below the second it is 0.
+FAR_RESIDUAL, NO_RESIDUAL = 1e4, 1e-4
+
+
+def _usual_residual(z: Floats, y: Floats) -> float:
+    """The size of a residual, roughly, whatever the outliers."""
+    deviations = (y - np.median(y), y - z @ (z.T @ y) / len(y))
+    sizes = [float(np.median(np.abs(one[one != 0]))) if one.any() else 1.0 for one in deviations]
+    return max(min(sizes), 1e-9 * sizes[0])
+
+
+def _optimise(likelihood: Likelihood, columns: Columns, _start: Floats) -> Optimum:
+    from scipy.optimize import linprog
+    from statsmodels.regression.quantile_regression import QuantReg
+
+    z, observed = columns.z(slice(None)), likelihood.observed
+    weights = observed.weights / observed.weights.mean()
+    # QuantReg's tolerances are absolute, so it is given residuals of about unit size.
+    unit = _usual_residual(z, observed.y)
+    design, target = z * weights[:, None], observed.y * weights / unit
+    with quietly():
+        result = QuantReg(target, design).fit(q=0.5, p_tol=1e-9, max_iter=2000)
+    found, covariance = np.asarray(result.params), np.asarray(result.cov_params())
+    # Reweighting only nears the optimum. The dual programme gives it exactly.
+    residuals = target - design @ found
+    residuals = np.clip(residuals, -FAR_RESIDUAL * weights, FAR_RESIDUAL * weights)
+    dual = linprog(-residuals, A_eq=design.T, b_eq=np.zeros(z.shape[1]), bounds=(-1, 1), method="highs-ipm")
+    if not dual.success:
+        raise FitError(f"the least absolute loss could not be confirmed ({dual.message})")
+    step = -dual.eqlin.marginals
+    left = residuals - design @ step
+    if np.ptp(np.quantile(left, [0.25, 0.75])) < NO_RESIDUAL:
+        # Most rows lie on the fit, and the density that QuantReg finds is that of its own tolerance.
+        covariance = np.full_like(covariance, np.nan)
+    estimator = "statsmodels"
+    # Where many lines share the least loss, QuantReg's stays.
+    if np.abs(left).sum() < np.abs(residuals).sum() * (1 - 1e-12):
+        found, estimator = found + step, "statsmodels, then linear programming"
+    return Optimum(likelihood.at(found * unit), estimator, only_covariance=covariance * unit**2)
+
+
+class LeastAbsolute:
+    def supports(self, task: Task, design: Design) -> bool:
+        return design.family.is_least_absolute
+
+    def fit(self, task: Task, design: Design, detail: Detail) -> FittedModel:
+        matrix = design.matrix
+        refuse_oversized(matrix, design.family)
+        if len(matrix) * matrix.width > MOST_CELLS:
+            widest = f": {matrix.encoding.describe_widest()}" if matrix.encoding.terms else ""
+            raise HeldoutError(
+                f"the design has {matrix.width:,} columns and {len(matrix):,} rows, which is too large for "
+                f"memory with the {design.family.name} family (at most {MOST_CELLS:,} cells){widest}. "
+                "Use fewer rows or another family."
+            )
+        return fitted_model(task, design, maximise(_optimise, design, blockwise=False), detail)

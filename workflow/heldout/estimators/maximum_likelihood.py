@@ -1,0 +1,174 @@
+"""What every unpenalised fit shares: conditioning before the optimiser, and the checks after it."""
+
+import contextlib
+from dataclasses import replace
+
+import numpy as np
+
+from heldout.blocks import sum_blocks
+from heldout.design.matrix import Matrix, dense
+from heldout.errors import FitError, HeldoutError
+from heldout.estimators.basis import Basis, Columns
+from heldout.estimators.dispersion import with_dispersion
+from heldout.estimators.likelihood import Likelihood
+from heldout.estimators.linear_algebra import LARGE, eigenvalue_range, solve_if_regular
+from heldout.estimators.newton import minimise
+from heldout.estimators.outliers import trim
+from heldout.estimators.separation import separated_directions
+from heldout.estimators.solution import Optimiser, Optimum, Solution
+from heldout.estimators.task import Design
+from heldout.families import Family, Observed
+from heldout.language.values import Floats
+
+MOST_PARAMETERS = 4000
+PILOT_ROWS = 100_000
+MOST_ROUNDS = 100
+SINGULAR = 1e-12
+PERFECT = 1e-12
+NO_CURVATURE = 1e-10
+# A category with a level for each of more rows than this is an id.
+FEWEST_IDS = 100
+
+
+def refuse_oversized(matrix: Matrix, family: Family) -> None:
+    encoding, rows = matrix.encoding, len(matrix)
+    size = f"the design has {matrix.width:,} columns"
+    widest = encoding.describe_widest() if encoding.terms else ""
+    if matrix.width > rows:
+        raise HeldoutError(
+            f"{size} and only {rows:,} training rows, so there is no unique fit: {widest}. "
+            "Use fewer columns, or add a ridge penalty (ridge: cv)."
+        )
+    for factor in (factor for term in encoding.terms for factor in term.categories):
+        if len(factor.levels) == rows > FEWEST_IDS:
+            raise HeldoutError(
+                f'"{factor.name}" has {rows:,} levels, one for each training row, so it can predict no '
+                "other row. If it is an id, leave it out."
+            )
+    if matrix.width * family.outputs > MOST_PARAMETERS:
+        raise HeldoutError(
+            f"{size}, and more than {MOST_PARAMETERS:,} coefficients are too many for memory "
+            f"without a penalty: {widest}. Use fewer columns, or add a ridge penalty (ridge: cv)."
+        )
+
+
+def _least_squares_start(likelihood: Likelihood) -> Floats:
+    def sums(rows: slice) -> tuple[Floats, ...]:
+        block, observed = likelihood.working(rows) @ likelihood.transform, likelihood.observed[rows]
+        linked = likelihood.family.linked_response(observed).reshape(len(observed), -1)
+        return dense(block.T @ block), block.T @ (linked - observed.offset[:, None])
+
+    products, targets = sum_blocks(sums, likelihood.blocks)
+    start = solve_if_regular(products, targets, NO_CURVATURE) if len(products) > LARGE else None
+    if start is None:
+        start = np.linalg.lstsq(products, targets, rcond=NO_CURVATURE)[0]
+    return np.asarray(start.T.ravel())
+
+
+def _start(likelihood: Likelihood) -> Floats:
+    """For a long table, a fit to evenly spaced rows saves most of the passes over all of them."""
+    rows = len(likelihood.observed)
+    stride = rows // PILOT_ROWS
+    if stride < 3:
+        return _least_squares_start(likelihood)
+    size = likelihood.blocks[0].stop * stride
+    pilot = replace(
+        likelihood, blocks=[slice(start, min(start + size, rows), stride) for start in range(0, rows, size)]
+    )
+    start = _least_squares_start(pilot)
+    with contextlib.suppress(FitError):
+        point = minimise(pilot.at, pilot.at(start), pilot)
+        smallest, largest = eigenvalue_range(point.information)
+        # A rare level can be separated in the pilot alone, and would then be a bad start.
+        if smallest > 1e-8 * largest:
+            return point.coefficients
+    return start
+
+
+def _with_alpha(
+    optimise: Optimiser, likelihood: Likelihood, columns: Columns, optimum: Optimum
+) -> tuple[Likelihood, Optimum]:
+    """The dispersion of counts changes their coefficients, so the two are fitted in turn, as in glm.nb."""
+    for _ in range(MOST_ROUNDS):
+        previous = likelihood.family.dispersion
+        alpha = likelihood.distribution(optimum.point.coefficients).best_dispersion()
+        likelihood = replace(likelihood, family=replace(likelihood.family, dispersion=alpha))
+        optimum = optimise(likelihood, columns, optimum.point.coefficients)
+        if abs(alpha - previous) <= 1e-8 * alpha + 1e-10:
+            return likelihood, optimum
+    raise FitError(f"the dispersion has not settled after {MOST_ROUNDS} rounds")
+
+
+def _refuse_singular(solution: Solution) -> None:
+    if solution.point.is_finite:
+        if not len(solution.finite_information):
+            return
+        smallest, largest = eigenvalue_range(solution.finite_information)
+        if smallest > SINGULAR * largest:
+            return
+    raise FitError(
+        "the information matrix is singular in floating point. Look for a predictor or a weight "
+        "with a few extreme values, such as a code for a missing value"
+    )
+
+
+def _solve(
+    optimise: Optimiser, columns: Columns, family: Family, observed: Observed, start: Floats | None = None
+) -> Solution:
+    likelihood = Likelihood(family, observed, columns.working, columns.blocks, columns.transform)
+    optimum = optimise(likelihood, columns, _start(likelihood) if start is None else start)
+    is_exact = False
+    if family.has_dispersion and family.is_discrete:
+        likelihood, optimum = _with_alpha(optimise, likelihood, columns, optimum)
+    elif family.has_dispersion:
+        is_saturated = len(observed) == columns.basis.rank
+        fitted, is_exact = with_dispersion(likelihood.distribution(optimum.point.coefficients), is_saturated)
+        likelihood = replace(likelihood, family=fitted)
+    if family.has_dispersion and not family.is_least_squares:
+        optimum = replace(optimum, point=likelihood.at(optimum.point.coefficients, expected=True))
+    separated = separated_directions(likelihood, columns, optimum.point)
+    solution = Solution(columns, likelihood, optimum, separated, is_exact)
+    _refuse_singular(solution)
+    return solution
+
+
+def _solve_around_outliers(
+    optimise: Optimiser, design: Design, basis: Basis, blockwise: bool
+) -> Solution | None:
+    """The fit to the ordinary rows, where it predicts the far ones perfectly and so is the fit to all."""
+    trimmed, observed, outputs = trim(design.matrix), design.observed, design.family.outputs
+    if trimmed is None:
+        return None
+    trimmed_basis = Basis.of(trimmed, blockwise)
+    if (trimmed_basis.kept != basis.kept).any():
+        return None
+    try:
+        ordinary = replace(observed, weights=np.where(trimmed.far, 0.0, observed.weights))
+        bulk = _solve(optimise, Columns(trimmed, trimmed_basis, outputs, blockwise), design.family, ordinary)
+        whole = Columns(design.matrix, trimmed_basis, outputs, blockwise)
+        family, start = bulk.likelihood.family, bulk.point.coefficients
+        fitted = Likelihood(family, observed, whole.working, whole.blocks, whole.transform).distribution(
+            start
+        )
+        with np.errstate(all="ignore"):
+            is_perfect = (fitted.deviance()[trimmed.far] < PERFECT).all()
+        return _solve(optimise, whole, family, observed, start) if is_perfect else None
+    except FitError:
+        return None
+
+
+def maximise(optimise: Optimiser, design: Design, blockwise: bool) -> Solution:
+    matrix, family = design.matrix, design.family
+    refuse_oversized(matrix, family)
+    basis = Basis.of(matrix, blockwise)
+    try:
+        solution = _solve(
+            optimise, Columns(matrix, basis, family.outputs, blockwise), family, design.observed
+        )
+    except FitError:
+        if family.is_discrete and (rescued := _solve_around_outliers(optimise, design, basis, blockwise)):
+            return rescued
+        raise
+    if solution.separated.size:
+        return _solve_around_outliers(optimise, design, basis, blockwise) or solution
+    return solution

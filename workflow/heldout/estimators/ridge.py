@@ -1,0 +1,119 @@
+"""The ridge estimator, and choosing its strength by cross-validation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from heldout.blocks import map_blocks, progress
+from heldout.config.model import Ridge as RidgeSettings
+from heldout.design.matrix import Matrix
+from heldout.design.scaling import Scaling
+from heldout.errors import FitError, HeldoutError
+from heldout.estimators.dispersion import log_likelihood_and_deviance, with_dispersion
+from heldout.estimators.fitted import (
+    NOTES,
+    Coefficients,
+    FittedModel,
+    Status,
+    Unavailable,
+    against_first_class,
+)
+from heldout.estimators.ridge_path import RidgePath
+from heldout.estimators.task import Design, Detail, Task
+from heldout.families import Distribution, Family, Observed
+from heldout.families.response import observe
+from heldout.language.values import Floats
+from heldout.prepare.splitting import folds
+from heldout.store.summary import FitSummary, Penalty, StrengthSearch
+from heldout.store.tables import Table
+
+# The strengths that cross-validation tries, as multiples of a design's natural one.
+RELATIVE_STRENGTHS = 10.0 ** np.arange(2, -6.5, -0.5)
+
+
+def _distribution(matrix: Matrix, coefficients: Floats, family: Family, observed: Observed) -> Distribution:
+    own = against_first_class(coefficients, family)
+    product = np.vstack(list(map_blocks(lambda rows: matrix.lean_block(rows) @ own, matrix.lean_blocks)))
+    product[~np.isfinite(product).all(axis=1)] = np.nan
+    return family.distribution(observed.linear_predictor(product), observed)
+
+
+def _held_out_deviance(task: Task, ridge: RidgeSettings, training: Table, strengths: list[float]) -> Floats:
+    """The mean for each strength, with the encoding learned again in each fold; NaN where a fit failed."""
+    totals, count = np.zeros(len(strengths)), 0
+    every_fold = list(folds(task.spec, training, ridge.folds, ridge.seed, task.ahead))
+    for fitted, held in progress(every_fold, "choosing the ridge strength"):
+        try:
+            design = Design.of(task, training.take(fitted))
+        except HeldoutError as error:
+            raise FitError(f"a fold that chooses the ridge strength could not be fitted: {error}") from None
+        family, others = design.family, training.take(held)
+        path = RidgePath(design.matrix, family, design.observed, ridge.standardize)
+        matrix, observed = Matrix.of(design.matrix.encoding, others), observe(task.response, family, others)
+        usable = matrix.known & (observed.y >= 0) if family.classes else matrix.known
+        count += int(usable.sum())
+        for index in np.flatnonzero(~np.isnan(totals)):
+            try:
+                coefficients = path.solve(strengths[index])
+            except FitError:
+                totals[index:] = np.nan  # Weaker penalties are only harder to fit.
+                break
+            totals[index] += _distribution(matrix, coefficients, family, observed)[usable].deviance().sum()
+    if not count or np.isnan(totals).all():
+        raise FitError("no ridge strength could be scored by cross-validation. Give a fixed one")
+    return totals / count
+
+
+def _penalty(task: Task, ridge: RidgeSettings, training: Table, path: RidgePath) -> Penalty:
+    if ridge.strength != "cv":
+        return Penalty(standardize=ridge.standardize, strength=ridge.strength)
+    # Weak penalties are slow and seldom useful where the fit is iterative.
+    relative = RELATIVE_STRENGTHS[2:-4:2] if path.is_iterative else RELATIVE_STRENGTHS
+    strengths = sorted(ridge.candidates or (relative * (path.natural_strength or 1.0)).tolist(), reverse=True)
+    deviances = _held_out_deviance(task, ridge, training, strengths)
+    search = StrengthSearch(
+        candidates=strengths, deviances=deviances.tolist(), folds=ridge.folds, seed=ridge.seed
+    )
+    best = strengths[int(np.nanargmin(deviances))]
+    return Penalty(standardize=ridge.standardize, strength=best, cross_validation=search)
+
+
+class Ridge:
+    def supports(self, task: Task, design: Design) -> bool:
+        return task.model.ridge is not None
+
+    def fit(self, task: Task, design: Design, detail: Detail) -> FittedModel:
+        ridge, matrix, family = task.model.ridge or RidgeSettings(), design.matrix, design.family
+        path = RidgePath(matrix, family, design.observed, ridge.standardize)
+        penalty = _penalty(task, ridge, design.training, path)
+        values = path.solve(penalty.strength)
+        is_exact, log_likelihood, deviance = False, None, None
+        if family.has_dispersion or detail == Detail.EVERYTHING:
+            fitted = _distribution(matrix, values, family, design.observed)
+            if family.has_dispersion:
+                family, is_exact = with_dispersion(fitted)
+            log_likelihood, deviance = log_likelihood_and_deviance(replace(fitted, family=family))
+        status = np.full(values.shape, Status.PENALISED, np.int8)
+        status[path.constant] = Status.HELD_AT_ZERO
+        no_errors = Unavailable(NOTES[Status.PENALISED])
+        return FittedModel(
+            response=task.response,
+            encoding=matrix.encoding,
+            family=family,
+            coefficients=Coefficients(values, np.full(values.shape, np.nan), status, path.spread),
+            summary=FitSummary(
+                n=len(design.training),
+                estimator="ridge by L-BFGS" if path.is_iterative else "ridge by Newton",
+                exact_fit=is_exact,
+                ridge=penalty,
+                log_likelihood=None if is_exact else log_likelihood,
+                deviance=deviance,
+                dispersion=family.dispersion,
+            ),
+            scaling=Scaling.none(matrix.width),
+            standardised=against_first_class(values, family),
+            relations=None,
+            covariance=no_errors,
+            term_tests={term.position: no_errors for term in matrix.encoding.terms},
+            variance_inflation={},
+        )

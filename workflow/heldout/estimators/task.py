@@ -1,0 +1,69 @@
+"""What an estimator is given, and what it must offer."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from enum import IntEnum
+from typing import Protocol
+
+from heldout.config.dataset import Dataset
+from heldout.config.model import Model
+from heldout.config.settings import Settings
+from heldout.config.usage import Kinds
+from heldout.design.learning import learn
+from heldout.design.matrix import Matrix
+from heldout.estimators.fitted import FittedModel
+from heldout.families import Family, Observed
+from heldout.families.response import Response, family_for, observe
+from heldout.store.clean import CleanRecord
+from heldout.store.tables import Table
+
+
+class Detail(IntEnum):
+    """How much is worked out. Folds and simulations make many fits, and only predict with them."""
+
+    PREDICTIONS = 1
+    ERRORS = 2
+    EVERYTHING = 3
+
+
+@dataclass(frozen=True)
+class Task:
+    """A model, with what must be known of its dataset to fit it."""
+
+    spec: Dataset
+    model: Model
+    kinds: Kinds
+    blockwise_above: int
+    ahead: tuple[str, timedelta] | None = None
+
+    @classmethod
+    def of(cls, spec: Dataset, model: Model, record: CleanRecord, settings: Settings) -> "Task":
+        ahead = record.look_ahead
+        reach = (ahead.clock, timedelta(seconds=ahead.seconds)) if ahead else None
+        return cls(spec, model, record.columns, settings.blockwise_above, reach)
+
+    @property
+    def response(self) -> Response:
+        return Response.of(self.spec, self.model)
+
+
+@dataclass(frozen=True)
+class Design:
+    """A model's columns and response, learned on some training rows."""
+
+    training: Table
+    matrix: Matrix
+    family: Family
+    observed: Observed
+
+    @classmethod
+    def of(cls, task: Task, training: Table) -> "Design":
+        family = family_for(task.spec, task.model, training)
+        observed = observe(task.response, family, training)
+        return cls(training, learn(task.spec, task.model, task.kinds, training), family, observed)
+
+
+class Estimator(Protocol):
+    def supports(self, task: Task, design: Design) -> bool: ...
+
+    def fit(self, task: Task, design: Design, detail: Detail) -> FittedModel: ...

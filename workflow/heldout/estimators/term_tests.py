@@ -1,0 +1,145 @@
+"""A test of each whole term, as R's drop1 gives it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import linalg, sparse, special
+
+from heldout.blocks import progress
+from heldout.design.encoding import Encoding
+from heldout.design.matrix import dense
+from heldout.errors import FitError
+from heldout.estimators.basis import ALIASED_PIVOT, Columns, independent_columns
+from heldout.estimators.covariance import SolutionCovariance
+from heldout.estimators.fitted import NOTES, TOUCHED, Status, Test, Unavailable
+from heldout.estimators.linear_algebra import congruent, eigenvalue_range, for_each_output, r_factor
+from heldout.estimators.newton import minimise
+from heldout.estimators.solution import Solution
+from heldout.language.values import Floats
+
+MARGINAL = "part of an interaction, so it is tested there"
+SINGULAR = 1e-10
+# Each likelihood ratio takes a fit of its own. With more terms than this, the tests are Wald's.
+MOST_REFITS = 200
+
+
+def _complement(axes: Any) -> Any:
+    """Of orthonormal columns. Sparse ones each pick one coefficient."""
+    size, count = axes.shape
+    if sparse.issparse(axes):
+        return sparse.eye_array(size, format="csc")[:, np.delete(np.arange(size), axes.indices)]
+    return np.linalg.qr(axes, mode="complete")[0][:, count:]
+
+
+def _added_by(columns: Columns, span: slice) -> Any:
+    """An orthonormal basis of the directions that the model has only with this term."""
+    basis = columns.basis
+    own = np.arange(span.start, span.stop)[basis.kept[span]]
+    if not len(own):
+        return np.empty((basis.rank, 0))
+    if columns.is_only_scaled:
+        places = np.cumsum(basis.kept)[own] - 1
+        added = sparse.csc_array((np.ones(len(own)), places, np.arange(len(own) + 1)), (basis.rank, len(own)))
+        lengths = 1 / columns.lengths[places]
+    else:
+        added = np.linalg.qr(columns.standardising[own].T)[0]
+        lengths = np.linalg.norm(columns.standardising[own], axis=1)
+    if basis.kept.all():
+        return added
+
+    # Without the term, an aliased column that is made from it takes part of its place.
+    aliased = np.flatnonzero(~basis.kept)
+    least = np.maximum(ALIASED_PIVOT * np.linalg.norm(columns.aliased, axis=0), basis.aliased_rounding)
+    enters = (np.abs(basis.recipes[own]) > lengths[:, None] * least).any(axis=0)
+    enters &= (aliased < span.start) | (aliased >= span.stop)
+    if not enters.any():
+        return added
+    taken = added.T @ columns.aliased[:, enters]
+    taken = taken[:, independent_columns(r_factor(taken), least[enters], np.zeros(enters.sum()))]
+    return dense(added) @ _complement(taken)
+
+
+def _result(name: str, statistic: float, df: int, residual_df: float) -> Test:
+    """`statistic` is on the chi-squared scale. With finite residual degrees of freedom it becomes an F."""
+    statistic = max(statistic, 0.0)
+    if np.isfinite(residual_df):
+        return Test(name, df, statistic / df, float(special.fdtrc(df, residual_df, statistic / df)))
+    return Test(name, df, statistic, float(special.chdtrc(df, statistic)))
+
+
+def _moves_along(added: Any, directions: Floats) -> bool:
+    return bool(directions.size) and bool((np.linalg.norm(added.T @ directions, axis=1) > TOUCHED).any())
+
+
+@dataclass(frozen=True)
+class Tester:
+    solution: Solution
+    covariance: SolutionCovariance
+    uses_wald: bool
+
+    def _wald(self, added: Any, name: str) -> Test | Unavailable:
+        df = added.shape[1]
+        if _moves_along(added, self.covariance.undefined):
+            return Unavailable(NOTES[Status.NO_HC3], df)
+        estimate, variance = (
+            added.T @ self.solution.point.coefficients,
+            congruent(self.covariance.matrix, added),
+        )
+        smallest, largest = eigenvalue_range(variance) if np.isfinite(variance).all() else (0.0, 0.0)
+        if not smallest > SINGULAR * largest:
+            return Unavailable(
+                "its covariance matrix is singular, as with fewer clusters than it has columns", df
+            )
+        statistic = estimate @ linalg.cho_solve(linalg.cho_factor(variance), estimate)
+        return _result(name, float(statistic), df, self.covariance.df)
+
+    def _loss_within(self, rest: Any) -> float | None:
+        solution = self.solution
+        reduced = solution.likelihood.within(rest)
+        starts = [np.zeros(reduced.size)]
+        # The projection is near unless the full fit is separated, when its coefficients are huge.
+        if not solution.separated.size:
+            starts.insert(0, (rest.T @ solution.gamma).T.ravel())
+        for start in starts:
+            try:
+                return minimise(reduced.at, reduced.at(start), reduced).loss
+            except FitError:
+                continue
+        return None
+
+    def _refitted(self, added: Any, df: int) -> Test | Unavailable:
+        solution, loss = self.solution, self._loss_within(_complement(added))
+        if loss is None:
+            return Unavailable("the model without it could not be fitted", df)
+        gain = loss - solution.point.loss
+        if solution.likelihood.family.scales_errors:
+            return _result("F", gain / (solution.point.loss / solution.residual_df), df, solution.residual_df)
+        return _result("LR", 2 * gain, df, np.inf)
+
+    def test(self, span: slice) -> Test | Unavailable:
+        solution, family = self.solution, self.solution.likelihood.family
+        added = _added_by(solution.columns, span)
+        df = added.shape[1] * family.outputs
+        if not df:
+            return Unavailable("aliased: the other terms hold all that it does", 0)
+        if solution.is_exact:
+            return Unavailable(NOTES[Status.EXACT], df)
+        in_every_output = for_each_output(added, family.outputs)
+        if _moves_along(in_every_output, solution.separated):
+            return Unavailable(NOTES[Status.SEPARATED], df)
+        if self.uses_wald:
+            return self._wald(in_every_output, "Wald")
+        # For least squares, the Wald statistic is the F of the refit.
+        return self._wald(in_every_output, "F") if family.is_least_squares else self._refitted(added, df)
+
+
+def term_tests(
+    encoding: Encoding, solution: Solution, covariance: SolutionCovariance, is_robust: bool
+) -> dict[int, Test | Unavailable]:
+    has_too_many = len(encoding.terms) > MOST_REFITS and not solution.likelihood.family.is_least_squares
+    tester = Tester(solution, covariance, uses_wald=is_robust or has_too_many)
+    return {
+        term.position: Unavailable(MARGINAL) if encoding.is_in_interaction(term) else tester.test(span)
+        for term, span in progress(encoding.in_formula_order(), "testing terms")
+    }

@@ -1,0 +1,81 @@
+"""The family of several classes. A weight multiplies a row's log-likelihood."""
+
+import numpy as np
+
+from heldout.families.base import Family
+from heldout.families.links import Logit
+from heldout.families.observed import Observed
+from heldout.language.values import Floats, Mask
+
+
+def _sum_of_others(values: Floats) -> Floats:
+    """For each column. Unlike 1 − p, it keeps its digits near p = 1."""
+    others = np.zeros_like(values)
+    others[:, 1:] += values[:, :-1].cumsum(axis=1)
+    others[:, :-1] += values[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    return others
+
+
+class Categorical(Family):
+    """Softmax, with the first class as the reference. Its quantiles follow the order of the classes."""
+
+    name = "categorical"
+    natural_link = default_link = Logit()
+    is_discrete = is_multinomial = True
+    ratio_name = "odds ratio"
+
+    @property
+    def outputs(self) -> int:
+        return len(self.classes) - 1
+
+    def _logits(self, theta: Floats) -> Floats:
+        """With the reference class, and shifted so that the largest of a row is 0."""
+        logits = np.zeros((len(theta), len(self.classes)), order="F")
+        logits[:, 1:] = theta.reshape(len(theta), self.outputs)
+        return np.asarray(logits - logits.max(axis=1, keepdims=True))
+
+    def _indicators(self, observed: Observed) -> Mask:
+        return np.asarray(np.arange(len(self.classes))[:, None] == observed.y).T
+
+    def probabilities(self, theta: Floats) -> Floats:
+        odds = np.exp(self._logits(theta))
+        return np.asarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def theta_of_response(self, observed: Observed) -> Floats:
+        indicators = self._indicators(observed).astype(float)
+        return np.asarray(indicators[:, 1:] - indicators[:, :1])
+
+    def deviance(self, theta: Floats, observed: Observed) -> Floats:
+        return -2 * self.log_density(theta, observed)
+
+    def score(self, theta: Floats, observed: Observed) -> Floats:
+        return np.asarray((self._indicators(observed) - self.probabilities(theta))[:, 1:])
+
+    def derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
+        probabilities = self.probabilities(theta)
+        own, others = probabilities[:, 1:], _sum_of_others(probabilities)[:, 1:]
+        return np.where(self._indicators(observed)[:, 1:], others, -own), own * others
+
+    def information_factor(self, theta: Floats) -> Floats | None:
+        return self.probabilities(theta)[:, 1:] if self.outputs > 1 else None
+
+    def possible_outcomes(self, theta: Floats, observed: Observed, least: float) -> Mask:
+        return self._indicators(observed) | (self.probabilities(theta) > least)
+
+    def mean(self, theta: Floats, observed: Observed) -> Floats:
+        """The mean of the classes' indicators."""
+        return self.probabilities(theta)
+
+    def log_density(self, theta: Floats, observed: Observed) -> Floats:
+        logits = self._logits(theta)
+        return np.asarray(
+            (logits * self._indicators(observed)).sum(axis=1) - np.log(np.exp(logits).sum(axis=1))
+        )
+
+    def cdf(self, values: Floats, theta: Floats, observed: Observed) -> Floats:
+        return np.asarray(
+            (self.probabilities(theta) * (np.arange(len(self.classes)) <= values[:, None])).sum(axis=1)
+        )
+
+    def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
+        return np.asarray((self.probabilities(theta).cumsum(axis=1)[:, :-1] < level).sum(axis=1), dtype=float)

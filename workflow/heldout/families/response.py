@@ -1,0 +1,115 @@
+"""The response of a model, checked against its family's support."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.config.dataset import Dataset
+from heldout.config.model import Model
+from heldout.design.matrix import refuse_undefined
+from heldout.errors import HeldoutError
+from heldout.families import FAMILIES, Family, Observed
+from heldout.families.links import Identity
+from heldout.language.evaluate import Evaluator
+from heldout.language.syntax import Node
+from heldout.language.values import Floats, as_numbers, kind_of, label_of
+from heldout.prepare.levels import codes_of, levels_in
+from heldout.store.tables import Table
+
+MOST_CLASSES = 200
+LARGEST_RESPONSE = 1e140
+
+
+def family_for(spec: Dataset, model: Model, training: Table) -> Family:
+    """The family, not yet fitted, with the classes that the training rows have."""
+    kind = FAMILIES[model.family]
+    if not model.predicts_classes:
+        return kind.unfitted()
+    name = spec.response.name
+    classes = levels_in(Evaluator(training.frame).value(spec.response), spec.column(name), name)
+    listed = ", ".join([*classes[:5], "…"] if len(classes) > 5 else classes)
+    found = f'"{name}" has {len(classes):,} in the training rows ({listed})'
+    if len(classes) < 2:
+        raise HeldoutError(f"a classifier needs two classes or more, but {found}.")
+    if not kind.is_multinomial and len(classes) > 2:
+        raise HeldoutError(
+            f"the {kind.name} family needs two classes, but {found}. Use family: categorical, "
+            "merge classes with levels, or give trials if these are counts of successes."
+        )
+    if len(classes) > MOST_CLASSES:
+        raise HeldoutError(f"the {kind.name} family takes at most {MOST_CLASSES} classes, but {found}.")
+    return kind.unfitted(tuple(classes))
+
+
+def _positive(table: Table, key: str, column: str | None, strict: bool) -> Floats | float:
+    if column is None or column not in table.frame:
+        return 1.0
+    values = as_numbers(table.frame[column], column)
+    invalid, wanted = values <= 0, "positive numbers"
+    if key == "trials":
+        invalid, wanted = invalid | (values != np.round(values)), "positive whole numbers"
+    if strict and invalid.any():
+        raise HeldoutError(
+            f'{key} must be {wanted}, but column "{column}" holds '
+            f"{label_of(values[invalid][0])} ({table.locate(invalid)}). Correct those rows, or exclude them."
+        )
+    return np.where(invalid, np.nan, values)
+
+
+@dataclass(frozen=True)
+class Response:
+    """Where a model finds its response, and the columns that go with it."""
+
+    node: Node
+    weights: str | None
+    exposure: str | None
+    trials: str | None
+
+    @classmethod
+    def of(cls, spec: Dataset, model: Model) -> "Response":
+        return cls(spec.response, model.weights, model.exposure, model.trials)
+
+    @property
+    def condition_columns(self) -> list[str]:
+        return [name for name in (self.weights, self.exposure, self.trials) if name]
+
+    def conditions(self, table: Table, y: Floats | None = None) -> Observed:
+        """The weights, exposure and trials of some rows. Without `y` they are new rows, and may have gaps."""
+        strict = y is not None
+        return Observed.of(
+            np.full(len(table), np.nan) if y is None else y,
+            weights=_positive(table, "weights", self.weights, strict),
+            offset=np.log(_positive(table, "exposure", self.exposure, strict)),
+            trials=_positive(table, "trials", self.trials, strict),
+        )
+
+
+def observe(response: Response, family: Family, table: Table) -> Observed:
+    """A class that training did not have is −1."""
+    evaluator = Evaluator(table.frame)
+    values, name = evaluator.value(response.node), response.node.name
+    refuse_undefined(evaluator, table)
+    if family.classes:
+        return response.conditions(table, codes_of(values, list(family.classes)).astype(float))
+    try:
+        observed = response.conditions(table, as_numbers(values, name))
+    except HeldoutError as error:
+        if kind_of(values) == "number":
+            raise
+        raise HeldoutError(
+            f"the {family.name} family needs {family.needs}, but {error} "
+            "For classes, use family: binomial or family: categorical."
+        ) from None
+    invalid = family.outside_support(observed)
+    if invalid.any():
+        raise HeldoutError(
+            f'the {family.name} family needs {family.needs}, but column "{name}" holds '
+            f"{label_of(observed.y[invalid][0])} ({table.locate(invalid)}). "
+            "Correct those rows, or use family: gaussian."
+        )
+    size = np.abs(observed.y).max(initial=0)
+    if family.natural_link == Identity() and size and not 1 / LARGEST_RESPONSE < size < LARGEST_RESPONSE:
+        raise HeldoutError(
+            f'"{name}" reaches {size:g}, whose square cannot be computed with. Change its unit, under derive.'
+        )
+    return observed

@@ -1,0 +1,1 @@
+"""Coefficients, term tests, predictions and effects, from any FittedModel."""

@@ -1,0 +1,160 @@
+"""What the model predicts as some predictors vary and the others stay at a typical value.
+
+An effect's rows differ from the typical row only in the terms of the predictors that vary. Only those are
+built, so that the cost grows with the number of predictors and not with its square.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from heldout.config.dataset import Dataset
+from heldout.design.encoding import EncodedTerm
+from heldout.design.matrix import Matrix
+from heldout.estimators.fitted import Combinations, FittedModel
+from heldout.families import Observed
+from heldout.inference.forecasts import forecasts_at, forecasts_for
+from heldout.inference.grids import MOST_LEVELS, crossed, predictors_of
+from heldout.language.formulas import WIDE
+from heldout.language.values import Floats, Mask, as_labels, as_numbers, kind_of
+from heldout.store.results import probability_column
+from heldout.store.tables import Table
+
+COLUMNS = ["effect", "x", "x_value", "x_level", "by", "class", "mean", "low", "high", "low_90", "high_90"]
+POINTS, POINTS_ALONE, SURFACE_POINTS = 50, 200, 15
+MOST_CURVES = 8
+
+
+@dataclass(frozen=True)
+class Effect:
+    name: str
+    x: str
+    x_value: Floats
+    x_level: list[str]
+    by: list[str]
+    changes: sparse.csr_array
+    """Of each row of its design from the typical row."""
+    known: Mask
+
+
+class Effects:
+    def __init__(self, spec: Dataset, fit: FittedModel, training: Table) -> None:
+        self.encoding = encoding = fit.encoding
+        self.predictors = predictors_of(spec, fit, training)
+        self.spans = {term.position: span for term, span in encoding.in_formula_order()}
+        self.terms_of: dict[str, list[EncodedTerm]] = {name: [] for name in self.predictors}
+        for term in encoding.terms:
+            for name in term.predictors:
+                self.terms_of[name].append(term)
+        typical = pd.DataFrame({name: one.typical.array for name, one in self.predictors.items()})
+        matrix = Matrix.of(encoding, Table.of(typical), strict=False)
+        self.typical_row = matrix.block(slice(None))[0]
+        # Typical levels may make a cell that training lacks, which only an effect of that term leaves.
+        self.unknown_terms: set[int] = set()
+        if not matrix.known[0]:
+            self.unknown_terms = {
+                one.position for one in encoding.terms if not self._matrix([one], typical).known[0]
+            }
+
+    def _matrix(self, terms: list[EncodedTerm], rows: pd.DataFrame) -> Matrix:
+        return Matrix.of(self.encoding.of_terms(terms), Table.of(rows), strict=False)
+
+    def _changes(self, terms: list[EncodedTerm], matrix: Matrix) -> sparse.csr_array:
+        columns = np.r_[tuple(self.spans[term.position] for term in terms)]
+        changes = matrix.block(slice(None)) - self.typical_row[columns]
+        rows, places = np.nonzero(changes)
+        starts = np.searchsorted(rows, np.arange(len(changes) + 1))
+        return sparse.csr_array(
+            (changes[rows, places], columns[places], starts), (len(changes), self.encoding.width)
+        )
+
+    def of(self, names: tuple[str, ...]) -> Effect:
+        varied = [self.predictors[name] for name in names]
+        x = max(varied, key=lambda one: (not one.has_few_values, min(one.distinct, MOST_LEVELS)))
+        others = [one for one in varied if one is not x][:2]
+        values = {one.name: one.values(3, MOST_CURVES if len(others) == 1 else 3) for one in others}
+        values[x.name] = x.values(POINTS_ALONE if len(self.predictors) == 1 else POINTS)
+        terms = list({term.position: term for name in values for term in self.terms_of[name]}.values())
+        held = dict.fromkeys(name for term in terms for name in term.predictors if name not in values)
+        grid = crossed(values, [self.predictors[name] for name in held])
+        matrix, along, blank = self._matrix(terms, grid), grid[x.name], [""] * len(grid)
+        labels = [f"{one.name} = " + as_labels(grid[one.name]).astype("str") for one in others]
+        return Effect(
+            name=" × ".join(names),
+            x=x.name,
+            x_value=np.full(len(grid), np.nan) if kind_of(along) == "category" else as_numbers(along, x.name),
+            x_level=as_labels(along).astype("str").tolist() if x.has_few_values else blank,
+            by=[", ".join(parts) for parts in zip(*labels, strict=True)] if labels else blank,
+            changes=self._changes(terms, matrix),
+            known=matrix.known & (self.unknown_terms <= {term.position for term in terms}),
+        )
+
+
+def _has_effects(fit: FittedModel) -> bool:
+    return any(term.predictors for term in fit.encoding.terms) and not any(
+        node.calls(*WIDE) for node in fit.encoding.factors
+    )
+
+
+def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:
+    """A term that is part of an interaction is read in the interaction's effect."""
+    sets: dict[frozenset[str], tuple[str, ...]] = {}
+    for term, _ in fit.encoding.in_formula_order():
+        if term.predictors:
+            sets.setdefault(frozenset(term.predictors), term.predictors)
+    joint = [key for key in sets if len(key) > 1]
+    return [names for key, names in sets.items() if not any(key < other for other in joint)]
+
+
+def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame:
+    if not _has_effects(fit):
+        return pd.DataFrame(columns=COLUMNS)
+    builder = Effects(spec, fit, training)
+    effects = [builder.of(names) for names in _varied_together(fit)]
+    sizes = [len(one.known) for one in effects]
+    meaning = pd.DataFrame(
+        {
+            "effect": np.repeat([one.name for one in effects], sizes),
+            "x": np.repeat([one.x for one in effects], sizes),
+            "x_value": np.concatenate([one.x_value for one in effects]),
+            "x_level": [level for one in effects for level in one.x_level],
+            "by": [label for one in effects for label in one.by],
+        }
+    )
+    changes = sparse.vstack([one.changes for one in effects], format="csr")
+    predicted = forecasts_at(
+        spec,
+        fit,
+        lambda rows: Combinations(changes[rows], builder.typical_row),
+        np.concatenate([one.known for one in effects]),
+        Observed.of(np.full(len(meaning), np.nan)),
+    )
+    if not fit.family.classes:
+        renamed = predicted.rename(columns={"predicted": "mean", "mean_low": "low", "mean_high": "high"})
+        return pd.concat([meaning, renamed], axis=1).reindex(columns=COLUMNS)
+    classes = fit.family.classes
+    by_class = [
+        meaning.assign(
+            **{"class": label},
+            mean=predicted[probability_column(label)],
+            low=predicted[f"low[{label}]"],
+            high=predicted[f"high[{label}]"],
+        )
+        for label in (classes[1:] if len(classes) == 2 else classes)
+    ]
+    return pd.concat(by_class, ignore_index=True).reindex(columns=COLUMNS)
+
+
+def surface_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame | None:
+    """The fitted surface of a model of two numbers, on a grid: columns x, y and mean."""
+    names = fit.encoding.predictors
+    if len(names) != 2 or fit.family.classes or not _has_effects(fit):
+        return None
+    predictors = predictors_of(spec, fit, training)
+    if any(one.is_levelled or kind_of(one.column) != "number" for one in predictors.values()):
+        return None
+    grid = crossed({name: one.values(SURFACE_POINTS) for name, one in predictors.items()}, [])
+    mean = forecasts_for(spec, fit, Table.of(grid)).predicted
+    return pd.DataFrame({"x": grid[names[0]], "y": grid[names[1]], "mean": mean})

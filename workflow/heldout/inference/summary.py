@@ -1,0 +1,72 @@
+"""A model's summary, from its dataset file and its fit."""
+
+from heldout.config.model import Model
+from heldout.design.encoding import EncodedTerm
+from heldout.design.factors import Curve, Levels
+from heldout.estimators.fitted import FittedModel, Status
+from heldout.families import Family
+from heldout.inference.coefficients import RATIOS, reference_levels, terms_with
+from heldout.language.formulas import WIDE
+from heldout.store.summary import ErrorsRecord, Meaning, Summary, TermShape
+
+
+def described(model: Model, response: str, rows: int, total: int) -> Summary:
+    """What is known of a model whether or not it was fitted."""
+    return Summary(
+        family=model.family if model.formula else None,
+        formula=model.formula,
+        response=response,
+        roles=model.roles,
+        errors=ErrorsRecord(kind=model.errors.kind, column=model.errors.column, lags=model.errors.lags),
+        sweep={key: values[0] for key, values in model.sweep.items()},
+        n=rows,
+        n_total=total,
+    )
+
+
+def _kind(term: EncodedTerm) -> str:
+    factor = term.factors[0]
+    if len(term.factors) > 1:
+        return "interaction"
+    if factor.node.calls(*WIDE):
+        return factor.node.value
+    if isinstance(factor, Levels | Curve):
+        return "category" if isinstance(factor, Levels) else "curve"
+    return "column" if factor.node.kind == "column" else "transform"
+
+
+def _meaning(family: Family) -> Meaning:
+    return Meaning(
+        effect=family.link.effect,
+        ratio_name=family.ratio_name if family.link.effect in RATIOS else None,
+        is_per_class=family.is_multinomial,
+        loss=family.loss_name,
+        own_errors="QuantReg" if family.is_least_absolute else None,
+        wider_family=family.wider_family,
+    )
+
+
+def summarise(fit: FittedModel, model: Model, total: int) -> Summary:
+    family, encoding = fit.family, fit.encoding
+    levelled = [factor for factor in encoding.factors.values() if isinstance(factor, Levels)]
+    of_fit = {
+        **dict(fit.summary),
+        "link": family.link.name,
+        "centre": family.centre,
+        "meaning": _meaning(family),
+        "discrete": family.is_discrete,
+        "classes": list(family.classes),
+        "event": family.classes[1] if len(family.classes) == 2 else None,
+        "columns": encoding.width,
+        "predictors": encoding.predictors,
+        "categories": [one.inner.value for one in levelled if one.inner.kind == "column"],
+        "terms": [
+            TermShape(term=term.name, kind=_kind(term), columns=list(term.predictors), width=term.width)
+            for term, _ in encoding.in_formula_order()
+        ],
+        "references": reference_levels(fit),
+        "aliased": terms_with(fit, Status.CONSTANT, Status.ALIASED),
+        "separated": terms_with(fit, Status.SEPARATED),
+        "dispersion_ml": family.dispersion if family.has_dispersion else None,
+    }
+    return described(model, fit.response.node.name, fit.summary.n, total).changed(**of_fit)

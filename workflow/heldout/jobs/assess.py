@@ -1,0 +1,94 @@
+"""Score a dataset's models, audit them, and gather what the pages need."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from heldout import paths
+from heldout.audit.claims import check_claim
+from heldout.audit.evidence import Evidence
+from heldout.audit.findings import run_checks
+from heldout.audit.ledger import ledger
+from heldout.audit.provenance import provenance, replaced
+from heldout.config.load import DatasetFile
+from heldout.config.usage import require_columns, time_column
+from heldout.errors import located
+from heldout.language.expressions import parse_expression
+from heldout.overview.description import describe
+from heldout.overview.overview import display_sample, overview
+from heldout.scoring.tables import score
+from heldout.store.audit import Audit, Software
+from heldout.store.clean import CleanRecord
+from heldout.store.csv_files import write_csv
+from heldout.store.results import ModelFiles
+from heldout.store.tables import load_clean, read_table, write_table
+
+
+def gather(dataset: DatasetFile) -> Evidence:
+    spec, record = dataset.spec, CleanRecord.read(paths.clean_record(dataset.name))
+    asked = {
+        "pairs": list(spec.pairs),
+        "assume": [name for one in spec.assume for name in parse_expression(one.that).columns],
+        "claims": [claim.of.column for claim in spec.claims if claim.of.column],
+    }
+    columns = [*record.used, *filter(None, [time_column(spec, record.columns)])]
+    for key, names in asked.items():
+        with located(key):
+            require_columns(names, record.columns)
+        columns += names
+    models = [ModelFiles(paths.RESULTS / dataset.name, name) for name in spec.all_models]
+    scored = score(dataset.name, spec, record, models)
+    return Evidence(spec, record, load_clean(dataset.name, record, columns), models, scored)
+
+
+def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:
+    """One file a table, with each model's predictions in the table's own row order."""
+    shutil.rmtree(folder, ignore_errors=True)
+    for table, settings in evidence.spec.predict.items():
+        file = f"new/{table}.parquet"
+        parts = [
+            pd.read_parquet(model.folder / file).assign(model=model.name)
+            for model in evidence.models
+            if model.wrote(file)
+        ]
+        if settings.latest and evidence.clock:
+            times = read_table(paths.clean_new_table(name, table), [evidence.clock]).frame[evidence.clock]
+            parts = [part.assign(time=times) for part in parts]
+        joined = (
+            pd.concat(parts, ignore_index=True)
+            if parts
+            else pd.DataFrame(columns=["model", "row", "predicted"])
+        )
+        write_csv(folder / f"{table}.csv", joined[list(dict.fromkeys(["model", *joined.columns]))])
+
+
+def assess(dataset: DatasetFile, stands_in_for: list[DatasetFile], software: Software, digest: str) -> None:
+    spec, folder = dataset.spec, paths.RESULTS / dataset.name
+    for stale in (folder / "models").iterdir():
+        if stale.is_dir() and stale.name not in spec.all_models:
+            shutil.rmtree(stale)
+    if not spec.source.simulate:
+        (folder / "truth.json").unlink(missing_ok=True)
+    evidence = gather(dataset)
+    findings = run_checks(evidence)
+    applies = dataset.claims_apply and not (stands_in_for and spec.source.kind != "real")
+    audit = Audit(
+        dataset=dataset.name,
+        digest=digest,
+        data=spec.source.kind,
+        stands_in_for=[replaced(one) for one in stands_in_for],
+        verdict=findings[0].severity,
+        provenance=provenance(dataset, evidence.record, software),
+        rows=ledger(evidence),
+        findings=findings,
+        claims=[check_claim(claim, evidence, applies) for claim in spec.claims],
+    )
+    sample, pairs = display_sample(evidence)
+    write_table(folder / "sample.parquet", sample)
+    overview(evidence, pairs).write(folder / "overview.json")
+    write_csv(folder / "description.csv", describe(evidence))
+    _write_new_predictions(dataset.name, evidence, folder / "predictions")
+    write_csv(folder / "comparisons.csv", evidence.scored.comparisons)
+    write_csv(folder / "scores.csv", evidence.scored.scores)
+    audit.write(folder / "audit.json")

@@ -1,0 +1,147 @@
+"""Fit a model, or each member of a sweep, and write its folder."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow.parquet as pq
+
+from heldout import paths
+from heldout.config.dataset import BASELINE
+from heldout.config.load import DatasetFile
+from heldout.config.settings import Settings
+from heldout.config.usage import needed_columns, predictor_columns, time_column
+from heldout.errors import FitError, located
+from heldout.estimators.fitted import FittedModel
+from heldout.estimators.fitting import fit_model
+from heldout.estimators.storage import save_model
+from heldout.estimators.task import Detail, Task
+from heldout.families.response import family_for, observe
+from heldout.inference import coefficients, effects, terms
+from heldout.inference.cross_validation import cross_validated
+from heldout.inference.forecasts import forecasts_for
+from heldout.inference.predictions import column_predictions, no_predictions, predictions_of
+from heldout.inference.recipe import recipe_for
+from heldout.inference.summary import described, summarise
+from heldout.prepare.splitting import folds
+from heldout.store.clean import CleanRecord
+from heldout.store.csv_files import write_csv
+from heldout.store.files import write_text
+from heldout.store.summary import FinalFit, Summary
+from heldout.store.tables import Table, load_clean, read_table, stored_name, write_parquet
+
+
+def load_rows(dataset: str, record: CleanRecord, task: Task) -> Table:
+    spec, model, kinds = task.spec, task.model, task.kinds
+    makes_folds = spec.cross_validation or model.ridge
+    others = [
+        model.prediction,
+        spec.split.column if makes_folds else None,
+        task.ahead[0] if task.ahead and makes_folds else None,
+        time_column(spec, kinds) if model.errors.kind == "hac" else None,
+        "pi" if "pi" in kinds else None,  # so that the constant is not taken for it in silence
+    ]
+    return load_clean(dataset, record, [*needed_columns(spec, model, kinds), *filter(None, others)])
+
+
+class ModelJob:
+    def __init__(self, dataset: str, task: Task, table: Table, folder: Path) -> None:
+        self.dataset, self.task, self.spec, self.folder = dataset, task, task.spec, folder
+        self.table, self.training = table, table.take(~table.is_test)
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return family_for(self.spec, self.spec.first_model, self.training).classes
+
+    def _predict(self, fitted: Table, held: Table) -> Iterable[pd.DataFrame]:
+        if self.task.model.prediction:
+            return [column_predictions(self.spec, self.task.model.prediction, held, self.classes)]
+        return predictions_of(self.spec, fit_model(self.task, fitted, Detail.PREDICTIONS), held)
+
+    def _cross_validate(self) -> str | None:
+        """Says why there are no such predictions, if they were asked for."""
+        if (settings := self.spec.cross_validation) is None:
+            return None
+        with located("cross_validation"):
+            every_fold = list(folds(self.spec, self.training, settings.folds, settings.seed, self.task.ahead))
+        try:
+            predictions = cross_validated(self._predict, self.training, every_fold)
+        except FitError as error:
+            return str(error)
+        write_parquet(self.folder / "cv_predictions.parquet", [predictions])
+        return None
+
+    def _write_new_predictions(self, fit: FittedModel) -> None:
+        wanted = dict.fromkeys([*fit.encoding.predictors, *fit.response.condition_columns])
+        for name in self.spec.predict:
+            path = paths.clean_new_table(self.dataset, name)
+            stored = set(pq.read_schema(path).names)
+            table = read_table(path, [column for column in wanted if stored_name(column, stored) in stored])
+            write_parquet(self.folder / "new" / f"{name}.parquet", [forecasts_for(self.spec, fit, table)])
+
+    def _write_final_fit(self, fit: FittedModel) -> FinalFit | None:
+        """The fit to quote and to predict with is the one on all rows, where that is asked for."""
+        final = None
+        if self.spec.final_fit:
+            try:
+                fit = fit_model(self.task, self.table, Detail.ERRORS) if self.table.is_test.any() else fit
+            except FitError as error:
+                return FinalFit(converged=False, reason=str(error))
+            save_model(self.folder, fit, is_final=True)
+            write_csv(self.folder / "final_coefficients.csv", coefficients.coefficient_table(fit, self.table))
+            final = FinalFit(converged=True, n=len(self.table), references=coefficients.reference_levels(fit))
+        self._write_new_predictions(fit)
+        return final
+
+    def _write_fit(self, fit: FittedModel) -> Summary:
+        spec, folder = self.spec, self.folder
+        save_model(folder, fit)
+        write_parquet(folder / "predictions.parquet", predictions_of(spec, fit, self.table))
+        write_csv(folder / "coefficients.csv", coefficients.coefficient_table(fit, self.training))
+        write_csv(folder / "terms.csv", terms.term_table(fit))
+        write_csv(folder / "effects.csv", effects.effect_table(spec, fit, self.training))
+        if (surface := effects.surface_table(spec, fit, self.training)) is not None:
+            write_csv(folder / "surface.csv", surface)
+        if recipe := recipe_for(fit, folder):
+            write_text(folder / "refit.py", recipe)
+        return summarise(fit, self.task.model, len(self.table)).changed(final_fit=self._write_final_fit(fit))
+
+    def _write_without_fit(self, predictions: pd.DataFrame) -> Summary:
+        write_parquet(self.folder / "predictions.parquet", [predictions])
+        for name, module in (("coefficients", coefficients), ("terms", terms), ("effects", effects)):
+            write_csv(self.folder / f"{name}.csv", pd.DataFrame(columns=module.COLUMNS))
+        return described(self.task.model, self.spec.response.name, len(self.training), len(self.table))
+
+    def run(self) -> Summary:
+        spec, model = self.spec, self.task.model
+        if model.prediction:
+            summary = self._write_without_fit(
+                column_predictions(spec, model.prediction, self.table, self.classes)
+            )
+            summary = summary.changed(estimator="none", classes=self.classes, discrete=spec.has_classes)
+        else:
+            # The test rows are checked too, and first, so that a long fit does not end in a refusal.
+            observe(self.task.response, family_for(spec, model, self.training), self.table)
+            try:
+                summary = self._write_fit(fit_model(self.task, self.training))
+            except (FitError, np.linalg.LinAlgError) as error:
+                shutil.rmtree(self.folder, ignore_errors=True)
+                predictors = predictor_columns(spec, model, self.task.kinds)
+                summary = self._write_without_fit(no_predictions(spec, self.table))
+                return summary.changed(converged=False, reason=str(error), predictors=predictors)
+        return summary.changed(cv_failure=self._cross_validate())
+
+
+def fit(dataset: DatasetFile, group: str, settings: Settings, digest: str) -> None:
+    spec, record = dataset.spec, CleanRecord.read(paths.clean_record(dataset.name))
+    for name, model in spec.fit_groups[group].items():
+        folder, task = paths.model_folder(dataset.name, name), Task.of(spec, model, record, settings)
+        shutil.rmtree(folder, ignore_errors=True)
+        # A fault that the baseline meets is the first model's, and is named after it.
+        owner = next(key for key, one in spec.models.items() if one.formula) if group == BASELINE else name
+        with located(f'model "{owner}"'):
+            summary = ModelJob(dataset.name, task, load_rows(dataset.name, record, task), folder).run()
+        files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+        summary.changed(files=files, digest=digest).write(folder / "summary.json")

@@ -1,0 +1,71 @@
+"""Read a dataset's source and write its clean table."""
+
+import shutil
+from functools import partial
+
+from heldout import paths
+from heldout.config.load import DatasetFile
+from heldout.config.settings import Settings
+from heldout.config.usage import text_columns
+from heldout.errors import located
+from heldout.prepare.clean import clean
+from heldout.prepare.new_tables import latest_rows, read_new_table
+from heldout.prepare.shaping import read_renamed, source_hints
+from heldout.readers import read_source
+from heldout.readers.raw import RawTable
+from heldout.sources.locate import source_files
+from heldout.sources.store import SourceFile
+from heldout.store.clean import CleanRecord
+from heldout.store.files import sha256_of
+from heldout.store.tables import write_table
+
+
+def _read(dataset: DatasetFile, settings: Settings) -> tuple[RawTable, list[SourceFile]]:
+    spec = dataset.spec
+    if spec.source.simulate:
+        from heldout.prepare.simulation import simulated_table
+
+        return read_renamed(lambda _: simulated_table(spec.source), spec, {}), []
+    files = source_files(dataset.source_name, spec.source, settings.mirror, settings.offline)
+    read = partial(read_source, [file.path for file in files], spec.source)
+    return read_renamed(read, spec, source_hints(spec)), files
+
+
+def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
+    spec = dataset.spec
+    raw, files = _read(dataset, settings)
+    origin = spec.source.path or (files[0].name if len(files) == 1 else "the data")
+    table, record, everything = clean(raw, spec, origin)
+
+    shutil.rmtree(paths.clean_new_table(dataset.name, "any").parent, ignore_errors=True)
+    for name, new in spec.predict.items():
+        with located(f'predict "{name}"'):
+            if new.latest:
+                rows = latest_rows(new.latest, everything, spec, record.columns)
+            else:
+                rows = read_new_table(new, spec, record.columns, raw.frame)
+        write_table(paths.clean_new_table(dataset.name, name), rows)
+    del raw, everything
+
+    counted = text_columns(spec)
+    paths.clean_words(dataset.name).unlink(missing_ok=True)
+    if counted:
+        from heldout.store.words import count_words, save_words  # scipy is slow to import
+
+        save_words(
+            paths.clean_words(dataset.name), {name: count_words(table.frame[name]) for name in counted}
+        )
+    write_table(
+        paths.clean_table(dataset.name), table, spec.split.column if spec.split.by == "column" else None
+    )
+    beside = [paths.clean_new_table(dataset.name, name) for name in spec.predict]
+    if counted:
+        beside.append(paths.clean_words(dataset.name))
+    CleanRecord(
+        **dict(record),
+        digest=digest,
+        sources=[file.record for file in files],
+        sha256=sha256_of(paths.clean_table(dataset.name)),
+        counted_words=counted,
+        beside={path.as_posix(): sha256_of(path) for path in beside},
+    ).write(paths.clean_record(dataset.name))

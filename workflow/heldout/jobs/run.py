@@ -1,0 +1,162 @@
+"""Running one stage. Each imports its own heavy libraries, and only when it is the one that runs."""
+
+import errno
+import shutil
+import sys
+import traceback
+from pathlib import Path
+
+from heldout import paths
+from heldout.config.settings import Settings
+from heldout.errors import DatasetFileError, HeldoutError, UnreachableError, suggest
+from heldout.planning.code import code_hash, library_versions
+from heldout.planning.state import (
+    OFFLINE,
+    OK,
+    PAGES,
+    UNREACHABLE,
+    State,
+    failure_folder,
+    fetch_receipt,
+    page_record,
+    probe_file,
+)
+from heldout.store.audit import PageRecord, Software
+from heldout.store.files import PARTIAL_SUFFIX, sha256_of, write_text
+
+
+def _download(state: State, name: str, strict: bool) -> str:
+    """What to say in the log."""
+    from heldout.sources.store import fetch
+
+    settings, target = state.settings, fetch_receipt(name) if strict else probe_file(name)
+    try:
+        fetch(name, state.catalogue[name].spec.source.remote_files, settings.mirror, settings.offline)
+    except UnreachableError as error:
+        if strict:
+            raise
+        outcome = f"{OFFLINE if settings.offline else UNREACHABLE}\n{error}"
+    else:
+        outcome = OK
+    write_text(target, f"{outcome}\n")
+    return outcome
+
+
+def _withdraw(name: str, stage: str) -> None:
+    """What follows from a stage is out of date from the moment it starts, even if it is then killed."""
+    later = ["manifest.json", "report.html"] + (
+        ["audit.json", "scores.csv"] if stage not in ("truth", "report") else []
+    )
+    for file in later:
+        (paths.RESULTS / name / file).unlink(missing_ok=True)
+    if stage == "prepare":
+        for leftover in paths.CLEAN.glob(f".{name}.*{PARTIAL_SUFFIX}"):
+            if leftover.name.rsplit(".", 2)[0][1:] in (
+                f"{name}.parquet",
+                f"{name}.json",
+                f"{name}.words.npz",
+            ):
+                leftover.unlink(missing_ok=True)
+    if stage in ("prepare", "assess"):
+        shutil.rmtree(failure_folder(name), ignore_errors=True)
+
+
+def _run_on_dataset(state: State, stage: str, name: str, model: str) -> None:
+    dataset, digests = state.catalogue[name], state.digests
+    if stage == "fit" and model not in dataset.spec.fit_groups:
+        raise HeldoutError(f'there is no model "{model}". {suggest(model, dataset.spec.fit_groups)}')
+    _withdraw(name, stage)
+    if stage == "prepare":
+        from heldout.jobs.prepare import prepare
+
+        if not state.is_at_hand(name):
+            _download(state, dataset.source_name, strict=True)
+        prepare(dataset, state.settings, digests.prepare(name))
+    elif stage == "fit":
+        from heldout.jobs.fit import fit
+
+        fit(dataset, model, state.settings, digests.fit(name, model))
+    elif stage == "assess":
+        from heldout.jobs.assess import assess
+
+        # The pages are made later and again, so their code is recorded in the manifest instead.
+        stages = ("prepare", "fit", "assess")
+        software = Software(
+            code={one: code_hash(one, dataset.spec) for one in stages},
+            libraries={
+                library: version for one in stages for library, version in library_versions(one).items()
+            },
+        )
+        assess(dataset, state.catalogue.stands_in_for(name), software, digests.assess(name))
+    elif stage == "truth":
+        from heldout.jobs.truth import write_truth
+
+        write_truth(dataset, state.settings, digests.truth(name))
+    else:
+        from heldout.jobs.report import report
+
+        report(name, digests.report(name), code_hash("report"), library_versions("report"))
+
+
+def _write_page(state: State, page: str) -> None:
+    if page == "index":
+        from heldout.report.index import write_index
+
+        write_index(state.listing(), state.unreachable(), state.has_lessons)
+    else:
+        from heldout.lessons.page import write_lessons
+
+        write_lessons(state.listing())
+    written = sha256_of(paths.RESULTS / f"{page}.html")
+    PageRecord(digest=state.index_digest(), sha256=written).write(page_record(page))
+
+
+def _explain(error: Exception, place: str, log: Path | None) -> str:
+    if isinstance(error, DatasetFileError):
+        return str(error)
+    if isinstance(error, HeldoutError):
+        return f"{place}{',' if error.has_place else ':'} {error}"
+    if isinstance(error, MemoryError):
+        return f"{place}: the machine ran out of memory."
+    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        return f"{place}: the disk is full. Make room, then run the same command again."
+    if isinstance(error, OSError):
+        return f"{place}: {error}"
+    details = f" The details are in {log}." if log else " Run it again with --log FILE for the details."
+    return (
+        f"{place}: an internal error, which is a bug in heldout ({type(error).__name__}: {error}).{details}"
+    )
+
+
+def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path | None) -> int:
+    """The exit status. A failure's reason goes to the terminal, the log, and the index."""
+    state = State(settings)
+    owner = f"{name}.source" if stage in ("probe", "fetch") else name
+    failure = failure_folder(owner) / f"{stage} {model}.txt"
+    try:
+        failure.unlink(missing_ok=True)
+        outcome = "done"
+        if stage in PAGES:
+            _write_page(state, stage)
+        elif stage in ("probe", "fetch"):
+            shutil.rmtree(failure.parent, ignore_errors=True)
+            outcome = _download(state, name, strict=stage == "fetch")
+        else:
+            _run_on_dataset(state, stage, name, model)
+        if log:
+            write_text(log, f"{' '.join(filter(None, [stage, name, model]))}: {outcome}\n")
+    except Exception as error:
+        message = _explain(
+            error, state.catalogue.paths[name].as_posix() if name in state.catalogue.paths else stage, log
+        )
+        print(f"\nError: {message}\n", file=sys.stderr, flush=True)
+        is_expected = isinstance(error, HeldoutError | OSError | MemoryError)
+        try:
+            if name:
+                write_text(failure, message)
+            if log:
+                write_text(log, f"{message}\n{'' if is_expected else traceback.format_exc()}")
+        except OSError:
+            pass  # The disk is full, which has just been said.
+        return 1
+    return 0

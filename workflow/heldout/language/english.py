@@ -1,0 +1,16 @@
+"""Counts and lists in sentences."""
+
+from collections.abc import Iterable
+
+MOST_NAMED = 5
+
+
+def listed(names: Iterable[str], most: int = MOST_NAMED) -> str:
+    items = list(names)
+    if len(items) > most:
+        return f"{', '.join(items[:most])} and {len(items) - most:,} more"
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

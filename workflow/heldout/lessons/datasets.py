@@ -1,0 +1,78 @@
+"""The datasets of this run, side by side, each named as what it is."""
+
+from dataclasses import asdict
+from typing import Any
+
+from heldout.lessons.sections.process import describe_input
+from heldout.lessons.sections.shared import short, truth_of
+from heldout.report.results import DatasetResults
+from heldout.store.listing import Entry
+
+# What made the real data of each shipped dataset, by the first word of its name.
+MADE_BY = {
+    "weather": "the atmosphere, and the instruments that measure it",
+    "bikes": "people deciding whether to ride",
+    "enron": "people and programs writing mail",
+    "mnist": "people writing digits, and a scanner",
+    "houses": "buyers and sellers agreeing on prices",
+    "lymphoma": "disease, and the arrays that measure it",
+}
+
+
+def built(listing: list[Entry], name: str) -> DatasetResults | None:
+    """The dataset or its stand-in, if its results are current."""
+    found = (one for one in listing if name in (one.dataset, *one.replaces) and one.status == "current")
+    return next((DatasetResults(one.dataset) for one in found), None)
+
+
+def _process(results: DatasetResults) -> str:
+    if truth := truth_of(results):
+        process = truth.process
+        inputs = "; ".join(f"{name} {describe_input(one)}" for name, one in process.inputs.items())
+        noise = "".join(f", {key} {short(value)}" for key, value in process.noise.items())
+        mean = f" about {process.mean}" if process.mean else ""
+        return f"Known: {inputs}; {process.response} {process.family}{mean}{noise}"
+    if results.audit.data == "simulated":
+        return "A program that imitates the real files"
+    maker = MADE_BY.get(results.name.partition("_")[0])
+    return f"Unknown: {maker}" if maker else "Unknown"
+
+
+def _described(results: DatasetResults) -> dict[str, Any]:
+    summaries = [model.summary for model in results.models.values() if model.is_fitted]
+    names = list(dict.fromkeys(name for summary in summaries for name in summary.predictors))
+    counted = [
+        term.width for summary in summaries for term in summary.terms if term.kind in ("words", "tfidf")
+    ]
+    classes = max((len(summary.classes) for summary in summaries), default=0)
+    first = ", ".join(results.label(name) for name in names[:2])
+    return {
+        "task": f"classification, {classes} classes" if results.has_classes else "regression",
+        "input": f"the words of {first}" if counted else first + (", …" if len(names) > 2 else ""),
+        "output": results.axis_label(results.response),
+        "n": results.audit.rows.train,
+        "p": len(names) - 1 + max(counted) if counted else len(names),
+        "process": _process(results),
+    }
+
+
+def described_datasets(listing: list[Entry]) -> list[dict[str, Any]]:
+    return [
+        asdict(one) | (_described(DatasetResults(one.dataset)) if one.status == "current" else {})
+        for one in listing
+    ]
+
+
+def spam_word(results: DatasetResults | None) -> dict[str, Any] | None:
+    """The most telling word of spam that also occurs in other mail, with its table of counts."""
+    words = [one for one in results.overview.words if one.label == "spam"] if results else []
+    if not words:
+        return None
+    word = next((one for one in words if one.other_rows), words[0])
+    return {
+        "word": word.word,
+        "both": word.rows_of_class,
+        "spam": word.class_size,
+        "with_word": word.rows_of_class + word.other_rows,
+        "all": word.class_size + word.other_size,
+    }

@@ -1,0 +1,99 @@
+"""Learning curves: the loss against the number of training rows."""
+
+import numpy as np
+
+from heldout.lessons.sections.shared import (
+    NARROW,
+    frame_rows,
+    loss_label,
+    panels,
+    scale_losses,
+    section,
+)
+from heldout.lessons.truth.records import LearningPoint, Truth
+from heldout.report.figures.marks import dots
+from heldout.report.formats import number
+from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, Picture, wrapped
+from heldout.report.page import Section
+from heldout.report.results import DatasetResults
+from heldout.report.tables import Grid
+
+Curve = list[LearningPoint]
+
+
+def _curve_figure(
+    results: DatasetResults, truth: Truth, name: str, curve: Curve, gallery: Gallery
+) -> Picture:
+    figure, sizes = gallery.figure(3.4, NARROW), [point.n for point in curve]
+    axes, least = figure.add_subplot(), truth.least_loss
+    for split, colour, label in (("train", BLUE, "training"), ("test", ORANGE, "expected test")):
+        low, median, high = (
+            [getattr(getattr(point, split), key) for point in curve] for key in ("low", "median", "high")
+        )
+        axes.fill_between(sizes, low, high, color=colour, alpha=0.18, lw=0)
+        axes.plot(sizes, median, "o-", color=colour, ms=4, label=label)
+    axes.axhline(least, color=GREY, ls=":", label="irreducible")
+    scale_losses(axes, [least, *high])
+    axes.set(xscale="log", xlabel="Training rows", ylabel=loss_label(results))
+    axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
+    axes.set_xticks([], minor=True)
+    axes.legend(title=wrapped(name, 30))
+    caption = (
+        f"{name}, refitted to {truth.process.repeats:,} fresh training sets of each size "
+        "(Monte Carlo). Lines are medians, and bands hold the middle 80% of the sets."
+    )
+    return gallery.add(f"learning_{name}", figure, caption)
+
+
+def _examples(
+    results: DatasetResults, truth: Truth, name: str, curve: Curve, gallery: Gallery
+) -> Picture | None:
+    drawn = [(point, point.example) for point in curve if point.example][:4]
+    if len(drawn) < 2 or not truth.line or not truth.line.mean:
+        return None
+    line, (figure, every) = truth.line, panels(gallery, len(drawn))
+    heights = [height for _, example in drawn for height in example.y]
+    for axes, (point, example) in zip(every, drawn, strict=True):
+        axes.plot(line.x, truth.line.mean, "--", color=COLOURS[2])
+        axes.plot(line.x, np.array(example.curve, float), color=BLUE)
+        dots(axes, example.x, example.y, "#333333", among=10 * point.n)
+        frame_rows(axes, results, line.input, heights, f"{point.n} rows: loss {number(example.expected)}")
+    caption = (
+        f"{name} (solid) on the first fresh training set of each size, with the true mean (dashed) "
+        "and that fit's expected test loss."
+    )
+    return gallery.add(f"more_rows_{name}", figure, caption)
+
+
+def _grid(curve: Curve, least: float) -> Grid:
+    def cell(point: LearningPoint, split: str, key: str) -> str:
+        loss = getattr(getattr(point, split), key, None)
+        # What is left of an exact fit's residuals is rounding.
+        return "0" if loss is not None and loss <= 1e-15 * least else number(loss)
+
+    columns = [(split, key) for split in ("train", "test") for key in ("median", "mean")]
+    header = [
+        "Rows",
+        *(f"{'Training' if split == 'train' else 'Expected test'}\n{key}" for split, key in columns),
+    ]
+    return Grid(header, [[f"{point.n:,}", *(cell(point, *one) for one in columns)] for point in curve])
+
+
+def learning_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> Section | None:
+    least, views = truth.least_loss, []
+    for name, curve in truth.learning_curves.items():
+        finite = [point for point in curve if point.test and None not in dict(point.test).values()]
+        if curve:
+            views.append(
+                {
+                    "name": name,
+                    "points": finite,
+                    "failed": [point for point in curve if point.failed],
+                    "figure": _curve_figure(results, truth, name, finite, gallery) if finite else None,
+                    "examples": _examples(results, truth, name, finite, gallery),
+                    "table": _grid(curve, least),
+                }
+            )
+    if not views:
+        return None
+    return section("learning", "Learning curves", "learning", views=views, truth=truth, least=least)

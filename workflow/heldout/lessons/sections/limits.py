@@ -1,0 +1,60 @@
+"""Fits at and past the point where there are as many coefficients as rows."""
+
+import numpy as np
+
+from heldout.config.dataset import BASELINE
+from heldout.lessons.sections.shared import section
+from heldout.report.formats import number
+from heldout.report.page import Section
+from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.tables import Grid
+from heldout.store.results import ModelFiles
+
+STRETCHES = (0.1, 0.5, 1, 2)
+
+
+def exact_fit_section(results: DatasetResults) -> Section | None:
+    models = [model for model in results.models.values() if model.summary.exact_fit]
+    if not models:
+        return None
+    split = SPLIT_NAMES[results.held_out or "train"]
+    return section(
+        "exact-fit", "An exact fit", "exact", models=models, results=results, split=split, baseline=BASELINE
+    )
+
+
+def _stretched_losses(results: DatasetResults, model: ModelFiles) -> Grid | None:
+    """Once two classes are separated, larger coefficients always lower the training loss."""
+    errors = results.score(model.name, "train", "error_rate")
+    if len(model.summary.classes) != 2 or errors is None or errors.value > 0:
+        return None
+    likelihood = model.predictions("train", ["log_likelihood"]).log_likelihood.to_numpy()
+    with np.errstate(divide="ignore"):
+        log_odds = likelihood - np.log(-np.expm1(likelihood))
+    losses = [number(np.logaddexp(0, -factor * log_odds).mean(), 2) for factor in STRETCHES]
+    return Grid(
+        ["Coefficients multiplied by", "Training log loss"],
+        [[f"{factor:g}", loss] for factor, loss in zip(STRETCHES, losses, strict=True)],
+    )
+
+
+def wide_section(results: DatasetResults) -> Section | None:
+    wide = [one for one in results.models.values() if one.is_fitted and one.summary.columns > one.summary.n]
+    if not wide:
+        return None
+    model = next((one for one in wide if one.name == results.best), wide[0])
+    ridge = model.summary.ridge
+    tuning = ridge.cross_validation if ridge else None
+    return section(
+        "wide",
+        "More columns than rows",
+        "wide",
+        model=model,
+        summary=model.summary,
+        results=results,
+        stretched=_stretched_losses(results, model),
+        tuning=tuning,
+        is_weakest=bool(ridge and tuning and ridge.strength == min(tuning.candidates)),
+        held=results.score(model.name, results.held_out, results.plain_metric),
+        split=SPLIT_NAMES[results.held_out or "train"],
+    )

@@ -1,0 +1,69 @@
+"""A sweep's fitted members, gathered from their result files."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.lessons.sections.shared import (
+    short,
+)
+from heldout.lessons.truth.records import Truth
+from heldout.report.results import DatasetResults
+from heldout.store.results import ModelFiles
+
+
+@dataclass(frozen=True)
+class Sweep:
+    name: str
+    key: str
+    members: dict[float, ModelFiles]
+    """The fitted ones, by their value, in rising order."""
+
+    @property
+    def symbol(self) -> str:
+        return "λ" if self.key == "ridge" else self.key
+
+    def title(self, value: float) -> str:
+        return f"{self.symbol} = {short(value)}"
+
+    @property
+    def chosen(self) -> dict[float, ModelFiles]:
+        """At most four. A count changes the fit most at its low end, and a penalty evenly."""
+        values, count = list(self.members), len(self.members)
+        places = (
+            np.linspace(0, count - 1, 4).round() if self.key == "ridge" else [0, 1, count // 3, count - 1]
+        )
+        return {value: self.members[value] for at, value in enumerate(values) if at in places or count <= 4}
+
+
+def sweeps_of(results: DatasetResults) -> dict[str, Sweep]:
+    found: dict[str, Sweep] = {}
+    swept = [(one.group, results.models[one.name]) for one in results.overview.models]
+    swept = [(group, model) for group, model in swept if model.summary.sweep and model.is_fitted]
+    for group, model in sorted(swept, key=lambda pair: list(pair[1].summary.sweep.values())):
+        ((key, value),) = model.summary.sweep.items()
+        found.setdefault(group, Sweep(group, key, {})).members[value] = model
+    return {group: found[group] for group, _ in swept}
+
+
+@dataclass(frozen=True)
+class LossParts:
+    bias2: float
+    variance: float
+    noise: float
+    std_error: float | None
+    is_monte_carlo: bool
+
+    @property
+    def sum(self) -> float:
+        return self.bias2 + self.variance + self.noise
+
+
+def decompositions(sweep: Sweep, truth: Truth | None) -> dict[float, LossParts]:
+    if truth is None or truth.metric != "mse":
+        return {}
+    return {
+        value: LossParts(**dict(parts), noise=truth.least_loss)
+        for value, model in sweep.members.items()
+        if (parts := truth.models[model.name].decomposition)
+    }

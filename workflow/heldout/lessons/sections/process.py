@@ -1,0 +1,178 @@
+"""A known generating process: true coefficients, and expected losses beside their estimates."""
+
+from typing import Any
+
+import numpy as np
+
+from heldout.config.dataset import BASELINE
+from heldout.config.simulation import Input, Point
+from heldout.language.english import counted
+from heldout.lessons.sections.shared import loss_label, panels, score_cell, section, short
+from heldout.lessons.truth.records import Expectation, Line, Target, Truth
+from heldout.report import formats
+from heldout.report.figures.marks import dots
+from heldout.report.formats import METRICS, NOTHING, number
+from heldout.report.gallery import GREY, ORANGE, Gallery, Picture, wrapped
+from heldout.report.page import Section
+from heldout.report.results import DatasetResults
+from heldout.report.tables import Grid, term_label
+
+MOST_MODELS, MOST_TERMS = 4, 30
+
+
+def describe_input(one: Input) -> str:
+    if one.distribution == "uniform":
+        return f"uniform from {short(one.low)} to {short(one.high)}"
+    if one.distribution == "normal":
+        return f"normal with mean {short(one.mean)} and sd {short(one.sd)}"
+    chances = ", ".join(map(short, one.probabilities))
+    values = ", ".join(map(short, one.values))
+    return f"one of {values}, " + (f"with probabilities {chances}" if chances else "all equally likely")
+
+
+def _place(point: Point) -> str:
+    return ", ".join(f"{name} = {short(value)}" for name, value in point.items())
+
+
+def _expectation(found: Expectation, metric: str) -> str:
+    error = found.std_error
+    return formats.score(found.value, metric) + (f"\n±{formats.score(error, metric)}" if error else "")
+
+
+def _joint_grid(results: DatasetResults, truth: Truth) -> Grid:
+    metrics = list(truth.irreducible)
+    header = ["Model", *(f"{METRICS[one]}\n{kind}" for one in metrics for kind in ("expected", "test rows"))]
+    rows = [["the true process"]]
+    for metric in metrics:
+        rows[0] += [_expectation(truth.irreducible[metric], metric), ""]
+    for name, model in truth.models.items():
+        rows.append([name])
+        for metric in metrics:
+            joint = model.joint[metric]
+            rows[-1] += [
+                NOTHING if joint.value is None else _expectation(joint, metric),
+                score_cell(results, name, "test", metric),
+            ]
+    has_gaps = any(NOTHING in row[1::2] for row in rows)
+    note = f"{NOTHING}: the loss is infinite, or the fit cannot predict every input that the process gives."
+    return Grid(header, rows, (note if has_gaps else ""))
+
+
+def _coefficient_grid(results: DatasetResults, name: str, target: Target) -> Grid:
+    values = {(one.term, one.label): one.value for one in target.values}
+    table, rows = results.models[name].table("coefficients"), []
+    for _, row in table.head(MOST_TERMS).iterrows():
+        value = values[row.term, row.get("class")]
+        is_judged = target.kind == "true" and np.isfinite(row.low)
+        held = ("yes" if row.low <= value <= row.high else "no") if is_judged else NOTHING
+        fitted = f"{number(row.estimate, 4)}\n{formats.interval(row.low, row.high)}".strip()
+        rows.append([term_label(row), number(value, 4), fitted, *([held] if target.kind == "true" else [])])
+    header = ["Term", target.kind.capitalize(), "Fitted\n95% interval", "Interval holds it"]
+    note = f"The first {MOST_TERMS} of {len(table):,}." if len(table) > MOST_TERMS else ""
+    return Grid(header[: len(rows[0])], rows, note)
+
+
+def conditional_grid(truth: Truth, name: str) -> Grid:
+    found = truth.models[name].conditional
+    has_rows = any(one.test_rows for one in found)
+    rows = []
+    for point, least, one in zip(truth.points, truth.irreducible_at_points, found, strict=True):
+        drawn = f"{number(one.drawn, 4)}\n±{number(one.drawn_std_error, 2)}"
+        tested = f"{number(one.test, 4)}\n{counted(one.test_rows, 'row')}"
+        rows.append(
+            [
+                _place(point),
+                number(least, 4),
+                number(one.expected, 4),
+                drawn,
+                *([tested] if has_rows else []),
+            ]
+        )
+    header = ["At", "Irreducible", "Expected\nexact", f"Monte Carlo\n{truth.draws_at_a_point:,} draws"]
+    header += ["Test rows\nat this input"] if has_rows else []
+    return Grid(
+        header, rows, "± is one standard error.", text_columns=((0,) if len(truth.points[0]) > 1 else ())
+    )
+
+
+def conditional_formula(results: DatasetResults, truth: Truth, name: str) -> str | None:
+    """The expected loss at x₀ of a fitted line, where the truth is a line with constant Gaussian noise."""
+    target, process = truth.models[name].coefficients, truth.process
+    summary = results.models[name].summary
+    if (
+        not target
+        or target.kind != "true"
+        or summary.meaning.loss != "squared"
+        or summary.family != process.family
+    ):
+        return None
+    true = {one.term: one.value for one in target.values}
+    if list(true) != ["Intercept", *process.inputs] or len(true) != 2:
+        return None
+    fitted = results.models[name].table("coefficients").set_index("term").estimate
+    (_, offset), (column, tilt) = ((term, fitted[term] - value) for term, value in true.items())
+    gap = f"{tilt:.4g} {column}₀"
+    if abs(offset) > 1e-9 * abs(tilt):
+        gap += f" {'-' if offset < 0 else '+'} {abs(offset):.4g}"
+    return f"({gap.replace('-', '−')})² + σ²"
+
+
+def _conditional_figure(
+    results: DatasetResults, truth: Truth, line: Line, names: list[str], gallery: Gallery
+) -> Picture:
+    sample = results.sample
+    column = line.input
+    shows_rows = not line.others and not results.has_classes and column in sample.frame
+    figure, every = panels(gallery, len(names))
+    for axes, name in zip(every, names, strict=True):
+        expected = np.array(truth.models[name].loss_along_line, float)
+        top = np.nan_to_num(expected).max()
+        if shows_rows:
+            rows = results.models[name].predictions("test", ["observed", "predicted"]).set_index("row")
+            errors = ((rows.observed - rows.predicted) ** 2)[sample.row[sample.is_test]]
+            dots(axes, sample.frame[column][sample.is_test], errors, "#444444")
+            top = max(top, errors.quantile(0.99, interpolation="higher"))
+        axes.plot(line.x, expected, color=ORANGE, lw=2)
+        axes.plot(line.x, np.array(line.irreducible, float), ":", color=GREY, lw=2)
+        axes.set(
+            title=wrapped(name, 32),
+            xlabel=results.axis_label(column),
+            ylabel=wrapped(loss_label(results), 26),
+        )
+        if top > 0:
+            axes.set_ylim(-0.04 * top, 1.1 * top)
+    caption = "The expected loss at each input (solid) and the irreducible loss (dotted)"
+    caption += f", with {_place(line.others)}." if line.others else "."
+    caption += " Each dot is one test row's squared error." if shows_rows else ""
+    caption += (
+        " The largest 1% may lie above the panel." if shows_rows and int(sample.is_test.sum()) > 100 else ""
+    )
+    return gallery.add("conditional_loss", figure, caption)
+
+
+def process_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> Section:
+    process = truth.process
+    values: dict[str, Any] = {
+        "truth": truth,
+        "process": process,
+        "inputs": {name: describe_input(one) for name, one in process.inputs.items()},
+        "noise": " and ".join(f"{key} {short(value)}" for key, value in process.noise.items()),
+    }
+    if not truth.unavailable:
+        wanted = dict.fromkeys([*(one.name for one in results.featured), *truth.learning_curves])
+        names = [name for name in wanted if name in truth.models and name != BASELINE]
+        names = [name for name in names if results.models[name].is_fitted][:MOST_MODELS]
+        targets = {name: truth.models[name].coefficients for name in names}
+        values |= {
+            "joint": _joint_grid(results, truth),
+            "targets": targets,
+            "coefficients": {
+                name: _coefficient_grid(results, name, one) for name, one in targets.items() if one
+            },
+            "conditional": {name: conditional_grid(truth, name) for name in names},
+            "formulas": {name: conditional_formula(results, truth, name) for name in names},
+            "figure": _conditional_figure(results, truth, truth.line, names, gallery)
+            if names and truth.line
+            else None,
+        }
+    return section("truth", "The known process", "process", **values)

@@ -1,0 +1,86 @@
+"""What the teaching sections have in common."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from heldout.lessons.truth.records import Truth
+from heldout.report import formats, tables
+from heldout.report.gallery import Gallery, wrapped
+from heldout.report.page import Section, render
+from heldout.report.results import DatasetResults
+
+NARROW = 5.4
+LOG_SCALE_ABOVE = 25
+SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+def truth_of(results: DatasetResults) -> Truth | None:
+    """None unless the source is a known process."""
+    return Truth.read(results.folder / "truth.json") if results.overview.has_process else None
+
+
+def section(anchor: str, title: str, template: str, **values: Any) -> Section:
+    return Section(anchor, title, render(f"lessons/sections/templates/{template}.html", **values))
+
+
+def short(value: float | str | None) -> str:
+    """A setting or a simple figure, without trailing zeros."""
+    if value is None:
+        return formats.NOTHING
+    return value if isinstance(value, str) else f"{value + 0.0:.6g}".replace("-", "−")
+
+
+def main_loss(results: DatasetResults) -> str:
+    return "log_loss" if results.has_classes else "mse"
+
+
+def loss_label(results: DatasetResults) -> str:
+    unit = "" if results.has_classes else results.unit(results.response)
+    return formats.METRICS[main_loss(results)] + (f", ({unit})²" if unit else "")
+
+
+def score_cell(results: DatasetResults, model: str, split: str | None, metric: str) -> str:
+    # What is left of an exact fit's residuals is rounding.
+    if (
+        split == "train"
+        and metric in ("mse", "rmse", "mae")
+        and results.score(model, split, metric) is not None
+        and results.models[model].summary.exact_fit
+    ):
+        return "0"
+    return tables.score_cell(results, model, split, metric)
+
+
+def panels(gallery: Gallery, count: int) -> tuple[Figure, list[Axes]]:
+    across = min(count, 2)
+    lines = -(-count // across)
+    figure = gallery.figure(2.2 * lines + 0.8, 5.8 if across > 1 else NARROW)
+    return figure, [figure.add_subplot(lines, across, place + 1) for place in range(count)]
+
+
+def frame_rows(axes: Axes, results: DatasetResults, column: str, y: Any, title: str) -> None:
+    """A wild curve leaves the panel rather than flattening the rows."""
+    low, high = np.nanmin(y), np.nanmax(y)
+    margin = 0.3 * (high - low) or 1.0
+    axes.set(
+        ylim=(low - margin, high + margin),
+        title=wrapped(title, 32, 2),
+        xlabel=wrapped(results.axis_label(column), 32),
+        ylabel=wrapped(results.axis_label(results.response), 26),
+    )
+
+
+def scale_losses(axes: Axes, losses: Iterable[float | None]) -> None:
+    """From 0, unless the largest would flatten the rest."""
+    values = np.array(list(losses), float)
+    values = values[values > 0]
+    if len(values) and values.max() > LOG_SCALE_ABOVE * values.min():
+        axes.set(yscale="log", ylim=(values.min() / 10, values.max() * 2))
+        axes.yaxis.set_major_formatter(lambda value, _: short(value))
+        axes.yaxis.set_minor_formatter(lambda value, _: "")
+    else:
+        axes.set_ylim(bottom=0)

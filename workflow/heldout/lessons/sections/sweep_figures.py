@@ -1,0 +1,97 @@
+"""The figures of a sweep."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from heldout.lessons.sections.members import LossParts, Sweep
+from heldout.lessons.sections.shared import (
+    NARROW,
+    frame_rows,
+    loss_label,
+    main_loss,
+    panels,
+    scale_losses,
+    short,
+)
+from heldout.lessons.truth.records import Truth
+from heldout.report.figures.marks import dots
+from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, Picture
+from heldout.report.results import SPLIT_NAMES, DatasetResults
+
+
+def curve_figure(
+    results: DatasetResults, sweep: Sweep, truth: Truth | None, gallery: Gallery
+) -> Picture | None:
+    summaries = [model.summary for model in sweep.members.values()]
+    columns = list({name for summary in summaries for name in summary.predictors})
+    if results.has_classes or len(columns) != 1 or {"exposure", "trials"} & set(summaries[0].roles):
+        return None
+    column, sample = columns[0], results.sample
+    if column not in sample.frame or results.overview.columns[column].type != "number":
+        return None
+    x, y = (sample.frame[name][~sample.is_test] for name in (column, results.response))
+    line = truth.line if truth and list(truth.process.inputs) == [column] else None
+    figure, every = panels(gallery, len(sweep.chosen))
+    for axes, (value, model) in zip(every, sweep.chosen.items(), strict=True):
+        if line and line.mean:
+            axes.plot(line.x, line.mean, "--", color=COLOURS[2])
+        if (curve := model.table("effects")).empty:
+            level = model.predictions("train", ["predicted"]).predicted.iloc[0]
+            axes.plot([x.min(), x.max()], [level, level], color=BLUE)
+        else:
+            axes.plot(curve.x_value, curve["mean"], color=BLUE)
+        dots(axes, x, y, "#333333")
+        frame_rows(axes, results, column, y, sweep.title(value))
+    caption = (
+        f"The training rows and the fitted curve (solid){', with the true mean (dashed)' if line else ''}."
+    )
+    return gallery.add(f"sweep_{sweep.name}_curves", figure, caption + " A wild curve may leave its panel.")
+
+
+def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes) -> None:
+    values = list(sweep.members)
+    axes.set(xlabel="Ridge strength λ" if sweep.key == "ridge" else sweep.key, ylabel=loss_label(results))
+    if sweep.key == "ridge":
+        axes.set_xscale("log")
+    shown = values[:: 1 + len(values) // 12]
+    axes.set_xticks(shown, [short(value) for value in shown])
+    axes.set_xticks([], minor=True)
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1.2)
+
+
+def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Picture:
+    figure, values = gallery.figure(3.4, NARROW), list(sweep.members)
+    axes = figure.add_subplot()
+    for split, colour in {"train": BLUE, results.held_out or "train": ORANGE}.items():
+        rows = [results.score(model.name, split, main_loss(results)) for model in sweep.members.values()]
+        loss, low, high = np.array(
+            [(row.value, row.low, row.high) if row else [np.nan] * 3 for row in rows]
+        ).T
+        axes.fill_between(values, low, high, color=colour, alpha=0.2, lw=0)
+        axes.plot(values, loss, "o-", color=colour, ms=4, label=f"{SPLIT_NAMES[split]} rows")
+    scale_losses(axes, loss)
+    _loss_axes(results, sweep, axes)
+    caption = "The loss of each member."
+    if np.isfinite(low).any():
+        caption = "The loss of each member, with a 95% interval on held-out rows."
+    return gallery.add(f"sweep_{sweep.name}_loss", figure, caption)
+
+
+def bias_variance_figure(
+    results: DatasetResults, sweep: Sweep, parts: dict[float, LossParts], gallery: Gallery
+) -> Picture:
+    figure = gallery.figure(3.4, NARROW)
+    axes = figure.add_subplot()
+    marks = {
+        "bias2": ("s-", COLOURS[2]),
+        "variance": ("^-", COLOURS[3]),
+        "noise": (":", GREY),
+        "sum": ("o-", "k"),
+    }
+    for key, (style, colour) in marks.items():
+        heights = [getattr(one, key) for one in parts.values()]
+        axes.plot(list(parts), heights, style, color=colour, ms=4, label=key.replace("2", "²"))
+    scale_losses(axes, heights)
+    _loss_axes(results, sweep, axes)
+    caption = "The expected test loss, averaged over training sets like this one, and its three parts."
+    return gallery.add(f"sweep_{sweep.name}_bias_variance", figure, caption)

@@ -1,0 +1,191 @@
+"""overview.json and sample.parquet: what the pages show of the data, so that they need only result files."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from heldout.audit.evidence import Evidence, sampled
+from heldout.audit.leakage import word_counts_by_class
+from heldout.design.factors import Bound
+from heldout.design.wide import principal_axes
+from heldout.errors import HeldoutError
+from heldout.language.values import Floats, kind_of
+from heldout.overview.stand_ins import irreducible_loss
+from heldout.store.overview import (
+    ColumnAbout,
+    Folds,
+    Images,
+    ModelAbout,
+    Overview,
+    Pairs,
+    Periods,
+    SplitAbout,
+    TellingWord,
+)
+from heldout.store.tables import Table
+
+MOST_ROWS, MOST_WIDE_ROWS = 30_000, 5000
+PAIRED_PREDICTORS, COMPONENTS = 3, 3
+IMAGES_A_CLASS, WORDS_A_CLASS, MOST_CLASSES_SHOWN = 12, 15, 12
+
+
+def _components(evidence: Evidence, rows: Table) -> Floats | None:
+    """Leading principal components of a block, or of the commonest words. They are for the eye only."""
+    if evidence.block_columns:
+        values = rows.frame[evidence.block_columns].astype(float).fillna(0).to_numpy()
+    elif rows.words:
+        counts = next(iter(rows.words.values())).counts > 0
+        common = np.argsort(-counts.sum(axis=0), kind="stable")[:500]
+        values = counts[:, common].toarray().astype(float)
+        values /= np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1)
+    else:
+        return None
+    training = values[~rows.is_test]
+    wanted = min(COMPONENTS, *training.shape)
+    mean, axes = principal_axes(
+        Bound(lambda block: training[block].T), len(training), values.shape[1], wanted
+    )
+    return np.asarray((values - mean) @ axes.T)
+
+
+def _paired_columns(evidence: Evidence) -> list[str]:
+    """Unless they are named: the predictors most correlated with the response, numbers first."""
+    frame, response = evidence.training.frame, evidence.response(evidence.training)
+    target = response.cat.codes if evidence.spec.has_classes else response
+
+    def interest(name: str) -> float:
+        if kind_of(frame[name]) != "number" or frame[name].nunique() < 2:
+            return -2.0
+        return float(np.nan_to_num(abs(frame[name].corr(target))) - (frame[name].nunique() < 3))
+
+    with np.errstate(all="ignore"):
+        return sorted(evidence.predictors, key=interest, reverse=True)[:PAIRED_PREDICTORS]
+
+
+def display_sample(evidence: Evidence) -> tuple[Table, Pairs]:
+    spec, name = evidence.spec, evidence.spec.response.name
+    is_wide = not spec.pairs and bool(evidence.block_columns or evidence.table.words)
+    rows = sampled(evidence.table, MOST_WIDE_ROWS if is_wide else MOST_ROWS)
+    for column in spec.pairs:
+        if evidence.record.columns[column] == "text":
+            raise HeldoutError(f'pairs: "{column}" is text, which cannot be plotted.')
+    paired = list(spec.pairs) or _paired_columns(evidence)
+    few = [
+        one
+        for model in evidence.fitted
+        if len(names := evidence.narrow_predictors(model)) <= 2
+        for one in names
+    ]
+    frame = rows.frame[list(dict.fromkeys([*paired, *few]))].assign(**{name: evidence.response(rows)})
+    components = _components(evidence, rows) if is_wide else None
+    if components is not None:
+        paired = [f"component {index + 1}" for index in range(components.shape[1])]
+        frame = frame.assign(**dict(zip(paired, components.T, strict=True)))
+    if not spec.pairs and (not spec.has_classes or not paired):
+        paired.append(name)
+    about = Pairs(
+        columns=paired,
+        components_of=None if components is None else "columns" if evidence.block_columns else "words",
+        rows=len(rows),
+        sampled=len(rows) < len(evidence.table),
+        stored=list(frame.columns),
+    )
+    return replace(rows, frame=frame, line=None, words={}), about
+
+
+def _images(evidence: Evidence) -> Images | None:
+    image = evidence.spec.image
+    if image is None:
+        return None
+    names = [name for name in evidence.table.frame.columns if name.startswith(image.prefix)]
+    if not names or len(names) % image.width:
+        raise HeldoutError(
+            f'image: the models use {len(names):,} columns that start with "{image.prefix}", which is not a '
+            f"multiple of {image.width}."
+        )
+    rows = sampled(evidence.training, MOST_WIDE_ROWS)
+    labels = evidence.response(rows) if evidence.spec.has_classes else pd.Series("", rows.frame.index)
+    groups = list(rows.frame[names].groupby(labels, observed=True))[:MOST_CLASSES_SHOWN]
+    examples = {
+        str(label): [" ".join(f"{value:g}" for value in one) for one in part.head(IMAGES_A_CLASS).to_numpy()]
+        for label, part in groups
+    }
+    return Images(columns=names, width=image.width, examples=examples)
+
+
+def _telling_words(evidence: Evidence) -> list[TellingWord]:
+    """Words of letters, ranked by how much more widespread they are in one class than in the rest."""
+    if not evidence.spec.has_classes or not evidence.training.words:
+        return []
+    response = evidence.response(evidence.training)
+    counts = word_counts_by_class(next(iter(evidence.training.words.values())), response)
+    counts, found = counts[counts.index.str.isalpha()], []
+    for label in counts.columns[:MOST_CLASSES_SHOWN]:
+        size = int((response == label).sum())
+        own, rest = counts[label], counts.sum(axis=1) - counts[label]
+        share, other_share = (own + 1) / (size + 2), (rest + 1) / (len(response) - size + 2)
+        for word in (share * np.log(share / other_share)).nlargest(WORDS_A_CLASS).index:
+            found.append(
+                TellingWord(
+                    word=word,
+                    label=label,
+                    rows_of_class=int(own[word]),
+                    other_rows=int(rest[word]),
+                    class_size=size,
+                    other_size=len(response) - size,
+                )
+            )
+    return found
+
+
+def _periods(evidence: Evidence) -> Periods | None:
+    if not evidence.clock:
+        return None
+    times, is_test = evidence.table.frame[evidence.clock], evidence.table.is_test
+    parts = {split: times[rows].dropna() for split, rows in (("train", ~is_test), ("test", is_test))}
+    ends = {
+        split: [str(end).removesuffix(" 00:00:00").removesuffix(".0") for end in (one.min(), one.max())]
+        for split, one in parts.items()
+        if len(one)
+    }
+    return Periods(column=evidence.clock, train=ends.get("train"), test=ends.get("test"))
+
+
+def overview(evidence: Evidence, pairs: Pairs) -> Overview:
+    spec, scored, kinds = evidence.spec, evidence.scored, evidence.record.columns
+    declared = {
+        name: spec.column(name) for name in (*spec.response.columns, *evidence.predictors, *spec.pairs)
+    }
+    return Overview(
+        title=spec.title,
+        description=spec.description,
+        credit=spec.source.credit,
+        terms=spec.source.terms,
+        response=spec.response.name,
+        has_classes=spec.has_classes,
+        has_process=spec.source.simulate is not None,
+        columns={
+            name: ColumnAbout(label=column.label, unit=column.unit, type=kinds[name])
+            for name, column in declared.items()
+        },
+        split=SplitAbout(**dict(spec.split)),
+        cross_validation=Folds(**dict(spec.cross_validation)) if spec.cross_validation else None,
+        periods=_periods(evidence),
+        models=[
+            ModelAbout(name=name, group=group, description=model.description)
+            for group, members in spec.fit_groups.items()
+            for name, model in members.items()
+        ],
+        held_out=scored.held_out,
+        best=scored.best,
+        best_by=scored.best_by,
+        unscored=scored.unscored,
+        bootstrap=scored.bootstrap,
+        irreducible=irreducible_loss(evidence),
+        costs=spec.costs,
+        predict=list(spec.predict),
+        pairs=pairs,
+        images=_images(evidence),
+        words=_telling_words(evidence),
+    )

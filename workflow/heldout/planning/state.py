@@ -1,0 +1,166 @@
+"""What a working directory holds now: which datasets are current, replaced, unavailable or failed."""
+
+from itertools import takewhile
+from pathlib import Path
+from typing import Any
+
+from heldout import paths
+from heldout.config.load import Catalogue
+from heldout.config.settings import Settings
+from heldout.planning.code import code_hash
+from heldout.planning.digests import Digests
+from heldout.store.files import read_json
+from heldout.store.listing import Entry, Status, Unreachable
+
+OK, UNREACHABLE, OFFLINE = "ok", "unreachable", "unreachable, as the run was offline"
+PAGES = ("index", "lessons")
+LESSONS_NEED = ("blackboard", "sine")
+
+
+def probe_file(source: str) -> Path:
+    return paths.STATE / "probes" / f"{source}.txt"
+
+
+def fetch_receipt(source: str) -> Path:
+    return paths.STATE / "fetched" / f"{source}.txt"
+
+
+def page_record(page: str) -> Path:
+    """The digest and the hash of results/<page>.html."""
+    return paths.STATE / f"{page}.json"
+
+
+def failure_folder(dataset: str) -> Path:
+    return paths.STATE / "failures" / dataset
+
+
+def _probe_lines(source: str) -> list[str]:
+    """The first line is the verdict, and each indented one is a URL that was tried."""
+    path = probe_file(source)
+    return path.read_text(encoding="utf-8").splitlines() if path.is_file() else []
+
+
+def read_probe(source: str) -> str | None:
+    return next(iter(_probe_lines(source)), None)
+
+
+def recorded_digest(record: Path) -> str | None:
+    try:
+        return str(read_json(record)["digest"])
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+class State:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.catalogue = Catalogue()
+        self.digests = Digests(self.catalogue, settings)
+
+    @property
+    def requested(self) -> list[str]:
+        return list(self.settings.datasets) or [one.name for one in self.catalogue.all() if one.spec.default]
+
+    @property
+    def has_lessons(self) -> bool:
+        return all(name in self.requested for name in LESSONS_NEED)
+
+    def is_at_hand(self, name: str) -> bool:
+        return None not in self.digests.source_paths(name)
+
+    def may_go_without(self, name: str) -> bool:
+        spec = self.catalogue[name].spec
+        return self.settings.fallback and not self.settings.datasets and bool(spec.fallback or spec.optional)
+
+    def is_unreachable(self, name: str) -> bool:
+        """And may therefore be gone without."""
+        return (
+            not self.is_at_hand(name)
+            and self.may_go_without(name)
+            and read_probe(self.catalogue[name].source_name) in (UNREACHABLE, OFFLINE)
+        )
+
+    def preferred_to(self, name: str) -> list[str]:
+        """The requested datasets that would fall back to this one."""
+        return [other for other in self.requested if name in self.catalogue.fallbacks(other)]
+
+    def built_for(self, name: str) -> str | None:
+        """The dataset itself, the first of its fallbacks that can be had, or None."""
+        if not self.is_unreachable(name):
+            return name
+        # A second choice needs no stand-in while the first is there.
+        if not all(map(self.is_unreachable, self.preferred_to(name))):
+            return None
+        return next((one for one in self.catalogue.fallbacks(name) if not self.is_unreachable(one)), None)
+
+    def index_digest(self, _wildcards: Any = None) -> str:
+        built = {name: self.built_for(name) for name in self.requested}
+        others = [
+            name
+            for name in self.catalogue.paths
+            if name not in built.values() and (paths.RESULTS / name).is_dir()
+        ]
+        reports = {name: self.digests.report(name) for name in [*filter(None, built.values()), *others]}
+        return self.digests.index(
+            [built, reports, self.unreachable(), self.has_lessons and code_hash("lessons")]
+        )
+
+    def is_current(self, name: str) -> bool:
+        manifest, digest = paths.RESULTS / name / "manifest.json", self.digests.report(name)
+        return recorded_digest(manifest) == digest and (paths.RESULTS / name / "report.html").is_file()
+
+    def failures(self, name: str) -> list[str]:
+        folders = dict.fromkeys(
+            failure_folder(one) for one in (name, self.catalogue[name].source_name + ".source")
+        )
+        files = [file for folder in folders for file in sorted(folder.glob("*.txt"))]
+        return list(dict.fromkeys(file.read_text(encoding="utf-8") for file in files))
+
+    def _status(self, name: str) -> Status:
+        if self.is_current(name):
+            return "current"
+        if self.failures(name):
+            return "failed"
+        return "out of date" if (paths.RESULTS / name / "manifest.json").exists() else "not built"
+
+    def entry(self, name: str, replaces: tuple[str, ...] = (), status: Status | None = None) -> Entry:
+        spec, status = self.catalogue[name].spec, status or self._status(name)
+        reasons = tuple(self.failures(name)) if status == "failed" else ()
+        return Entry(name, spec.title or name, spec.source.kind, status, replaces, reasons)
+
+    def listing(self) -> list[Entry]:
+        """For the index: what was asked for, then whatever else has results or has failed."""
+        built = {name: self.built_for(name) for name in self.requested}
+        entries: dict[str, Entry] = {}
+        for name, chosen in built.items():
+            if chosen is None:
+                entries[name] = self.entry(name, status="unavailable")
+            else:
+                replaces = tuple(other for other in built if built[other] == chosen != other)
+                entries[chosen] = self.entry(chosen, replaces)
+        for name in self.catalogue.paths:
+            is_superseded = any(one.name in entries for one in self.catalogue.stands_in_for(name))
+            if name in entries or name in built or is_superseded:
+                continue
+            if (entry := self.entry(name)).status != "not built":
+                entries[name] = entry
+        return list(entries.values())
+
+    def unreachable(self) -> list[Unreachable]:
+        """The sources that this run went without."""
+        tried = list(self.requested)
+        for name in self.requested:
+            if self.is_unreachable(name):
+                tried += takewhile(self.is_unreachable, self.catalogue.fallbacks(name))
+        by_source: dict[str, list[str]] = {}
+        for name in filter(self.is_unreachable, dict.fromkeys(tried)):
+            by_source.setdefault(self.catalogue[name].source_name, []).append(name)
+        return [
+            Unreachable(
+                datasets=names,
+                folder=(paths.RAW / source).as_posix(),
+                files=[file.name for file in self.catalogue[source].spec.source.remote_files],
+                attempts=[line.strip() for line in _probe_lines(source) if line.startswith(" ")],
+            )
+            for source, names in by_source.items()
+        ]

@@ -1,0 +1,105 @@
+"""A dataset's page, with its figures."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from heldout.config.dataset import BASELINE
+from heldout.report import tables, wording
+from heldout.report.figures.diagnostics import diagnostic_figure
+from heldout.report.figures.effects import effect_figures
+from heldout.report.figures.fits import fit_figures
+from heldout.report.figures.pairs import pairs_plot
+from heldout.report.figures.scores import score_chart
+from heldout.report.figures.wide import image_sheet, telling_words, weight_images
+from heldout.report.gallery import Gallery, Picture
+from heldout.report.page import Section, render
+from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.tables import Grid
+from heldout.store.results import ModelFiles
+from heldout.store.summary import Summary
+
+MoreSections = Callable[[DatasetResults, Gallery], list[Section]]
+
+
+@dataclass(frozen=True)
+class ModelView:
+    name: str
+    description: str
+    summary: Summary
+    is_featured: bool
+    is_fitted: bool
+    readings: list[str] = field(default_factory=list)
+    coefficients: Grid | None = None
+    final: Grid | None = None
+    terms: Grid | None = None
+    recipe: str | None = None
+    pictures: list[Picture] = field(default_factory=list)
+    further_pictures: list[Picture] = field(default_factory=list)
+
+
+def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, gallery: Gallery) -> ModelView:
+    summary, table = model.summary, model.table("coefficients")
+    quoted, final = table, None
+    if summary.final_fit and summary.has_final_fit:
+        quoted = model.table("final_coefficients")
+        final = tables.coefficient_grid(results, model, quoted, summary.final_fit.references)
+    sheets = effect_figures(results, model, gallery) if view.is_featured else []
+    weights = weight_images(results, model, table, gallery) if view.is_featured else None
+    return replace(
+        view,
+        readings=wording.readings(results, model, quoted),
+        coefficients=tables.coefficient_grid(results, model, table, summary.references),
+        final=final,
+        terms=tables.term_grid(model),
+        recipe=(model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None,
+        pictures=[weights, *sheets[:1]] if weights else sheets[:1],
+        further_pictures=sheets[1:],
+    )
+
+
+def _model_view(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> ModelView:
+    about = next(one for one in results.overview.models if one.name == model.name)
+    view = ModelView(model.name, about.description, model.summary, model in results.featured, model.is_fitted)
+    if model.is_fitted:
+        view = _with_fit(view, results, model, gallery)
+    if (
+        view.is_featured
+        and model.summary.converged
+        and (checks := diagnostic_figure(results, model, gallery))
+    ):
+        view = replace(view, pictures=[*view.pictures, checks])
+    return view
+
+
+def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreSections) -> str:
+    leading = wording.leading_model(results)
+    of_data = [pairs_plot(results, gallery), image_sheet(results, gallery), telling_words(results, gallery)]
+    chart, fits, sections = (
+        score_chart(results, gallery),
+        fit_figures(results, gallery),
+        more_sections(results, gallery),
+    )
+    # The leading model comes first, and so has the first claim on the page's room for figures.
+    models = sorted(results.models.values(), key=lambda one: (one.name == BASELINE, one.name != leading))
+    return render(
+        "report.html",
+        results=results,
+        audit=results.audit,
+        overview=results.overview,
+        split_names=SPLIT_NAMES,
+        answer=wording.answer(results),
+        leading=leading,
+        folded=[one.name for one in models if one.summary.sweep and one not in results.featured],
+        split=wording.describe_split(results),
+        data_pictures=[one for one in of_data if one],
+        description=tables.description_grid(results),
+        scores=tables.score_grids(results),
+        comparisons=tables.comparison_grid(results),
+        score_chart=chart,
+        fit_pictures=fits,
+        sections=sections,
+        models=[_model_view(results, model, gallery) for model in models],
+        new_predictions={
+            name: tables.new_prediction_grid(results, name, leading) for name in results.overview.predict
+        },
+    )

@@ -1,0 +1,1 @@
+"""Where each file lives, its typed record, and reading and writing it."""

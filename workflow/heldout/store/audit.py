@@ -1,0 +1,101 @@
+"""audit.json and manifest.json."""
+
+from typing import Literal
+
+from heldout.store.clean import Reading, Rows, SourceRecord
+from heldout.store.record import FORMAT, Record
+
+Severity = Literal["pass", "note", "warn", "fail"]
+SEVERITIES: tuple[Severity, ...] = ("pass", "note", "warn", "fail")
+
+
+class FindingRecord(Record):
+    check: str
+    severity: Severity
+    model: str | None
+    message: str
+
+    @property
+    def is_raised(self) -> bool:
+        return self.severity in ("warn", "fail")
+
+
+class ClaimRecord(Record):
+    what: str
+    published: float
+    tolerance: float
+    citation: str
+    reproduced: int | float | None
+    status: Literal["reproduced", "differs", "not checked"]
+    reason: str
+
+
+class WantedFile(Record):
+    name: str
+    urls: list[str]
+
+
+class Replaced(Record):
+    """A dataset that falls back to this one, with the files that would let it be built."""
+
+    dataset: str
+    folder: str
+    files: list[WantedFile]
+
+
+class HashedFile(Record):
+    path: str
+    sha256: str
+
+
+class GitState(Record):
+    commit: str
+    modified: bool
+
+
+class Software(Record):
+    code: dict[str, str]
+    """The hash of each stage's."""
+    libraries: dict[str, str]
+
+
+class Provenance(Software):
+    heldout: str
+    sources: list[SourceRecord]
+    dataset_files: dict[str, str]
+    clean_table: HashedFile
+    clean_files: dict[str, str]
+    seeds: dict[str, int]
+    git: dict[str, GitState | None]
+    reading: Reading
+
+
+class Audit(Record):
+    format: int = FORMAT
+    dataset: str
+    digest: str
+    data: Literal["real", "sample", "simulated"]
+    stands_in_for: list[Replaced]
+    verdict: Severity
+    provenance: Provenance
+    rows: Rows
+    findings: list[FindingRecord]
+    claims: list[ClaimRecord]
+
+
+class Manifest(Record):
+    format: int = FORMAT
+    digest: str
+    code: str
+    libraries: dict[str, str]
+    answer: str = ""
+    """With the verdict, for the terminal, which reads no table."""
+    verdict: str = ""
+    files: dict[str, str]
+
+
+class PageRecord(Record):
+    """Of the index or the lessons."""
+
+    digest: str
+    sha256: str

@@ -1,0 +1,81 @@
+"""data/clean/<dataset>.json: how the clean table was made."""
+
+from typing import Literal
+
+from heldout.store.record import FORMAT, Record, if_given
+
+LedgerKind = Literal["reader", "excluded", "copies", "missing", "weight", "look-ahead"]
+
+
+class Pin(Record):
+    """A checksum of the dataset file, by its key there."""
+
+    key: str
+    value: str
+
+
+class SourceRecord(Record):
+    name: str
+    origin: str
+    url: str | None = None
+    sha256: str
+    verified: bool
+    pin: Pin | None = None
+
+
+class LedgerLine(Record):
+    reason: str
+    count: int
+    kind: LedgerKind
+    where: str | None = if_given()
+    column: str | None = if_given()
+    models: list[str] | None = if_given()
+    """Those that need the column."""
+
+
+class Rows(Record):
+    raw: int
+    dropped: list[LedgerLine]
+    train: int
+    test: int
+
+
+class LookAhead(Record):
+    clock: str
+    seconds: float
+
+
+class ReadingNote(Record):
+    column: str | None
+    note: str
+
+
+class Reading(Record):
+    detected: dict[str, str]
+    notes: list[ReadingNote]
+    unreadable: dict[str, str]
+
+
+class Cleaning(Record):
+    """What cleaning finds out, before anything is written."""
+
+    origin: str
+    columns: dict[str, str]
+    """The type of each."""
+    used: list[str]
+    rows: Rows
+    raw_classes: dict[str, int]
+    gaps: dict[str, int]
+    filled: dict[str, int]
+    look_ahead: LookAhead | None
+    reading: Reading
+
+
+class CleanRecord(Cleaning):
+    format: int = FORMAT
+    digest: str
+    sources: list[SourceRecord]
+    sha256: str
+    counted_words: list[str]
+    beside: dict[str, str]
+    """The hashes of the other files that go with the table."""

@@ -1,0 +1,36 @@
+"""Result tables as CSV, with full precision, and with text that no spreadsheet will run."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+
+from heldout.store.files import atomic
+
+# What a spreadsheet takes for a formula, unless it is a plain number. A leading ' marks it as text.
+FORMULA = r"(?s)'*(?:[=@\t\r].*|[+-].+)"
+NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+
+
+def _as_text(cells: pd.Series) -> pd.Series:
+    text = cells.astype("str")
+    return text.mask(text.str.fullmatch(FORMULA) & ~text.str.fullmatch(NUMBER), "'" + text)
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    safe = table.assign(**{name: _as_text(cells) for name, cells in table.items() if cells.dtype.kind == "O"})
+    with atomic(path) as partial:
+        header = _as_text(pd.Series(table.columns)).tolist()
+        safe.to_csv(partial, index=False, header=header, lineterminator="\n", encoding="utf-8")
+
+
+def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
+    """The inverse of write_csv. The `text` columns stay text, with "" where they are empty."""
+    names = pd.read_csv(path, nrows=0).columns
+    labels = [name for name in names if name in set(text)]
+    gaps = {name: [""] for name in names if name not in labels}
+    table = pd.read_csv(path, dtype=dict.fromkeys(labels, "str"), keep_default_na=False, na_values=gaps)
+    for name in labels:
+        cells = table[name].fillna("")
+        table[name] = cells.mask(cells.str.fullmatch(f"'{FORMULA.removeprefix('(?s)')}"), cells.str[1:])
+    return table.astype(dict.fromkeys(gaps, float)) if table.empty else table

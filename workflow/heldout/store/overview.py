@@ -1,0 +1,107 @@
+"""overview.json: what the pages show of the data. Its layout is internal."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from heldout.store.record import FORMAT, Record, if_given
+
+
+class ColumnAbout(Record):
+    label: str = ""
+    unit: str = ""
+    type: str = ""
+
+
+class SplitAbout(Record):
+    by: str
+    column: str | None
+    test_from: str | None
+    test: float
+    seed: int
+
+
+class Folds(Record):
+    folds: int
+    seed: int
+
+
+class Periods(Record):
+    """The first and the last time of each split."""
+
+    column: str
+    train: list[str] | None = if_given()
+    test: list[str] | None = if_given()
+
+
+class ModelAbout(Record):
+    name: str
+    group: str
+    description: str
+
+
+class Unscored(Record):
+    """Of one held-out split: its rows, how many are left out, and each model's part in that."""
+
+    rows: int
+    left_out: int
+    by_model: dict[str, int]
+
+
+class Resampling(Record):
+    units: str | None = if_given()
+    count: int | None = if_given()
+    replicates: int | None = if_given()
+    seed: int | None = if_given()
+
+
+class Pairs(Record):
+    columns: list[str]
+    components_of: Literal["columns", "words"] | None
+    rows: int
+    sampled: bool
+    stored: list[str] = []
+    """Every column of sample.parquet, by its name in the dataset."""
+
+
+class Images(Record):
+    columns: list[str]
+    width: int
+    examples: dict[str, list[str]]
+
+
+class TellingWord(Record):
+    word: str
+    label: str = Field(validation_alias="class", serialization_alias="class")
+    rows_of_class: int
+    other_rows: int
+    class_size: int
+    other_size: int
+
+
+class Overview(Record):
+    format: int = FORMAT
+    title: str
+    description: str
+    credit: str
+    terms: str
+    response: str
+    has_classes: bool
+    has_process: bool = False
+    """Whether there is a truth.json."""
+    columns: dict[str, ColumnAbout]
+    split: SplitAbout
+    cross_validation: Folds | None
+    periods: Periods | None
+    models: list[ModelAbout]
+    held_out: str | None
+    best: str | None
+    best_by: str | None
+    unscored: dict[str, Unscored]
+    bootstrap: Resampling
+    irreducible: float | None
+    costs: dict[str, dict[str, float]]
+    predict: list[str]
+    pairs: Pairs
+    images: Images | None
+    words: list[TellingWord]

@@ -1,0 +1,63 @@
+"""Reading a dataset's result files."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+import pandas as pd
+import pyarrow.parquet as pq
+
+from heldout.store.csv_files import read_csv
+from heldout.store.summary import Summary
+from heldout.store.tables import read_parquet
+
+TEXT_COLUMNS = (
+    *("model", "against", "other", "split", "metric", "verdict", "note"),
+    *("term", "whole_term", "class", "event", "test"),
+    *("effect", "x_level", "by", "column", "level"),
+)
+
+
+def read_result(path: Path, also_text: Iterable[str] = ()) -> pd.DataFrame:
+    return read_csv(path, (*TEXT_COLUMNS, *also_text))
+
+
+def probability_column(label: str) -> str:
+    return f"probability[{label}]"
+
+
+class ModelFiles:
+    def __init__(self, results: Path, name: str) -> None:
+        self.name = name
+        self.folder = results / "models" / name
+        self.summary = Summary.read(self.folder / "summary.json")
+
+    @property
+    def is_fitted(self) -> bool:
+        """Neither a column of predictions nor a fit that failed."""
+        return bool(self.summary.converged and self.summary.formula)
+
+    def table(self, name: str) -> pd.DataFrame:
+        return read_result(self.folder / f"{name}.csv", ["x"] if name == "effects" else [])
+
+    def wrote(self, file: str) -> bool:
+        """Whether it should have that file. One that it wrote and that has gone is an error to read."""
+        return file in self.summary.files
+
+    def has_predictions(self, split: str) -> bool:
+        return split != "cv" or self.wrote("cv_predictions.parquet")
+
+    def predictions(self, split: str, columns: Iterable[str], most: int | None = None) -> pd.DataFrame:
+        """Those of `columns` that there are; "probability" stands for every class's. `most` thins evenly."""
+        path = self.folder / ("cv_predictions.parquet" if split == "cv" else "predictions.parquet")
+        wanted = {"row", *columns}
+        names = [name for name in pq.read_schema(path).names if name.partition("[")[0] in wanted]
+        parts: list[pd.DataFrame] = []
+        with pq.ParquetFile(path) as file:
+            in_split = (read_parquet(path, ["split"]).split == split).to_numpy()
+            stride, start = 1 + (int(in_split.sum()) - 1) // most if most and in_split.any() else 1, 0
+            for group in range(file.num_row_groups):
+                rows = in_split[start : (start := start + file.metadata.row_group(group).num_rows)]
+                if rows.any() or not parts:
+                    part = file.read_row_group(group, names).to_pandas(ignore_metadata=True)
+                    parts.append(part[rows].iloc[::stride].copy())
+        return pd.concat(parts, ignore_index=True)

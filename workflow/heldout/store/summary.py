@@ -1,0 +1,150 @@
+"""summary.json: a model in one record."""
+
+from typing import Any, Literal
+
+from pydantic import model_validator
+
+from heldout.store.record import FORMAT, Record, if_given
+
+
+class StrengthSearch(Record):
+    candidates: list[float]
+    deviances: list[float | None]
+    folds: int
+    seed: int
+
+
+class Penalty(Record):
+    standardize: bool
+    strength: float
+    cross_validation: StrengthSearch | None = if_given()
+
+
+class Diagnostics(Record):
+    """The measurements that the audit judges."""
+
+    variance_inflation: dict[str, float | None] | None = if_given()
+    pearson_dispersion: float | None = if_given()
+    largest_cooks_distance: float | None = if_given()
+    condition_number: float | None = if_given()
+    """Of the design as the user wrote it, in its units."""
+    most_influential: str | None = if_given()
+
+
+class FitSummary(Record):
+    """What an estimator knows of its fit."""
+
+    n: int
+    estimator: str | None = None
+    """What made the estimates."""
+    covariance_by: str | None = None
+    """What made the standard errors; None where there are none."""
+    exact_fit: bool = False
+    separation: bool = False
+    ridge: Penalty | None = None
+    log_likelihood: float | None = None
+    aic: float | None = None
+    deviance: float | None = None
+    rank: int | None = None
+    df_residual: int | None = None
+    dispersion: float | None = None
+    r2: float | None = None
+    adjusted_r2: float | None = None
+    df_tests: float | None = None
+    """None for z tests."""
+    clusters: int | None = None
+    diagnostics: Diagnostics = Diagnostics.model_construct()
+
+
+class ErrorsRecord(Record):
+    kind: str
+    column: str | None = if_given()
+    lags: int | None = if_given()
+
+
+class TermShape(Record):
+    """What a page needs to put a term into words."""
+
+    term: str
+    kind: str
+    columns: list[str]
+    width: int
+
+
+class Reference(Record):
+    """A level that has no column of its own, since the others are measured from it."""
+
+    whole_term: str
+    term: str
+
+
+class FinalFit(Record):
+    converged: bool
+    reason: str | None = if_given()
+    n: int | None = if_given()
+    references: list[Reference] = []
+
+
+class Meaning(Record):
+    """What the family and its link make of the numbers, so that no page or check need know either."""
+
+    effect: Literal["difference", "ratio", "odds ratio", "other"] = "difference"
+    ratio_name: str | None = None
+    is_per_class: bool = False
+    loss: str | None = None
+    own_errors: str | None = None
+    """Where the family brings robust standard errors of its own: whose they are."""
+    wider_family: str | None = None
+
+
+class Summary(FitSummary):
+    format: int = FORMAT
+    family: str | None
+    formula: str | None
+    """None for a column of predictions."""
+    response: str
+    roles: dict[str, str]
+    errors: ErrorsRecord
+    sweep: dict[str, int | float]
+    n_total: int
+    converged: bool = True
+    reason: str | None = if_given()
+    link: str | None = None
+    centre: str = "mean"
+    meaning: Meaning = Meaning.model_construct()
+    discrete: bool = False
+    classes: list[str] = []
+    event: str | None = None
+    columns: int = 0
+    predictors: list[str] = []
+    categories: list[str] = []
+    terms: list[TermShape] = []
+    references: list[Reference] = []
+    aliased: list[str] = []
+    separated: list[str] = []
+    dispersion_ml: float | None = None
+    final_fit: FinalFit | None = None
+    cv_failure: str | None = None
+    files: list[str] = []
+    """Those in the model's folder that were written with it."""
+    digest: str = ""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_first_release(cls, keys: Any) -> Any:
+        """It left the meaning to be told from the names of the family and the link."""
+        if not isinstance(keys, dict) or "meaning" in keys or not keys.get("link"):
+            return keys
+        meaning = Meaning(
+            effect=FIRST_RELEASE_EFFECTS[keys["link"]],
+            is_per_class=keys["family"] == "categorical",
+            own_errors="QuantReg" if keys["family"] == "laplace" else None,
+        )
+        return {**keys, "meaning": meaning}
+
+    @property
+    def has_final_fit(self) -> bool:
+        return self.final_fit is not None and self.final_fit.converged
+
+
+FIRST_RELEASE_EFFECTS: dict[str, Any] = {"identity": "difference", "log": "ratio", "logit": "odds ratio"}

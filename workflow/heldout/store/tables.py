@@ -1,0 +1,138 @@
+"""The clean table, in memory and in Parquet."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from heldout import paths
+from heldout.language.values import Mask
+from heldout.store.clean import CleanRecord
+from heldout.store.files import atomic
+
+if TYPE_CHECKING:
+    from heldout.store.words import WordCounts
+
+ROW, SPLIT, LINE = "row", "split", "source_line"
+SPLITS = ("train", "test")
+ROW_GROUP = 1 << 18
+
+
+def _escapes(column: str, names: Iterable[str]) -> list[str]:
+    pattern = re.compile(rf"{column}( \(source\))*")
+    return sorted(filter(pattern.fullmatch, names), key=len)
+
+
+def stored_name(column: str, stored: Iterable[str]) -> str:
+    """A column of the user's that has one of our three names is stored under a longer one than any other."""
+    return max(_escapes(column, stored), key=len, default=column) if column in (ROW, SPLIT, LINE) else column
+
+
+@dataclass(frozen=True)
+class Table:
+    frame: pd.DataFrame
+    row: NDArray[np.integer]
+    """Each row's place among the source's rows, from 1."""
+    is_test: Mask
+    line: NDArray[np.integer] | None = None
+    origin: str = "the data"
+    words: dict[str, "WordCounts"] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame, origin: str = "the data") -> "Table":
+        return cls(frame, np.arange(1, len(frame) + 1), np.zeros(len(frame), bool), origin=origin)
+
+    def __len__(self) -> int:
+        return len(self.row)
+
+    def take(self, rows: NDArray[Any]) -> "Table":
+        """By a mask or by positions. Consecutive rows are a view, which matters for large tables."""
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        is_run = len(positions) > 0 and bool((np.diff(positions) == 1).all())
+        chosen = slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions
+        return Table(
+            self.frame.iloc[chosen].reset_index(drop=True),
+            self.row[chosen],
+            self.is_test[chosen],
+            None if self.line is None else self.line[chosen],
+            self.origin,
+            {name: words.take(positions) for name, words in self.words.items()},
+        )
+
+    def locate(self, rows: Mask) -> str:
+        """Where the first of these rows is in the user's file, and how many follow."""
+        first, others = int(np.argmax(rows)), int(rows.sum()) - 1
+        place = f"row {self.row[first]}" if self.line is None else f"line {self.line[first]}"
+        return f"{self.origin}, {place}" + (f", and {others:,} more" if others else "")
+
+    @property
+    def split(self) -> pd.Categorical:
+        return pd.Categorical.from_codes(self.is_test.astype(np.int8), SPLITS)
+
+
+def write_table(path: Path, table: Table, split_column: str | None = None) -> None:
+    frame = table.frame
+    if split_column == SPLIT and _escapes(SPLIT, frame.columns) == [SPLIT]:
+        frame = frame.drop(columns=SPLIT)
+    clashing = [name for name in (ROW, SPLIT, LINE) if name in frame]
+    frame = frame.rename(columns={name: f"{_escapes(name, frame.columns)[-1]} (source)" for name in clashing})
+    own = {ROW: table.row, SPLIT: table.split} | ({} if table.line is None else {LINE: table.line})
+    write_parquet(path, [pd.concat([frame, pd.DataFrame(own, index=frame.index, copy=False)], axis=1)])
+
+
+def write_parquet(path: Path, parts: Iterable[pd.DataFrame]) -> None:
+    """Frames with the same columns, one after another, without a second copy of all of them."""
+    with atomic(path) as partial:
+        writer = None
+        for part in parts:
+            for start in range(0, max(len(part), 1), ROW_GROUP):
+                chunk = pa.Table.from_pandas(part.iloc[start : start + ROW_GROUP], preserve_index=False)
+                if writer is None:
+                    repeats = [one.name for one in chunk.schema if not pa.types.is_floating(one.type)]
+                    writer = pq.ParquetWriter(partial, chunk.schema, use_dictionary=repeats)
+                writer.write_table(chunk)
+        assert writer is not None, "there is always a first part, if only an empty one"
+        writer.close()
+
+
+def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
+    """Column by column when the table is long, so that the peak stays near the size of the result."""
+    names = list(columns)
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        if file.metadata.num_rows <= ROW_GROUP:
+            return file.read(names).to_pandas(ignore_metadata=True)
+        content = {}
+        for name in names:
+            content[name] = file.read([name]).column(0).to_pandas()
+            pa.default_memory_pool().release_unused()
+        return pd.DataFrame(content, copy=False)
+
+
+def read_table(path: Path, columns: Iterable[str], origin: str = "the data") -> Table:
+    stored = pq.read_schema(path).names
+    names = {name: stored_name(name, stored) for name in columns}
+    own = [name for name in (ROW, SPLIT, LINE) if name in stored]
+    content = read_parquet(path, dict.fromkeys([*names.values(), *own]))
+    frame = content[list(names.values())].set_axis(list(names), axis=1)
+    line = content[LINE].to_numpy() if LINE in own else None
+    return Table(frame, content[ROW].to_numpy(), (content[SPLIT] == "test").to_numpy(), line, origin)
+
+
+def load_clean(dataset: str, record: CleanRecord, columns: Iterable[str]) -> Table:
+    """The named columns of a dataset's clean table. Text comes as word counts alone."""
+    names = list(dict.fromkeys(columns))
+    counted = [name for name in names if name in record.counted_words]
+    plain = [name for name in names if name not in counted or record.columns[name] != "text"]
+    table = read_table(paths.clean_table(dataset), plain, record.origin)
+    if counted:
+        from heldout.store.words import load_words  # scipy is slow to import, and few tables hold text
+
+        table.words.update({name: load_words(paths.clean_words(dataset), name) for name in counted})
+    return table

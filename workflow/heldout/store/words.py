@@ -1,0 +1,65 @@
+"""Word counts of a text column. Counting learns nothing, so it is done once for all models and folds."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+from scipy import sparse
+
+from heldout.store.files import atomic
+
+# A word is a run of two or more letters, digits or underscores, in lower case.
+_SEPARATORS = r"[^\p{L}\p{N}_]+"
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    counts: sparse.csr_array
+    vocabulary: pd.Index
+    """Sorted, so that a tie between words never depends on the order of the rows."""
+
+    def take(self, rows: NDArray[np.intp]) -> "WordCounts":
+        return WordCounts(self.counts[rows], self.vocabulary)
+
+
+def _occurrences(lists: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
+    """How often each distinct string (in columns) is in each list, and those strings."""
+    encoded = pc.dictionary_encode(lists.flatten())
+    columns, starts = (one.to_numpy().astype(np.int32) for one in (encoded.indices, lists.offsets))
+    shape = (len(lists), len(encoded.dictionary))
+    return sparse.csr_array((np.ones(len(columns), np.int32), columns, starts), shape), encoded.dictionary
+
+
+def count_words(column: pd.Series) -> WordCounts:
+    texts = pa.chunked_array(pa.array(column.astype("str").fillna(""), pa.large_string())).combine_chunks()
+    # Splitting at spaces is ten times faster than the pattern, which then sees each distinct piece once.
+    pieces_in_text, pieces = _occurrences(pc.ascii_split_whitespace(texts))
+    words_in_piece, words = _occurrences(pc.split_pattern_regex(pc.utf8_lower(pieces), _SEPARATORS))
+    order = pc.sort_indices(words).to_numpy().astype(np.intp)
+    order = order[pc.utf8_length(words).to_numpy()[order] > 1]
+    counts = pieces_in_text @ words_in_piece[:, order]
+    counts.sort_indices()
+    return WordCounts(counts, pd.Index(words.take(order), dtype="str"))
+
+
+def save_words(path: Path, words: dict[str, WordCounts]) -> None:
+    arrays: dict[str, Any] = {}
+    for column, one in words.items():
+        arrays |= {f"{part} {column}": getattr(one.counts, part) for part in ("data", "indices", "indptr")}
+        arrays[f"vocabulary {column}"] = np.frombuffer(" ".join(one.vocabulary).encode(), np.uint8)
+    with atomic(path) as partial, partial.open("wb") as file:
+        np.savez(file, **arrays)
+
+
+def load_words(path: Path, column: str) -> WordCounts:
+    with np.load(path) as stored:
+        vocabulary = pd.Index(stored[f"vocabulary {column}"].tobytes().decode().split(), dtype="str")
+        data, indices, indptr = (stored[f"{part} {column}"] for part in ("data", "indices", "indptr"))
+    return WordCounts(
+        sparse.csr_array((data, indices, indptr), (len(indptr) - 1, len(vocabulary))), vocabulary
+    )
