@@ -42,11 +42,10 @@ def _telling_sum(numbers: pd.DataFrame, response: pd.Series) -> tuple[list[str],
 
 def _tells_alone(column: pd.Series, response: pd.Series) -> bool:
     if kind_of(response) == "number":
-        within = response - response.groupby(as_labels(column), observed=True).transform("mean")
-        few = column.nunique() * ROWS_A_PARAMETER <= len(column)
-        return (
-            kind_of(column) == "category" and few and bool(within.var() <= (1 - EXPLAINED) * response.var())
-        )
+        if kind_of(column) != "category" or column.nunique() * ROWS_A_PARAMETER > len(column):
+            return False
+        within = response - response.groupby(column, observed=True).transform("mean")
+        return bool(within.var() <= (1 - EXPLAINED) * response.var())
     allowed = (1 - CLASSES_EXPLAINED) * (len(response) - response.value_counts().max())
     if column.nunique() * ROWS_A_PARAMETER <= len(column):
         counts = response.groupby([as_labels(column), response], observed=True).size()

@@ -173,9 +173,12 @@ def description_grid(results: DatasetResults) -> Grid:
     table = read_result(results.folder / "description.csv")
     splits = list(dict.fromkeys(table.split))
     rows = []
-    for (column, level), part in table.groupby(["column", "level"], sort=False):
+    by_line: dict[tuple[str, str], list[Any]] = {}
+    for row in table.itertuples():
+        by_line.setdefault((row.column, row.level), []).append(row)
+    for (column, level), part in by_line.items():
         cells = []
-        for row in part.itertuples():
+        for row in part:
             if level:
                 cells.append(f"{row.n:,} ({row.share:.1%})")
             elif pd.isna(row.mean):
@@ -185,7 +188,7 @@ def description_grid(results: DatasetResults) -> Grid:
                 cells.append(
                     f"{number(row.mean)} ± {number(row.sd)}\n{row.min:,.6g} to {row.max:,.6g}{filled}"
                 )
-        gaps = "" if level else f"{part.missing_in_source.iloc[0]:,.0f}"
+        gaps = "" if level else f"{part[0].missing_in_source:,.0f}"
         rows.append(
             [f"{results.label(column)} = {level}" if level else results.axis_label(column), *cells, gaps]
         )
