@@ -12,9 +12,9 @@ from heldout.planning.code import code_files
 from studies import ROOT
 
 LAYERS = [
-    *("errors", "paths", "blocks", "language", "config", "store", "sources", "readers", "prepare"),
+    *("errors", "paths", "client", "blocks", "language", "config", "store", "sources", "readers", "prepare"),
     *("design", "families", "estimators", "inference", "refit", "scoring", "audit", "overview"),
-    *("report", "lessons", "planning", "jobs", "commands", "cli", "__main__"),
+    *("report", "lessons", "planning", "jobs", "commands", "cli", "worker", "__main__"),
 ]
 MODULES = {
     path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")

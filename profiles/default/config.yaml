@@ -2,7 +2,6 @@
 keep-going: true
 # A job that was killed is simply run again.
 rerun-incomplete: true
-# Each result records a digest of its data, settings and code, and the plan compares those, so Snakemake
-# need not compare dates or params. Remove the next line if you add rules of your own.
-rerun-triggers: [code]
 scheduler: greedy
+# Local jobs need no limit on their rate, and its timer would hold up the end of every run for a second.
+max-jobs-per-timespan: 100/0s

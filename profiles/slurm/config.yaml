@@ -11,5 +11,4 @@ groups: [assess_dataset=finish, work_out_truth=finish, report_dataset=finish]
 # This profile takes the place of profiles/default, so it repeats that one's settings.
 keep-going: true
 rerun-incomplete: true
-rerun-triggers: [code]
 scheduler: greedy

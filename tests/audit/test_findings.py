@@ -126,7 +126,7 @@ def test_a_fit_that_fails_is_a_finding_and_not_an_error(study, monkeypatch):
     def give_up(*_):
         raise FitError("it went round in circles")
 
-    monkeypatch.setattr("heldout.estimators.with_statsmodels.least_absolute", give_up)
+    monkeypatch.setattr("heldout.estimators.least_absolute._optimise", give_up)
     models = {"good": {"formula": "y ~ x"}, "bad": {"formula": "y ~ x", "family": "laplace"}}
     results = study.write(D, models=models).run(until="report")
     assert "round in circles" in results.findings("convergence", ["fail"])[0]

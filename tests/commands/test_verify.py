@@ -102,12 +102,19 @@ def test_a_clean_record_with_other_counts(complaint):
     assert f"{path}: altered" in complaint()
 
 
-def test_unexpected_files(complaint):
+def test_a_users_files_pass_and_the_results_of_a_removed_dataset_do_not(heldout, complaint):
     (RESULTS / "models/m/better.csv").touch()
-    Path("results/old").mkdir()
-    text = complaint()
-    assert "results/case/models/m/better.csv: unexpected" in text
-    assert "results/old: unexpected" in text
+    Path("results/paper").mkdir()
+    assert heldout("verify").status == 0
+    shutil.copytree(RESULTS, "results/old")
+    assert "results/old: unexpected" in complaint()
+
+
+def test_a_fit_from_other_inputs_with_a_manifest_to_match(complaint):
+    path = RESULTS / "models/m/summary.json"
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"digest": "other"}))
+    cover_up("models/m/summary.json")
+    assert f"{path}: not made from the same data" in complaint()
 
 
 def test_an_edited_dataset_file(complaint):

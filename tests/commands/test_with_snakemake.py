@@ -105,10 +105,8 @@ def parent(study):
 
 def test_a_dry_run_as_a_module(parent):
     planned = shell("snakemake -n heldout_all own 2>&1", parent)
-    assert all(
-        rule in planned
-        for rule in ("heldout_probe", "heldout_fit_sweep", "heldout_report_dataset", "rule own")
-    )
+    for rule in ("heldout_probe", "heldout_fit_sweep", "heldout_report_dataset", "rule own"):
+        assert rule in planned
     assert not (parent / "results").exists()
 
 

@@ -25,7 +25,7 @@ def load(study, text, **others):
         (GOOD + "  n: {formula: y ~ z, famly: poisson}", ["models > n", '"famly"', '"family"']),
         (
             GOOD + "  n: {formula: y ~ z, family: poison}",
-            ["models > n > family", "'negative_binomial'", "'poison'"],
+            ["models > n > family", "negative_binomial", '"poison"'],
         ),
         (GOOD + "  n: {formula: y ~ z, errors: {kind: hac, lag: 2}}", ["errors", "kind, column, lags"]),
         (GOOD + "  m: {formula: y ~ z}", ["line 4", 'repeated key "m"']),

@@ -4,7 +4,7 @@ import pytest
 from ruamel.yaml import YAML
 
 from heldout.errors import HeldoutError
-from heldout.report import teaching
+from heldout.lessons.sections import sections
 from heldout.report.gallery import Gallery
 from heldout.report.results import DatasetResults
 from studies import ROOT, SHARED, needs_shared
@@ -26,7 +26,7 @@ def shipped(name):
 
 
 def sections_of(results):
-    found = teaching.sections(DatasetResults(results.folder.name), Gallery(results.folder / "figures"))
+    found = sections(DatasetResults(results.folder.name), Gallery(results.folder / "figures"))
     return {one.anchor: " ".join(re.sub(r"<[^>]+>", " ", one.body).split()) for one in found}
 
 

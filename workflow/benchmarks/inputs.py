@@ -16,6 +16,7 @@ from ruamel.yaml import YAML
 ROOT = Path(__file__).resolve().parents[2]
 BIKE_NAMES = {"mnth": "month", "hr": "hour", "weathersit": "weather", "hum": "humidity", "cnt": "count"}
 JITTER = 0.01
+SMALL_FORMULAS = ("cnt ~ temp + hum + C(season)", "cnt ~ temp * hum + C(season)")
 
 
 def write_dataset(folder: Path, name: str, **keys: Any) -> None:
@@ -60,12 +61,12 @@ def ridge_datasets(folder: Path) -> None:
 
 def small_table(folder: Path, mirror: Path) -> None:
     folder.mkdir(parents=True)
-    pd.read_csv(mirror / "bikes" / "hour.csv").sample(500, random_state=0).to_csv(
+    pd.read_csv(mirror / "bikes" / "hour.csv").sample(200, random_state=0).to_csv(
         folder / "sampled.csv", index=False
     )
     models = {
         "simple": {"formula": "cnt ~ temp"},
-        "full": {"formula": "cnt ~ temp + hum + C(season)", "family": "poisson"},
+        "full": {"formula": SMALL_FORMULAS[0], "family": "poisson"},
     }
     write_dataset(folder, "small", source={"path": "sampled.csv"}, models=models)
 

@@ -103,10 +103,10 @@ def released_workflow(folder: Path) -> list[str]:
     return [*SNAKEMAKE, "-s", str(folder / "Snakefile")]
 
 
-def from_nothing(folder: Path, dataset: str, workflow: list[str] = WORKFLOW) -> Measured:
+def from_nothing(folder: Path, command: list[str]) -> Measured:
     for made in ("results", "data", ".snakemake", ".heldout"):
         shutil.rmtree(folder / made, ignore_errors=True)
-    return execute([*workflow, f"results/{dataset}/report.html"], folder)
+    return execute(command, folder)
 
 
 def poisson(folder: Path, mirror: Path, repeats: int, rows: int = MILLION) -> None:
@@ -122,7 +122,10 @@ def scaling(folder: Path, mirror: Path, repeats: int) -> None:
     folders = {f"{rows:,} rows": folder / str(rows) for rows in (MILLION, 10 * MILLION)}
     for place in folders.values():
         inputs.resampled_bikes(place, mirror, int(place.name))
-    runs = {name: partial(from_nothing, place, "split") for name, place in folders.items()}
+    runs = {
+        name: partial(from_nothing, place, [*WORKFLOW, "results/split/report.html"])
+        for name, place in folders.items()
+    }
     in_turn("The whole workflow, from CSV to report", runs, repeats)
 
 
@@ -153,9 +156,22 @@ def spam(folder: Path, _mirror: Path, repeats: int) -> None:
     require_agreement(in_turn("Enron, from messages to a ridge model", runs, repeats), 1e-3)
 
 
+def after_an_edit(folder: Path, workflow: list[str]) -> Measured:
+    file = folder / "config" / "datasets" / "small.yaml"
+    old, new = (
+        inputs.SMALL_FORMULAS if inputs.SMALL_FORMULAS[0] in file.read_text() else inputs.SMALL_FORMULAS[::-1]
+    )
+    file.write_text(file.read_text().replace(old, new))
+    return execute(workflow, folder)
+
+
 def small(folder: Path, mirror: Path, repeats: int) -> None:
-    inputs.small_table(folder, mirror)
-    in_turn("A small table with two models", {"heldout": partial(from_nothing, folder, "small")}, repeats)
+    workflows = {RELEASE: released_workflow(folder / "release"), "heldout": WORKFLOW}
+    for name in workflows:
+        inputs.small_table(folder / name, mirror)
+    for title, run in (("from nothing", from_nothing), ("after one model's edit", after_an_edit)):
+        runs = {name: partial(run, folder / name, workflow) for name, workflow in workflows.items()}
+        in_turn(f"200 rows and two models, {title}", runs, repeats)
 
 
 def shapes(folder: Path, _mirror: Path, repeats: int) -> None:
@@ -163,19 +179,19 @@ def shapes(folder: Path, _mirror: Path, repeats: int) -> None:
     for shape, place in places.items():
         inputs.shaped_table(place, shape)
     plain, release = next(iter(places)), released_workflow(folder / "release")
-    runs = {f"{RELEASE}: {plain}": partial(from_nothing, places[plain], "shape", release)}
-    runs |= {shape: partial(from_nothing, place, "shape") for shape, place in places.items()}
+    runs = {f"{RELEASE}: {plain}": partial(from_nothing, places[plain], release)}
+    runs |= {shape: partial(from_nothing, place, WORKFLOW) for shape, place in places.items()}
     in_turn("Wide tables, many classes and many levels", runs, repeats)
 
 
 def shipped(folder: Path, _mirror: Path, repeats: int) -> None:
-    for name, environment in (("stand-ins", {"HELDOUT_MIRROR": ""}), ("mirror", {})):
+    release = released_workflow(folder / "release")
+    shutil.copytree(folder / "release" / "config", folder / RELEASE / "config")
+    runs = {f"{RELEASE}: mirror": partial(execute, release, folder / RELEASE)}
+    for name, environment in (("mirror", {}), ("stand-ins", {"HELDOUT_MIRROR": ""})):
         inputs.shipped_datasets(folder / name)
-        in_turn(
-            "The default run, from nothing",
-            {name: partial(execute, WORKFLOW, folder / name, **environment)},
-            1,
-        )
+        runs[name] = partial(execute, WORKFLOW, folder / name, **environment)
+    in_turn("The default run, from nothing", runs, 1)
     (folder / "empty").mkdir()
     (folder / "empty" / "Snakefile").touch()
     runs = {
@@ -206,6 +222,7 @@ def main() -> None:
         parser.error(f"{mirror} has no {', '.join(missing)}. Run `make` first, or give MIRROR=DIR.")
     if not shutil.which("time"):
         parser.error("GNU time is needed to measure memory (the package `time`).")
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     os.environ.update(HELDOUT_MIRROR=str(mirror), HELDOUT_OFFLINE="1")
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
     for name in arguments.benchmarks or BENCHMARKS:

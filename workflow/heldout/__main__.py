@@ -1,5 +1,10 @@
 import sys
 
-from heldout.cli import main
+from heldout.client import run_in_worker
 
-sys.exit(main())
+status = run_in_worker(sys.argv[1:])
+if status is None:
+    from heldout.cli import main
+
+    status = main()
+sys.exit(status)

@@ -12,10 +12,14 @@ from heldout import __version__
 from heldout.errors import HeldoutError, require_posix
 
 
-def _run_stage(arguments: argparse.Namespace) -> int:
-    # BLAS stays on one thread, since its sums change with their number. Ours are in blocks.py.
+def use_one_blas_thread() -> None:
+    """Its sums change with their number. Our own threads are in blocks.py."""
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
+
+
+def _run_stage(arguments: argparse.Namespace) -> int:
+    use_one_blas_thread()
     os.environ["HELDOUT_THREADS"] = os.environ["OMP_NUM_THREADS"] = str(max(1, arguments.threads))
 
     from heldout.config.settings import load_settings

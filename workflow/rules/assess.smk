@@ -1,7 +1,14 @@
 rule assess_dataset:
-    """Score every model on the same rows, and audit the data, the fits and the scores."""
+    """Score every model on the same rows, and audit the data, the fits and the scores. The audit lists predictions/."""
     input:
-        lambda w: plan.inputs("assess", w.dataset),
+        table="data/clean/{dataset}.parquet",
+        record="data/clean/{dataset}.json",
+        summary=of_each_model("summary.json"),
+        predictions=of_each_model("predictions.parquet"),
+        coefficients=of_each_model("coefficients.csv"),
+        effects=of_each_model("effects.csv"),
+        dataset_files=lambda w: plan.dataset_files(w.dataset),
+        trigger=lambda w: plan.trigger("assess", w.dataset),
     output:
         scores=report(
             "results/{dataset}/scores.csv",
@@ -17,6 +24,10 @@ rule assess_dataset:
             subcategory="Results",
             labels={"result": "audit"},
         ),
+        comparisons="results/{dataset}/comparisons.csv",
+        description="results/{dataset}/description.csv",
+        overview="results/{dataset}/overview.json",
+        sample="results/{dataset}/sample.parquet",
     log:
         "logs/{dataset}/assess.log",
     conda:
@@ -24,7 +35,5 @@ rule assess_dataset:
     resources:
         mem_mb=lambda w: plan.memory("assess", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset),
-    params:
-        digest=lambda w: plan.digests.assess(w.dataset),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage assess {wildcards.dataset:q} --log {log:q}'

@@ -1,6 +1,16 @@
+def of_each_model(file):
+    return lambda w: [
+        f"results/{w.dataset}/models/{model}/{file}" for model in plan.models(w.dataset)
+    ]
+
+
 rule fit_model:
+    """The summary lists the files that only some models have, such as model.npz and refit.py."""
     input:
-        lambda w: plan.inputs("fit", w.dataset, w.model),
+        table="data/clean/{dataset}.parquet",
+        record="data/clean/{dataset}.json",
+        dataset_files=lambda w: plan.dataset_files(w.dataset),
+        trigger=lambda w: plan.trigger("fit", w.dataset, w.model),
     output:
         coefficients=report(
             "results/{dataset}/models/{model}/coefficients.csv",
@@ -10,6 +20,7 @@ rule fit_model:
             labels={"model": "{model}"},
         ),
         terms="results/{dataset}/models/{model}/terms.csv",
+        effects="results/{dataset}/models/{model}/effects.csv",
         summary="results/{dataset}/models/{model}/summary.json",
         predictions="results/{dataset}/models/{model}/predictions.parquet",
     log:
@@ -20,8 +31,6 @@ rule fit_model:
     resources:
         mem_mb=lambda w: plan.memory("fit", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset, w.model),
-    params:
-        digest=lambda w: plan.digests.fit(w.dataset, w.model),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage fit {wildcards.dataset:q} {wildcards.model:q}'
         " --threads {threads} --log {log:q}"
@@ -32,11 +41,25 @@ for name, sweep in plan.sweeps:
 
     rule:
         name:
-            plan.sweep_rule(name, sweep)
+            rule_name("fit_sweep", name, sweep)
         input:
-            lambda w, name=name, sweep=sweep: plan.inputs("fit", name, sweep),
+            table=f"data/clean/{name}.parquet",
+            record=f"data/clean/{name}.json",
+            dataset_files=plan.dataset_files(name),
+            trigger=lambda w, name=name, sweep=sweep: plan.trigger("fit", name, sweep),
         output:
-            plan.model_files(name, sweep),
+            expand(
+                "results/{dataset}/models/{model}/{file}",
+                dataset=name,
+                model=plan.models(name, sweep),
+                file=[
+                    "coefficients.csv",
+                    "terms.csv",
+                    "effects.csv",
+                    "summary.json",
+                    "predictions.parquet",
+                ],
+            ),
         log:
             f"logs/{name}/models/{sweep}.log",
         conda:
@@ -48,7 +71,6 @@ for name, sweep in plan.sweeps:
         params:
             dataset=name,
             sweep=sweep,
-            digest=lambda w, name=name, sweep=sweep: plan.digests.fit(name, sweep),
         shell:
             '"$HELDOUT_PYTHON" -P -m heldout stage fit {params.dataset:q} {params.sweep:q}'
             " --threads {threads} --log {log:q}"

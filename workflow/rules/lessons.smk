@@ -1,7 +1,11 @@
 rule work_out_truth:
     """For a simulated source: expected losses and learning curves, from the known process."""
     input:
-        lambda w: plan.inputs("truth", w.dataset),
+        table="data/clean/{dataset}.parquet",
+        record="data/clean/{dataset}.json",
+        summary=of_each_model("summary.json"),
+        dataset_files=lambda w: plan.dataset_files(w.dataset),
+        trigger=lambda w: plan.trigger("truth", w.dataset),
     output:
         "results/{dataset}/truth.json",
     log:
@@ -11,15 +15,14 @@ rule work_out_truth:
     resources:
         mem_mb=lambda w: plan.memory("truth", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset),
-    params:
-        digest=lambda w: plan.digests.truth(w.dataset),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage truth {wildcards.dataset:q} --log {log:q}'
 
 
 rule write_lessons:
     input:
-        *plan.page_inputs("lessons"),
+        *plan.reports,
+        trigger=lambda w: plan.page_trigger("lessons"),
     output:
         "results/lessons.html",
     log:
@@ -28,7 +31,6 @@ rule write_lessons:
     conda:
         ENVIRONMENT
     params:
-        digest=plan.index_digest,
-        options=plan.index_options,
+        options=index_options(plan.settings),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage lessons {params.options:q} --log {log:q}'

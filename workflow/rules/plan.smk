@@ -1,5 +1,6 @@
 # Finds the package, which need not be installed, and reads the dataset files.
 
+import re
 import sys
 from pathlib import Path
 
@@ -11,21 +12,21 @@ PACKAGE = (
 if str(PACKAGE.parent) not in sys.path:
     sys.path.insert(0, str(PACKAGE.parent))
 
-from heldout.errors import HeldoutError, require_posix
-from heldout.planning.plan import Plan
+from heldout.errors import HeldoutError
+from heldout.planning.plan import Plan, rule_name
+from heldout.planning.run import index_options
 
 ENVIRONMENT = str(WORKFLOW.parent / "environment.yml")
 
+# Each rule's `trigger` is an input that is newer than its outputs whenever they were not made from the data,
+# settings and code of now, or one of their files is missing. See planning/trigger.py.
 try:
-    require_posix()
-    plan = Plan(config, workflow, checkpoints)
+    plan = Plan(config, workflow, checkpoints, logger)
 except HeldoutError as error:
     raise WorkflowError(str(error)) from None
-plan.export()
-plan.take_terminal(logger)
 
 
 wildcard_constraints:
     source="[^/]+",
-    dataset="[^/]+",
+    dataset="|".join(map(re.escape, plan.catalogue.paths)),
     model="[^/]+",

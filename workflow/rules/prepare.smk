@@ -1,7 +1,9 @@
 rule prepare_table:
-    """Read, clean and split a dataset. Its data counts through the digest, by content and not by date."""
+    """Read, clean and split a dataset. The record lists any word counts and tables to predict."""
     input:
-        lambda w: plan.inputs("prepare", w.dataset),
+        tables=lambda w: plan.tables(w.dataset),
+        dataset_files=lambda w: plan.dataset_files(w.dataset),
+        trigger=lambda w: plan.trigger("prepare", w.dataset),
     output:
         table="data/clean/{dataset}.parquet",
         record="data/clean/{dataset}.json",
@@ -12,7 +14,5 @@ rule prepare_table:
     resources:
         mem_mb=lambda w: plan.memory("prepare", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset),
-    params:
-        digest=lambda w: plan.digests.prepare(w.dataset),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage prepare {wildcards.dataset:q} --log {log:q}'

@@ -1,6 +1,21 @@
 rule report_dataset:
+    """The manifest lists the figures whose names vary."""
     input:
-        lambda w: plan.inputs("report", w.dataset),
+        audit="results/{dataset}/audit.json",
+        scores="results/{dataset}/scores.csv",
+        comparisons="results/{dataset}/comparisons.csv",
+        description="results/{dataset}/description.csv",
+        overview="results/{dataset}/overview.json",
+        sample="results/{dataset}/sample.parquet",
+        summary=of_each_model("summary.json"),
+        coefficients=of_each_model("coefficients.csv"),
+        terms=of_each_model("terms.csv"),
+        effects=of_each_model("effects.csv"),
+        predictions=of_each_model("predictions.parquet"),
+        truth=lambda w: (
+            [f"results/{w.dataset}/truth.json"] if plan.has_process(w.dataset) else []
+        ),
+        trigger=lambda w: plan.trigger("report", w.dataset),
     output:
         page=report(
             "results/{dataset}/report.html",
@@ -16,6 +31,10 @@ rule report_dataset:
             subcategory="Results",
             labels={"result": "pairs plot"},
         ),
+        pairs_svg="results/{dataset}/figures/pairs.svg",
+        score_chart=multiext("results/{dataset}/figures/scores", ".png", ".svg"),
+        model_table=multiext("results/{dataset}/tables/models", ".tex", ".md"),
+        data_table=multiext("results/{dataset}/tables/description", ".tex", ".md"),
         manifest="results/{dataset}/manifest.json",
     log:
         "logs/{dataset}/report.log",
@@ -24,16 +43,15 @@ rule report_dataset:
     resources:
         mem_mb=lambda w: plan.memory("report", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset),
-    params:
-        digest=lambda w: plan.digests.report(w.dataset),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage report {wildcards.dataset:q} --log {log:q}'
 
 
 rule write_index:
     input:
-        *plan.page_inputs("index"),
+        *plan.reports,
         *plan.lessons,
+        trigger=lambda w: plan.page_trigger("index"),
     output:
         "results/index.html",
     log:
@@ -42,7 +60,6 @@ rule write_index:
     conda:
         ENVIRONMENT
     params:
-        digest=plan.index_digest,
-        options=plan.index_options,
+        options=index_options(plan.settings),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage index {params.options:q} --log {log:q}'

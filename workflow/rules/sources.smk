@@ -1,8 +1,10 @@
-# Downloads. The files themselves are no rule's output: Snakemake would delete one put there by hand.
+# Downloads. A file that is in data/raw/ is no rule's output, so that Snakemake can never delete it.
 
 
 checkpoint probe:
     """Try a download, and note whether the source was reachable. `-R probe` tries again."""
+    input:
+        trigger=lambda w: plan.probe_trigger(w.source),
     output:
         ".heldout/probes/{source}.txt",
     log:
@@ -10,14 +12,14 @@ checkpoint probe:
     localrule: True
     conda:
         ENVIRONMENT
-    params:
-        offline=plan.settings.offline,
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage probe {wildcards.source:q} --log {log:q}'
 
 
 checkpoint fetch_source:
     """Download a source, or fail."""
+    input:
+        trigger=lambda w: plan.fetch_trigger(w.source),
     output:
         ".heldout/fetched/{source}.txt",
     log:
@@ -27,3 +29,21 @@ checkpoint fetch_source:
         ENVIRONMENT
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage fetch {wildcards.source:q} --log {log:q}'
+
+
+for source, absent in plan.in_mirror.items():
+
+    rule:
+        name:
+            rule_name("copy_from_mirror", source)
+        output:
+            absent,
+        log:
+            f"logs/{source}/fetch.log",
+        localrule: True
+        conda:
+            ENVIRONMENT
+        params:
+            source=source,
+        shell:
+            '"$HELDOUT_PYTHON" -P -m heldout stage fetch {params.source:q} --log {log:q}'

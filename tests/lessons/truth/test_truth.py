@@ -168,7 +168,7 @@ def test_no_expected_loss_is_given_for_rows_that_no_longer_follow_the_process(
 ):
     truth, _ = truth_of(study, {"formula": formula}, dataset)
     assert reason in truth["unavailable"]
-    assert "models" not in truth
+    assert not truth["models"]
 
 
 def test_an_unknown_model_for_a_learning_curve_is_refused(study):

@@ -25,6 +25,7 @@ from heldout.config.usage import require_columns
 from heldout.design.learning import learn
 from heldout.errors import HeldoutError, located, suggest
 from heldout.families.response import Response, family_for, observe
+from heldout.planning.clashes import refuse_clashes
 from heldout.prepare.clean import clean
 from heldout.prepare.shaping import read_renamed, shape, source_hints
 from heldout.readers.raw import RawTable
@@ -188,6 +189,7 @@ def add(
     source = _specification(draft.keys).source
     file, draft.keys["title"] = _target(source, name)
     settings = load_settings({})
+    refuse_clashes({file.stem: _specification(draft.keys)})
     (found,) = source_files(file.stem, source, settings.mirror, settings.offline)
     if is_url:
         draft.keys["source"]["sha256"] = found.sha256

@@ -12,9 +12,11 @@ import pandas as pd
 
 from heldout import paths
 from heldout.commands.tables import differ, differing_cells
+from heldout.config.load import SUFFIXES
 from heldout.errors import HeldoutError
-from heldout.store.audit import Audit
+from heldout.store.audit import Audit, Manifest
 from heldout.store.clean import Rows
+from heldout.store.overview import Overview
 from heldout.store.results import read_result
 from heldout.store.summary import Summary
 
@@ -35,12 +37,19 @@ class Side:
 
     @cached_property
     def tables(self) -> list[str]:
-        files = [path for path in sorted(self.folder.rglob("*")) if path.suffix in (".csv", ".parquet")]
-        return [path.relative_to(self.folder).as_posix() for path in files]
+        """A user's own files are no part of the results."""
+        if (self.folder / "manifest.json").is_file():
+            names = list(Manifest.read(self.folder / "manifest.json").files)
+        else:
+            names = [path.relative_to(self.folder).as_posix() for path in self.folder.rglob("*")]
+        return sorted(name for name in names if name.endswith((".csv", ".parquet")))
 
     @cached_property
     def models(self) -> dict[str, str]:
-        files = sorted(self.folder.glob("models/*/summary.json"))
+        files = [
+            self.folder / "models" / one.name / "summary.json"
+            for one in Overview.read(self.folder / "overview.json").models
+        ]
         summaries = {path.parent.name: Summary.read(path) for path in files}
         return {
             name: f"{one.formula} ({one.family})" if one.formula else "a column of predictions"
@@ -223,8 +232,15 @@ def _compare(a: Side, b: Side, tolerance: float) -> list[str]:
     return lines
 
 
+def _holds_results(folder: Path) -> bool:
+    has_dataset_file = any(
+        (folder.parents[1] / paths.DATASETS / f"{folder.name}{end}").is_file() for end in SUFFIXES
+    )
+    return folder.is_dir() and (has_dataset_file or (folder / "audit.json").is_file())
+
+
 def _results(folder: Path) -> dict[str, Side]:
-    found = {one.name: Side(one) for one in sorted((folder / paths.RESULTS).glob("*")) if one.is_dir()}
+    found = {one.name: Side(one) for one in sorted((folder / paths.RESULTS).glob("*")) if _holds_results(one)}
     if not any((side.folder / "audit.json").is_file() for side in found.values()):
         raise HeldoutError(
             f"{folder} has no finished results. Give a working directory in which snakemake has run."

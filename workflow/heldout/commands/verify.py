@@ -11,7 +11,8 @@ from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
 from heldout.language.english import counted
 from heldout.planning.code import code_hash, library_versions
-from heldout.planning.state import PAGES, State, page_record, recorded_digest
+from heldout.planning.job import Job, jobs_of, record_of
+from heldout.planning.state import PAGES, State, page_record
 from heldout.scoring.tables import score
 from heldout.sources.locate import local_paths
 from heldout.store.audit import Audit, Manifest, PageRecord, Provenance
@@ -23,8 +24,6 @@ from heldout.store.results import ModelFiles, read_result
 TOLERANCE = 1e-9
 # What reading a damaged record or table raises; pyarrow's errors derive from these.
 DAMAGED = (OSError, ValueError, LookupError, TypeError, AttributeError)
-# File managers leave these in any folder that is looked at.
-LITTER = (".DS_Store", "Thumbs.db", "desktop.ini")
 
 
 def _against(path: Path, recorded: str, change: str = "altered") -> Iterator[str]:
@@ -37,10 +36,6 @@ def _against(path: Path, recorded: str, change: str = "altered") -> Iterator[str
 def _result_files(folder: Path, recorded: Mapping[str, str]) -> Iterator[str]:
     for name, sha256 in recorded.items():
         yield from _against(folder / name, sha256)
-    for path in sorted(folder.rglob("*")):
-        name = path.relative_to(folder).as_posix()
-        if path.is_file() and name not in (*recorded, "manifest.json") and path.name not in LITTER:
-            yield f"{path}: unexpected, as the manifest does not list it"
 
 
 def _inputs(dataset: DatasetFile, provenance: Provenance) -> Iterator[str]:
@@ -70,9 +65,7 @@ def _why_stale(state: State, dataset: DatasetFile, manifest: Manifest, provenanc
     for name, version in {**provenance.libraries, **manifest.libraries}.items():
         if versions.get(name, version) != version:
             reasons.append(f"{name} was {version} and is {versions[name]}")
-    if not reasons and recorded_digest(paths.clean_record(dataset.name)) != state.digests.prepare(
-        dataset.name
-    ):
+    if not reasons and not state.is_made_from_current(Job("prepare", dataset.name)):
         tables = [table.path for table in dataset.spec.predict.values() if table.path]
         reasons.append(f"{' or '.join(['the data', dataset.file, *tables])} has changed")
     return "; ".join(reasons) or "a dataset file or a run setting has changed"
@@ -117,6 +110,10 @@ def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
             yield f"{folder / 'report.html'}: out of date: {why}"
             yield from (f"the last run failed: {reason.strip()}" for reason in state.failures(name))
             return
+        for job in jobs_of(name, dataset.spec):
+            if not state.is_made_from_current(job):
+                record = record_of(job.writers(dataset.spec)[-1])
+                yield f"{record}: not made from the same data, settings and code as the page"
     except DAMAGED:
         yield f"{reading}: {'damaged, so the rest cannot be checked' if reading.exists() else 'missing'}"
         return
@@ -129,9 +126,9 @@ def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
 def _check(state: State, fail_on: str | None) -> int:
     """The number of problems."""
     count, entries = 0, {entry.dataset: entry for entry in state.listing()}
-    folders = (
-        [] if state.settings.datasets else [one for one in sorted(paths.RESULTS.glob("*")) if one.is_dir()]
-    )
+    # A folder with neither of these is the user's own.
+    records = [path for file in ("manifest.json", "audit.json") for path in paths.RESULTS.glob(f"*/{file}")]
+    folders = sorted({path.parent for path in records})
     for name in state.settings.datasets or dict.fromkeys([*entries, *(folder.name for folder in folders)]):
         entry, folder = entries.get(name), paths.RESULTS / name
         if entry and entry.status == "unavailable" and not (folder / "manifest.json").exists():

@@ -1,8 +1,12 @@
 """Reading the dataset files of a working directory."""
 
+import copy
 import hashlib
+import math
 import re
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +14,7 @@ from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.constructor import DuplicateKeyError
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.events import AliasEvent
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
 
 from heldout import paths
 from heldout.config.base import NAME_PATTERN
@@ -21,8 +25,8 @@ from heldout.errors import DatasetFileError, HeldoutError, suggest
 
 NOT_INHERITED = ("default", "fallback", "optional")
 SUFFIXES = (".yaml", ".yml")
-# Aliases of aliases multiply, and a few hundred bytes could fill the memory.
-MOST_ALIASES = 40
+# In values and characters. Aliases of aliases multiply, and a few hundred bytes could fill the memory.
+MOST_EXPANDED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -38,14 +42,31 @@ class DatasetFile:
     """False when the claims were written for another source than the one that is read."""
 
 
+def _expanded_size(node: Node, sizes: dict[int, float]) -> float:
+    if id(node) not in sizes:
+        sizes[id(node)] = math.inf  # For a value that holds itself.
+        if isinstance(node, ScalarNode):
+            sizes[id(node)] = 1 + len(node.value)
+        else:
+            items = chain.from_iterable(node.value) if isinstance(node, MappingNode) else node.value
+            sizes[id(node)] = 1 + sum(_expanded_size(item, sizes) for item in items)
+    return sizes[id(node)]
+
+
 def read_yaml(path: Path) -> dict[Any, Any]:
+    return copy.deepcopy(_parse(path, path.read_bytes()))
+
+
+@cache
+def _parse(path: Path, saved: bytes) -> dict[Any, Any]:
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        if text.count("*") > MOST_ALIASES:
-            events = YAML(typ="safe", pure=True).parse(text)
-            if sum(isinstance(event, AliasEvent) for event in events) > MOST_ALIASES:
-                raise HeldoutError(f"{path} has more than {MOST_ALIASES} aliases (*name). Use extends.")
-        content = YAML(typ="safe", pure=True).load(text)
+        yaml, text = YAML(typ="safe", pure=True), saved.decode("utf-8-sig")
+        root = yaml.compose(text)
+        if root and _expanded_size(root, {}) > MOST_EXPANDED + 2 * len(text):
+            raise HeldoutError(
+                f"{path}: its aliases (*name) expand it by over {MOST_EXPANDED:,} characters. Use extends."
+            )
+        content = root and yaml.constructor.construct_document(root)
     except UnicodeDecodeError:
         raise HeldoutError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except (YAMLError, ValueError, TypeError, RecursionError) as error:
@@ -69,14 +90,18 @@ class Catalogue:
     def __init__(self, folder: Path = paths.DATASETS) -> None:
         self.folder = folder
         self.paths: dict[str, Path] = {}
+        by_folded_name: dict[str, Path] = {}
         for path in sorted(folder.glob("*")):
             if path.suffix not in SUFFIXES or path.name.startswith("."):
                 continue
             if not re.fullmatch(NAME_PATTERN, path.stem):
                 raise HeldoutError(f"{path}: a dataset's name may hold only letters, digits and _ . + -.")
-            if self.paths.setdefault(path.stem, path) != path:
-                raise HeldoutError(f"{path} and {self.paths[path.stem]} name the same dataset. Keep one.")
+            # Names become folders, and some file systems ignore case.
+            if (other := by_folded_name.setdefault(path.stem.casefold(), path)) != path:
+                raise HeldoutError(f"{path} and {other} name the same dataset, as case is ignored. Keep one.")
+            self.paths[path.stem] = path
         self._content: dict[str, dict[Any, Any]] = {}
+        self._hashes: dict[str, str] = {}
         self._loaded: dict[str, DatasetFile] = {}
 
     def __getitem__(self, name: str) -> DatasetFile:
@@ -106,7 +131,10 @@ class Catalogue:
 
     def _read(self, name: str) -> dict[Any, Any]:
         if name not in self._content:
-            self._content[name] = read_yaml(self.paths[name])
+            # Read once, so that the hash is that of the bytes that were used.
+            saved = self.paths[name].read_bytes()
+            self._content[name] = _parse(self.paths[name], saved)
+            self._hashes[name] = hashlib.sha256(saved).hexdigest()
         return self._content[name]
 
     def require(self, name: str, place: str) -> None:
@@ -147,6 +175,5 @@ class Catalogue:
             self.require(spec.fallback, f"{file}, fallback")
             if spec.fallback == name:
                 raise HeldoutError(f"{file}, fallback: a dataset cannot stand in for itself.")
-        files = [self.paths[owner] for owner in lineage]
-        hashes = {path.as_posix(): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+        hashes = {self.paths[owner].as_posix(): self._hashes[owner] for owner in lineage}
         return DatasetFile(name, file, spec, owners["source"], hashes, claims_apply)

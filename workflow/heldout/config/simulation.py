@@ -12,6 +12,7 @@ from heldout.language.expressions import parse_expression
 from heldout.language.functions import FUNCTIONS
 
 SPLIT_COLUMN, TRIALS_COLUMN = "split", "trials"
+MOST_CELLS = 200_000_000
 DISTRIBUTION_KEYS = {"uniform": {"low", "high"}, "normal": {"mean", "sd"}, "choice": {"values"}}
 Positive = Annotated[float, Field(gt=0)]
 Size = Annotated[int, Field(ge=1, le=10_000_000)]
@@ -130,6 +131,19 @@ class Simulation(Section):
             names.append(TRIALS_COLUMN)
         for name in (name for name in names if names.count(name) > 1):
             raise ValueError(f'two columns would be named "{name}". Rename the input or the response')
+        return self
+
+    @model_validator(mode="after")
+    def _fits_in_memory(self) -> Self:
+        rows, columns = (
+            (self.train.size or 0) + (self.test.size or 0),
+            len(self.inputs) + 1 + len(self.classes),
+        )
+        if rows * columns > MOST_CELLS:
+            raise ValueError(
+                f"{rows:,} rows of {columns} columns are more than the limit of {MOST_CELLS:,} numbers. "
+                "Draw fewer rows"
+            )
         return self
 
     @model_validator(mode="after")

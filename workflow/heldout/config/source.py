@@ -1,6 +1,7 @@
 """The `source` and `columns` sections: where a table comes from and how it is read."""
 
 import itertools
+import math
 from pathlib import PurePosixPath
 from typing import Annotated, Literal, Self
 from urllib.parse import unquote, urlsplit
@@ -10,6 +11,7 @@ from pydantic import Field, model_validator
 from heldout.config.base import Label, Section, Seed
 from heldout.config.simulation import Simulation
 
+MOST_FILES = 10_000
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 FileName = Annotated[str, Field(pattern=r"^[^./\\\x00][^/\\\x00]*$")]
@@ -98,6 +100,9 @@ class Source(TableFormat):
             raise ValueError("sha256 goes with url or path; under files, each file has its own")
         if self.stand_in and self.reader not in ("lecture_weather", "enron"):
             raise ValueError("stand_in needs reader: lecture_weather or reader: enron")
+        count = sum(math.prod(map(len, file.for_each.values())) for file in self.files)
+        if count > MOST_FILES:
+            raise ValueError(f"for_each gives {count:,} files, and the limit is {MOST_FILES:,}")
         names = [file.name for file in self.remote_files]
         if len(set(names)) < len(names):
             raise ValueError("two files have the same name")

@@ -1,6 +1,5 @@
 """Score a dataset's models, audit them, and gather what the pages need."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -21,6 +20,8 @@ from heldout.scoring.tables import score
 from heldout.store.audit import Audit, Software
 from heldout.store.clean import CleanRecord
 from heldout.store.csv_files import write_csv
+from heldout.store.files import hashes_of
+from heldout.store.journal import Writer
 from heldout.store.results import ModelFiles
 from heldout.store.tables import load_clean, read_table, write_table
 
@@ -44,7 +45,6 @@ def gather(dataset: DatasetFile) -> Evidence:
 
 def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:
     """One file a table, with each model's predictions in the table's own row order."""
-    shutil.rmtree(folder, ignore_errors=True)
     for table, settings in evidence.spec.predict.items():
         file = f"new/{table}.parquet"
         parts = [
@@ -65,11 +65,6 @@ def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:
 
 def assess(dataset: DatasetFile, stands_in_for: list[DatasetFile], software: Software, digest: str) -> None:
     spec, folder = dataset.spec, paths.RESULTS / dataset.name
-    for stale in (folder / "models").iterdir():
-        if stale.is_dir() and stale.name not in spec.all_models:
-            shutil.rmtree(stale)
-    if not spec.source.simulate:
-        (folder / "truth.json").unlink(missing_ok=True)
     evidence = gather(dataset)
     findings = run_checks(evidence)
     applies = dataset.claims_apply and not (stands_in_for and spec.source.kind != "real")
@@ -91,4 +86,4 @@ def assess(dataset: DatasetFile, stands_in_for: list[DatasetFile], software: Sof
     _write_new_predictions(dataset.name, evidence, folder / "predictions")
     write_csv(folder / "comparisons.csv", evidence.scored.comparisons)
     write_csv(folder / "scores.csv", evidence.scored.scores)
-    audit.write(folder / "audit.json")
+    audit.changed(files=hashes_of(Writer(dataset.name, "assess"), folder)).write(folder / "audit.json")

@@ -1,6 +1,5 @@
 """Fit a model, or each member of a sweep, and write its folder."""
 
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -28,7 +27,8 @@ from heldout.inference.summary import described, summarise
 from heldout.prepare.splitting import folds
 from heldout.store.clean import CleanRecord
 from heldout.store.csv_files import write_csv
-from heldout.store.files import write_text
+from heldout.store.files import hashes_of, write_text
+from heldout.store.journal import Writer
 from heldout.store.summary import FinalFit, Summary
 from heldout.store.tables import Table, load_clean, read_table, stored_name, write_parquet
 
@@ -127,7 +127,7 @@ class ModelJob:
             try:
                 summary = self._write_fit(fit_model(self.task, self.training))
             except (FitError, np.linalg.LinAlgError) as error:
-                shutil.rmtree(self.folder, ignore_errors=True)
+                Writer(self.dataset, "fit", self.folder.name).withdraw()
                 predictors = predictor_columns(spec, model, self.task.kinds)
                 summary = self._write_without_fit(no_predictions(spec, self.table))
                 return summary.changed(converged=False, reason=str(error), predictors=predictors)
@@ -138,10 +138,9 @@ def fit(dataset: DatasetFile, group: str, settings: Settings, digest: str) -> No
     spec, record = dataset.spec, CleanRecord.read(paths.clean_record(dataset.name))
     for name, model in spec.fit_groups[group].items():
         folder, task = paths.model_folder(dataset.name, name), Task.of(spec, model, record, settings)
-        shutil.rmtree(folder, ignore_errors=True)
         # A fault that the baseline meets is the first model's, and is named after it.
         owner = next(key for key, one in spec.models.items() if one.formula) if group == BASELINE else name
         with located(f'model "{owner}"'):
             summary = ModelJob(dataset.name, task, load_rows(dataset.name, record, task), folder).run()
-        files = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+        files = hashes_of(Writer(dataset.name, "fit", name), folder)
         summary.changed(files=files, digest=digest).write(folder / "summary.json")

@@ -1,6 +1,5 @@
 """Read a dataset's source and write its clean table."""
 
-import shutil
 from functools import partial
 
 from heldout import paths
@@ -37,7 +36,6 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
     origin = spec.source.path or (files[0].name if len(files) == 1 else "the data")
     table, record, everything = clean(raw, spec, origin)
 
-    shutil.rmtree(paths.clean_new_table(dataset.name, "any").parent, ignore_errors=True)
     for name, new in spec.predict.items():
         with located(f'predict "{name}"'):
             if new.latest:
@@ -48,7 +46,6 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
     del raw, everything
 
     counted = text_columns(spec)
-    paths.clean_words(dataset.name).unlink(missing_ok=True)
     if counted:
         from heldout.store.words import count_words, save_words  # scipy is slow to import
 

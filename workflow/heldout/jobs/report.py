@@ -1,39 +1,43 @@
 """Write a dataset's figures, tables and page, and last its manifest."""
 
-import shutil
-
+from heldout import paths
 from heldout.lessons.sections import sections
 from heldout.report.dataset_page import dataset_page
+from heldout.report.drawings import Drawings
 from heldout.report.exports import write_exports
 from heldout.report.gallery import Gallery
 from heldout.report.results import DatasetResults
 from heldout.report.wording import short_answer
 from heldout.store.audit import Manifest
-from heldout.store.files import PARTIAL_SUFFIX, sha256_of, write_text
+from heldout.store.files import hashes_of, sha256_of, write_text
+from heldout.store.journal import Writer
 
-MANIFEST = "manifest.json"
+
+def _earlier_files(results: DatasetResults) -> dict[str, str]:
+    """As the jobs that wrote them recorded them. A user's own files are no part of the results."""
+    files, records = dict(results.audit.files), ["audit.json"]
+    for name, model in results.models.items():
+        files |= {f"models/{name}/{file}": sha256 for file, sha256 in model.summary.files.items()}
+        records.append(f"models/{name}/summary.json")
+    if results.overview.has_process:
+        records.append("truth.json")
+    return files | {name: sha256_of(results.folder / name) for name in records}
 
 
 def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None:
     results = DatasetResults(name)
     folder = results.folder
-    for made_here in ("figures", "tables"):
-        shutil.rmtree(folder / made_here, ignore_errors=True)
-    for leftover in list(folder.rglob(f".*{PARTIAL_SUFFIX}")):
-        leftover.unlink()
-    page = dataset_page(results, Gallery(folder / "figures", results.mark), sections)
+    drawings = Drawings(paths.STATE / "drawings" / name, software=[code, libraries])
+    page = dataset_page(results, Gallery(folder / "figures", results.mark, drawings), sections)
+    drawings.forget_unused()
     write_exports(results, folder / "tables")
     write_text(folder / "report.html", page)
-    files = sorted(path for path in folder.rglob("*") if path.is_file() and not path.name.startswith("."))
+    files = _earlier_files(results) | hashes_of(Writer(name, "report"), folder)
     Manifest(
         digest=digest,
         code=code,
         libraries=libraries,
         answer=short_answer(results),
         verdict=results.audit.verdict,
-        files={
-            path.relative_to(folder).as_posix(): sha256_of(path)
-            for path in files
-            if path != folder / MANIFEST
-        },
-    ).write(folder / MANIFEST)
+        files=dict(sorted(files.items())),
+    ).write(folder / "manifest.json")

@@ -9,7 +9,9 @@ from pathlib import Path
 from heldout import paths
 from heldout.config.settings import Settings
 from heldout.errors import DatasetFileError, HeldoutError, UnreachableError, suggest
+from heldout.planning import trigger
 from heldout.planning.code import code_hash, library_versions
+from heldout.planning.job import RANKS, Job, jobs_of
 from heldout.planning.state import (
     OFFLINE,
     OK,
@@ -21,8 +23,9 @@ from heldout.planning.state import (
     page_record,
     probe_file,
 )
+from heldout.planning.withdrawal import UNFINISHED, withdraw, withdraw_pages
 from heldout.store.audit import PageRecord, Software
-from heldout.store.files import PARTIAL_SUFFIX, sha256_of, write_text
+from heldout.store.files import sha256_of, write_text
 
 
 def _download(state: State, name: str, strict: bool) -> str:
@@ -42,35 +45,43 @@ def _download(state: State, name: str, strict: bool) -> str:
     return outcome
 
 
-def _withdraw(name: str, stage: str) -> None:
-    """What follows from a stage is out of date from the moment it starts, even if it is then killed."""
-    later = ["manifest.json", "report.html"] + (
-        ["audit.json", "scores.csv"] if stage not in ("truth", "report") else []
+def _refuse_changes(before: State, job: Job, now: State) -> None:
+    """`before` is what the job worked from. The jobs that it rests on must have worked from the same."""
+    if job.dataset in now.catalogue.paths:
+        jobs = jobs_of(job.dataset, now.catalogue[job.dataset].spec)
+        earlier = [one for one in jobs if RANKS[one.stage] < RANKS[job.stage]]
+        if job in jobs and now.digests.of(job) == before.digests.of(job) and all(map(now.is_whole, earlier)):
+            return
+    raise HeldoutError(
+        "its data, its settings or an earlier result changed while the run was going, so this job was "
+        "stopped. Run the same command again."
     )
-    for file in later:
-        (paths.RESULTS / name / file).unlink(missing_ok=True)
-    if stage == "prepare":
-        for leftover in paths.CLEAN.glob(f".{name}.*{PARTIAL_SUFFIX}"):
-            if leftover.name.rsplit(".", 2)[0][1:] in (
-                f"{name}.parquet",
-                f"{name}.json",
-                f"{name}.words.npz",
-            ):
-                leftover.unlink(missing_ok=True)
-    if stage in ("prepare", "assess"):
-        shutil.rmtree(failure_folder(name), ignore_errors=True)
+
+
+def _run_checked(state: State, job: Job) -> None:
+    dataset = state.catalogue[job.dataset]
+    if job.stage == "fit" and job.group not in dataset.spec.fit_groups:
+        raise HeldoutError(f'there is no model "{job.group}". {suggest(job.group, dataset.spec.fit_groups)}')
+    withdraw(job, dataset.spec)
+    if job.stage in ("prepare", "assess"):
+        shutil.rmtree(failure_folder(job.dataset), ignore_errors=True)
+    if not state.is_at_hand(job.dataset):
+        _download(state, dataset.source_name, strict=True)
+    _refuse_changes(state, job, state)
+    try:
+        _run_on_dataset(state, job.stage, job.dataset, job.group)
+        _refuse_changes(state, job, State(state.settings))
+    except Exception:
+        for writer in job.writers(dataset.spec):
+            writer.withdraw()
+        raise
 
 
 def _run_on_dataset(state: State, stage: str, name: str, model: str) -> None:
     dataset, digests = state.catalogue[name], state.digests
-    if stage == "fit" and model not in dataset.spec.fit_groups:
-        raise HeldoutError(f'there is no model "{model}". {suggest(model, dataset.spec.fit_groups)}')
-    _withdraw(name, stage)
     if stage == "prepare":
         from heldout.jobs.prepare import prepare
 
-        if not state.is_at_hand(name):
-            _download(state, dataset.source_name, strict=True)
         prepare(dataset, state.settings, digests.prepare(name))
     elif stage == "fit":
         from heldout.jobs.fit import fit
@@ -99,6 +110,7 @@ def _run_on_dataset(state: State, stage: str, name: str, model: str) -> None:
 
 
 def _write_page(state: State, page: str) -> None:
+    digest = state.index_digest()
     if page == "index":
         from heldout.report.index import write_index
 
@@ -108,7 +120,7 @@ def _write_page(state: State, page: str) -> None:
 
         write_lessons(state.listing())
     written = sha256_of(paths.RESULTS / f"{page}.html")
-    PageRecord(digest=state.index_digest(), sha256=written).write(page_record(page))
+    PageRecord(digest=digest, sha256=written).write(page_record(page))
 
 
 def _explain(error: Exception, place: str, log: Path | None) -> str:
@@ -134,15 +146,17 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
     owner = f"{name}.source" if stage in ("probe", "fetch") else name
     failure = failure_folder(owner) / f"{stage} {model}.txt"
     try:
+        trigger.settle()
         failure.unlink(missing_ok=True)
         outcome = "done"
         if stage in PAGES:
             _write_page(state, stage)
         elif stage in ("probe", "fetch"):
             shutil.rmtree(failure.parent, ignore_errors=True)
+            withdraw_pages(UNFINISHED)
             outcome = _download(state, name, strict=stage == "fetch")
         else:
-            _run_on_dataset(state, stage, name, model)
+            _run_checked(state, Job(stage, name, model))
         if log:
             write_text(log, f"{' '.join(filter(None, [stage, name, model]))}: {outcome}\n")
     except Exception as error:

@@ -4,13 +4,13 @@ every later job even when a run in between has failed."""
 from pathlib import Path
 from typing import Any
 
-from heldout import paths
 from heldout.config.dataset import Dataset
 from heldout.config.load import Catalogue
 from heldout.config.settings import Settings
 from heldout.config.usage import usage_signature
 from heldout.planning.code import code_hash, library_versions
 from heldout.planning.hashes import FileHashes, digest_of
+from heldout.planning.job import Job
 from heldout.sources.locate import local_paths
 from heldout.sources.store import at_hand
 
@@ -21,23 +21,12 @@ def _code(stage: str, spec: Dataset | None = None) -> tuple[str, dict[str, str]]
     return code_hash(stage, spec), library_versions(stage)
 
 
-def record_path(spec: Dataset, stage: str, name: str, group: str = "") -> Path:
-    """The JSON file that a job writes last, which holds its digest."""
-    if stage == "prepare":
-        return paths.clean_record(name)
-    if stage == "fit":
-        *_, last = spec.fit_groups[group]
-        return paths.model_folder(name, last) / "summary.json"
-    file = {"assess": "audit.json", "truth": "truth.json", "report": "manifest.json"}[stage]
-    return paths.RESULTS / name / file
-
-
 class Digests:
     def __init__(self, catalogue: Catalogue, settings: Settings) -> None:
         self.catalogue, self.settings = catalogue, settings
         self.hashes = FileHashes()
         self._prepared: dict[str, str] = {}
-        self._assessed: dict[str, str] = {}
+        self._fitted: dict[tuple[str, str], str] = {}
 
     def source_paths(self, name: str) -> list[Path | None]:
         """None for a download that is not at hand."""
@@ -69,27 +58,27 @@ class Digests:
         return digest
 
     def fit(self, name: str, group: str) -> str:
+        if (name, group) in self._fitted:
+            return self._fitted[name, group]
         spec = self.catalogue[name].spec
         models: dict[str, Any] = {
             member: model.model_dump(exclude={"description"})
             for member, model in spec.fit_groups[group].items()
         }
         shared = spec.model_dump(include={"cross_validation", "costs", "final_fit"})
-        return digest_of(self.prepare(name), models, shared, self.settings.blockwise_above, _code("fit"))
+        digest = digest_of(self.prepare(name), models, shared, self.settings.blockwise_above, _code("fit"))
+        if name in self._prepared:
+            self._fitted[name, group] = digest
+        return digest
 
     def assess(self, name: str) -> str:
-        if name in self._assessed:
-            return self._assessed[name]
         dataset = self.catalogue[name]
         fits = [self.fit(name, group) for group in dataset.spec.fit_groups]
         replaced = [
             (one.name, one.source_name, one.spec.source.remote_files)
             for one in self.catalogue.stands_in_for(name)
         ]
-        digest = digest_of(fits, dataset.file_hashes, replaced, _code("assess"))
-        if name in self._prepared:
-            self._assessed[name] = digest
-        return digest
+        return digest_of(fits, dataset.file_hashes, replaced, _code("assess"))
 
     def truth(self, name: str) -> str:
         """What follows from a known generating process."""
@@ -101,8 +90,10 @@ class Digests:
         truth = self.truth(name) if self.catalogue[name].spec.source.simulate else None
         return digest_of(self.assess(name), truth, _code("report"))
 
-    def of(self, stage: str, name: str, group: str = "") -> str:
-        return self.fit(name, group) if stage == "fit" else str(getattr(self, stage)(name))
+    def of(self, job: Job) -> str:
+        if job.stage == "fit":
+            return self.fit(job.dataset, job.group)
+        return str(getattr(self, job.stage)(job.dataset))
 
     def index(self, listing: Any) -> str:
         return digest_of(listing, _code("report"))

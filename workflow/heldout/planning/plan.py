@@ -1,47 +1,76 @@
-"""The inputs, digests and resources that the rules ask for."""
+"""What the rules ask: which files a job reads, whether it is out of date, and what it needs."""
 
-import atexit
 import logging
 import os
 import re
-import subprocess
 import sys
-from collections.abc import Callable, Mapping
+import time
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from heldout import paths
-from heldout.config.settings import load_settings
-from heldout.errors import HeldoutError
-from heldout.planning import resources
-from heldout.planning.digests import record_path
-from heldout.planning.hashes import digest_of
-from heldout.planning.notices import closing_text
-from heldout.planning.progress import Progress, show_progress
-from heldout.planning.state import (
-    OFFLINE,
-    OK,
-    State,
-    fetch_receipt,
-    page_record,
-    probe_file,
-    read_probe,
-    recorded_digest,
-)
+from snakemake.io import ancient
 
-MODEL_FILES = ("coefficients.csv", "terms.csv", "summary.json", "predictions.parquet")
+from heldout import paths
+from heldout.client import ADDRESS_VARIABLE
+from heldout.config.settings import load_settings
+from heldout.errors import HeldoutError, require_posix
+from heldout.planning import resources, trigger
+from heldout.planning.clashes import in_working_directory, own_tables, refuse_clashes
+from heldout.planning.hashes import digest_of
+from heldout.planning.job import Job, record_of
+from heldout.planning.run import Run, Worker
+from heldout.planning.state import OFFLINE, OK, State, fetch_receipt, probe_file, read_probe
+from heldout.planning.withdrawal import UNFINISHED, adopt, withdraw_pages
+from heldout.sources.locate import local_paths
+
 InputFunction = Callable[[Any], list[str]]
 
 
+def _ancient(path: Path) -> str:
+    flagged: str = ancient(path.as_posix())
+    return flagged
+
+
+def _as_inputs(files: Iterable[Path]) -> list[str]:
+    """They count by their content. One dated in the future is left out, or Snakemake would fail the job."""
+    return [_ancient(path) for path in files if not path.exists() or path.stat().st_mtime <= time.time()]
+
+
+def rule_name(*words: str) -> str:
+    """It must be an identifier, and the digest keeps two that look alike apart."""
+    return re.sub(r"\W", "_", "_".join([*words, digest_of(*words)[:4]]))
+
+
 class Plan(State):
-    def __init__(self, config: Mapping[str, Any], workflow: Any, checkpoints: Any) -> None:
+    def __init__(
+        self, config: Mapping[str, Any], workflow: Any, checkpoints: Any, logger: logging.Logger
+    ) -> None:
         """Reads every dataset file, so that a bad one is refused before any job runs."""
-        super().__init__(load_settings(config))
         self.workflow, self.checkpoints = workflow, checkpoints
-        self._builds_index = False
-        self._touched: dict[str, None] = {}
-        self._progress: Progress | None = None
+        output = workflow.output_settings
+        is_real = workflow.is_main_process and not output.dryrun
+        try:
+            require_posix()
+            self.settings = load_settings(config)
+            self._export()
+            if is_real:
+                Worker()
+            super().__init__(self.settings)
+            self._refuse_faults()
+        except HeldoutError as error:
+            if is_real:
+                withdraw_pages(
+                    f"The last run was refused, so the results may not be those of the data.\n\n{error}"
+                )
+            raise
+        is_brief = not (output.verbose or output.printshellcmds or output.debug_dag)
+        self.run = Run(self, logger, is_brief) if is_real else None
+        self._stale: set[str] = set()
+        self._began = trigger.renew() if workflow.is_main_process else 0.0
+
+    def _refuse_faults(self) -> None:
         if not self.catalogue.all():
             raise HeldoutError(
                 f"{paths.DATASETS} holds no dataset file. Write one, or use: heldout add FILE --response "
@@ -53,14 +82,11 @@ class Plan(State):
             raise HeldoutError(
                 f"the mirror {self.settings.mirror} is not a folder. Paths count from the working directory."
             )
-        for source in {one.source_name for one in self.catalogue.all() if not self.is_at_hand(one.name)}:
-            # Files that were fetched and have since gone must be fetched again, as must those never tried.
-            fetch_receipt(source).unlink(missing_ok=True)
-            if read_probe(source) in (OK, *([OFFLINE] if not self.settings.offline else [])):
-                probe_file(source).unlink()
+        refuse_clashes({one.name: one.spec for one in self.catalogue.all()})
 
-    def export(self) -> None:
+    def _export(self) -> None:
         """Jobs get these through the environment, where a change does not count as a reason to run again."""
+        os.environ.pop(ADDRESS_VARIABLE, None)
         os.environ.update(
             HELDOUT_PYTHON=sys.executable,
             HELDOUT_MIRROR=str(self.settings.mirror or ""),
@@ -72,25 +98,94 @@ class Plan(State):
                 filter(None, [str(paths.PACKAGE.parent), os.environ.get("PYTHONPATH")])
             )
 
-    def take_terminal(self, logger: logging.Logger) -> None:
-        output = self.workflow.output_settings
-        if not self.workflow.is_main_process or output.dryrun:
-            return
-        if not (output.verbose or output.printshellcmds or output.debug_dag):
-            self._progress = show_progress(logger)
-        # Snakemake has no hook for a run with nothing to do, and these lines must end that one too.
-        atexit.register(self._close, Path.cwd())
+    def start(self) -> None:
+        """When Snakemake is about to run its first job."""
+        if self.run:
+            self.run.has_jobs = True
+        if self._stale:
+            withdraw_pages(UNFINISHED)
 
-    def _await_source(self, name: str) -> None:
+    def _trigger(self, is_up_to_date: bool, outputs: list[Path]) -> str:
+        if is_up_to_date or not self.workflow.is_main_process:
+            return _ancient(trigger.TRIGGER)
+        trigger.make_newer_than(outputs, self._began)
+        if self.run:
+            self.run.has_jobs = True
+        return trigger.TRIGGER.as_posix()
+
+    def trigger(self, stage: str, name: str, group: str = "") -> str:
+        """Newer than the job's outputs unless they were made from the data, settings and code of now."""
+        spec, job = self.catalogue[name].spec, Job(stage, name, group)
+        if stage == "fit" and group not in spec.fit_groups:
+            # No rule makes this, so Snakemake goes on to a sweep's rule, or says that the model is missing.
+            return f"a model named {group} in {self.catalogue[name].file}"
+        if self.run:
+            self.run.datasets[name] = None
+        self._await_download(name)
+        is_whole = self.is_whole(job) and (stage != "prepare" or not self._absent_downloads(name))
+        if not is_whole and name not in self._stale and self.run:
+            self._stale.add(name)
+            adopt(name, spec)  # Now, since Snakemake deletes a job's record before it runs.
+        return self._trigger(is_whole, [record_of(writer) for writer in job.writers(spec)])
+
+    def page_trigger(self, page: str) -> str:
+        return self._trigger(self.is_page_whole(page), [paths.RESULTS / f"{page}.html"])
+
+    def probe_trigger(self, source: str) -> str:
+        """Files that were fetched and have since gone must be fetched again, as must those never tried."""
+        verdict = read_probe(source)
+        is_void = verdict == OK or (verdict == OFFLINE and not self.settings.offline)
+        return self._trigger(self.is_at_hand(source) or not is_void, [probe_file(source)])
+
+    def fetch_trigger(self, source: str) -> str:
+        return self._trigger(self.is_at_hand(source), [fetch_receipt(source)])
+
+    def dataset_files(self, name: str) -> list[str]:
+        """They are ancient, since the trigger knows which edits matter to a job."""
+        return _as_inputs(map(Path, self.catalogue[name].file_hashes))
+
+    def _downloads(self, name: str) -> list[Path]:
+        dataset = self.catalogue[name]
+        return [paths.RAW / dataset.source_name / file.name for file in dataset.spec.source.remote_files]
+
+    def _absent_downloads(self, name: str) -> list[str]:
+        return [path.as_posix() for path in self._downloads(name) if not path.is_file()]
+
+    def _await_download(self, name: str) -> None:
         """Digests hash the data, so a job cannot be planned before its download has run."""
         if not self.is_at_hand(name):
             self.checkpoints.fetch_source.get(source=self.catalogue[name].source_name)
 
-    def model_files(self, name: str, group: str) -> list[str]:
-        members = self.catalogue[name].spec.fit_groups[group]
-        return [
-            (paths.model_folder(name, member) / file).as_posix() for member in members for file in MODEL_FILES
-        ]
+    @property
+    def in_mirror(self) -> dict[str, list[str]]:
+        """For each source that the mirror can complete, the files that data/raw/ lacks."""
+        sources = {one.source_name for one in self.catalogue.all() if self.is_at_hand(one.name)}
+        return {source: absent for source in sorted(sources) if (absent := self._absent_downloads(source))}
+
+    def _is_made_by_a_rule(self, path: Path) -> bool:
+        return any(rule.is_producer(path.as_posix()) for rule in self.workflow.rules)
+
+    def tables(self, name: str) -> list[str]:
+        """The source, and the tables to predict."""
+        self._await_download(name)
+        spec = self.catalogue[name].spec
+        samples = local_paths(spec.source) if spec.source.sample else []
+        found = _as_inputs([*self._downloads(name), *filter(Path.is_file, samples)])
+        for table in own_tables(spec):
+            made = [path for path in (table, in_working_directory(table)) if self._is_made_by_a_rule(path)]
+            if made:
+                found.append(made[0].as_posix())
+            elif table.is_file():
+                found += _as_inputs([table])
+        # One that is missing is left to the job, which says so without stopping the other datasets.
+        return found
+
+    def models(self, name: str, group: str | None = None) -> list[str]:
+        spec = self.catalogue[name].spec
+        return list(spec.all_models if group is None else spec.fit_groups[group])
+
+    def has_process(self, name: str) -> bool:
+        return self.catalogue[name].spec.source.simulate is not None
 
     @property
     def sweeps(self) -> list[tuple[str, str]]:
@@ -101,83 +196,39 @@ class Plan(State):
             if model.sweep
         ]
 
-    @staticmethod
-    def sweep_rule(name: str, sweep: str) -> str:
-        """A rule's name must be an identifier, and the digest keeps two that look alike apart."""
-        return re.sub(r"\W", "_", f"fit_sweep_{name}_{sweep}_{digest_of(name, sweep)[:4]}")
+    @property
+    def new_tables(self) -> list[tuple[str, str]]:
+        return [(one.name, table) for one in self.catalogue.all() for table in one.spec.predict]
 
-    def _records_before(self, stage: str, name: str) -> list[Path]:
-        """Each job writes its record last, so that one file stands for all of them."""
-        spec = self.catalogue[name].spec
-        fits = [("fit", group) for group in spec.fit_groups]
-        earlier = {
-            "prepare": [],
-            "fit": [("prepare", "")],
-            "assess": fits,
-            "truth": fits,
-            "report": [("assess", ""), *([("truth", "")] if spec.source.simulate else [])],
-        }
-        return [record_path(spec, one, name, group) for one, group in earlier[stage]]
+    def _probed(self, name: str) -> list[str]:
+        if self.is_at_hand(name) or not self.may_go_without(name):
+            return []
+        return list(self.checkpoints.probe.get(source=self.catalogue[name].source_name).output)
 
-    def _is_whole(self, stage: str, name: str, group: str) -> bool:
-        record = record_path(self.catalogue[name].spec, stage, name, group)
-        others = {
-            "prepare": [paths.clean_table(name)],
-            "assess": [record.with_name("scores.csv")],
-            "report": [record.with_name("report.html"), record.parent / "figures" / "pairs.png"],
-        }
-        files = map(Path, self.model_files(name, group)) if stage == "fit" else others.get(stage, [])
-        return recorded_digest(record) == self.digests.of(stage, name, group) and all(map(Path.exists, files))
-
-    def inputs(self, stage: str, name: str, group: str = "") -> list[str]:
-        """`group` is a model, or a sweep of them."""
-        self._touched[name] = None
-        self._await_source(name)
-        spec = self.catalogue[name].spec
-        if stage == "fit" and group not in spec.fit_groups:
-            # No rule makes this, so Snakemake goes on to a sweep's rule, or says that the model is missing.
-            return [f"a model named {group} in {self.catalogue[name].file}"]
-        # Snakemake trusts any file that it has no notes on, and lets a finished job's inputs go missing.
-        was_built = (paths.RESULTS / name).is_dir() or paths.clean_record(name).exists()
-        if was_built and not self._is_whole(stage, name, group):
-            self.workflow.dag.forcefiles.add(record_path(spec, stage, name, group).as_posix())
-        return [path.as_posix() for path in self._records_before(stage, name)]
-
-    def results_for(self, name: str, _wildcards: Any = None) -> list[str]:
-        """The page of a requested dataset or its stand-in, and the probe that chose between them."""
-        self._builds_index = True
-        files = []
-        for one in (*self.preferred_to(name), name, *self.catalogue.fallbacks(name)):
-            if not self.is_at_hand(one) and self.may_go_without(one):
-                files += self.checkpoints.probe.get(source=self.catalogue[one].source_name).output
-            if not self.is_unreachable(one) and one not in self.preferred_to(name):
-                break
+    def report_for(self, name: str, _wildcards: Any = None) -> list[str]:
+        """The page of a requested dataset or its stand-in, and the probes that chose between them."""
+        if self.run:
+            self.run.builds_index = True
+        files = self._probed(name)
+        if self.is_unreachable(name):
+            for preferred in self.preferred_to(name):
+                files += self._probed(preferred)
+            for fallback in self.catalogue.fallbacks(name):
+                files += self._probed(fallback)
+                if not self.is_unreachable(fallback):
+                    break
         if built := self.built_for(name):
             files.append(f"results/{built}/report.html")
         return files
 
     @property
-    def results(self) -> list[InputFunction]:
+    def reports(self) -> list[InputFunction]:
         """A function for each dataset, so that one that is waiting for its source holds up no other."""
-        return [partial(self.results_for, name) for name in self.requested]
-
-    def page_inputs(self, page: str) -> list[InputFunction]:
-        """For the index or the lessons: every dataset's page, and then a check of its own record."""
-
-        def check(_wildcards: Any) -> list[str]:
-            if recorded_digest(page_record(page)) != self.index_digest():
-                self.workflow.dag.forcefiles.add(f"results/{page}.html")
-            return []
-
-        return [*self.results, check]
+        return [partial(self.report_for, name) for name in self.requested]
 
     @property
     def lessons(self) -> list[str]:
         return ["results/lessons.html"] if self.has_lessons else []
-
-    @property
-    def index_options(self) -> list[str]:
-        return [f"--datasets={','.join(self.settings.datasets)}", f"--fallback={self.settings.fallback}"]
 
     def _size(self, name: str) -> float:
         return resources.megabytes(self.digests.source_paths(name))
@@ -192,35 +243,3 @@ class Plan(State):
 
     def threads(self, name: str, group: str) -> int:
         return resources.fit_threads(self.catalogue[name].spec, group, self._size(name))
-
-    def refresh_index(self, failed: bool) -> None:
-        """The index job runs only when all is well, and an old index must not outlive what it shows."""
-        index = paths.RESULTS / "index.html"
-        if index.exists():
-            built = index.stat().st_mtime_ns
-            needed = failed or any(
-                one.stat().st_mtime_ns > built for one in paths.RESULTS.glob("*/manifest.json")
-            )
-        else:
-            needed = failed and self._builds_index
-        if needed:
-            index.unlink(missing_ok=True)
-            subprocess.run(
-                [sys.executable, "-P", "-m", "heldout", "stage", "index", *self.index_options], check=False
-            )
-
-    def _close(self, folder: Path) -> None:
-        os.chdir(folder)
-        if self._builds_index:
-            has_index = (paths.RESULTS / "index.html").is_file()
-            text = closing_text(self.listing(), self.unreachable(), has_index)
-        else:
-            text = closing_text([self.entry(name) for name in self._touched], [], has_index=False)
-        for job, logs in self._progress.failed.items() if self._progress else ():
-            reason = "".join(Path(log).read_text(encoding="utf-8") for log in logs if Path(log).is_file())
-            reason = reason.partition("\nTraceback")[0].strip()
-            if not reason:
-                text += f"FAILED: {job} was stopped before it could say why, as when memory runs out.\n"
-            elif reason not in text:
-                text += f"FAILED: {reason}\n"
-        print(text, end="", file=sys.stderr)

@@ -2,14 +2,15 @@
 
 from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 from heldout import paths
 from heldout.config.load import Catalogue
 from heldout.config.settings import Settings
 from heldout.planning.code import code_hash
 from heldout.planning.digests import Digests
-from heldout.store.files import read_json
+from heldout.planning.job import Job, jobs_of, receipt_of, record_of
+from heldout.store.audit import PageRecord
+from heldout.store.journal import Writer
 from heldout.store.listing import Entry, Status, Unreachable
 
 OK, UNREACHABLE, OFFLINE = "ok", "unreachable", "unreachable, as the run was offline"
@@ -42,13 +43,6 @@ def _probe_lines(source: str) -> list[str]:
 
 def read_probe(source: str) -> str | None:
     return next(iter(_probe_lines(source)), None)
-
-
-def recorded_digest(record: Path) -> str | None:
-    try:
-        return str(read_json(record)["digest"])
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
 
 
 class State:
@@ -93,21 +87,51 @@ class State:
             return None
         return next((one for one in self.catalogue.fallbacks(name) if not self.is_unreachable(one)), None)
 
-    def index_digest(self, _wildcards: Any = None) -> str:
+    def index_digest(self) -> str:
         built = {name: self.built_for(name) for name in self.requested}
         others = [
             name
             for name in self.catalogue.paths
             if name not in built.values() and (paths.RESULTS / name).is_dir()
         ]
-        reports = {name: self.digests.report(name) for name in [*filter(None, built.values()), *others]}
+        reports = {
+            name: [self.digests.report(name), self._status(name)]
+            for name in [*filter(None, built.values()), *others]
+        }
         return self.digests.index(
             [built, reports, self.unreachable(), self.has_lessons and code_hash("lessons")]
         )
 
+    def is_made_from_current(self, job: Job) -> bool:
+        """By its record alone."""
+        receipts = map(receipt_of, job.writers(self.catalogue[job.dataset].spec))
+        return all(receipt and receipt.digest == self.digests.of(job) for receipt in receipts)
+
+    def is_whole(self, job: Job) -> bool:
+        """Made from what is there now, with every file as it was written."""
+        if not self.is_made_from_current(job):
+            return False
+        manifest = receipt_of(Writer(job.dataset, "report"))
+        for writer in job.writers(self.catalogue[job.dataset].spec):
+            receipt, record = receipt_of(writer), record_of(writer)
+            expected = dict(receipt.files) if receipt else {}
+            if manifest and record in manifest.files:
+                expected[record] = manifest.files[record]
+            if any(self.digests.hashes.of(path) != sha256 for path, sha256 in expected.items()):
+                return False
+        return True
+
     def is_current(self, name: str) -> bool:
-        manifest, digest = paths.RESULTS / name / "manifest.json", self.digests.report(name)
-        return recorded_digest(manifest) == digest and (paths.RESULTS / name / "report.html").is_file()
+        jobs = jobs_of(name, self.catalogue[name].spec)
+        return all(map(self.is_made_from_current, jobs)) and (paths.RESULTS / name / "report.html").is_file()
+
+    def is_page_whole(self, page: str) -> bool:
+        try:
+            record = PageRecord.read(page_record(page))
+        except (OSError, ValueError):
+            return False
+        written = self.digests.hashes.of(paths.RESULTS / f"{page}.html")
+        return record.sha256 == written and record.digest == self.index_digest()
 
     def failures(self, name: str) -> list[str]:
         folders = dict.fromkeys(

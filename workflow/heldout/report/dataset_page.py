@@ -43,8 +43,13 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
     if summary.final_fit and summary.has_final_fit:
         quoted = model.table("final_coefficients")
         final = tables.coefficient_grid(results, model, quoted, summary.final_fit.references)
-    sheets = effect_figures(results, model, gallery) if view.is_featured else []
-    weights = weight_images(results, model, table, gallery) if view.is_featured else None
+    sheets, weights = [], []
+    if view.is_featured:
+        shown = results.shown_of_model(model)
+        sheets = gallery.unless_drawn(["effects", shown], lambda: effect_figures(results, model, gallery))
+        weights = gallery.unless_drawn(
+            ["weights", shown], lambda: [weight_images(results, model, table, gallery)]
+        )
     return replace(
         view,
         readings=wording.readings(results, model, quoted),
@@ -52,7 +57,7 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
         final=final,
         terms=tables.term_grid(model),
         recipe=(model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None,
-        pictures=[weights, *sheets[:1]] if weights else sheets[:1],
+        pictures=[*weights, *sheets[:1]],
         further_pictures=sheets[1:],
     )
 
@@ -62,23 +67,22 @@ def _model_view(results: DatasetResults, model: ModelFiles, gallery: Gallery) ->
     view = ModelView(model.name, about.description, model.summary, model in results.featured, model.is_fitted)
     if model.is_fitted:
         view = _with_fit(view, results, model, gallery)
-    if (
-        view.is_featured
-        and model.summary.converged
-        and (checks := diagnostic_figure(results, model, gallery))
-    ):
-        view = replace(view, pictures=[*view.pictures, checks])
+    if view.is_featured and model.summary.converged:
+        shown = ["diagnostics", results.shown_of_model(model)]
+        checks = gallery.unless_drawn(shown, lambda: [diagnostic_figure(results, model, gallery)])
+        view = replace(view, pictures=[*view.pictures, *checks])
     return view
 
 
 def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreSections) -> str:
     leading = wording.leading_model(results)
-    of_data = [pairs_plot(results, gallery), image_sheet(results, gallery), telling_words(results, gallery)]
-    chart, fits, sections = (
-        score_chart(results, gallery),
-        fit_figures(results, gallery),
-        more_sections(results, gallery),
+    of_data = gallery.unless_drawn(
+        results.shown_of_data(),
+        lambda: [draw(results, gallery) for draw in (pairs_plot, image_sheet, telling_words)],
     )
+    scores = [list(results.models), results.audit.files["scores.csv"], results.unit(results.response)]
+    (chart,) = gallery.unless_drawn(scores, lambda: [score_chart(results, gallery)])
+    fits, sections = fit_figures(results, gallery), more_sections(results, gallery)
     # The leading model comes first, and so has the first claim on the page's room for figures.
     models = sorted(results.models.values(), key=lambda one: (one.name == BASELINE, one.name != leading))
     return render(
@@ -91,7 +95,7 @@ def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreS
         leading=leading,
         folded=[one.name for one in models if one.summary.sweep and one not in results.featured],
         split=wording.describe_split(results),
-        data_pictures=[one for one in of_data if one],
+        data_pictures=of_data,
         description=tables.description_grid(results),
         scores=tables.score_grids(results),
         comparisons=tables.comparison_grid(results),

@@ -4,6 +4,7 @@ import base64
 import io
 import textwrap
 import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 from PIL import Image
 
+from heldout.report.drawings import Drawing, Drawings
 from heldout.store.files import atomic
 
 # Okabe and Ito's palette, which most colour-blind readers can tell apart, and three more.
@@ -70,8 +72,9 @@ class Picture:
 
 
 class Gallery:
-    def __init__(self, folder: Path, mark: str = "") -> None:
-        self.folder, self.mark = folder, mark
+    def __init__(self, folder: Path, mark: str = "", earlier: Drawings | None = None) -> None:
+        self.folder, self.mark, self.earlier = folder, mark, earlier
+        self.drawn: list[Drawing] = []
         self.embedded = 0
         # A user's own matplotlibrc must not change the results.
         mpl.rcdefaults()
@@ -85,7 +88,8 @@ class Gallery:
             mark = wrapped(self.mark, int(figure.get_figwidth() * 11))
             figure.suptitle(mark, x=0.995, ha="right", color="#a33a00", size=9, weight="bold")
         canvas = FigureCanvasAgg(figure)
-        with warnings.catch_warnings(), atomic(self.folder / f"{name}.svg") as partial:
+        png, svg = io.BytesIO(), io.BytesIO()
+        with warnings.catch_warnings():
             # A letter that the font lacks is a box in the PNG, and stays text in the SVG.
             warnings.filterwarnings(
                 "ignore", "Glyph|Matplotlib currently does not support|constrained_layout"
@@ -93,16 +97,48 @@ class Gallery:
             canvas.draw()  # type: ignore[no-untyped-call]
             image = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
             figure.set_layout_engine(None)
-            figure.savefig(partial, format="svg", dpi=DPI, metadata={"Date": None})
-        content = io.BytesIO()
-        _in_few_colours(image).save(content, "PNG")
-        with atomic(self.folder / f"{name}.png") as partial:
-            partial.write_bytes(content.getvalue())
-        source = f"{self.folder.name}/{name}.png"
-        if embed and self.embedded + content.tell() <= EMBEDDED_BYTES:
-            self.embedded += content.tell()
-            source = "data:image/png;base64," + base64.b64encode(content.getvalue()).decode()
-        return Picture(name, caption, source, *image.size)
+            figure.savefig(svg, format="svg", dpi=DPI, metadata={"Date": None})
+        _in_few_colours(image).save(png, "PNG")
+        drawing = Drawing(
+            name=name,
+            caption=caption,
+            png=png.getvalue(),
+            svg=svg.getvalue(),
+            width=image.width,
+            height=image.height,
+            embed=embed,
+        )
+        self.drawn.append(drawing)
+        return self._write(drawing)
+
+    def _write(self, drawing: Drawing) -> Picture:
+        for suffix, content in (("png", drawing.png), ("svg", drawing.svg)):
+            with atomic(self.folder / f"{drawing.name}.{suffix}") as partial:
+                partial.write_bytes(content)
+        source = f"{self.folder.name}/{drawing.name}.png"
+        if drawing.embed and self.embedded + len(drawing.png) <= EMBEDDED_BYTES:
+            self.embedded += len(drawing.png)
+            source = "data:image/png;base64," + base64.b64encode(drawing.png).decode()
+        return Picture(drawing.name, drawing.caption, source, drawing.width, drawing.height)
+
+    def unless_drawn(self, made_from: Any, draw: Callable[[], Sequence[Picture | None]]) -> list[Picture]:
+        """`made_from` must hold all that the figures show."""
+        made_from = [self.mark, made_from]
+        if self.earlier and (found := self.earlier.find(made_from)) is not None:
+            return [self._write(drawing) for drawing in found]
+        first = len(self.drawn)
+        pictures = [picture for picture in draw() if picture]
+        if self.earlier:
+            self.earlier.keep(made_from, self.drawn[first:])
+        return pictures
+
+
+def load_fonts() -> None:
+    """And all else that the first figure of a process would load."""
+    figure = Gallery(Path()).figure(1)
+    figure.add_subplot(title="0").plot([0, 1])
+    for kind in ("png", "svg"):
+        figure.savefig(io.BytesIO(), format=kind)
 
 
 def _in_few_colours(image: Image.Image) -> Image.Image:

@@ -39,5 +39,10 @@ def environment() -> Environment:
     return found
 
 
+def compile_templates() -> None:
+    for path in TEMPLATES.glob("*.html"):
+        environment().get_template(path.name)
+
+
 def render(template: str, **values: Any) -> Markup:
     return Markup(environment().get_template(template).render(**values))

@@ -46,6 +46,21 @@ class DatasetResults:
         """The rows and columns that figures of the data show."""
         return read_table(self.folder / "sample.parquet", self.overview.pairs.stored)
 
+    def shown_of_data(self) -> list[Any]:
+        """All that a figure of the data can show."""
+        overview = self.overview.model_dump(
+            include={"response", "has_classes", "columns", "pairs", "images", "words"}
+        )
+        return [overview, self.audit.files["sample.parquet"]]
+
+    def shown_of_model(self, model: ModelFiles) -> list[Any]:
+        """All that a figure of one model can show."""
+        summary, rows = model.summary, self.audit.rows
+        about = [self._about(name) for name in (self.response, *summary.predictors)]
+        checks = [one.check for one in self.audit.findings if one.model == model.name]
+        dataset = [self.response, self.held_out, self.overview.images, rows.train, rows.test]
+        return [model.name, summary.model_dump(exclude={"digest"}), about, checks, dataset]
+
     @property
     def mark(self) -> str:
         """What every figure and exported table must say of data that is not the real thing."""

@@ -9,7 +9,7 @@ from heldout.sources.archives import ZIP_MAGIC, extract_member, starts_with
 from heldout.sources.checks import Checked, check, is_web_page, notice_in
 from heldout.sources.origins import public
 from heldout.sources.transfer import TransferError, transfer
-from heldout.store.files import PARTIAL_SUFFIX
+from heldout.store.journal import PARTIAL_SUFFIX
 
 
 def download(file: RemoteFile, partial: Path) -> tuple[Checked, str]:

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from heldout.errors import HeldoutError
-from heldout.store.files import PARTIAL_SUFFIX
+from heldout.store.journal import PARTIAL_SUFFIX
 
 ABANDONED_AFTER_SECONDS = 24 * 3600
 

@@ -81,6 +81,8 @@ class Audit(Record):
     rows: Rows
     findings: list[FindingRecord]
     claims: list[ClaimRecord]
+    files: dict[str, str] = {}
+    """The hash of each file that was written with it."""
 
 
 class Manifest(Record):

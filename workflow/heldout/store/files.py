@@ -9,12 +9,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-PARTIAL_SUFFIX = ".partial"
+from heldout.store import journal
+from heldout.store.journal import PARTIAL_SUFFIX, Writer
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that becomes `path` only if the block succeeds."""
+    journal.note([path])
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:
@@ -53,3 +55,8 @@ def read_json(path: Path) -> Any:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def hashes_of(writer: Writer, folder: Path) -> dict[str, str]:
+    """Of all that it has written, by their names in `folder`."""
+    return {path.relative_to(folder).as_posix(): sha256_of(path) for path in writer.files() if path.exists()}

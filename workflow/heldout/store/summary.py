@@ -125,8 +125,8 @@ class Summary(FitSummary):
     dispersion_ml: float | None = None
     final_fit: FinalFit | None = None
     cv_failure: str | None = None
-    files: list[str] = []
-    """Those in the model's folder that were written with it."""
+    files: dict[str, str] = {}
+    """The hash of each file that was written with it, in the model's folder."""
     digest: str = ""
 
     @model_validator(mode="before")

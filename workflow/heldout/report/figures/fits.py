@@ -1,5 +1,7 @@
 """The data with the fit drawn through it, for models of one or two predictors."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -134,8 +136,16 @@ def fit_figures(results: DatasetResults, gallery: Gallery) -> list[Picture]:
         for column, group in by_column.items()
         for start in range(0, len(group), MOST_MODELS)
     ]
-    pictures = [
-        _one_predictor(results, column, group, gallery, index)
-        for index, (column, group) in enumerate(sheets, start=1)
-    ]
-    return pictures + [_plane(results, model, gallery) for model in models if model.wrote("surface.csv")]
+
+    def unless_drawn(shown: list[ModelFiles], place: int, draw: Callable[[], Picture]) -> list[Picture]:
+        made_from = ["fit", place, results.shown_of_data(), *map(results.shown_of_model, shown)]
+        return gallery.unless_drawn(made_from, lambda: [draw()])
+
+    pictures = []
+    for index, (column, group) in enumerate(sheets, start=1):
+        pictures += unless_drawn(
+            group, index, partial(_one_predictor, results, column, group, gallery, index)
+        )
+    for model in (one for one in models if one.wrote("surface.csv")):
+        pictures += unless_drawn([model], 0, partial(_plane, results, model, gallery))
+    return pictures

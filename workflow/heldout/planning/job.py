@@ -1,0 +1,77 @@
+"""A job of one dataset, and what its record says of it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import Field
+
+from heldout import paths
+from heldout.config.dataset import Dataset
+from heldout.store.journal import Writer
+from heldout.store.record import Record
+
+# A job rests on all of its dataset's jobs of a lower rank.
+RANKS = {"prepare": 0, "fit": 1, "assess": 2, "truth": 2, "report": 3}
+RECORDS = {"assess": "audit.json", "truth": "truth.json", "report": "manifest.json"}
+
+
+@dataclass(frozen=True)
+class Job:
+    stage: str
+    dataset: str
+    group: str = ""
+    """For a fit: a model, or a sweep of them."""
+
+    def writers(self, spec: Dataset) -> list[Writer]:
+        if self.stage == "fit":
+            return [Writer(self.dataset, "fit", model) for model in spec.fit_groups[self.group]]
+        return [Writer(self.dataset, self.stage)]
+
+
+def jobs_of(name: str, spec: Dataset) -> list[Job]:
+    jobs = [
+        Job("prepare", name),
+        *(Job("fit", name, group) for group in spec.fit_groups),
+        Job("assess", name),
+    ]
+    if spec.source.simulate:
+        jobs.append(Job("truth", name))
+    return [*jobs, Job("report", name)]
+
+
+def record_of(writer: Writer) -> Path:
+    """The JSON file that is written last."""
+    if writer.stage == "prepare":
+        return paths.clean_record(writer.dataset)
+    if writer.stage == "fit":
+        return paths.model_folder(writer.dataset, writer.model) / "summary.json"
+    return paths.RESULTS / writer.dataset / RECORDS[writer.stage]
+
+
+class _Common(Record):
+    """The keys by which every record, of any release, tells what it was made from and with."""
+
+    digest: str
+    files: dict[str, str] = Field(default={})
+    sha256: str = ""
+    beside: dict[str, str] = Field(default={})
+
+
+@dataclass(frozen=True)
+class Receipt:
+    digest: str
+    files: dict[Path, str]
+    """With their hashes."""
+
+
+def receipt_of(writer: Writer) -> Receipt | None:
+    """None unless its record can be read."""
+    path = record_of(writer)
+    try:
+        record = _Common.model_validate_json(path.read_bytes())
+    except (OSError, ValueError):
+        return None
+    if writer.stage != "prepare":
+        return Receipt(record.digest, {path.parent / name: one for name, one in record.files.items()})
+    beside = {Path(name): one for name, one in record.beside.items()}
+    return Receipt(record.digest, {paths.clean_table(writer.dataset): record.sha256, **beside})

@@ -1,0 +1,96 @@
+"""One call of Snakemake: its worker, its terminal, and how it ends."""
+
+import atexit
+import contextlib
+import gc
+import logging
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+from heldout import paths
+from heldout.client import ADDRESS_VARIABLE
+from heldout.config.settings import Settings
+from heldout.errors import HeldoutError
+from heldout.planning.notices import closing_text
+from heldout.planning.progress import show_progress
+from heldout.planning.state import State, page_record
+
+HELDOUT = [sys.executable, "-P", "-m"]
+
+
+def index_options(settings: Settings) -> list[str]:
+    return [f"--datasets={','.join(settings.datasets)}", f"--fallback={settings.fallback}"]
+
+
+class Worker:
+    """The process of worker.py. It is started at once, to import while Snakemake is still planning."""
+
+    def __init__(self) -> None:
+        self.address = paths.STATE / f"worker {os.getpid()}.socket"
+        self.process: subprocess.Popen[bytes] | None = None
+        # On a file system without sockets, each job imports for itself.
+        with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
+            self.address.parent.mkdir(exist_ok=True)
+            self.address.unlink(missing_ok=True)
+            listener.bind(str(self.address))
+            self.address.chmod(0o600)
+            listener.listen()
+            command = [*HELDOUT, "heldout.worker", str(listener.fileno())]
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
+            os.environ[ADDRESS_VARIABLE] = str(self.address)
+        atexit.register(self.stop, self.address.resolve())
+
+    def stop(self, address: Path) -> None:
+        if self.process:
+            self.process.terminate()
+            self.process.communicate()
+            address.unlink(missing_ok=True)
+
+
+class Run:
+    def __init__(self, state: State, logger: logging.Logger, is_brief: bool) -> None:
+        self.state, self.folder = state, Path.cwd()
+        self.datasets: dict[str, None] = {}
+        self.builds_index = self.has_jobs = False
+        self.progress = show_progress(logger) if is_brief else None
+        # Snakemake has no hook for a run with nothing to do, and a user's Snakefile may replace the others.
+        atexit.register(self.close)
+
+    def _refresh_index(self) -> None:
+        """Its own job runs only when everything was asked for and has succeeded."""
+        if (paths.RESULTS / "index.html").is_file():
+            is_needed = not page_record("index").is_file()
+        else:
+            is_needed = self.builds_index and any(entry.status == "failed" for entry in self.state.listing())
+        if is_needed:
+            command = [*HELDOUT, "heldout", "stage", "index", *index_options(self.state.settings)]
+            subprocess.run(command, check=False)
+
+    def _text(self) -> str:
+        state = self.state
+        if self.builds_index:
+            text = closing_text(state.listing(), state.unreachable(), page_record("index").is_file())
+        else:
+            text = closing_text([state.entry(name) for name in self.datasets], [], has_index=False)
+        for job, logs in self.progress.failed.items() if self.progress else ():
+            reason = "".join(Path(log).read_text(encoding="utf-8") for log in logs if Path(log).is_file())
+            reason = reason.partition("\nTraceback")[0].strip()
+            if not reason:
+                text += f"FAILED: {job} was stopped before it could say why, as when memory runs out.\n"
+            elif reason not in text:
+                text += f"FAILED: {reason}\n"
+        return text
+
+    def close(self) -> None:
+        os.chdir(self.folder)
+        try:
+            if self.has_jobs:
+                self.state = State(self.state.settings)  # Its files may have changed while it ran.
+                self._refresh_index()
+            print(self._text(), end="", file=sys.stderr)
+        except HeldoutError as error:
+            print(f"FAILED: {error}", file=sys.stderr)
+        gc.freeze()  # Python would spend half a second on its last collections.
