@@ -57,8 +57,7 @@ def sum_blocks(work: Callable[[slice], tuple[Any, ...]], blocks: list[slice]) ->
 
 
 def progress(items: list[T], what: str, is_total_known: bool = True) -> Iterator[T]:
-    """A progress bar that appears only once the work has turned out to be long."""
+    """A progress bar that appears only once the work has turned out to be long, and seldom in a file."""
+    delay, interval = (5, 2) if sys.stderr.isatty() else (30, 30)
     total = len(items) if is_total_known else math.inf
-    yield from tqdm(
-        items, desc=what, total=total, delay=5, mininterval=2 if sys.stderr.isatty() else 15, leave=False
-    )
+    yield from tqdm(items, desc=what, total=total, delay=delay, mininterval=interval, leave=False)

@@ -1,9 +1,3 @@
-def of_each_model(file):
-    return lambda w: [
-        f"results/{w.dataset}/models/{model}/{file}" for model in plan.models(w.dataset)
-    ]
-
-
 rule fit_model:
     """The summary lists the files that only some models have, such as model.npz and refit.py."""
     input:

@@ -30,3 +30,9 @@ wildcard_constraints:
     source="[^/]+",
     dataset="|".join(map(re.escape, plan.catalogue.paths)),
     model="[^/]+",
+
+
+def of_each_model(file):
+    return lambda w: [
+        f"results/{w.dataset}/models/{model}/{file}" for model in plan.models(w.dataset)
+    ]

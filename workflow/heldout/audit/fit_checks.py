@@ -176,8 +176,9 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
 def influence(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
         found = model.summary.diagnostics
-        distance = found.largest_cooks_distance or 0
-        if distance >= COOK_NOTE:
+        # Small tables give exactly these limits, and rounding must not decide.
+        distance = round(found.largest_cooks_distance or 0, 9)
+        if distance > COOK_NOTE:
             yield Finding(
                 "warn" if distance >= COOK_WARN else "note",
                 f"one row ({found.most_influential}) has a Cook's distance of {distance:,.1f}: without "
