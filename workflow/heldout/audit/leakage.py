@@ -105,9 +105,10 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
                 (columns, share), how = _telling_sum(np.log(positive), np.log(response)), "a product"
             if columns:
                 quoted = listed(f'"{one}"' for one in columns)
+                culprit = f"{how} of {quoted}" if len(columns) > 1 else quoted
                 yield Finding(
                     "fail" if share >= EXACT else "warn",
-                    f'{f"{how} of " * (len(columns) > 1)}{quoted} all but gives "{name}" (R² '
+                    f'{culprit} all but gives "{name}" (R² '
                     f"{min(share, 1):.4f}), so "
                     f"the scores of this model are too good and its other coefficients mean little. {REMEDY}",
                     model.name,

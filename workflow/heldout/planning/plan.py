@@ -22,7 +22,7 @@ from heldout.planning.hashes import digest_of
 from heldout.planning.job import Job, record_of
 from heldout.planning.run import Run, Worker
 from heldout.planning.state import OFFLINE, OK, State, fetch_receipt, probe_file, read_probe
-from heldout.planning.withdrawal import UNFINISHED, adopt, withdraw_pages
+from heldout.planning.withdrawal import adopt, withdraw, withdraw_pages
 from heldout.sources.locate import local_paths
 
 InputFunction = Callable[[Any], list[str]]
@@ -67,7 +67,7 @@ class Plan(State):
             raise
         is_brief = not (output.verbose or output.printshellcmds or output.debug_dag)
         self.run = Run(self, logger, is_brief) if is_real else None
-        self._stale: set[str] = set()
+        self._stale: list[Job] = []
         self._began = trigger.renew() if workflow.is_main_process else 0.0
 
     def _refuse_faults(self) -> None:
@@ -102,8 +102,10 @@ class Plan(State):
         """When Snakemake is about to run its first job."""
         if self.run:
             self.run.has_jobs = True
-        if self._stale:
-            withdraw_pages(UNFINISHED)
+        # Now rather than when each job starts, since the run may be killed first.
+        if not self.workflow.touch:
+            for job in self._stale:
+                withdraw(job, self.catalogue[job.dataset].spec)
 
     def _trigger(self, is_up_to_date: bool, outputs: list[Path]) -> str:
         if is_up_to_date or not self.workflow.is_main_process:
@@ -123,9 +125,10 @@ class Plan(State):
             self.run.datasets[name] = None
         self._await_download(name)
         is_whole = self.is_whole(job) and (stage != "prepare" or not self._absent_downloads(name))
-        if not is_whole and name not in self._stale and self.run:
-            self._stale.add(name)
-            adopt(name, spec)  # Now, since Snakemake deletes a job's record before it runs.
+        if not is_whole and self.run:
+            if all(one.dataset != name for one in self._stale):
+                adopt(name, spec)  # Now, since Snakemake deletes a job's record before it runs.
+            self._stale.append(job)
         return self._trigger(is_whole, [record_of(writer) for writer in job.writers(spec)])
 
     def page_trigger(self, page: str) -> str:
