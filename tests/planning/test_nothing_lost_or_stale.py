@@ -98,6 +98,8 @@ def test_a_source_where_the_clean_table_goes_is_refused_by_add_and_by_a_run(stud
         ("results/case/predictions/new.csv", {"predict": "results/case/predictions/new.csv"}),
         ("results/case/models/m/coefficients.csv", {}),
         ("data/clean/case.parquet", {}),
+        ("results/case/report.html", {}),
+        ("results/index.html", {}),
     ],
 )
 def test_a_file_of_the_users_where_an_output_goes_is_refused(study, file, keys):
@@ -107,14 +109,45 @@ def test_a_file_of_the_users_where_an_output_goes_is_refused(study, file, keys):
     assert (done.returncode, file in done.stdout, Path(file).read_text()) == (1, True, "x\n1\n")
 
 
+def test_a_file_of_the_users_where_a_new_output_goes_is_refused(built):
+    mine = [RESULTS / "models/m/final_coefficients.csv", RESULTS / "predictions/new.csv"]
+    for path in mine:
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("mine")
+    done = built.write(DATA, final_fit=True, predict={"new": "case.csv"}, **KEYS).snakemake()
+    assert [(str(path) in done.stdout, path.read_text()) for path in mine] == [(True, "mine")] * 2
+
+
+def test_what_a_failed_job_left_is_ours_even_with_no_journal(built, finished):
+    shutil.rmtree(".heldout")
+    for name in ("models/m/summary.json", "manifest.json"):
+        (RESULTS / name).unlink()
+    finish(built)
+    assert contents(built.folder) == contents(finished)
+
+
+def test_a_copy_with_no_journal_runs_after_delete_all_output(built):
+    shutil.rmtree(".heldout")
+    finish(built, "--delete-all-output")
+    assert "rule fit_model" in finish(built, "-n")
+
+
+def test_an_edited_record_does_not_outlive_the_manifest_that_shows_it(built):
+    summary = RESULTS / "models/m/summary.json"
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"aic": 12345}))
+    assert main(["stage", "fit", "case", "baseline"]) == 0
+    assert not summary.exists()
+
+
 def test_a_users_files_beside_the_results_survive_and_are_no_part_of_them(built):
     mine = [RESULTS / name for name in ("figures/mine.png", "models/my_xgboost/a.csv", "models/m/notes.txt")]
+    mine.append(Path("results/lessons.html"))
     for path in mine:
         path.parent.mkdir(exist_ok=True)
         path.write_text("mine")
     shutil.rmtree(".heldout")
     finish(built.write(DATA, models={"other": {"formula": "y ~ z"}}))
-    assert [path.read_text() for path in mine] == ["mine"] * 3
+    assert [path.read_text() for path in mine] == ["mine"] * 4
     assert list((RESULTS / "models/m").iterdir()) == [mine[2]]
     assert not list(RESULTS.glob("figures/*_m.*"))
     listed = json.loads((RESULTS / "manifest.json").read_text())["files"]
@@ -217,6 +250,18 @@ def test_only_the_figures_that_changed_are_drawn_again(built, monkeypatch):
         until="report"
     )
     assert sorted(drawn) == ["diagnostics_curve", "effects_curve", "fit", "scores"]
+
+
+def test_figures_are_drawn_again_when_the_code_of_an_earlier_stage_changes(built, monkeypatch):
+    from heldout.jobs import run
+    from heldout.planning.code import code_hash
+
+    before = set(Path(".heldout/drawings/case").iterdir())
+    monkeypatch.setattr(
+        run, "code_hash", lambda stage, *rest: code_hash(stage, *rest) + "x" * (stage == "assess")
+    )
+    built.run(until="report")
+    assert before and not before & set(Path(".heldout/drawings/case").iterdir())
 
 
 def test_files_in_data_raw_are_never_outputs(study):

@@ -27,7 +27,10 @@ def _earlier_files(results: DatasetResults) -> dict[str, str]:
 def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None:
     results = DatasetResults(name)
     folder = results.folder
-    drawings = Drawings(paths.STATE / "drawings" / name, software=[code, libraries])
+    # Figures also run code and libraries of the earlier stages.
+    earlier = results.audit.provenance
+    software = [code, libraries, earlier.code, earlier.libraries]
+    drawings = Drawings(paths.STATE / "drawings" / name, software=software)
     page = dataset_page(results, Gallery(folder / "figures", results.mark, drawings), sections)
     drawings.forget_unused()
     write_exports(results, folder / "tables")

@@ -6,9 +6,9 @@ from pathlib import Path
 from heldout import paths
 from heldout.config.dataset import Dataset
 from heldout.errors import HeldoutError
-from heldout.planning.job import receipt_of
+from heldout.planning.ownership import is_our_page, occupied_outputs, written_by_us
 from heldout.sources.locate import local_paths
-from heldout.store.journal import MODEL_FILES, Writer, writer_of
+from heldout.store.journal import Writer, writer_of
 
 Specs = Mapping[str, Dataset]
 
@@ -43,16 +43,15 @@ def _future_writer(path: Path, specs: Specs) -> Writer | None:
     return Writer(name, writer.stage, writer.model)
 
 
-def _is_ours(path: Path, writer: Writer) -> bool:
-    manifest = receipt_of(Writer(writer.dataset, "report"))
-    return bool(receipt_of(writer)) or path in writer.files() or bool(manifest and path in manifest.files)
+def _is_a_strangers(path: Path, name: str, specs: Specs) -> bool:
+    return path.exists() and path not in written_by_us(name, specs[name])
 
 
 def _refuse_input(name: str, table: Path, specs: Specs) -> None:
     path = in_working_directory(table)
     writer = _future_writer(path, specs)
     # What another dataset wrote may be read.
-    if writer and (writer.dataset == name or (path.exists() and not _is_ours(path, writer))):
+    if writer and (writer.dataset == name or _is_a_strangers(path, writer.dataset, specs)):
         raise HeldoutError(
             f'dataset "{name}" reads {table}, which is where dataset "{writer.dataset}" writes. The file was '
             f"left as it is. Move it out of {paths.CLEAN}/ and {paths.RESULTS}/, for instance to data/."
@@ -60,17 +59,20 @@ def _refuse_input(name: str, table: Path, specs: Specs) -> None:
 
 
 def _refuse_strangers(name: str, spec: Dataset) -> None:
-    outputs = [paths.model_folder(name, model) / file for model in spec.all_models for file in MODEL_FILES]
-    if not receipt_of(Writer(name, "assess")):
-        outputs += [paths.clean_table(name), paths.clean_record(name)]
-    judged = set()
-    for path in filter(Path.exists, outputs):
-        if (writer := writer_of(path)) and writer not in judged and not _is_ours(path, writer):
-            raise HeldoutError(
-                f'{path} is where dataset "{name}" writes, but heldout has no record of having written it. '
-                "The file was left as it is. Move it or delete it."
-            )
-        judged.add(writer)
+    ours = written_by_us(name, spec)
+    if strangers := [path.as_posix() for path in occupied_outputs(name, spec) if path not in ours]:
+        raise HeldoutError(
+            f'dataset "{name}" writes to {", ".join(strangers)}, where there is a file that heldout has no '
+            "record of having written. Nothing was changed. Move it or delete it."
+        )
+
+
+def refuse_strangers_page(path: Path) -> None:
+    if path.exists() and not is_our_page(path):
+        raise HeldoutError(
+            f"the run writes to {path}, where there is a page that is not heldout's. Nothing was changed. "
+            "Move it or delete it."
+        )
 
 
 def refuse_clashes(specs: Specs) -> None:

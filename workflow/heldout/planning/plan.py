@@ -17,12 +17,13 @@ from heldout.client import ADDRESS_VARIABLE
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError, require_posix
 from heldout.planning import resources, trigger
-from heldout.planning.clashes import in_working_directory, own_tables, refuse_clashes
+from heldout.planning.clashes import in_working_directory, own_tables, refuse_clashes, refuse_strangers_page
 from heldout.planning.hashes import digest_of
 from heldout.planning.job import Job, record_of
+from heldout.planning.ownership import adopt
 from heldout.planning.run import Run, Worker
 from heldout.planning.state import OFFLINE, OK, State, fetch_receipt, probe_file, read_probe
-from heldout.planning.withdrawal import adopt, withdraw, withdraw_pages
+from heldout.planning.withdrawal import withdraw, withdraw_pages
 from heldout.sources.locate import local_paths
 
 InputFunction = Callable[[Any], list[str]]
@@ -65,6 +66,9 @@ class Plan(State):
                     f"The last run was refused, so the results may not be those of the data.\n\n{error}"
                 )
             raise
+        if is_real:
+            for dataset in self.catalogue.all():
+                adopt(dataset.name, dataset.spec)
         is_brief = not (output.verbose or output.printshellcmds or output.debug_dag)
         self.run = Run(self, logger, is_brief) if is_real else None
         self._stale: list[Job] = []
@@ -83,6 +87,8 @@ class Plan(State):
                 f"the mirror {self.settings.mirror} is not a folder. Paths count from the working directory."
             )
         refuse_clashes({one.name: one.spec for one in self.catalogue.all()})
+        for page in ("results/index.html", *self.lessons):
+            refuse_strangers_page(Path(page))
 
     def _export(self) -> None:
         """Jobs get these through the environment, where a change does not count as a reason to run again."""
@@ -126,8 +132,6 @@ class Plan(State):
         self._await_download(name)
         is_whole = self.is_whole(job) and (stage != "prepare" or not self._absent_downloads(name))
         if not is_whole and self.run:
-            if all(one.dataset != name for one in self._stale):
-                adopt(name, spec)  # Now, since Snakemake deletes a job's record before it runs.
             self._stale.append(job)
         return self._trigger(is_whole, [record_of(writer) for writer in job.writers(spec)])
 

@@ -1,0 +1,57 @@
+"""Telling the files that heldout wrote from the user's."""
+
+from pathlib import Path
+
+from heldout import paths
+from heldout.config.dataset import Dataset
+from heldout.planning.job import jobs_of, receipt_of, record_of
+from heldout.store import journal
+from heldout.store.journal import MODEL_FILES, STAGE_OF, writer_of
+
+# How the index and the lessons begin, in every release.
+PAGE_START = """\
+<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+"""
+FIXED_EXHIBITS = (
+    *("figures/pairs.png", "figures/pairs.svg", "figures/scores.png", "figures/scores.svg"),
+    *("tables/models.tex", "tables/models.md", "tables/description.tex", "tables/description.md"),
+)
+
+
+def is_our_page(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(PAGE_START.encode())
+
+
+def occupied_outputs(name: str, spec: Dataset) -> list[Path]:
+    """The files that exist, of those whose names the dataset file settles."""
+    results = [*STAGE_OF, *FIXED_EXHIBITS, *(f"predictions/{table}.csv" for table in spec.predict)]
+    outputs = [
+        paths.clean_table(name),
+        paths.clean_record(name),
+        *(paths.model_folder(name, model) / file for model in spec.all_models for file in MODEL_FILES),
+        *(paths.RESULTS / name / file for file in results),
+    ]
+    return [path for path in outputs if path.is_file()]
+
+
+def written_by_us(name: str, spec: Dataset) -> set[Path]:
+    """By the journal and by the records: format 1 has no journal, and .heldout/ may be deleted."""
+    noted = {path for writer in journal.writers(name) for path in writer.files()}
+    writers = [writer for job in jobs_of(name, spec) for writer in job.writers(spec)]
+    receipts = {writer: receipt for writer in writers if (receipt := receipt_of(writer))}
+    listed = {path for writer, one in receipts.items() for path in (record_of(writer), *one.files)}
+    if receipts and not noted:
+        # The dataset has been run, but a job that failed left no list of its files.
+        has_list = [writer for writer, receipt in receipts.items() if receipt.files]
+        listed.update(path for path in occupied_outputs(name, spec) if writer_of(path) not in has_list)
+    return noted | listed
+
+
+def adopt(name: str, spec: Dataset) -> None:
+    """Complete the journal, since Snakemake deletes a job's record before it runs."""
+    journal.note(written_by_us(name, spec))
