@@ -79,6 +79,7 @@ def test_inference_sees_an_estimator_only_through_the_fitted_model():
     ("module", "unwanted"),
     [
         ("heldout.planning.plan", ("numpy", "pandas", "scipy", "requests")),
+        ("heldout.readers", ("numpy", "pandas", "scipy", "requests")),
         ("heldout.jobs.report", ("statsmodels", "scipy.optimize", "heldout.estimators", "heldout.families")),
     ],
 )

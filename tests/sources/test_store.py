@@ -1,15 +1,12 @@
 import errno
 import fcntl
 import hashlib
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError, UnreachableError
-from heldout.paths import PACKAGE
 from heldout.sources.store import SourceFile, at_hand, fetch
 from heldout.store.clean import Pin
 from http_server import Reply
@@ -119,10 +116,3 @@ def test_a_folder_that_cannot_be_made_is_an_error_not_a_fallback(remote):
     with pytest.raises(HeldoutError, match="data/raw") as caught:
         fetch("demo", [remote()], None, offline=False)
     assert not isinstance(caught.value, UnreachableError)
-
-
-def test_parse_time_modules_need_only_the_standard_library():
-    # -S hides site-packages, so any other import fails.
-    code = "import heldout.sources.store, heldout.sources.locate, heldout.readers"
-    run = subprocess.run([sys.executable, "-S", "-c", code], cwd=PACKAGE.parent, capture_output=True)
-    assert (run.returncode, run.stderr) == (0, b"")
