@@ -1,6 +1,8 @@
 """A job of one dataset, and what its record says of it."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from pydantic import Field
@@ -60,18 +62,24 @@ class _Common(Record):
 @dataclass(frozen=True)
 class Receipt:
     digest: str
-    files: dict[Path, str]
+    files: Mapping[Path, str]
     """With their hashes."""
+
+
+@cache
+def _parse_receipt(writer: Writer, content: bytes) -> Receipt:
+    """Planning asks for a record many times. Remembered by content, the answer cannot be out of date."""
+    record = _Common.model_validate_json(content)
+    if writer.stage != "prepare":
+        folder = record_of(writer).parent
+        return Receipt(record.digest, {folder / name: one for name, one in record.files.items()})
+    beside = {Path(name): one for name, one in record.beside.items()}
+    return Receipt(record.digest, {paths.clean_table(writer.dataset): record.sha256, **beside})
 
 
 def receipt_of(writer: Writer) -> Receipt | None:
     """None unless its record can be read."""
-    path = record_of(writer)
     try:
-        record = _Common.model_validate_json(path.read_bytes())
+        return _parse_receipt(writer, record_of(writer).read_bytes())
     except (OSError, ValueError):
         return None
-    if writer.stage != "prepare":
-        return Receipt(record.digest, {path.parent / name: one for name, one in record.files.items()})
-    beside = {Path(name): one for name, one in record.beside.items()}
-    return Receipt(record.digest, {paths.clean_table(writer.dataset): record.sha256, **beside})
