@@ -2,4 +2,7 @@ include: "workflow/Snakefile"
 
 
 # Snakemake forgets the default target of an included file.
-workflow.default_target = "all"
+rule default:
+    default_target: True
+    input:
+        rules.all.input,

@@ -1,6 +1,7 @@
 """Imports point one way, and what should not know of something does not."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -86,3 +87,10 @@ def test_inference_sees_an_estimator_only_through_the_fitted_model():
 def test_what_a_module_leaves_unloaded(module, unwanted):
     code = f"import sys, {module}; print(sorted(set({unwanted}) & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT / "workflow", text=True) == "[]\n"
+
+
+def test_only_snakemakes_documented_interface_is_used():
+    files = [ROOT / "Snakefile", *(ROOT / "workflow").rglob("Snakefile"), *(ROOT / "workflow").rglob("*.smk")]
+    texts = [path.read_text() for path in (*files, *(ROOT / "workflow/heldout").rglob("*.py"))]
+    used = {name for text in texts for name in re.findall(r"(?<![\w/])workflow\.(\w+)", text)}
+    assert used == {"current_basedir"}

@@ -26,7 +26,7 @@ RESULTS = Path("results/case")
 OWN_RULES = """
 rule make_table:
     input: "raw.txt"
-    output: "made.csv"
+    output: "{name,made}.csv"
     shell: "cp {input} {output}"
 
 rule use_result:
@@ -209,6 +209,20 @@ def test_own_rules_and_other_datasets_before_and_after_in_one_call(study, profil
         assert pd.read_parquet("used.parquet").observed.max() == pytest.approx(39 * slope, abs=0.1)
         assert main(["verify"]) == 0
     assert "Nothing to be done" in finish(study, "all", "used.parquet", root=None)
+
+
+def test_a_missing_table_fails_its_own_dataset_alone(study):
+    study.write(DATA, **KEYS).write(name="lost", source={"path": "lost.csv"}, **KEYS)
+    done = study.snakemake()
+    assert done.returncode == 1
+    assert done.stdout.splitlines()[-1].startswith("FAILED: config/datasets/lost.yaml")
+    assert "lost.csv" in done.stdout.splitlines()[-1]
+    assert (RESULTS / "report.html").is_file()
+
+
+def test_a_refused_dry_run_leaves_the_index(built):
+    assert built.write(name="broken", models=3).snakemake("-np").returncode == 1
+    assert "RMSE" in Path("results/index.html").read_text()
 
 
 def test_another_datasets_broken_file_takes_the_scores_off_the_index(built):

@@ -16,3 +16,12 @@ rule prepare_table:
         runtime=lambda w: plan.minutes(w.dataset),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage prepare {wildcards.dataset:q} --log {log:q}'
+
+
+# Where a table is missing and no rule makes it, the job says so, and the other datasets go on.
+use rule prepare_table as prepare_without_table with:
+    input:
+        trigger=lambda w: plan.trigger("prepare", w.dataset),
+
+
+ruleorder: prepare_table > prepare_without_table

@@ -16,7 +16,10 @@ include: BUNDLE / "workflow" / "Snakefile"
 
 
 # Snakemake forgets the default target of an included file.
-workflow.default_target = "all"
+rule default:
+    default_target: True
+    input:
+        rules.all.input,
 """
 IGNORED = ("/.snakemake/", "/.heldout/", "/data/raw/", "/data/clean/", "/results/", "/logs/")
 

@@ -13,6 +13,7 @@ from heldout.planning import trigger
 from heldout.planning.code import code_hash, library_versions
 from heldout.planning.job import RANKS, Job, jobs_of
 from heldout.planning.state import (
+    LAST_JOB,
     OFFLINE,
     OK,
     PAGES,
@@ -147,6 +148,8 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
     failure = failure_folder(owner) / f"{stage} {model}.txt"
     try:
         trigger.settle()
+        LAST_JOB.parent.mkdir(exist_ok=True)
+        LAST_JOB.touch()
         failure.unlink(missing_ok=True)
         outcome = "done"
         if stage in PAGES:

@@ -20,12 +20,18 @@ def own_tables(spec: Dataset) -> list[Path]:
 
 
 def in_working_directory(path: Path) -> Path:
-    """As the rules would name it, through any links."""
+    """Through any links."""
     real = path.resolve()
     for folder in (paths.CLEAN, paths.RESULTS, Path()):
         if real.is_relative_to(folder.resolve()):
             return folder / real.relative_to(folder.resolve())
     return path
+
+
+def as_rules_name_it(path: Path) -> Path:
+    """Another dataset's result goes by its name in the rules, and any other file as it was written."""
+    inside = in_working_directory(path)
+    return inside if writer_of(inside) or path.is_absolute() else path
 
 
 def _future_writer(path: Path, specs: Specs) -> Writer | None:

@@ -17,16 +17,16 @@ from heldout.client import ADDRESS_VARIABLE
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError, require_posix
 from heldout.planning import resources, trigger
-from heldout.planning.clashes import in_working_directory, own_tables, refuse_clashes, refuse_strangers_page
+from heldout.planning.clashes import as_rules_name_it, own_tables, refuse_clashes, refuse_strangers_page
 from heldout.planning.hashes import digest_of
 from heldout.planning.job import Job, record_of
-from heldout.planning.ownership import adopt
-from heldout.planning.run import Run, Worker
+from heldout.planning.run import Run, only_pretends
 from heldout.planning.state import OFFLINE, OK, State, fetch_receipt, probe_file, read_probe
-from heldout.planning.withdrawal import withdraw, withdraw_pages
+from heldout.planning.withdrawal import withdraw_pages
 from heldout.sources.locate import local_paths
 
 InputFunction = Callable[[Any], list[str]]
+RUN_VARIABLE = "HELDOUT_RUN"
 
 
 def _ancient(path: Path) -> str:
@@ -34,9 +34,14 @@ def _ancient(path: Path) -> str:
     return flagged
 
 
+def _not_from_the_future(files: Iterable[Path]) -> list[Path]:
+    """Snakemake fails a job whose input is newer than its output. The digests still cover such a file."""
+    return [path for path in files if not path.exists() or path.stat().st_mtime <= time.time()]
+
+
 def _as_inputs(files: Iterable[Path]) -> list[str]:
-    """They count by their content. One dated in the future is left out, or Snakemake would fail the job."""
-    return [_ancient(path) for path in files if not path.exists() or path.stat().st_mtime <= time.time()]
+    """They count by their content."""
+    return [_ancient(path) for path in _not_from_the_future(files)]
 
 
 def rule_name(*words: str) -> str:
@@ -45,34 +50,24 @@ def rule_name(*words: str) -> str:
 
 
 class Plan(State):
-    def __init__(
-        self, config: Mapping[str, Any], workflow: Any, checkpoints: Any, logger: logging.Logger
-    ) -> None:
+    def __init__(self, config: Mapping[str, Any], checkpoints: Any, logger: logging.Logger) -> None:
         """Reads every dataset file, so that a bad one is refused before any job runs."""
-        self.workflow, self.checkpoints = workflow, checkpoints
-        output = workflow.output_settings
-        is_real = workflow.is_main_process and not output.dryrun
+        self.checkpoints = checkpoints
+        # A job on a cluster parses the Snakefile again, in the environment of the run that sent it.
+        is_nested = os.environ.get(RUN_VARIABLE) == str(Path.cwd())
         try:
             require_posix()
-            self.settings = load_settings(config)
-            self._export()
-            if is_real:
-                Worker()
-            super().__init__(self.settings)
+            super().__init__(load_settings(config))
             self._refuse_faults()
         except HeldoutError as error:
-            if is_real:
+            if not (is_nested or only_pretends()):
                 withdraw_pages(
                     f"The last run was refused, so the results may not be those of the data.\n\n{error}"
                 )
             raise
-        if is_real:
-            for dataset in self.catalogue.all():
-                adopt(dataset.name, dataset.spec)
-        is_brief = not (output.verbose or output.printshellcmds or output.debug_dag)
-        self.run = Run(self, logger, is_brief) if is_real else None
-        self._stale: list[Job] = []
-        self._began = trigger.renew() if workflow.is_main_process else 0.0
+        self._export()
+        self.run = None if is_nested else Run(self, logger)
+        self._trigger_file = trigger.Trigger()
 
     def _refuse_faults(self) -> None:
         if not self.catalogue.all():
@@ -93,6 +88,7 @@ class Plan(State):
     def _export(self) -> None:
         """Jobs get these through the environment, where a change does not count as a reason to run again."""
         os.environ.pop(ADDRESS_VARIABLE, None)
+        os.environ[RUN_VARIABLE] = str(Path.cwd())
         os.environ.update(
             HELDOUT_PYTHON=sys.executable,
             HELDOUT_MIRROR=str(self.settings.mirror or ""),
@@ -105,20 +101,15 @@ class Plan(State):
             )
 
     def start(self) -> None:
-        """When Snakemake is about to run its first job."""
+        """When Snakemake is about to run its first job, which it never is in a dry run."""
         if self.run:
-            self.run.has_jobs = True
-        # Now rather than when each job starts, since the run may be killed first.
-        if not self.workflow.touch:
-            for job in self._stale:
-                withdraw(job, self.catalogue[job.dataset].spec)
+            self.run.start()
 
     def _trigger(self, is_up_to_date: bool, outputs: list[Path]) -> str:
-        if is_up_to_date or not self.workflow.is_main_process:
+        if is_up_to_date or not self.run:
             return _ancient(trigger.TRIGGER)
-        trigger.make_newer_than(outputs, self._began)
-        if self.run:
-            self.run.has_jobs = True
+        self._trigger_file.make_newer_than(outputs)
+        self.run.expect_jobs()
         return trigger.TRIGGER.as_posix()
 
     def trigger(self, stage: str, name: str, group: str = "") -> str:
@@ -132,7 +123,7 @@ class Plan(State):
         self._await_download(name)
         is_whole = self.is_whole(job) and (stage != "prepare" or not self._absent_downloads(name))
         if not is_whole and self.run:
-            self._stale.append(job)
+            self.run.note_stale(job)
         return self._trigger(is_whole, [record_of(writer) for writer in job.writers(spec)])
 
     def page_trigger(self, page: str) -> str:
@@ -169,23 +160,13 @@ class Plan(State):
         sources = {one.source_name for one in self.catalogue.all() if self.is_at_hand(one.name)}
         return {source: absent for source in sorted(sources) if (absent := self._absent_downloads(source))}
 
-    def _is_made_by_a_rule(self, path: Path) -> bool:
-        return any(rule.is_producer(path.as_posix()) for rule in self.workflow.rules)
-
     def tables(self, name: str) -> list[str]:
-        """The source, and the tables to predict."""
+        """The source, and the tables to predict. A user's rule may make them, so they are not ancient."""
         self._await_download(name)
         spec = self.catalogue[name].spec
         samples = local_paths(spec.source) if spec.source.sample else []
-        found = _as_inputs([*self._downloads(name), *filter(Path.is_file, samples)])
-        for table in own_tables(spec):
-            made = [path for path in (table, in_working_directory(table)) if self._is_made_by_a_rule(path)]
-            if made:
-                found.append(made[0].as_posix())
-            elif table.is_file():
-                found += _as_inputs([table])
-        # One that is missing is left to the job, which says so without stopping the other datasets.
-        return found
+        own = [as_rules_name_it(table).as_posix() for table in _not_from_the_future(own_tables(spec))]
+        return [*_as_inputs([*self._downloads(name), *filter(Path.is_file, samples)]), *own]
 
     def models(self, name: str, group: str | None = None) -> list[str]:
         spec = self.catalogue[name].spec

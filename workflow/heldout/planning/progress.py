@@ -1,6 +1,7 @@
 """A line for each finished job, in place of Snakemake's own account of the run.
 
-Only the terminal is filtered: .snakemake/log/ keeps all of it, and --verbose shows it.
+Only the terminal is filtered: .snakemake/log/ keeps all of it, and --verbose shows it. The events and their
+fields are those that Snakemake documents for logger plugins.
 """
 
 import logging
@@ -23,6 +24,20 @@ class Progress(logging.Filter):
         self.finished = ""
         self.failed: dict[str, list[str]] = {}
         """The logs of each job of this workflow that failed."""
+        self.has_started = False
+        self._held: list[logging.LogRecord] = []
+        """What was said before it was known whether jobs would run."""
+
+    def start(self) -> None:
+        self.has_started = True
+        self._held.clear()
+
+    def release(self) -> None:
+        """A run that has not started, such as a dry run, keeps Snakemake's own account."""
+        self.terminal.removeFilter(self)
+        for record in self._held:
+            self._say(self.terminal.format(record))
+        self._held.clear()
 
     def _say(self, line: str) -> None:
         print(line, file=self.terminal.stream, flush=True)
@@ -30,6 +45,11 @@ class Progress(logging.Filter):
     def filter(self, record: logging.LogRecord) -> bool:
         fields, text = vars(record), str(record.msg)
         match fields.get("event"):
+            case LogEvent.JOB_INFO if not self.has_started:
+                self.release()
+                return True
+            case LogEvent.SHELLCMD | LogEvent.DEBUG_DAG:
+                return True
             case LogEvent.JOB_INFO:
                 self.jobs[fields["jobid"]] = " ".join([fields["rule_name"], *fields["wildcards"].values()])
             case LogEvent.JOB_FINISHED:
@@ -43,13 +63,18 @@ class Progress(logging.Filter):
                 self.failed[job] = list(fields["log"])
             case _ if record.levelno >= logging.WARNING:
                 return not any(phrase in text for phrase in (OWN_COMMAND, *AFTER_A_FAILURE))
-            case _:
-                return text.startswith(NOTHING_TO_DO)
+            case _ if text.startswith(NOTHING_TO_DO):
+                self._held.clear()
+                return True
+            case _ if not self.has_started:
+                self._held.append(record)
         return False
 
 
 def show_progress(logger: logging.Logger) -> Progress | None:
-    """None where a logger plugin has taken the terminal."""
+    """None with --verbose, and where a logger plugin has taken the terminal."""
+    if logger.isEnabledFor(logging.DEBUG):
+        return None
     for handler in logger.handlers:
         if isinstance(handler, logging.StreamHandler) and not isinstance(handler, logging.FileHandler):
             progress = Progress(handler)

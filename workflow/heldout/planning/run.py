@@ -5,6 +5,7 @@ import contextlib
 import gc
 import logging
 import os
+import re
 import socket
 import subprocess
 import sys
@@ -14,11 +15,16 @@ from heldout import paths
 from heldout.client import ADDRESS_VARIABLE
 from heldout.config.settings import Settings
 from heldout.errors import HeldoutError
+from heldout.planning.job import Job
 from heldout.planning.notices import closing_text
+from heldout.planning.ownership import adopt
 from heldout.planning.progress import show_progress
-from heldout.planning.state import State, page_record
+from heldout.planning.state import LAST_JOB, State, page_record
+from heldout.planning.withdrawal import withdraw
+from heldout.store import journal
 
 HELDOUT = [sys.executable, "-P", "-m"]
+PRETENDING = re.compile(r"--dry(-?run)?|--touch|-[fFkpq]*[nt][fFkpq]*")
 
 
 def index_options(settings: Settings) -> list[str]:
@@ -26,7 +32,8 @@ def index_options(settings: Settings) -> list[str]:
 
 
 class Worker:
-    """The process of worker.py. It is started at once, to import while Snakemake is still planning."""
+    """The process of worker.py. It is started with the first job that is out of date, to import
+    while Snakemake is still planning."""
 
     def __init__(self) -> None:
         self.address = paths.STATE / f"worker {os.getpid()}.socket"
@@ -50,14 +57,44 @@ class Worker:
             address.unlink(missing_ok=True)
 
 
+def only_pretends() -> bool:
+    """By the command line, since Snakemake tells a Snakefile nothing of a dry run or of --touch."""
+    return any(PRETENDING.fullmatch(argument) for argument in sys.argv[1:])
+
+
+def _last_job() -> int:
+    return LAST_JOB.stat().st_mtime_ns if LAST_JOB.exists() else 0
+
+
 class Run:
-    def __init__(self, state: State, logger: logging.Logger, is_brief: bool) -> None:
+    def __init__(self, state: State, logger: logging.Logger) -> None:
         self.state, self.folder = state, Path.cwd()
         self.datasets: dict[str, None] = {}
-        self.builds_index = self.has_jobs = False
-        self.progress = show_progress(logger) if is_brief else None
+        self.builds_index = False
+        self.progress = show_progress(logger)
+        self._stale: dict[Job, None] = {}
+        self._worker: Worker | None = None
+        self._last_job = _last_job()
+        for dataset in state.catalogue.all():
+            if not journal.writers(dataset.name):
+                adopt(dataset.name, dataset.spec)
         # Snakemake has no hook for a run with nothing to do, and a user's Snakefile may replace the others.
         atexit.register(self.close)
+
+    def expect_jobs(self) -> None:
+        self._worker = self._worker or Worker()
+
+    def note_stale(self, job: Job) -> None:
+        self._stale[job] = None
+
+    def start(self) -> None:
+        self.expect_jobs()
+        if self.progress:
+            self.progress.start()
+        # Now rather than when each job starts, since the run may be killed first.
+        if not only_pretends():
+            for job in self._stale:
+                withdraw(job, self.state.catalogue[job.dataset].spec)
 
     def _refresh_index(self) -> None:
         """Its own job runs only when everything was asked for and has succeeded."""
@@ -87,10 +124,15 @@ class Run:
     def close(self) -> None:
         os.chdir(self.folder)
         try:
-            if self.has_jobs:
+            if self.progress:
+                self.progress.release()
+            has_run = _last_job() != self._last_job or bool(self.progress and self.progress.has_started)
+            if has_run:
                 self.state = State(self.state.settings)  # Its files may have changed while it ran.
                 self._refresh_index()
-            print(self._text(), end="", file=sys.stderr)
+            # Jobs that were expected and never ran are those of a dry run.
+            if has_run or not self._worker:
+                print(self._text(), end="", file=sys.stderr)
         except HeldoutError as error:
             print(f"FAILED: {error}", file=sys.stderr)
         gc.freeze()  # Python would spend half a second on its last collections.

@@ -16,6 +16,8 @@ from heldout.store.listing import Entry, Status, Unreachable
 OK, UNREACHABLE, OFFLINE = "ok", "unreachable", "unreachable, as the run was offline"
 PAGES = ("index", "lessons")
 LESSONS_NEED = ("blackboard", "sine")
+# Each job touches it, so that a run can tell at its end whether any of its jobs ran.
+LAST_JOB = paths.STATE / "last job"
 
 
 def probe_file(source: str) -> Path:
