@@ -108,6 +108,50 @@ FAULTS = {
     ),
     "baseline": (D, {"formula": "noise ~ x"}, "not shown to beat"),
     "calibration": (D.assign(y=D.y + 2 * D.noise * LATE), {}, "too narrow"),
+    "repeated-rows": (D.assign(who=D.index // 4, y=D.y + D.noise[D.index // 4].to_numpy()), {}, "group: who"),
+    "repeated-rows of a slope": (
+        D.assign(who=D.index % 50, y=D.y + D.noise[D.index % 50].to_numpy()),
+        {"formula": "y ~ x + z + who"},
+        '"who"',
+    ),
+    "repeated-rows above the clusters": (
+        D.assign(pupil=D.index // 2, school=D.index // 20, y=D.y + D.noise[D.index // 20].to_numpy()),
+        {"dataset": {"group": "pupil"}},
+        "column: school",
+    ),
+    "repeated-rows side by side in time": (
+        D.assign(t=D.t[D.index // 10 * 10].to_numpy(), firm=D.index % 10, y=D.y + 2 * (D.index % 2)),
+        {"errors": {"kind": "hac", "lags": 1}},
+        '"firm"',
+    ),
+    "few-clusters": (D, {"errors": {"kind": "cluster", "column": "g"}}, '3 clusters of "g"'),
+    "few-clusters on one side": (
+        D.assign(site=D.index % 40, treated=(D.index % 40 < 2).astype(int)),
+        {"formula": "y ~ x + treated", "dataset": {"group": "site"}},
+        'treated is "1" in only 2',
+    ),
+    "bias": (D.assign(y=D.y - 2 * LATE), {}, "too high in"),
+    "bias of a median": (D.assign(y=D.y + 2 * LATE), {"family": "laplace"}, "too low in"),
+    "bias of a probability": (
+        D.assign(event=D.event.mask(LATE, 1)),
+        {"formula": "event ~ x", "family": "binomial"},
+        "occurs in 100%",
+    ),
+    "bias in the folds": (
+        D.assign(y=D.y + D.index / 50),
+        {"split": {"by": "none"}, "dataset": {"time": "t", "cross_validation": {"folds": 5}}},
+        "cross-validated rows",
+    ),
+    "impossible-prediction in a fold": (
+        D.assign(z=D.index),
+        {
+            "formula": "y ~ x + poly(z, 6)",
+            "split": {"by": "none"},
+            "dataset": {"time": "t", "cross_validation": {}},
+        },
+        "in a fold",
+    ),
+    "censoring": (D.assign(days=D.y).rename(columns={"event": "died"}), {"formula": "days ~ x"}, '"died"'),
     "calibration of classes": (
         D.assign(event=D.event.mask(LATE, 1 - D.event)),
         {"formula": "event ~ x", "family": "binomial"},
@@ -140,6 +184,45 @@ def test_the_remedy_silences_the_finding(study):
     assert "heteroscedasticity" not in raised(
         audit(study, FAULTS["heteroscedasticity"][0], errors={"kind": "hc3"})
     )
+
+
+def test_a_group_silences_repeated_rows_and_so_does_a_curve_in_a_whole_number(study):
+    assert raised(audit(study, FAULTS["repeated-rows"][0], split={}, dataset={"group": "who"})) == set()
+    ages = D.assign(age=20 + D.index % 40).assign(y=lambda one: one.y + (one.age - 40) ** 2 / 100)
+    assert "repeated-rows" not in raised(audit(study, ages, split=RANDOM))
+
+
+def test_a_remedy_is_one_that_the_response_and_the_family_allow(study):
+    spreading = FAULTS["heteroscedasticity"][0]
+    assert "gamma" in audit(study, spreading.assign(y=spreading.y + 20)).findings("heteroscedasticity")[0]
+    assert "gamma" not in audit(study, spreading.assign(y=spreading.y - 20)).findings("heteroscedasticity")[0]
+    (message,) = audit(study, D, "wild_count ~ x").findings("impossible-prediction")
+    assert ("negative_binomial" in message, "gamma" in message) == (True, False)
+    assert (
+        "hac"
+        not in audit(study, FAULTS["autocorrelation"][0], family="laplace").findings("autocorrelation")[0]
+    )
+
+
+def test_a_close_forecast_that_is_off_to_one_side_is_not_said_to_be_no_forecast(study):
+    data = D.assign(y=10 * D.x + D.noise / 10 + LATE)
+    results = study.fit(data, "y ~ x", "report", {"split": BY_TIME})
+    assert results.score("r2").value > 0.95
+    assert "does predict more closely" in results.findings("baseline")[0]
+    assert "see bias" in results.findings("calibration")[0]
+    assert "no model predicts" not in results.page and "no evidence that it predicts" not in results.page
+
+
+def test_a_finding_says_what_it_undermines(study):
+    found = {}
+    for name in ("drift", "collinearity", "autocorrelation"):
+        found |= {
+            one["check"]: one
+            for one in audit(study, FAULTS[name][0]).audit["findings"]
+            if one["check"] == name
+        }
+    assert [one["undermines"] for one in found.values()] == [["scores"], ["coefficients"], ["intervals"]]
+    assert set(found["collinearity"]["terms"]) == {"x", "z"}
 
 
 def test_few_distinct_values_are_not_copies(study):

@@ -113,13 +113,15 @@ def test_a_column_of_train_and_test_is_the_split(add, rng):
 
 def test_an_id_that_repeats_keeps_its_rows_together(study, add, rng):
     keys, _ = add(plain(rng, patient_id=np.repeat(np.arange(100), 3)))
-    assert keys["models"]["full"]["errors"] == {"kind": "cluster", "column": "patient_id"}
-    assert study.run("table", until="fit").clean.groupby("patient_id").split.nunique().max() == 1
+    results = study.run("table", until="fit")
+    assert keys["group"] == "patient_id"
+    assert results.summary("full")["errors"] == {"kind": "cluster", "column": "patient_id"}
+    assert results.clean.groupby("patient_id").split.nunique().max() == 1
 
 
 @pytest.mark.parametrize("rows", [4, 40])
 def test_a_small_table_is_cross_validated_and_nothing_is_chosen_by_its_fit(study, add, rng, rows):
-    keys, _ = add(plain(rng, rows, day=pd.date_range("2024-01-01", periods=rows)))
+    keys, _ = add(plain(rng, rows, day=pd.to_datetime(np.arange(rows) ** 2, unit="D")))
     assert keys["models"]["simple"]["formula"] == "y ~ weak"
     results = study.run("table")
     assert results.summary("full")["n"] == rows

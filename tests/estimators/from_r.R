@@ -33,6 +33,11 @@ dropped <- function(m, family) {
   found <- suppressWarnings(drop1(m, test = test))[-1, ]
   list(term_df = found$Df, term_p = found[[ncol(found)]])
 }
+type_two <- function(m, family) {
+  if (!any(attr(terms(m), "order") > 1) || anyNA(coef(m))) return(dropped(m, family))
+  found <- car::Anova(m)[attr(terms(m), "term.labels"), ]
+  list(term_df = found$Df, term_p = found[[ncol(found)]])
+}
 out <- list()
 for (family in names(left)) for (weighted in c(FALSE, TRUE)) for (exposed in c(FALSE, TRUE)) {
   if (exposed && family %in% c("gaussian", "binomial", "trials")) next
@@ -44,6 +49,7 @@ for (family in names(left)) for (weighted in c(FALSE, TRUE)) for (exposed in c(F
     cluster = se(vcovCL(m, cluster = d$firm, type = "HC1")), hac = se(NeweyWest(m, lag = 3, prewhite = FALSE)),
     wald_hc3 = coef(m)[3:4] %*% solve(robust, coef(m)[3:4]), deviance = deviance(m), aic = AIC(m),
     cook = max(cooks.distance(m)), link = link$fit, link_se = link$se.fit,
+    interval = if (family %in% c("gaussian", "lognormal")) c(t(predict(m, new, interval = "prediction", level = 0.9, weights = 1)[, 2:3])) else NA,
     adjusted_r2 = if (family == "gaussian") summary(m)$adj.r.squared else NA))
 }
 tight$epsilon <- 1e-10  # glm's tolerance for aliasing follows it
@@ -51,7 +57,7 @@ for (right in c("x * g + z", "g * h", "g + g:x", "g:h", "0 + g + h", "0 + x + z"
                 "x * g * h", "poly(z, 3) + g", "splines::bs(z, df = 5)", "splines::bs(z, knots = c(3, 6), degree = 2) * h"))
   for (family in c("gaussian", "poisson")) {
     m <- fit(family, right)
-    out[[paste(family, "~", right)]] <- c(dropped(m, family), list(
+    out[[paste(family, "~", right)]] <- c(type_two(m, family), list(
       estimate = coef(m), classical = se(vcov(m)), link = suppressWarnings(predict(m, new))))
   }
 for (weighted in c(FALSE, TRUE)) {

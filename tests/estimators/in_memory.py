@@ -13,9 +13,11 @@ from heldout.estimators.task import Task
 from heldout.inference.coefficients import coefficient_table
 from heldout.inference.effects import effect_table, surface_table
 from heldout.inference.forecasts import forecasts_for
+from heldout.inference.shapes import term_shapes
 from heldout.inference.summary import summarise
 from heldout.inference.terms import term_table
 from heldout.language.values import kind_of
+from heldout.prepare.clock import find_clock
 from heldout.store.tables import Table
 
 HERE = Path(__file__).parent
@@ -59,11 +61,15 @@ def fitted(data, formula, path=STATSMODELS, dataset=None, **model):
     keys = {"source": {"path": "none.csv"}, "split": {"by": "none"}, **(dataset or {})}
     spec = Dataset.model_validate(keys | {"models": {"m": {"formula": formula, **model}}})
     kinds = {name: kind_of(content) for name, content in table.frame.items()}
-    return Fitted(Task(spec, spec.models["m"], kinds, path), table)
+    return Fitted(Task(spec, spec.all_models["m"], kinds, path, clock=find_clock(spec, table.frame)), table)
+
+
+def shapes(fit):
+    return term_shapes(fit.task.spec, fit, fit.training)
 
 
 def coefficients(fit):
-    return coefficient_table(fit, fit.training).set_index("term")
+    return coefficient_table(fit, fit.training, shapes(fit)).set_index("term")
 
 
 def terms(fit):
@@ -75,7 +81,7 @@ def forecasts(fit, data):
 
 
 def summary_of(fit):
-    return summarise(fit, fit.task.model, len(fit.training)).model_dump()
+    return summarise(fit, fit.task.model, shapes(fit), len(fit.training)).model_dump()
 
 
 def effects(fit):

@@ -95,6 +95,16 @@ def test_the_band_of_the_mean(name):
 
 
 @both_paths
+@pytest.mark.parametrize("errors", ["classical", "hc3"])
+@pytest.mark.parametrize("name", [name for name in MODELS if name.startswith(("gaussian", "lognormal"))])
+def test_prediction_intervals_are_those_of_predict_lm(name, errors, path):
+    ends = (
+        forecasts(fit_of(name, path, errors={"kind": errors}), NEW)[["low_90", "high_90"]].to_numpy().ravel()
+    )
+    assert (np.log(ends) if "lognormal" in name else ends) == close(FROM_R[name]["interval"])
+
+
+@both_paths
 @pytest.mark.parametrize("name", FORMULAS)
 def test_formulas_give_the_columns_tests_and_extrapolations_of_r(name, path):
     family, right = name.replace("splines::", "").replace("c(3, 6)", "[3, 6]").split(" ~ ")
@@ -132,7 +142,7 @@ def test_categorical_with_two_classes_has_the_binomial_robust_errors(kind):
 
 def test_hac_lags_count_rows_in_time_order():
     timed = ROWS.assign(day=np.datetime64("2024-01-01") + np.arange(len(ROWS))).sample(frac=1, random_state=0)
-    fit = fitted(timed, "real ~ x + g", errors={"kind": "hac", "lags": 3})
+    fit = fitted(timed, "real ~ x + g", dataset={"time": "day"}, errors={"kind": "hac", "lags": 3})
     assert coefficients(fit).std_error.to_numpy() == close(FROM_R["gaussian"]["hac"])
 
 

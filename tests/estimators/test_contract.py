@@ -52,7 +52,7 @@ def test_a_stored_model_describes_and_predicts_as_the_fitted_one_does(fit, tmp_p
     np.testing.assert_array_equal(loaded.predict(rows).quantile(0.3), fit.predict(rows).quantile(0.3))
     for table in (
         term_table,
-        lambda one: coefficient_table(one, rows),
+        lambda one: coefficient_table(one, rows, []),
         lambda one: effect_table(spec, one, rows),
     ):
         pd.testing.assert_frame_equal(table(loaded), table(fit.model))

@@ -1,7 +1,9 @@
 import numpy as np
 import pandas as pd
+import patsy
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
+from scipy import special
 
 from estimators.in_memory import ROWS, close, effects, fitted, forecasts, surface
 
@@ -57,3 +59,43 @@ def test_new_rows_that_cannot_be_predicted_stay_with_a_note():
     found = forecasts(fit, new)
     assert list(found.note != "") == [False, True, True, True, True]
     assert found.drop(columns=["row", "note"]).iloc[1:].isna().all(axis=None)
+
+
+def test_averages_set_the_predictors_in_every_row():
+    formula = "event ~ x * g + x:z + h"
+    table = effects(fitted(ROWS, formula, family="binomial")).iloc[::25]
+    reference = smf.glm(formula, ROWS, family=sm.families.Binomial()).fit(tol=1e-13)
+    for point in table.itertuples():
+        settings = {point.x: point.x_level or point.x_value}
+        if point.by:
+            name, value = point.by.split(" = ")
+            settings[name] = value if name == "g" else float(value)
+        design = patsy.dmatrix(formula.partition("~")[2], pd.concat([ROWS, ROWS.assign(**settings)]))[
+            len(ROWS) :
+        ]
+        risks = special.expit(design @ reference.params.to_numpy())
+        gradient, mean = (risks * (1 - risks)) @ design / len(ROWS), risks.mean()
+        margin = 1.959964 * np.sqrt(gradient @ reference.cov_params() @ gradient) / (mean * (1 - mean))
+        assert [point.average, point.average_low] == close(
+            [mean, special.expit(special.logit(mean) - margin)]
+        )
+
+
+def test_in_a_balanced_trial_the_averages_are_the_treatment_means():
+    rows = ROWS.assign(block=list("pqr") * 24, treatment=np.repeat(list("abcd"), 18))
+    rows["real"] += 30 * (rows.block == "p")
+    table = effects(fitted(rows, "real ~ block + treatment")).query("effect == 'treatment'")
+    assert table.average.to_numpy() == close(rows.groupby("treatment").real.mean())
+
+
+def test_class_averages_of_one_predictor_have_its_own_bands():
+    table = effects(fitted(ROWS, "kind ~ x", family="categorical"))
+    assert table[["average", "average_low", "average_high"]].to_numpy() == close(
+        table[["mean", "low", "high"]]
+    )
+
+
+def test_only_the_separated_level_has_no_average():
+    rows = ROWS.assign(event=ROWS.event * (ROWS.g != "c"))
+    table = effects(fitted(rows, "event ~ g + h", family="binomial"))
+    assert list(table.average_low.isna()) == [False, False, True, False, False]

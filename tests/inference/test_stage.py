@@ -45,7 +45,7 @@ def test_a_model_that_cannot_be_fitted_stands_beside_the_others(study):
     results = study.write(ROWS.assign(wild=np.where(ROWS.g == "b", 1e30, 1)), models=models).run()
     assert not results.summary("bad")["converged"] and "singular" in results.summary("bad")["reason"]
     assert results.coefficients("bad").empty and results.predictions("bad").predicted.isna().all()
-    assert set(results.table("scores.csv").model) == {"baseline", "good"}
+    assert set(results.table("scores.csv").model) == {"baseline", "baseline_gaussian", "good"}
 
 
 def test_ratios_and_reference_levels(study):

@@ -46,7 +46,9 @@ class Copy(Study):
         done = self.go("-n", **environment)
         assert done.returncode == 0, done.stdout
         jobs = re.findall(r"rule (\w+):\n((?:    .*\n)+)", done.stdout)
-        return {" ".join([rule, *re.findall(r"model=(\w+)", details)]) for rule, details in jobs} - {"all"}
+        return {" ".join([rule, *re.findall(r"model=(\w+)", details)]) for rule, details in jobs} - {
+            "default"
+        }
 
     def edit_code(self, path):
         with (self.clone / "workflow" / "heldout" / path).open("a") as file:

@@ -52,21 +52,38 @@ def test_it_is_shown(released, monkeypatch, capsys):
     assert text.startswith("OUT OF DATE") and "errors: robust (QuantReg)" in text and "\ndose " in text
 
 
-def test_the_rebuilt_study_verifies_and_differs_only_in_its_code(released, rebuilt, capsys):
+def test_the_rebuilt_study_verifies_and_has_the_same_rows_and_coefficients(released, rebuilt, capsys):
     assert main(["verify", str(rebuilt)]) == 0
     assert main(["diff", str(released), str(rebuilt), "--tolerance", "1e-6"]) == 1
-    assert capsys.readouterr().out.count("the same in both: rows, coefficients, scores, findings") == 3
+    assert capsys.readouterr().out.count("the same in both: rows, coefficients") == 3
 
 
 def test_every_file_is_kept(released, rebuilt):
     assert set(files_of(released)) <= set(files_of(rebuilt))
 
 
+def without_corrections(old, new, file):
+    """Later releases widen prediction intervals, give each family its baseline, and test more terms."""
+    if file.name == "scores.csv":
+        old, new = (one[one.model.isin(old.model) & (one.metric != "coverage_90")] for one in (old, new))
+    elif file.parent.name == "predictions":
+        new = new[new.model.isin(old.model)]
+    elif file.name == "comparisons.csv":
+        keys = ["model", "against", "other"]
+        old, new = old.merge(new[keys]), new.merge(old[keys])
+    elif file.name == "terms.csv":
+        old, new = old[old.df.notna()], new[old.df.notna()]
+    kept = old.columns.difference(["low_90", "high_90"], sort=False)
+    return old[kept].reset_index(drop=True), new[kept].reset_index(drop=True)
+
+
 def test_every_column_is_kept_with_its_values(released, rebuilt):
     for file in files_of(released, ".csv", ".parquet"):
         read = pd.read_csv if file.suffix == ".csv" else pd.read_parquet
         old, new = read(released / file), read(rebuilt / file)
-        pd.testing.assert_frame_equal(new[old.columns], old, rtol=1e-6, atol=1e-8, obj=str(file))
+        assert list(new.columns[: len(old.columns)]) == list(old.columns), file
+        old, new = without_corrections(old, new, file)
+        pd.testing.assert_frame_equal(new, old, rtol=1e-6, atol=1e-8, check_dtype=False, obj=str(file))
 
 
 def assert_holds(old, new, place):
@@ -74,6 +91,13 @@ def assert_holds(old, new, place):
         assert old.keys() <= new.keys(), place
         for key in old.keys() - MAY_CHANGE:
             assert_holds(old[key], new[key], f"{place} > {key}")
+    elif place.endswith("> findings"):
+        assert {one["check"] for one in old} <= {one["check"] for one in new}
+        assert all(old[0].keys() <= one.keys() for one in new)
+    elif place.endswith("overview.json > models"):
+        assert_holds(
+            old, [one for one in new if not one["name"].startswith("baseline_")], f"{place} of its own"
+        )
     elif isinstance(old, list):
         assert len(old) == len(new), place
         for one, other in zip(old, new, strict=True):

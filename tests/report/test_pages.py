@@ -31,8 +31,8 @@ def awkward(tmp_path_factory):
 
 
 def test_the_page_reads_the_effects_in_the_users_units(awkward):
-    assert "1 kg more" in awkward.page
-    assert "goes with $2.00 more mean Price, all else equal" in awkward.page
+    assert "An increase of 1 kg in" in awkward.page
+    assert "goes with a difference of +$2.00 in mean Price" in awkward.page
     assert "$ per kg" in awkward.page
     assert "There is no clear difference between it and" in awkward.page
     assert "flatters it" in awkward.page
@@ -111,9 +111,9 @@ def test_on_a_phone_the_page_fits_runs_nothing_and_fetches_nothing(awkward):
             "kind ~ x + day",
             {"family": "categorical"},
             {"by": "time", "column": "day", "test_from": "2024-02-20"},
-            "the odds of",
+            "the odds that kind is “",
         ),
-        ("g ~ x", {"family": "binomial"}, {}, "The event is “b”"),
+        ("g ~ x", {"family": "binomial"}, {}, "The event is that g is “b”"),
         ("k ~ g", {"family": "binomial", "trials": "n"}, {}, "Odds ratio"),
         (
             "k ~ x * n",

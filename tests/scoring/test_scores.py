@@ -90,7 +90,15 @@ def test_a_density_is_compared_with_counts_by_rmse_only(study):
     results = study.write(DATA, split=BY_PART, models=models).run()
     best = verdicts(results, "best")
     assert set(best.other) == {"negative_binomial"}
-    assert best.metric.to_dict() == {"baseline": "log_loss", "poisson": "log_loss", "gaussian": "rmse"}
+    assert best.metric.to_dict() == {
+        **dict.fromkeys(["baseline", "baseline_negative_binomial", "poisson"], "log_loss"),
+        **dict.fromkeys(["baseline_gaussian", "gaussian"], "rmse"),
+    }
+    assert verdicts(results, "baseline").other.to_dict() == {
+        "poisson": "baseline",
+        "negative_binomial": "baseline_negative_binomial",
+        "gaussian": "baseline_gaussian",
+    }
 
 
 @pytest.mark.parametrize(

@@ -202,10 +202,15 @@ def shipped(folder: Path, _mirror: Path, repeats: int) -> None:
         sys.exit("  the second run had something to do")
 
 
+def calibration(_folder: Path, _mirror: Path, _repeats: int) -> None:
+    script = Path(__file__).with_name("calibration.py")
+    subprocess.run([sys.executable, script], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, check=True)
+
+
 BENCHMARKS: dict[str, Any] = {
     "poisson": poisson,
     "poisson-10m": partial(poisson, rows=10 * MILLION),
-    **{one.__name__: one for one in (scaling, softmax, spam, small, shapes, shipped)},
+    **{one.__name__: one for one in (scaling, softmax, spam, small, shapes, shipped, calibration)},
 }
 
 

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.audit.evidence import Evidence, Finding, lag_correlation
+from heldout.audit.evidence import BEYOND_CHANCE, HELD_OUT_NAMES, Evidence, Finding
 from heldout.language.english import counted, listed
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
-from heldout.language.values import as_labels, as_numbers, kind_of
+from heldout.language.values import Floats, as_labels, as_numbers, kind_of
 from heldout.store.audit import Severity
 
 MISSING_WARN, MISSING_FAIL = 0.05, 0.5
@@ -18,15 +18,17 @@ COPIES_SHARE, COPIES_FEWEST, COPIES_OVER_CHANCE, RARE_PATTERN = 0.01, 3, 5, 3
 OVERLAP_SHARE, OVERLAP_CORRELATION = 0.05, 0.1
 RESPONSE_DRIFT, CLASS_DRIFT, PREDICTOR_DRIFT = 0.25, 0.1, 1.0
 RARE_ROWS, RARE_SHARE = 5, 0.05
-# An effect must also be this many standard errors, so that a small table does not raise chance alarms.
-BEYOND_CHANCE = 3
 
 
 def users_of(evidence: Evidence, column: str) -> list[str]:
     """The models that need a column; all of them for the response and the split."""
     models = evidence.own_models
     users = [one.name for one in models if column in (*one.summary.predictors, *one.summary.roles.values())]
-    shared = column in (*evidence.spec.response.columns, evidence.spec.split.column)
+    shared = column in (
+        *evidence.spec.response.columns,
+        evidence.spec.split.column,
+        *evidence.spec.row_keys.values(),
+    )
     return [one.name for one in models] if shared else users
 
 
@@ -56,6 +58,8 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
             f'{counted(count, "gap")} in "{column}" {"was" if count == 1 else "were"} filled with {how}. '
             "Its coefficient and standard error treat them as measured. Compare with a fit that drops those "
             "rows.",
+            undermines=("coefficients", "intervals"),
+            terms=(column,),
         )
 
 
@@ -88,9 +92,10 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
                 "note",
                 f"{counted(line.count, 'row')} were copies of another ({line.where}) and were removed "
                 "before the split. Left in, they would have made the test scores too good.",
+                undermines=(),
             )
     is_test = evidence.table.is_test
-    if not is_test.any():
+    if not is_test.any() or evidence.spec.frequency:
         return
     copies = _training_copies(_row_hashes(evidence, shuffled=False), is_test)
     # A row that training holds many times over is a common combination of values, not a copy.
@@ -108,38 +113,47 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
 
 
 def time_overlap(evidence: Evidence) -> Iterator[Finding]:
-    clock, table = evidence.clock, evidence.table
-    if not clock or evidence.spec.split.by == "time" or not evidence.scored.held_out:
+    spec, table, split = evidence.spec, evidence.table, evidence.scored.held_out
+    if (
+        not evidence.possible_clocks
+        or not split
+        or (spec.folded_by[0] == "time" and spec.split.by != "column")
+    ):
         return
-    times = table.frame[clock]
+    response, rows = evidence.response(table), np.arange(len(table))
+    values = response.cat.codes.to_numpy(float) if spec.has_classes else response.to_numpy(float)
+    correlation, clock = max(
+        (evidence.neighbour_correlation(values, name, rows), name) for name in evidence.possible_clocks
+    )
+    times = evidence.column(clock)
     share = float((times[table.is_test] < times[~table.is_test].max()).mean()) if table.is_test.any() else 1.0
     if share < OVERLAP_SHARE:
-        return
-    response = evidence.response(table)
-    values = response.cat.codes.to_numpy(float) if evidence.spec.has_classes else response.to_numpy(float)
-    correlation = lag_correlation(values[np.argsort(times.to_numpy(), kind="stable")])
-    alike = (
-        correlation > max(OVERLAP_CORRELATION, BEYOND_CHANCE / np.sqrt(len(table)))
-        or evidence.record.look_ahead
-    )
-    whole_times = evidence.spec.split.by == "group" and evidence.spec.split.column == clock
+        if not (spec.cross_validation and spec.folded_by[0] != "time"):
+            return
+        split, share = "cv", 1.0
+    is_alike = correlation > max(OVERLAP_CORRELATION, BEYOND_CHANCE / np.sqrt(len(table)))
+    # With whole series or whole times held out, a row's neighbours go with it.
+    is_whole = spec.folded_by[0] == "group" and spec.folded_by[1] in (clock, spec.group)
     yield Finding(
-        "warn" if alike and not whole_times else "note",
-        f'{share:.0%} of the held-out rows are earlier in "{clock}" than some training row, and '
-        "neighbouring "
-        f"responses have a correlation of {correlation:.2f}. The {evidence.held_out_name} scores measure "
-        "filling "
-        f"in, not forecasting. For a forecast, use split: {{by: time, column: {clock}, test_from: …}}.",
+        "warn" if (is_alike or evidence.record.look_ahead) and not is_whole else "note",
+        f'{share:.0%} of the {HELD_OUT_NAMES[split]} rows are earlier in "{clock}" than some training row, '
+        f"and neighbouring responses have a correlation of {correlation:.2f}. Their scores measure filling "
+        f"in, not forecasting. For a forecast, use split: {{by: time, column: {clock}, test: 0.2}}.",
+        undermines=() if is_whole else None,
     )
 
 
-def _shift(training: Any, test: Any) -> float:
+def _shift(evidence: Evidence, training: Floats, test: Floats) -> float:
     """Of the mean, in training standard deviations; 0 where chance could explain it."""
-    training, test = training[~np.isnan(training)], test[~np.isnan(test)]
-    if len(test) < 2 or len(training) < 2 or not training.std():
+    parts = [pd.Series(training), pd.Series(test)]
+    if min(part.count() for part in parts) < 2 or not parts[0].std() > 0:
         return 0.0
-    shift = float((test.mean() - training.mean()) / training.std())
-    return shift if abs(shift) > BEYOND_CHANCE * np.sqrt(1 / len(test) + 1 / len(training)) else 0.0
+    difference, spread = parts[1].mean() - parts[0].mean(), parts[0].std(ddof=0)
+    if evidence.spec.split.by == "group":
+        groups = (rows.frame[evidence.spec.split.column] for rows in (evidence.training, evidence.test))
+        parts = [part.groupby(one, observed=True).mean() for part, one in zip(parts, groups, strict=True)]
+    by_chance = pd.concat(parts).std() * np.sqrt(sum(1 / part.count() for part in parts))
+    return float(difference / spread) if abs(difference) > BEYOND_CHANCE * by_chance else 0.0
 
 
 def drift(evidence: Evidence) -> Iterator[Finding]:
@@ -155,7 +169,7 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
         label = (shares.after - shares.before).abs().idxmax()
         was, now = shares.loc[label]
         if abs(now - was) >= CLASS_DRIFT and _shift(
-            (before == label).to_numpy(float), (after == label).to_numpy(float)
+            evidence, (before == label).to_numpy(float), (after == label).to_numpy(float)
         ):
             yield Finding(
                 "warn",
@@ -163,7 +177,7 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
                 "between "
                 f"training and test scores is partly this change, and the probabilities are off. {remedy}",
             )
-    elif abs(shift := _shift(before.to_numpy(float), after.to_numpy(float))) >= RESPONSE_DRIFT:
+    elif abs(shift := _shift(evidence, before.to_numpy(float), after.to_numpy(float))) >= RESPONSE_DRIFT:
         yield Finding(
             "warn",
             f'the mean of "{name}" {"grows" if shift > 0 else "falls"} from {before.mean():.4g} in training '
@@ -174,7 +188,8 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
         )
     numbers = [one for one in evidence.predictors if kind_of(training.frame[one]) in ("number", "time")]
     shifts = {
-        one: _shift(*(as_numbers(rows.frame[one], one) for rows in (training, test))) for one in numbers
+        one: _shift(evidence, *(as_numbers(rows.frame[one], one) for rows in (training, test)))
+        for one in numbers
     }
     if moved := [f'"{one}" ({shift:+.1f})' for one, shift in shifts.items() if abs(shift) >= PREDICTOR_DRIFT]:
         yield Finding(
@@ -204,30 +219,36 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
             )
         )
         counts = listed(f"{name} ({count:,})" for name, count in lost.by_model.items())
+        remedy = "Merge rare levels with levels, or leave the column out."
+        if (group := evidence.spec.folded_by[1]) in evidence.categories:
+            cause = f'whole values of "{group}" are held out, and it is also a term'
+            remedy = (
+                "Leave it out of the formula, or hold out nothing: split: {by: none}, with no "
+                "cross_validation."
+            )
         worst = max(lost.by_model.values()) / lost.rows
         yield Finding(
             "fail" if worst >= MISSING_FAIL else "warn",
-            f"of {lost.rows:,} {'test' if split == 'test' else 'cross-validated'} rows, some get no "
+            f"of {lost.rows:,} {HELD_OUT_NAMES[split]} rows, some get no "
             f"prediction from {counts}, as {cause}. {lost.left_out:,} are left out of every model's "
-            "scores, which say nothing of such rows. Merge rare levels with levels, or leave the column "
-            "out.",
+            f"scores, which say nothing of such rows. {remedy}",
         )
 
 
 def rare_level(evidence: Evidence) -> Iterator[Finding]:
-    table, rare = evidence.table, []
+    table = evidence.table
+    rare: dict[str, int] = {}
     for name in evidence.categories:
         counts = as_labels(table.frame[name])[~table.is_test].value_counts()
         few = counts[(counts > 0) & (counts < RARE_ROWS) & (counts < RARE_SHARE * counts.sum())]
-        rare += [
-            f"{name}[{label}] ({counted(count, 'row')})"
-            for label, count in few.sort_values(kind="stable").items()
-        ]
+        rare |= {f"{name}[{label}]": count for label, count in few.sort_values(kind="stable").items()}
     if rare:
+        levels = listed(f"{level} ({counted(count, 'row')})" for level, count in rare.items())
         yield Finding(
             "warn",
-            f"few training rows have {listed(rare)}. The coefficient and interval of such a level rest on "
+            f"few training rows have {levels}. The coefficient and interval of such a level rest on "
             "those rows alone. Merge it with a neighbour, with levels.",
+            terms=tuple(rare),
         )
 
 

@@ -5,19 +5,24 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from heldout.config.dataset import BASELINE, Dataset
-from heldout.config.usage import time_column
+from heldout.config.dataset import Dataset
 from heldout.language.evaluate import Evaluator
 from heldout.language.formulas import WIDE
 from heldout.language.values import Floats, as_labels, as_numbers
+from heldout.prepare.splitting import sorted_codes
 from heldout.scoring.tables import Scored
-from heldout.store.audit import Severity
+from heldout.store.audit import Aspect, Severity
 from heldout.store.clean import CleanRecord
 from heldout.store.results import ModelFiles
-from heldout.store.tables import Table
+from heldout.store.tables import Table, load_clean
 
 MOST_ROWS = 200_000
+MOST_CLOCKS = 5
+# An effect must also be this many standard errors, so that a small table does not raise chance alarms.
+BEYOND_CHANCE = 3
+HELD_OUT_NAMES = {"test": "test", "cv": "cross-validated"}
 
 
 @dataclass(frozen=True)
@@ -25,22 +30,14 @@ class Finding:
     severity: Severity
     message: str
     model: str | None = None
-
-
-def sampled(table: Table, most: int) -> Table:
-    """A seeded random sample, in the table's order."""
-    if len(table) <= most:
-        return table
-    return table.take(np.sort(np.random.default_rng(0).choice(len(table), most, replace=False)))
-
-
-def lag_correlation(values: Floats) -> float:
-    centred = values - values.mean()
-    return float(centred[1:] @ centred[:-1] / (centred @ centred)) if centred.any() else 0.0
+    undermines: tuple[Aspect, ...] | None = None
+    """Where that is not what its check usually undermines."""
+    terms: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Evidence:
+    name: str
     spec: Dataset
     record: CleanRecord
     table: Table
@@ -49,8 +46,8 @@ class Evidence:
 
     @cached_property
     def own_models(self) -> list[ModelFiles]:
-        """The baseline is a yardstick, and is not audited."""
-        return [model for model in self.models if model.name != BASELINE]
+        """A baseline is a yardstick, and is not audited."""
+        return [model for model in self.models if model.name not in self.spec.baselines]
 
     @cached_property
     def fitted(self) -> list[ModelFiles]:
@@ -59,17 +56,43 @@ class Evidence:
     @cached_property
     def training(self) -> Table:
         """Sampled, when the table is long."""
-        rows = sampled(self.table, MOST_ROWS)
+        rows = self.table.sampled(MOST_ROWS)
         return rows.take(~rows.is_test)
 
     @cached_property
     def test(self) -> Table:
-        rows = sampled(self.table, MOST_ROWS)
+        rows = self.table.sampled(MOST_ROWS)
         return rows.take(rows.is_test)
 
     @property
     def clock(self) -> str | None:
-        return time_column(self.spec, self.record.columns)
+        return self.record.clock.column
+
+    @property
+    def possible_clocks(self) -> list[str]:
+        """Where the clock is in doubt, each column of times."""
+        times = [name for name, kind in self.record.columns.items() if kind == "time"]
+        return [self.clock] if self.clock else times[:MOST_CLOCKS]
+
+    def column(self, name: str) -> pd.Series:
+        """Of the clean table, whether a model uses it or not."""
+        frame = (
+            self.table.frame if name in self.table.frame else load_clean(self.name, self.record, [name]).frame
+        )
+        return frame[name]
+
+    def neighbour_correlation(self, values: Floats, clock: str, rows: NDArray[np.intp]) -> float:
+        """Between each of these rows and the next in time, within its group."""
+        keys = [sorted_codes(self.column(name).iloc[rows]) for name in (clock, self.spec.group) if name]
+        if self.spec.frequency:
+            # The copies of a line lie together, which is no order in time.
+            keys.insert(0, np.random.default_rng(0).permutation(len(rows)))
+        order = np.lexsort(keys)
+        centred = values[order] - values.mean()
+        products = centred[1:] * centred[:-1]
+        if self.spec.group:
+            products = products[np.diff(keys[-1][order]) == 0]
+        return float(products.mean() / centred.var()) if len(products) and centred.any() else 0.0
 
     def response(self, table: Table) -> pd.Series:
         content = Evaluator(table.frame).value(self.spec.response)
@@ -103,6 +126,15 @@ class Evidence:
         rows = scores[(scores.model == model) & (scores.split == split) & (scores.metric == metric)]
         return rows.iloc[0] if len(rows) and not np.isnan(rows.iloc[0].value) else None
 
-    @property
-    def held_out_name(self) -> str:
-        return "cross-validated" if self.scored.held_out == "cv" else "test"
+    def held_out_splits(self, model: ModelFiles) -> list[str]:
+        """Those whose scores can judge it, the one that decides first."""
+        return [
+            split
+            for split, contest in self.scored.contests.items()
+            if model.name in contest.contenders and not contest.contenders[model.name].has_case_weights
+        ]
+
+    def scored_rows(self, model: ModelFiles, split: str, columns: list[str]) -> pd.DataFrame:
+        """In the order of that split's bootstrap."""
+        rows = model.predictions(split, columns)
+        return rows[rows.row.isin(self.scored.rows[split])]

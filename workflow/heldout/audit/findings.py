@@ -1,44 +1,93 @@
 """Every check under its stable id, with what is said when it finds nothing."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
-from heldout.audit import data_checks, fit_checks, result_checks
+from heldout.audit import data_checks, dependence, fit_checks, prediction_checks, score_checks
+from heldout.audit.censoring import censoring
 from heldout.audit.evidence import Evidence, Finding
 from heldout.audit.leakage import FEWEST_ROWS, leakage
-from heldout.store.audit import SEVERITIES, FindingRecord
+from heldout.store.audit import ASPECTS, SEVERITIES, Aspect, FindingRecord
 
-Check = Callable[[Evidence], Iterator[Finding]]
-CHECKS: dict[str, tuple[Check, str]] = {
-    "missing": (data_checks.missing, "no row has a gap in a column that is used."),
-    "duplicates": (data_checks.duplicates, "test rows repeat training rows no more than chance explains."),
-    "leakage": (leakage, "no predictor, and no sum of them, was found to give the response away."),
-    "time-overlap": (data_checks.time_overlap, "the held-out rows come after the training rows."),
-    "drift": (
+SCORES: tuple[Aspect, ...] = ("scores",)
+COEFFICIENTS: tuple[Aspect, ...] = ("coefficients",)
+INTERVALS: tuple[Aspect, ...] = ("intervals",)
+
+
+@dataclass(frozen=True)
+class Check:
+    run: Callable[[Evidence], Iterator[Finding]]
+    undermines: tuple[Aspect, ...]
+    all_clear: str
+
+
+CHECKS = {
+    "missing": Check(
+        data_checks.missing, SCORES + COEFFICIENTS, "no row has a gap in a column that is used."
+    ),
+    "duplicates": Check(
+        data_checks.duplicates, SCORES, "test rows repeat training rows no more than chance explains."
+    ),
+    "leakage": Check(
+        leakage,
+        SCORES + COEFFICIENTS,
+        "no predictor, and no sum of them, was found to give the response away.",
+    ),
+    "censoring": Check(
+        censoring, ASPECTS, "no column's name suggests that the response is a censored duration."
+    ),
+    "time-overlap": Check(
+        data_checks.time_overlap, SCORES, "the held-out rows come after the training rows."
+    ),
+    "drift": Check(
         data_checks.drift,
+        SCORES,
         "the response and the predictors have much the same means in training and test.",
     ),
-    "unseen-level": (data_checks.unseen_level, "every held-out row could be predicted."),
-    "rare-level": (data_checks.rare_level, "no level rests on a handful of rows."),
-    "assumption": (data_checks.assumption, "what the dataset file assumes holds on every row."),
-    "aliased": (fit_checks.aliased, "no column is a combination of others."),
-    "collinearity": (
+    "unseen-level": Check(data_checks.unseen_level, SCORES, "every held-out row could be predicted."),
+    "rare-level": Check(data_checks.rare_level, COEFFICIENTS, "no level rests on a handful of rows."),
+    "assumption": Check(data_checks.assumption, ASPECTS, "what the dataset file assumes holds on every row."),
+    "aliased": Check(fit_checks.aliased, COEFFICIENTS, "no column is a combination of others."),
+    "collinearity": Check(
         fit_checks.collinearity,
+        COEFFICIENTS,
         "no main effect of an unpenalised fit is nearly given by the others.",
     ),
-    "separation": (fit_checks.separation, "every estimate is finite."),
-    "convergence": (fit_checks.convergence, "every fit reached its optimum."),
-    "overdispersion": (fit_checks.overdispersion, "no unpenalised model of counts understates their spread."),
-    "heteroscedasticity": (fit_checks.heteroscedasticity, "no continuous model's residuals spread unevenly."),
-    "autocorrelation": (fit_checks.autocorrelation, "no standard errors ignore a correlation in time."),
-    "influence": (fit_checks.influence, "no single row drives an unpenalised fit."),
-    "impossible-prediction": (
-        result_checks.impossible_prediction,
-        "the predictions stay near the response's range.",
+    "separation": Check(fit_checks.separation, SCORES + COEFFICIENTS, "every estimate is finite."),
+    "convergence": Check(fit_checks.convergence, ASPECTS, "every fit reached its optimum."),
+    "overdispersion": Check(
+        fit_checks.overdispersion,
+        SCORES + INTERVALS,
+        "no unpenalised model of counts understates their spread.",
     ),
-    "overfit": (result_checks.overfit, "no model is clearly much worse on held-out rows than on its own."),
-    "baseline": (result_checks.baseline, "every model that was scored beats the baseline."),
-    "calibration": (
-        result_checks.calibration,
+    "heteroscedasticity": Check(
+        fit_checks.heteroscedasticity, INTERVALS, "no continuous model's residuals spread unevenly."
+    ),
+    "repeated-rows": Check(
+        dependence.repeated_rows,
+        INTERVALS,
+        "no column was found by which residuals cluster while the errors ignore it.",
+    ),
+    "few-clusters": Check(
+        dependence.few_clusters, INTERVALS, "the clusters are enough, in all and on each side of every term."
+    ),
+    "autocorrelation": Check(
+        dependence.autocorrelation, INTERVALS, "no standard errors ignore a correlation in time."
+    ),
+    "influence": Check(fit_checks.influence, COEFFICIENTS, "no single row drives an unpenalised fit."),
+    "impossible-prediction": Check(
+        prediction_checks.impossible_prediction, SCORES, "the predictions stay near the response's range."
+    ),
+    "bias": Check(prediction_checks.bias, SCORES, "no model's held-out predictions lie clearly to one side."),
+    "overfit": Check(
+        score_checks.overfit, SCORES, "no model is clearly much worse on held-out rows than on its own."
+    ),
+    "baseline": Check(
+        score_checks.baseline, SCORES, "every model that was scored beats the baseline of its family."
+    ),
+    "calibration": Check(
+        prediction_checks.calibration,
+        SCORES,
         "no intervals or probabilities are clearly off on held-out rows.",
     ),
 }
@@ -48,16 +97,36 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
     """A check that could not have fired must not read as a reassurance."""
     reasons = [
         (("duplicates", "drift"), not evidence.table.is_test.any(), "there are no test rows"),
-        (("time-overlap", "autocorrelation"), not evidence.clock, "the table has no column of times"),
         (
-            ("time-overlap", "unseen-level", "overfit", "calibration"),
+            ("time-overlap", "autocorrelation"),
+            not evidence.possible_clocks,
+            "the table has no column of times",
+        ),
+        (
+            ("time-overlap", "unseen-level", "bias", "overfit", "calibration"),
             not evidence.scored.held_out,
             "no rows are held out",
+        ),
+        (("duplicates",), bool(evidence.spec.frequency), "with a frequency, rows are meant to repeat"),
+        (
+            ("bias", "overfit", "calibration"),
+            not any(map(evidence.held_out_splits, evidence.own_models)),
+            "no model has held-out scores that could judge it",
+        ),
+        (
+            ("few-clusters",),
+            not any(one.summary.clusters for one in evidence.fitted),
+            "no errors are clustered",
+        ),
+        (
+            ("repeated-rows", "autocorrelation"),
+            not dependence.with_errors(evidence),
+            "no model has standard errors",
         ),
         (("leakage",), len(evidence.training) < FEWEST_ROWS, f"it needs {FEWEST_ROWS} training rows"),
         (("assumption",), not evidence.spec.assume, "the dataset file assumes nothing"),
         (
-            ("impossible-prediction", "heteroscedasticity", "overdispersion"),
+            ("impossible-prediction", "heteroscedasticity", "overdispersion", "censoring"),
             evidence.spec.has_classes,
             "the response is a class",
         ),
@@ -68,13 +137,18 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
 def run_checks(evidence: Evidence) -> list[FindingRecord]:
     """The gravest first."""
     findings = []
-    for name, (check, all_clear) in CHECKS.items():
+    for name, check in CHECKS.items():
         reason = _why_not_applicable(name, evidence)
-        found = list(check(evidence)) or [
-            Finding("pass", f"does not apply: {reason}." if reason else all_clear)
-        ]
+        passed = Finding("pass", f"does not apply: {reason}." if reason else check.all_clear, undermines=())
         findings += [
-            FindingRecord(check=name, severity=one.severity, model=one.model, message=one.message)
-            for one in found
+            FindingRecord(
+                check=name,
+                severity=one.severity,
+                model=one.model,
+                message=one.message,
+                undermines=list(check.undermines if one.undermines is None else one.undermines),
+                terms=list(one.terms),
+            )
+            for one in list(check.run(evidence)) or [passed]
         ]
     return sorted(findings, key=lambda one: -SEVERITIES.index(one.severity))

@@ -4,16 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from heldout.audit.data_checks import BEYOND_CHANCE
-from heldout.audit.evidence import MOST_ROWS, Evidence, Finding, lag_correlation
-from heldout.language.english import counted, listed
+from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
+from heldout.audit.remedies import either, families_above_zero, simpler
+from heldout.language.english import listed
 
 INFLATION = 10
 OVERDISPERSION = 1.5
 SPREAD_RATIO, SPREAD_FEWEST_ROWS = 1.5, 30
 # Rows that are fitted exactly leave residuals of rounding error, not of 0.
 ROUNDING = 1e-8
-CORRELATION, CORRELATION_ROWS = 0.3, 1_000_000
 COOK_NOTE, COOK_WARN = 0.5, 1.0
 
 
@@ -28,6 +27,7 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
                 f"{len(dead):,} of the {block.shape[1]:,} {noun} never vary in the training rows "
                 f"({listed(dead, 3)}). Their weights say nothing, and only a penalty or principal "
                 "components let the block be fitted.",
+                undermines=(),
             )
     for model in evidence.fitted:
         if terms := model.summary.aliased:
@@ -54,6 +54,7 @@ def collinearity(evidence: Evidence) -> Iterator[Finding]:
                 f"up to {np.sqrt(high[0][0]):,.0f} times what they would be alone, and their single "
                 "coefficients should not be read; the scores stand. To read them, drop or combine some.",
                 model.name,
+                terms=tuple(name for _, name in high),
             )
 
 
@@ -64,9 +65,10 @@ def separation(evidence: Evidence) -> Iterator[Finding]:
                 "warn",
                 "some training rows are predicted perfectly, so there is no finite estimate for "
                 f"{listed(model.summary.separated)}. Predictions for such rows are all but "
-                "certain, and one miss among them inflates the log loss. Merge the level, drop the term, "
-                "or use ridge: cv.",
+                "certain, and one miss among them inflates the log loss. "
+                f"Try {simpler(model.summary, 'merging the level', 'dropping the term')}.",
                 model.name,
+                terms=tuple(model.summary.separated),
             )
 
 
@@ -83,7 +85,7 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
             text = (
                 f"{failure.rstrip('.')}. It has no cross-validated scores. Use more folds or a simpler model."
             )
-            yield Finding("warn", text, model.name)
+            yield Finding("warn", text, model.name, ("scores",))
         if (final := summary.final_fit) and not final.converged:
             text = (
                 f"the fit on all rows failed: {final.reason}. It has no final coefficients or new "
@@ -94,9 +96,10 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(
                 "note",
                 "the fit passes through every training row, so the residual variance is 0 and the "
-                "likelihood has no maximum. It has no standard errors, intervals or log loss. Use fewer "
-                "terms, more rows or a penalty.",
+                "likelihood has no maximum. It has no standard errors, intervals or log loss. "
+                f"Use {simpler(summary, 'fewer terms', 'more rows')}.",
                 model.name,
+                ("intervals",),
             )
 
 
@@ -119,6 +122,7 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
                 f"the counts vary {ratio:.1f} times as much as the {summary.family} family allows, so "
                 f"its {harm}. {remedy}",
                 model.name,
+                ("scores", "intervals") if summary.errors.kind == "classical" else ("scores",),
             )
 
 
@@ -138,38 +142,16 @@ def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
                 summary.errors.kind == "classical" and not summary.ridge and not summary.meaning.own_errors
             )
             harmed = "standard errors and prediction intervals" if exposed else "prediction intervals"
-            remedy = "errors: {kind: hc3}, or a family" if exposed else "a family"
+            remedies = ["errors: {kind: hc3}"] if exposed else []
+            if spreads.idxmax() > spreads.idxmin() and (families := families_above_zero(evidence, summary)):
+                remedies.append(f"a family whose spread grows with the mean ({either(families)})")
             yield Finding(
                 "warn" if exposed else "note",
                 f"the residuals spread {ratio:.1f} times as widely in one third of the fitted values as in "
-                f"another, so its {harmed} are too narrow in "
-                f"places. Use {remedy} whose spread follows the mean, "
-                "such as gamma.",
+                f"another, so its {harmed} are too narrow in places. "
+                f"Use {either(remedies or ['weights, if you know how precise each row is'])}.",
                 model.name,
-            )
-
-
-def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
-    if not evidence.clock:
-        return
-    times = evidence.table.frame[evidence.clock].to_numpy()[~evidence.table.is_test]
-    order = np.argsort(times[:CORRELATION_ROWS], kind="stable")
-    for model in evidence.fitted:
-        summary = model.summary
-        if summary.exact_fit or summary.ridge or summary.errors.kind in ("hac", "cluster"):
-            continue
-        correlation = lag_correlation(
-            model.predictions("train", ["quantile_residual"]).quantile_residual.to_numpy()[order]
-        )
-        if correlation >= max(CORRELATION, BEYOND_CHANCE / np.sqrt(len(order))):
-            yield Finding(
-                "warn",
-                f'residuals that follow one another in "{evidence.clock}" have a correlation of '
-                f"{correlation:.2f}, so "
-                f"the {counted(summary.n, 'row')} hold less information than its standard errors and "
-                "p-values "
-                "assume. Use errors: {kind: hac, lags: …}, with lags that span the correlation.",
-                model.name,
+                ("intervals",) if exposed else ("scores",),
             )
 
 

@@ -80,6 +80,7 @@ def _marking_words(evidence: Evidence, column: str) -> Iterator[Finding]:
                 "where the text came from rather than what it is, so the test scores may not carry over to "
                 "text "
                 "from elsewhere. Test on such text before relying on them.",
+                undermines=("scores",),
             )
 
 

@@ -13,6 +13,7 @@ from ruamel.yaml.error import YAMLError
 from heldout import paths
 from heldout.commands.drafting.draft import WIDTH, Draft, printable
 from heldout.commands.drafting.models import FEWEST_ROWS_FOR_RIDGE, MOST_WRITTEN_OUT, draft_models
+from heldout.commands.drafting.orders import declare_orders
 from heldout.config.base import NAME_PATTERN
 from heldout.config.checks import check_dataset
 from heldout.config.dataset import Dataset, is_pattern
@@ -199,6 +200,7 @@ def add(
     raw = _read_usable(draft, found.path)
     response = _find_response(draft, raw, response)
     raw = _set_aside_unreadable(draft, raw, found.path)
+    declare_orders(draft, raw.frame)
     shaped = shape(raw, _specification(draft.keys), (), check_labels=True).frame
     draft_models(draft, raw, shaped, response, family)
     _try_out(draft, raw, file)

@@ -11,8 +11,9 @@ from heldout.errors import HeldoutError, suggest
 from heldout.planning.state import State
 from heldout.report import wording
 from heldout.report.formats import metric_in_sentence, number
+from heldout.report.readings import effect_sizes
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import term_label
+from heldout.report.tables import RowMarks, term_label
 from heldout.store.results import ModelFiles
 
 WIDTH = 100
@@ -44,10 +45,10 @@ def _p_value(value: float) -> str:
     return f"{f'<{SMALLEST_P:g}' if value < SMALLEST_P else f'{value:.3g}'} {stars:<3}"
 
 
-def _coefficients(model: ModelFiles, table: pd.DataFrame) -> Iterator[str]:
+def _coefficients(results: DatasetResults, model: ModelFiles, table: pd.DataFrame) -> Iterator[str]:
     if len(table) > MOST_ROWS:
         yield f"The {LARGEST_ROWS} of {len(table):,} that move the prediction most (all: {model.folder}/):"
-        table = table.loc[wording.effect_sizes(table).nlargest(LARGEST_ROWS).index]
+        table = table.loc[effect_sizes(table).nlargest(LARGEST_ROWS).index]
     columns = {"Estimate": table.estimate.map(_figure)}
     has_tests = table.std_error.notna().any()
     if has_tests:
@@ -55,16 +56,21 @@ def _coefficients(model: ModelFiles, table: pd.DataFrame) -> Iterator[str]:
         columns["Std. Error"] = table.std_error.map(_figure)
         columns[f"{letter} value"] = table.statistic.map(lambda value: _figure(round(value, 3)))
         columns[f"Pr(>|{letter}|)    "] = table.p_value.map(_p_value)
-    labels = [term_label(row) for _, row in table.iterrows()]
+    marks = RowMarks(results, model)
+    signs = [marks.of(row) for _, row in table.iterrows()]
+    labels = [
+        f"{term_label(row)} {sign}".strip() for (_, row), sign in zip(table.iterrows(), signs, strict=True)
+    ]
     yield from map(str.rstrip, pd.DataFrame(columns).set_axis(labels).to_string().splitlines())
     if has_tests:
         yield "Signif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
+    yield from (f"{sign} {text}" for sign, text in RowMarks.TEXTS.items() if sign in "".join(signs))
     for note, terms in pd.Series(labels).groupby(table.note.to_numpy(), sort=False):
         if note:
             yield _paragraph(f"{'Every row' if len(terms) == len(table) else ', '.join(terms)}: {note}.")
 
 
-def _model(model: ModelFiles) -> Iterator[str]:
+def _model(results: DatasetResults, model: ModelFiles) -> Iterator[str]:
     summary = model.summary
     if not summary.formula:
         yield f'Model {model.name}: the column "{summary.roles["prediction"]}", scored as it stands.'
@@ -83,10 +89,10 @@ def _model(model: ModelFiles) -> Iterator[str]:
     yield "; ".join(facts)
     if summary.has_final_fit:
         yield f"\nCoefficients, fitted on all {summary.n_total:,} rows:"
-        yield from _coefficients(model, model.table("final_coefficients"))
+        yield from _coefficients(results, model, model.table("final_coefficients"))
     else:
         yield f"\nCoefficients, fitted on {summary.n:,} of {summary.n_total:,} rows:"
-        yield from _coefficients(model, model.table("coefficients"))
+        yield from _coefficients(results, model, model.table("coefficients"))
     statistics = [
         f"{name} {number(getattr(summary, key), 5)}"
         for key, name in STATISTICS.items()
@@ -141,6 +147,10 @@ def show(name: str, model: str | None) -> None:
     if results.mark:
         print(f"{results.mark}.")
     print(_paragraph(wording.answer(results)), end="\n\n")
-    for line in (*_model(results.models[model]), *_scores(results, model), *_warnings(results, model)):
+    for line in (
+        *_model(results, results.models[model]),
+        *_scores(results, model),
+        *_warnings(results, model),
+    ):
         print(line)
     print(f"\nModels: {', '.join(results.models)}\nPage: {results.folder / 'report.html'}")

@@ -17,6 +17,10 @@ def check_dataset(dataset: Dataset, file: str) -> None:
         _check_names(dataset)
     for name, model in dataset.models.items():
         with located(f'{file}, model "{name}"'):
+            if model.errors.kind == "cluster" and not (model.errors.column or dataset.group):
+                raise HeldoutError(
+                    "errors: kind: cluster needs column, or else group at the top of the file."
+                )
             for member in model.members(name).values() if model.formula else ():
                 if member.parsed.response != dataset.response:
                     raise HeldoutError(
@@ -30,6 +34,7 @@ def check_dataset(dataset: Dataset, file: str) -> None:
                         "models of classes and models of numbers cannot share a dataset, since their scores "
                         "cannot be compared. Make a second dataset, with extends."
                     )
+    _check_row_keys(dataset, file)
     for key, column in dataset.columns.items():
         if is_pattern(key) and column.model_fields_set != {"unit"}:
             raise HeldoutError(
@@ -45,6 +50,19 @@ def check_dataset(dataset: Dataset, file: str) -> None:
             raise HeldoutError(
                 f'{file}, claim "{claim.what}": there is no model "{claim.of.model}". {choices}'
             )
+
+
+def _check_row_keys(dataset: Dataset, file: str) -> None:
+    for key, column in dataset.row_keys.items():
+        if column in dataset.response.columns:
+            raise HeldoutError(f'{file}, {key}: "{column}" is the response. Name another column.')
+    if dataset.frequency and any(model.weights == dataset.frequency for model in dataset.models.values()):
+        raise HeldoutError(
+            f'{file}, frequency: "{dataset.frequency}" is also a model\'s weights, so each row would count '
+            "twice over. Remove weights."
+        )
+    if dataset.frequency and dataset.source.simulate:
+        raise HeldoutError(f"{file}, frequency: simulated rows are drawn one by one, and take no frequency.")
 
 
 def _check_names(dataset: Dataset) -> None:

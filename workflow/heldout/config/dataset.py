@@ -1,8 +1,9 @@
 """A whole dataset file."""
 
 from functools import cached_property
+from itertools import count
 from pathlib import PurePath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -75,6 +76,12 @@ class Dataset(Section):
     derive: dict[Label, Label] = Field(default={})
     """Name: expression, computed in order."""
     exclude: tuple[Exclusion, ...] = ()
+    time: Label | None = None
+    """The column that puts the rows in time order."""
+    group: Label | None = None
+    """The column that names a unit which is measured repeatedly, such as a patient."""
+    frequency: Label | None = None
+    """A column that says how many identical rows each one stands for."""
     split: Split = Split()
     cross_validation: CrossValidation | None = None
     models: dict[Name, Model] = Field(min_length=1)
@@ -110,6 +117,36 @@ class Dataset(Section):
             return {**keys, "split": {"by": "column", "column": "split"}}
         return keys
 
+    @model_validator(mode="before")
+    @classmethod
+    def _split_follows_the_rows(cls, keys: Any) -> Any:
+        """What `split` leaves unsaid comes from `group`, or else from `time`."""
+        if not isinstance(keys, dict) or not isinstance(split := keys.get("split", {}), dict):
+            return keys
+        if isinstance(source := keys.get("source"), dict) and source.get("simulate") and not split:
+            return keys
+        usual = next((key for key in ("group", "time") if keys.get(key) is not None), None)
+        by = split.get("by", "time" if usual and "test_from" in split else usual)
+        if by not in ("group", "time") or keys.get(by) is None:
+            return keys
+        share = {"test": Split().test} if by == "time" and "test_from" not in split else {}
+        return {**keys, "split": {"by": by, "column": keys[by], **share, **split}}
+
+    @property
+    def row_keys(self) -> dict[str, str]:
+        """The columns that say what a row is, by their keys."""
+        given = {"time": self.time, "group": self.group, "frequency": self.frequency}
+        return {key: column for key, column in given.items() if column is not None}
+
+    @property
+    def folded_by(self) -> tuple[Literal["time", "group", "random"], str | None]:
+        """How the training rows are divided into folds, and by which column."""
+        if self.split.by in ("time", "group"):
+            return self.split.by, self.split.column
+        if self.group:
+            return "group", self.group
+        return ("time", self.time) if self.time and self.split.by != "random" else ("random", None)
+
     @cached_property
     def first_model(self) -> Model:
         formulas = (model for name, model in self.models.items() if model.formula)
@@ -124,18 +161,41 @@ class Dataset(Section):
         return self.first_model.predicts_classes
 
     @cached_property
-    def fit_groups(self) -> dict[str, dict[str, Model]]:
-        """The models that share a job: the baseline, each plain model, and each sweep's members."""
-        first = self.first_model
+    def _own_groups(self) -> dict[str, dict[str, Model]]:
+        return {name: model.grouped_by(self.group).members(name) for name, model in self.models.items()}
+
+    def _intercept_only(self, model: Model) -> Model:
         written = quote(self.response.value) if self.response.kind == "column" else self.response.written
-        baseline = Model(
+        return Model(
             formula=f"{written} ~ 1",
-            family=first.family,
-            weights=first.weights,
-            exposure=first.exposure,
-            trials=first.trials,
+            family=model.family,
+            weights=model.weights,
+            exposure=model.exposure,
+            trials=model.trials,
         )
-        return {name: model.members(name) for name, model in {BASELINE: baseline, **self.models}.items()}
+
+    @cached_property
+    def baselines(self) -> dict[str, Model]:
+        """An intercept-only model for each family in use, with its weights, exposure and trials."""
+        found = {BASELINE: self._intercept_only(self.first_model)}
+        taken = {name.casefold() for group, members in self._own_groups.items() for name in (group, *members)}
+        for model in (one for one in self.models.values() if one.formula):
+            if (baseline := self._intercept_only(model)) not in found.values():
+                names = (
+                    f"{BASELINE}_{model.family}{f'_{number}' if number > 1 else ''}" for number in count(1)
+                )
+                found[next(name for name in names if name not in taken and name not in found)] = baseline
+        return found
+
+    def baseline_of(self, model: Model) -> str:
+        """Another family's would differ from it in the spread as well, so that noise could beat it."""
+        wanted = self._intercept_only(model) if model.formula else None
+        return next((name for name, one in self.baselines.items() if one == wanted), BASELINE)
+
+    @cached_property
+    def fit_groups(self) -> dict[str, dict[str, Model]]:
+        """The models that share a job: each baseline, each plain model, and each sweep's members."""
+        return {name: {name: model} for name, model in self.baselines.items()} | self._own_groups
 
     @cached_property
     def all_models(self) -> dict[str, Model]:

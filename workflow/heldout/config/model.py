@@ -14,15 +14,16 @@ Strength = Annotated[float, Field(gt=0, strict=True)]
 class Errors(Section):
     kind: Literal["classical", "hc3", "cluster", "hac"] = "classical"
     column: Label | None = None
-    """For cluster: the column that names the clusters."""
+    """For cluster: the column that names the clusters. By default, the dataset's group."""
     lags: Annotated[int, Field(ge=0)] | None = None
     """For hac: how many rows, in time order, the errors may be correlated over."""
 
     @model_validator(mode="after")
     def _has_its_setting(self) -> Self:
-        for kind, key in (("cluster", "column"), ("hac", "lags")):
-            if (self.kind == kind) != (getattr(self, key) is not None):
-                raise ValueError(f"kind: {kind} needs {key}, and no other kind takes it")
+        if self.column is not None and self.kind != "cluster":
+            raise ValueError("kind: cluster needs column, and no other kind takes it")
+        if (self.kind == "hac") != (self.lags is not None):
+            raise ValueError("kind: hac needs lags, and no other kind takes it")
         return self
 
 
@@ -103,6 +104,15 @@ class Model(Section):
     @property
     def predicts_classes(self) -> bool:
         return may_be_classes(self.family) and not self.trials
+
+    def grouped_by(self, group: str | None) -> "Model":
+        """With its errors clustered by the dataset's group, unless it says otherwise or can have none."""
+        can_cluster = self.formula and self.family in families_that_take("errors")
+        is_unsaid = "errors" not in self.model_fields_set and not (self.ridge or "ridge" in self.sweep)
+        lacks_column = self.errors.kind == "cluster" and self.errors.column is None
+        if group and can_cluster and (is_unsaid or lacks_column):
+            return self.model_copy(update={"errors": Errors(kind="cluster", column=group)})
+        return self
 
     def members(self, name: str) -> dict[str, "Model"]:
         """The model itself, or one for each value of its sweep, which keeps that one value."""

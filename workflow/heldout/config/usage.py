@@ -30,7 +30,8 @@ def model_terms(spec: Dataset, model: Model, kinds: Kinds) -> list[Term]:
         require_columns([model.prediction], kinds)
         return []
     require_columns([*model.parsed.named_columns, *model.roles.values()], kinds)
-    taken = {*spec.response.columns, spec.split.column, *model.roles.values(), *_prediction_columns(spec)}
+    taken = {*spec.response.columns, *model.roles.values(), *_prediction_columns(spec)}
+    taken.update(filter(None, [spec.split.column, spec.group, spec.frequency]))
     return model.parsed.terms([name for name, kind in kinds.items() if name not in taken and kind != "text"])
 
 
@@ -61,16 +62,9 @@ def text_columns(spec: Dataset) -> list[str]:
     return sorted({argument(call).value for call in calls})
 
 
-def time_column(spec: Dataset, kinds: Kinds) -> str | None:
-    """What puts the rows in time order: the split's column, or else the first column of times."""
-    if spec.split.by == "time":
-        return spec.split.column
-    return next((name for name, kind in kinds.items() if kind == "time"), None)
-
-
 def named_columns(spec: Dataset) -> set[str]:
     """Every column that the dataset file writes out."""
-    names = {*spec.columns, *spec.pairs, *filter(None, [spec.split.column])}
+    names = {*spec.columns, *spec.pairs, *filter(None, [spec.split.column]), *spec.row_keys.values()}
     for text in (*spec.derive.values(), *(exclusion.where for exclusion in spec.exclude)):
         names.update(parse_expression(text).columns)
     for model in spec.all_models.values():

@@ -102,11 +102,20 @@ class Encoding:
         return sorted(zip(self.terms, self.spans, strict=True), key=lambda pair: pair[0].position)
 
     @cached_property
-    def _interactions(self) -> list[set[Node]]:
-        return [set(term.nodes) for term in self.terms if len(term.nodes) > 1]
+    def _span_of(self) -> dict[int, slice]:
+        return {term.position: span for term, span in zip(self.terms, self.spans, strict=True)}
 
-    def is_in_interaction(self, term: EncodedTerm) -> bool:
-        return any(set(term.nodes) < other for other in self._interactions)
+    def columns_of(self, terms: list[EncodedTerm]) -> NDArray[np.intp]:
+        spans = [self._span_of[term.position] for term in terms]
+        return np.concatenate([np.empty(0, np.intp), *(np.arange(one.start, one.stop) for one in spans)])
+
+    @cached_property
+    def _interactions(self) -> list[EncodedTerm]:
+        return [term for term in self.terms if len(term.nodes) > 1]
+
+    def interactions_with(self, term: EncodedTerm) -> list[EncodedTerm]:
+        """The terms that hold all of this one's factors, and more."""
+        return [other for other in self._interactions if set(term.nodes) < set(other.nodes)]
 
     def of_terms(self, terms: list[EncodedTerm]) -> "Encoding":
         """The same encoding of some terms alone, with no intercept."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from heldout.blocks import sum_blocks
+from heldout.blocks import row_blocks, sum_blocks
 from heldout.config.model import Errors
 from heldout.design.matrix import DesignRows, dense
 from heldout.errors import HeldoutError
@@ -35,6 +35,7 @@ class SolutionCovariance:
     """Directions, in columns, that rest on rows of leverage 1, where HC3 does not exist."""
     made_by: str | None
     clusters: int | None = None
+    is_robust: bool = False
 
 
 def _hc3(solution: Solution) -> tuple[Floats, Floats]:
@@ -75,12 +76,20 @@ def _clustered(solution: Solution, clusters: Clusters) -> Floats:
     return meat * count / (count - 1) * (rows_count - 1) / max(rows_count - rank, 1)
 
 
-def _newey_west(solution: Solution, lags: int) -> Floats:
-    """Bartlett weights are what the squares of moving sums over lags + 1 rows add up to."""
-    size = solution.likelihood.size
+def _newey_west(solution: Solution, lags: int, series: Clusters | None) -> Floats:
+    """Bartlett weights are what the squares of moving sums over lags + 1 rows add up to.
+
+    Empty rows are put between one series and the next, so that no sum reaches across.
+    """
+    size, places = solution.likelihood.size, np.arange(len(solution.likelihood.observed))
+    if series is not None:
+        places = places + lags * series.astype(np.int64)
     meat, carried = np.zeros((size, size)), np.zeros((lags, size))
-    for rows in [*solution.columns.small_blocks, None]:
-        arriving = dense(_scores(solution, rows)) if rows else np.zeros((lags, size))
+    for block in row_blocks(int(places[-1]) + 1 + lags, size):
+        first, last = places.searchsorted([block.start, block.stop])
+        arriving = np.zeros((block.stop - block.start, size))
+        if first < last:
+            arriving[places[first:last] - block.start] = dense(_scores(solution, slice(first, last)))
         scores = np.vstack([np.zeros((1, size)), carried, arriving])
         running = scores.cumsum(axis=0)
         windows = running[lags + 1 :] - running[: len(running) - lags - 1]
@@ -89,14 +98,16 @@ def _newey_west(solution: Solution, lags: int) -> Floats:
     return meat / (lags + 1)
 
 
-def _refuse_too_few(errors: Errors, clusters: int | None, rows: int) -> None:
-    if clusters == 1:
+def _refuse_too_few(errors: Errors, units: Clusters | None, rows: int) -> None:
+    if errors.kind == "cluster" and units is not None and not units.any():
         raise HeldoutError(
             f'clustered errors need two clusters or more, and "{errors.column}" has one in training.'
         )
-    if (errors.lags or 0) >= rows:
+    longest = rows if units is None else int(np.bincount(units).max())
+    if (errors.lags or 0) >= longest:
+        there = "there are" if units is None else "the longest group has"
         raise HeldoutError(
-            f"hac errors with {errors.lags:,} lags need more training rows than that; there are {rows:,}."
+            f"hac errors with {errors.lags:,} lags need more training rows than that; {there} {longest:,}."
         )
 
 
@@ -113,8 +124,19 @@ def _checked_library(solution: Solution, classical: Floats) -> LibraryErrors | N
     return library if (gap <= AGREEMENT * np.outer(deviations, deviations)).all() else None
 
 
-def covariance_of(solution: Solution, errors: Errors, clusters: Clusters | None) -> SolutionCovariance:
-    """For hac, the rows must have been fitted in time order."""
+def _dispersion(solution: Solution) -> float:
+    scales_errors = solution.likelihood.family.scales_errors
+    return pearson_dispersion(solution.fitted, solution.residual_df) if scales_errors else 1.0
+
+
+def classical_covariance(solution: Solution) -> Floats:
+    given = solution.optimum.only_covariance
+    return solution.bread * _dispersion(solution) if given is None else given
+
+
+def covariance_of(solution: Solution, errors: Errors, units: Clusters | None) -> SolutionCovariance:
+    """`units` are the clusters or, for hac, the series: the rows were fitted in their order, and in
+    time's."""
     family = solution.likelihood.family
     df = float(solution.residual_df) if family.scales_errors else np.inf
     undefined = np.empty((solution.likelihood.size, 0))
@@ -122,22 +144,24 @@ def covariance_of(solution: Solution, errors: Errors, clusters: Clusters | None)
         return SolutionCovariance(np.full_like(solution.bread, np.nan), df, 0.0, undefined, None)
     if (given := solution.optimum.only_covariance) is not None:
         return SolutionCovariance(given, df, family.dispersion, undefined, STATSMODELS)
-    dispersion = pearson_dispersion(solution.fitted, solution.residual_df) if family.scales_errors else 1.0
+    dispersion = _dispersion(solution)
     library = _checked_library(solution, classical := solution.bread * dispersion)
     if errors.kind == "classical":
         matrix, made_by = (library.classical(), STATSMODELS) if library else (classical, HELDOUT)
         return SolutionCovariance(matrix, df, dispersion, undefined, made_by)
 
-    count = None if clusters is None else int(clusters.max()) + 1
-    _refuse_too_few(errors, count, len(solution.likelihood.observed))
+    count = int(units.max()) + 1 if errors.kind == "cluster" and units is not None else None
+    _refuse_too_few(errors, units, len(solution.likelihood.observed))
     if count:
         df = count - 1.0
-    if library and solution.residual_df and (robust := library.robust(errors, clusters)) is not None:
-        return SolutionCovariance(robust, df, dispersion, undefined, STATSMODELS, count)
+    if library and solution.residual_df and (robust := library.robust(errors, units)) is not None:
+        return SolutionCovariance(robust, df, dispersion, undefined, STATSMODELS, count, is_robust=True)
     if errors.kind == "hc3":
         meat, undefined = _hc3(solution)
-    elif clusters is not None:
-        meat = _clustered(solution, clusters)
+    elif errors.kind == "cluster" and units is not None:
+        meat = _clustered(solution, units)
     else:
-        meat = _newey_west(solution, errors.lags or 0)
-    return SolutionCovariance(congruent(meat, solution.bread), df, dispersion, undefined, HELDOUT, count)
+        meat = _newey_west(solution, errors.lags or 0, units)
+    return SolutionCovariance(
+        congruent(meat, solution.bread), df, dispersion, undefined, HELDOUT, count, is_robust=True
+    )

@@ -71,6 +71,8 @@ class Test:
     df: int
     statistic: float
     p_value: float
+    df_residual: float | None = None
+    """Of an F statistic. Without it, the statistic is a χ²."""
 
 
 @dataclass(frozen=True)
@@ -151,6 +153,16 @@ class Covariance:
 
 
 @dataclass(frozen=True)
+class Uncertainty:
+    """Of a fit with one output, as its own likelihood sees it. Prediction intervals take it in."""
+
+    root: Floats
+    """Columns of the design × directions. Its square is the covariance of the standardised coefficients."""
+    df: float
+    """What the dispersion was estimated from; infinite where the family fixes it."""
+
+
+@dataclass(frozen=True)
 class Estimates:
     """Of linear combinations: a line for each, and a column for each output."""
 
@@ -180,6 +192,7 @@ class FittedModel:
     term_tests: dict[int, Test | Unavailable]
     """By each term's place in the formula."""
     variance_inflation: dict[str, float]
+    uncertainty: Uncertainty | None = None
 
     def linear_predictor(self, rows: Combinations, coefficients: Floats | None = None) -> Floats:
         """Without an offset, and with a column for each output. NaN where the fit cannot speak."""
@@ -204,6 +217,27 @@ class FittedModel:
         product = np.vstack([np.empty((0, self.family.outputs)), *map_blocks(of_block, matrix.lean_blocks)])
         product[~matrix.known] = np.nan
         return self.family.distribution(conditions.linear_predictor(product), conditions)
+
+    def predictor_errors(self, rows: Combinations) -> Floats:
+        """The standard error of each row's linear predictor, for its prediction interval."""
+        if self.uncertainty is None:
+            return np.zeros(rows.weights.shape[0])
+        spread = rows.standardised(self.scaling) @ self.uncertainty.root
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", spread, spread)))
+
+    def delta_root(self, gradients: Floats) -> Floats | Unavailable:
+        """For functions of the coefficients, with gradients of functions × outputs × columns: a line for
+        each, whose square is their covariance. NaN for one that has no variance."""
+        covariance = self.covariance
+        if isinstance(covariance, Unavailable):
+            return covariance
+        root = np.zeros((len(gradients), covariance.root.shape[2]))
+        for output, of_output in enumerate(covariance.root):
+            rows = Combinations(gradients[:, output]).standardised(self.scaling)
+            root += rows @ of_output
+            if covariance.undefined.size:
+                root[rows.moves_along(covariance.undefined[output])] = np.nan
+        return root
 
     def contrast(self, weights: Combinations) -> Estimates | Unavailable:
         """The same combinations of each output's coefficients, with their covariance."""

@@ -2,25 +2,32 @@
 
 import numpy as np
 
-from heldout.config.usage import time_column
-from heldout.errors import FitError
+from heldout.errors import FitError, HeldoutError
 from heldout.estimators.blockwise import Blockwise
 from heldout.estimators.fitted import FittedModel
 from heldout.estimators.least_absolute import LeastAbsolute
 from heldout.estimators.ridge import Ridge
 from heldout.estimators.task import Design, Detail, Estimator, Task
 from heldout.estimators.with_statsmodels import Statsmodels
+from heldout.prepare.splitting import sorted_codes
 from heldout.store.tables import Table
 
 # The first that supports a model fits it.
 ESTIMATORS: tuple[Estimator, ...] = (Ridge(), LeastAbsolute(), Statsmodels(), Blockwise())
 
 
+def _in_time_order(task: Task, training: Table) -> Table:
+    """One group after another. Ties, and rows with no clock, keep the order of the file."""
+    if task.clock.doubt:
+        raise HeldoutError(f"hac errors need the order of the rows in time, but {task.clock.doubt}")
+    keys = [sorted_codes(training.frame[name]) for name in (task.clock.column, task.spec.group) if name]
+    return training.take(np.lexsort(keys)) if keys else training
+
+
 def fit_model(task: Task, training: Table, detail: Detail = Detail.EVERYTHING) -> FittedModel:
     """Raises HeldoutError for invalid input, and FitError where no estimate is found."""
-    clock = time_column(task.spec, task.kinds)
-    if task.model.errors.kind == "hac" and clock:
-        training = training.take(np.argsort(training.frame[clock].to_numpy(), kind="stable"))
+    if task.model.errors.kind == "hac":
+        training = _in_time_order(task, training)
     try:
         design = Design.of(task, training)
         estimator = next(one for one in ESTIMATORS if one.supports(task, design))

@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.design.scaling import Scaling
 from heldout.estimators.basis import Basis
-from heldout.estimators.covariance import SolutionCovariance, covariance_of
+from heldout.estimators.covariance import SolutionCovariance, classical_covariance, covariance_of
 from heldout.estimators.dispersion import log_likelihood_and_deviance, pearson_dispersion
 from heldout.estimators.fitted import (
     NOTES,
@@ -18,6 +18,7 @@ from heldout.estimators.fitted import (
     Relations,
     Status,
     Unavailable,
+    Uncertainty,
 )
 from heldout.estimators.influence import most_influential, variance_inflation
 from heldout.estimators.linear_algebra import square_root
@@ -98,6 +99,14 @@ def _estimates_only(task: Task, design: Design, solution: Solution) -> FittedMod
     )
 
 
+def _uncertainty(solution: Solution) -> Uncertainty:
+    """From the classical covariance whatever the model's errors, as in R's predict."""
+    found = classical_covariance(solution)
+    root = square_root(found) if np.isfinite(found).all() else np.empty((len(found), 0))
+    df = float(solution.residual_df) if solution.likelihood.family.scales_errors else np.inf
+    return Uncertainty(_standardised(solution, root)[0], df)
+
+
 def _with_errors(
     fit: FittedModel, solution: Solution, found: SolutionCovariance, is_robust: bool
 ) -> FittedModel:
@@ -175,11 +184,13 @@ def _goodness(solution: Solution, intercept: bool) -> dict[str, float]:
 
 def fitted_model(task: Task, design: Design, solution: Solution, detail: Detail) -> FittedModel:
     fit = _estimates_only(task, design, solution)
+    if detail >= Detail.INTERVALS and not (fit.family.classes or solution.is_exact):
+        fit = replace(fit, uncertainty=_uncertainty(solution))
     if detail < Detail.ERRORS:
         return fit
     errors = task.model.errors
-    clusters = sorted_codes(design.training.frame[errors.column]) if errors.column else None
-    found = covariance_of(solution, errors, clusters)
+    column = task.spec.group if errors.kind == "hac" else errors.column
+    found = covariance_of(solution, errors, sorted_codes(design.training.frame[column]) if column else None)
     is_robust = errors.kind != "classical"
     fit = _with_errors(fit, solution, found, is_robust)
     if detail < Detail.EVERYTHING:

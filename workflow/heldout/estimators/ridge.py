@@ -16,6 +16,7 @@ from heldout.estimators.fitted import (
     FittedModel,
     Status,
     Unavailable,
+    Uncertainty,
     against_first_class,
 )
 from heldout.estimators.ridge_path import RidgePath
@@ -78,6 +79,16 @@ def _penalty(task: Task, ridge: RidgeSettings, training: Table, path: RidgePath)
     return Penalty(standardize=ridge.standardize, strength=best, cross_validation=search)
 
 
+def _uncertainty(path: RidgePath, fitted: Distribution, strength: float) -> Uncertainty | None:
+    if (found := path.posterior_root(fitted, strength)) is None:
+        return None
+    (root, effective), rows = found, len(fitted.observed)
+    if not fitted.family.scales_errors:
+        return Uncertainty(root, np.inf)
+    df = max(rows - effective, 1.0)
+    return Uncertainty(root * np.sqrt(fitted.family.dispersion * rows / df), df)
+
+
 class Ridge:
     def supports(self, task: Task, design: Design) -> bool:
         return task.model.ridge is not None
@@ -87,12 +98,15 @@ class Ridge:
         path = RidgePath(matrix, family, design.observed, ridge.standardize)
         penalty = _penalty(task, ridge, design.training, path)
         values = path.solve(penalty.strength)
-        is_exact, log_likelihood, deviance = False, None, None
-        if family.has_dispersion or detail == Detail.EVERYTHING:
+        is_exact, log_likelihood, deviance, uncertainty = False, None, None, None
+        has_intervals = detail >= Detail.INTERVALS and not family.classes
+        if family.has_dispersion or has_intervals or detail == Detail.EVERYTHING:
             fitted = _distribution(matrix, values, family, design.observed)
             if family.has_dispersion:
                 family, is_exact = with_dispersion(fitted)
-            log_likelihood, deviance = log_likelihood_and_deviance(replace(fitted, family=family))
+            fitted = replace(fitted, family=family)
+            log_likelihood, deviance = log_likelihood_and_deviance(fitted)
+            uncertainty = _uncertainty(path, fitted, penalty.strength) if has_intervals else None
         status = np.full(values.shape, Status.PENALISED, np.int8)
         status[path.constant] = Status.HELD_AT_ZERO
         no_errors = Unavailable(NOTES[Status.PENALISED])
@@ -116,4 +130,5 @@ class Ridge:
             covariance=no_errors,
             term_tests={term.position: no_errors for term in matrix.encoding.terms},
             variance_inflation={},
+            uncertainty=uncertainty,
         )

@@ -12,10 +12,11 @@ from heldout.design.matrix import Matrix
 from heldout.design.scaling import refuse_overflow
 from heldout.errors import HeldoutError
 from heldout.estimators.basis import ROUNDING
-from heldout.estimators.likelihood import Likelihood, Point
+from heldout.estimators.likelihood import Likelihood, Point, weighted_products
+from heldout.estimators.linear_algebra import cholesky, triangular_inverse
 from heldout.estimators.newton import minimise
 from heldout.estimators.quasi_newton import DenseProblem, SparseProblem
-from heldout.families import Family, Observed
+from heldout.families import Distribution, Family, Observed
 from heldout.language.values import Floats
 
 MOST_NEWTON_PARAMETERS = 1000
@@ -125,6 +126,26 @@ class RidgePath:
 
         flat = self._level(width).T.ravel() if start is None else start.T.ravel()
         return likelihood.in_columns(minimise(at, at(flat), likelihood, rescale=True).coefficients)
+
+    def posterior_root(self, fitted: Distribution, strength: float) -> tuple[Floats, float] | None:
+        """With the penalty read as a normal prior, for one output at a dispersion of 1: a root of the
+        covariance of the user's coefficients, and their effective number. None for a very wide design."""
+        if self.matrix.width > MOST_NEWTON_PARAMETERS:
+            return None
+
+        def sums(rows: slice) -> tuple[Floats]:
+            part = fitted[rows]
+            return (weighted_products(self._block(rows), part.information().weighted(part.observed.weights)),)
+
+        (information,) = sum_blocks(sums, self.matrix.blocks)
+        penalty = np.where(np.arange(self.matrix.width) < self.free, 0.0, strength)
+        if (upper := cholesky(information + np.diag(penalty))) is None:
+            return None
+        root = triangular_inverse(upper)
+        effective = self.matrix.width - float(penalty @ (root**2).sum(axis=1))
+        root = root * self.factor[:, None]
+        root[: self.free] -= self.centre @ root
+        return root, effective
 
     def _level(self, width: int) -> Floats:
         """A start with only the intercept set."""

@@ -7,7 +7,15 @@ import heldout.design.wide  # noqa: F401  # Its factors must be among the subcla
 from heldout.design.encoding import EncodedTerm, Encoding
 from heldout.design.factors import Factor
 from heldout.design.scaling import Scaling
-from heldout.estimators.fitted import Coefficients, Covariance, FittedModel, Relations, Test, Unavailable
+from heldout.estimators.fitted import (
+    Coefficients,
+    Covariance,
+    FittedModel,
+    Relations,
+    Test,
+    Unavailable,
+    Uncertainty,
+)
 from heldout.families import Family
 from heldout.families.links import Link
 from heldout.families.response import Response
@@ -16,7 +24,7 @@ from heldout.store.archive import read_archive, write_archive
 from heldout.store.summary import FitSummary
 
 PARTS = (
-    *(FittedModel, FitSummary, Coefficients, Covariance, Relations, Test, Unavailable),
+    *(FittedModel, FitSummary, Coefficients, Covariance, Relations, Test, Unavailable, Uncertainty),
     *(Response, Family, Link, Encoding, EncodedTerm, Factor, Scaling, Node),
 )
 

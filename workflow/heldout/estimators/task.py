@@ -1,6 +1,6 @@
 """What an estimator is given, and what it must offer."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import IntEnum
 from typing import Protocol
@@ -14,7 +14,7 @@ from heldout.design.matrix import Matrix
 from heldout.estimators.fitted import FittedModel
 from heldout.families import Family, Observed
 from heldout.families.response import Response, family_for, observe
-from heldout.store.clean import CleanRecord
+from heldout.store.clean import CleanRecord, Clock
 from heldout.store.tables import Table
 
 
@@ -22,8 +22,9 @@ class Detail(IntEnum):
     """How much is worked out. Folds and simulations make many fits, and only predict with them."""
 
     PREDICTIONS = 1
-    ERRORS = 2
-    EVERYTHING = 3
+    INTERVALS = 2
+    ERRORS = 3
+    EVERYTHING = 4
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,13 @@ class Task:
     kinds: Kinds
     blockwise_above: int
     ahead: tuple[str, timedelta] | None = None
+    clock: Clock = field(default_factory=Clock)
 
     @classmethod
     def of(cls, spec: Dataset, model: Model, record: CleanRecord, settings: Settings) -> "Task":
         ahead = record.look_ahead
         reach = (ahead.clock, timedelta(seconds=ahead.seconds)) if ahead else None
-        return cls(spec, model, record.columns, settings.blockwise_above, reach)
+        return cls(spec, model, record.columns, settings.blockwise_above, reach, record.clock)
 
     @property
     def response(self) -> Response:

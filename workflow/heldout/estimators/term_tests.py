@@ -1,9 +1,10 @@
-"""A test of each whole term, as R's drop1 gives it."""
+"""A test of each whole term: R's drop1 or, for one inside an interaction, car's type II Anova."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import linalg, sparse, special
 
 from heldout.blocks import progress
@@ -18,8 +19,9 @@ from heldout.estimators.newton import minimise
 from heldout.estimators.solution import Solution
 from heldout.language.values import Floats
 
-MARGINAL = "part of an interaction, so it is tested there"
+Indices = NDArray[np.intp]
 SINGULAR = 1e-10
+NO_WALD = "its covariance matrix is singular, as when the clusters are too few to test its columns"
 # Each likelihood ratio takes a fit of its own. With more terms than this, the tests are Wald's.
 MOST_REFITS = 200
 
@@ -32,10 +34,10 @@ def _complement(axes: Any) -> Any:
     return np.linalg.qr(axes, mode="complete")[0][:, count:]
 
 
-def _added_by(columns: Columns, span: slice) -> Any:
-    """An orthonormal basis of the directions that the model has only with this term."""
+def _added_by(columns: Columns, dropped: Indices) -> Any:
+    """An orthonormal basis of the directions that the model has only with these columns of the design."""
     basis = columns.basis
-    own = np.arange(span.start, span.stop)[basis.kept[span]]
+    own = dropped[basis.kept[dropped]]
     if not len(own):
         return np.empty((basis.rank, 0))
     if columns.is_only_scaled:
@@ -52,7 +54,7 @@ def _added_by(columns: Columns, span: slice) -> Any:
     aliased = np.flatnonzero(~basis.kept)
     least = np.maximum(ALIASED_PIVOT * np.linalg.norm(columns.aliased, axis=0), basis.aliased_rounding)
     enters = (np.abs(basis.recipes[own]) > lengths[:, None] * least).any(axis=0)
-    enters &= (aliased < span.start) | (aliased >= span.stop)
+    enters &= ~np.isin(aliased, dropped)
     if not enters.any():
         return added
     taken = added.T @ columns.aliased[:, enters]
@@ -64,7 +66,9 @@ def _result(name: str, statistic: float, df: int, residual_df: float) -> Test:
     """`statistic` is on the chi-squared scale. With finite residual degrees of freedom it becomes an F."""
     statistic = max(statistic, 0.0)
     if np.isfinite(residual_df):
-        return Test(name, df, statistic / df, float(special.fdtrc(df, residual_df, statistic / df)))
+        return Test(
+            name, df, statistic / df, float(special.fdtrc(df, residual_df, statistic / df)), residual_df
+        )
     return Test(name, df, statistic, float(special.chdtrc(df, statistic)))
 
 
@@ -78,21 +82,21 @@ class Tester:
     covariance: SolutionCovariance
     uses_wald: bool
 
-    def _wald(self, added: Any, name: str) -> Test | Unavailable:
-        df = added.shape[1]
+    def _wald(self, added: Any) -> float | Unavailable:
+        if not added.shape[1]:
+            return 0.0
         if _moves_along(added, self.covariance.undefined):
-            return Unavailable(NOTES[Status.NO_HC3], df)
-        estimate, variance = (
-            added.T @ self.solution.point.coefficients,
-            congruent(self.covariance.matrix, added),
-        )
+            return Unavailable(NOTES[Status.NO_HC3])
+        variance = congruent(self.covariance.matrix, added)
         smallest, largest = eigenvalue_range(variance) if np.isfinite(variance).all() else (0.0, 0.0)
-        if not smallest > SINGULAR * largest:
-            return Unavailable(
-                "its covariance matrix is singular, as with fewer clusters than it has columns", df
-            )
-        statistic = estimate @ linalg.cho_solve(linalg.cho_factor(variance), estimate)
-        return _result(name, float(statistic), df, self.covariance.df)
+        if self.covariance.is_robust:
+            # A sandwich can collapse in every direction at once, which only the classical variance shows.
+            classical = congruent(self.solution.bread, added) * self.covariance.dispersion
+            largest = max(largest, eigenvalue_range(classical)[0])
+        if not smallest > SINGULAR * largest or added.shape[1] >= (self.covariance.clusters or np.inf):
+            return Unavailable(NO_WALD)
+        estimate = added.T @ self.solution.point.coefficients
+        return float(estimate @ linalg.cho_solve(linalg.cho_factor(variance), estimate))
 
     def _loss_within(self, rest: Any) -> float | None:
         solution = self.solution
@@ -108,30 +112,37 @@ class Tester:
                 continue
         return None
 
-    def _refitted(self, added: Any, df: int) -> Test | Unavailable:
+    def _deviance_lost(self, added: Any) -> float | Unavailable:
+        if not added.shape[1]:
+            return 0.0
         solution, loss = self.solution, self._loss_within(_complement(added))
         if loss is None:
-            return Unavailable("the model without it could not be fitted", df)
+            return Unavailable("the model without it could not be fitted")
         gain = loss - solution.point.loss
-        if solution.likelihood.family.scales_errors:
-            return _result("F", gain / (solution.point.loss / solution.residual_df), df, solution.residual_df)
-        return _result("LR", 2 * gain, df, np.inf)
+        scales_errors = solution.likelihood.family.scales_errors
+        return gain / (solution.point.loss / solution.residual_df) if scales_errors else 2 * gain
 
-    def test(self, span: slice) -> Test | Unavailable:
+    def test(self, own: Indices, above: Indices) -> Test | Unavailable:
+        """Of the `own` columns, in the model without those of the interactions `above` them."""
         solution, family = self.solution, self.solution.likelihood.family
-        added = _added_by(solution.columns, span)
-        df = added.shape[1] * family.outputs
+        both, interactions = (_added_by(solution.columns, one) for one in (np.union1d(own, above), above))
+        df = (both.shape[1] - interactions.shape[1]) * family.outputs
         if not df:
             return Unavailable("aliased: the other terms hold all that it does", 0)
         if solution.is_exact:
             return Unavailable(NOTES[Status.EXACT], df)
-        in_every_output = for_each_output(added, family.outputs)
-        if _moves_along(in_every_output, solution.separated):
+        if _moves_along(for_each_output(both, family.outputs), solution.separated):
             return Unavailable(NOTES[Status.SEPARATED], df)
-        if self.uses_wald:
-            return self._wald(in_every_output, "Wald")
         # For least squares, the Wald statistic is the F of the refit.
-        return self._wald(in_every_output, "F") if family.is_least_squares else self._refitted(added, df)
+        if self.uses_wald or family.is_least_squares:
+            losses = [self._wald(for_each_output(one, family.outputs)) for one in (both, interactions)]
+        else:
+            losses = [self._deviance_lost(one) for one in (both, interactions)]
+        match losses:
+            case [float(with_own), float(without_own)]:
+                name = "Wald" if self.uses_wald else "F" if family.scales_errors else "LR"
+                return _result(name, with_own - without_own, df, self.covariance.df)
+        return Unavailable(next(one.reason for one in losses if isinstance(one, Unavailable)), df)
 
 
 def term_tests(
@@ -140,6 +151,8 @@ def term_tests(
     has_too_many = len(encoding.terms) > MOST_REFITS and not solution.likelihood.family.is_least_squares
     tester = Tester(solution, covariance, uses_wald=is_robust or has_too_many)
     return {
-        term.position: Unavailable(MARGINAL) if encoding.is_in_interaction(term) else tester.test(span)
-        for term, span in progress(encoding.in_formula_order(), "testing terms")
+        term.position: tester.test(
+            encoding.columns_of([term]), encoding.columns_of(encoding.interactions_with(term))
+        )
+        for term, _ in progress(encoding.in_formula_order(), "testing terms")
     }

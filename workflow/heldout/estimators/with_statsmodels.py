@@ -75,10 +75,10 @@ class Result:
             return np.asarray(self.result.cov_HC3) if leverages.max() < FULL_LEVERAGE else None
         # Given the parts, its sandwiches use the expected information, as R's do.
         parts = (self._scores(), bread)
-        if clusters is not None:
+        if errors.kind == "cluster" and clusters is not None:
             # Its correction for small samples would count the coefficients of every class.
             return None if self.family.outputs > 1 else np.asarray(cov_cluster(parts, clusters.astype(int)))
-        if (errors.lags or 0) > MOST_LAGS:
+        if (errors.lags or 0) > MOST_LAGS or clusters is not None:
             return None
         return np.asarray(cov_hac_simple(parts, errors.lags, use_correction=False))
 

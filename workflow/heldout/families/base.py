@@ -10,6 +10,8 @@ from heldout.families.links import Link
 from heldout.families.observed import Observed
 from heldout.language.values import Floats, Mask
 
+RELATIVE_STEP = 1e-5
+
 
 @dataclass(frozen=True)
 class GlmFamily:
@@ -99,6 +101,10 @@ class Family:
     def outside_support(self, observed: Observed) -> Mask:
         return np.zeros(len(observed), bool)
 
+    def support(self, observed: Observed) -> tuple[Floats | float, Floats | float]:
+        """For counts: the least and the most that a row can have."""
+        return 0.0, np.inf
+
     def theta_of_response(self, observed: Observed) -> Floats:
         """Moved off the boundary where it would be infinite."""
         return self.natural_link(observed.y)
@@ -138,6 +144,16 @@ class Family:
     def probabilities(self, theta: Floats) -> Floats:
         """For a response of classes: a column for each class."""
         raise NotImplementedError
+
+    def expectation(self, theta: Floats, observed: Observed) -> Floats:
+        """What is averaged over rows: a column for the mean, or one for each class."""
+        return self.probabilities(theta) if self.classes else self.mean(theta, observed)[:, None]
+
+    def expectation_slopes(self, theta: Floats, observed: Observed) -> Floats:
+        """Rows × the columns of `expectation` × outputs. By central differences, for one output."""
+        step = RELATIVE_STEP * np.maximum(np.abs(theta), 1)
+        below, above = (self.expectation(theta + side, observed) for side in (-step, step))
+        return np.asarray((above - below) / (2 * step[:, None]))[:, :, None]
 
     def log_density(self, theta: Floats, observed: Observed) -> Floats:
         raise NotImplementedError
@@ -183,6 +199,14 @@ class Distribution:
 
     def probabilities(self) -> Floats:
         return self.family.probabilities(self.theta)
+
+    def expectation(self) -> Floats:
+        return self.family.expectation(self.theta, self.observed)
+
+    def expectation_slopes(self) -> Floats:
+        """In eta."""
+        slopes = self.family.expectation_slopes(self.theta, self.observed)
+        return slopes if self._is_natural else slopes * self._slope[:, None, None]
 
     def log_density(self, values: Floats) -> Floats:
         return self.family.log_density(self.theta, replace(self.observed, y=values))

@@ -66,6 +66,10 @@ class Categorical(Family):
         """The mean of the classes' indicators."""
         return self.probabilities(theta)
 
+    def expectation_slopes(self, theta: Floats, observed: Observed) -> Floats:
+        probabilities = self.probabilities(theta)
+        return probabilities[:, :, None] * (np.eye(len(self.classes))[:, 1:] - probabilities[:, None, 1:])
+
     def log_density(self, theta: Floats, observed: Observed) -> Floats:
         logits = self._logits(theta)
         return np.asarray(

@@ -162,6 +162,9 @@ class Binomial(Counts):
     def outside_support(self, observed: Observed) -> Mask:
         return super().outside_support(observed) | (observed.y > observed.trials)
 
+    def support(self, observed: Observed) -> tuple[Floats | float, Floats | float]:
+        return 0.0, observed.trials
+
     def theta_of_response(self, observed: Observed) -> Floats:
         return np.log((observed.y + 0.5) / (observed.trials - observed.y + 0.5))
 

@@ -6,7 +6,7 @@ from scipy import special
 
 from heldout.design.encoding import INTERCEPT, Encoding
 from heldout.estimators.fitted import NOTES, FittedModel, Status
-from heldout.store.summary import Reference
+from heldout.store.summary import Reference, TermShape
 from heldout.store.tables import Table
 
 COLUMNS = [
@@ -35,7 +35,7 @@ def _note_filled_gaps(table: pd.DataFrame, encoding: Encoding, training: Table) 
             table.loc[rows, "note"] = (table.note[rows] + "; " + note).str.removeprefix("; ")
 
 
-def coefficient_table(fit: FittedModel, training: Table) -> pd.DataFrame:
+def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]) -> pd.DataFrame:
     encoding, coefficients, family = fit.encoding, fit.coefficients, fit.family
     outputs, df = coefficients.values.shape[1], fit.summary.df_tests or np.inf
     estimates, errors = coefficients.estimates.T.ravel(), coefficients.std_errors.T.ravel()
@@ -65,6 +65,8 @@ def coefficient_table(fit: FittedModel, training: Table) -> pd.DataFrame:
         table["class"] = np.repeat(family.classes[-outputs:], encoding.width)
     elif family.classes:
         table["event"] = family.classes[1]
+    parts = {shape.term: " × ".join(shape.columns) for shape in shapes if shape.is_partial}
+    table["part_of"] = [parts.get(term, "") for term in table.whole_term]
     _note_filled_gaps(table, encoding, training)
     return table.iloc[_in_formula_order(encoding, outputs)].reset_index(drop=True)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 
+import numpy as np
 import pandas as pd
 
 from heldout.blocks import progress
@@ -22,7 +23,8 @@ def cross_validated(predict: Predict, training: Table, folds: list[tuple[Mask, M
         except (FitError, HeldoutError) as error:
             raise FitError(f"fold {number} of {len(folds)} could not be fitted: {error}") from None
         parts += [part.assign(split="cv", fold=number) for part in found]
-    joined = pd.concat(parts, ignore_index=True).sort_values("row")
+    places = np.concatenate([np.flatnonzero(held) for _, held in folds])
+    joined = pd.concat(parts, ignore_index=True).iloc[np.argsort(places)]
     # A class that a fold's training rows lacked has probability 0 there.
     probabilities = [name for name in joined.columns if name.startswith("probability[")]
     predicted = joined.predicted.notna()

@@ -1,4 +1,4 @@
-"""What the model predicts as some predictors vary and the others stay at a typical value.
+"""What the model predicts as some predictors vary: on average over the rows, and for one typical row.
 
 An effect's rows differ from the typical row only in the terms of the predictors that vary. Only those are
 built, so that the cost grows with the number of predictors and not with its square.
@@ -13,8 +13,10 @@ from scipy import sparse
 from heldout.config.dataset import Dataset
 from heldout.design.encoding import EncodedTerm
 from heldout.design.matrix import Matrix
-from heldout.estimators.fitted import Combinations, FittedModel
+from heldout.estimators.fitted import Combinations, FittedModel, Unavailable
 from heldout.families import Observed
+from heldout.inference.averages import Averages, RowBlock, average
+from heldout.inference.coefficients import critical_value
 from heldout.inference.forecasts import forecasts_at, forecasts_for
 from heldout.inference.grids import MOST_LEVELS, crossed, predictors_of
 from heldout.language.formulas import WIDE
@@ -22,7 +24,14 @@ from heldout.language.values import Floats, Mask, as_labels, as_numbers, kind_of
 from heldout.store.results import probability_column
 from heldout.store.tables import Table
 
-COLUMNS = ["effect", "x", "x_value", "x_level", "by", "class", "mean", "low", "high", "low_90", "high_90"]
+AVERAGES = ["average", "average_low", "average_high", "average_rows"]
+COLUMNS = [
+    *("effect", "x", "x_value", "x_level", "by", "class", "mean", "low", "high", "low_90", "high_90"),
+    *AVERAGES,
+]
+MOST_AVERAGED = 60
+# The rows are sampled, down to this many, where rows × points × classes² or rows × columns would pass that.
+FEWEST_ROWS, MOST_CELLS = 200, 10_000_000
 POINTS, POINTS_ALONE, SURFACE_POINTS = 50, 200, 15
 MOST_CURVES = 8
 
@@ -34,6 +43,8 @@ class Effect:
     x_value: Floats
     x_level: list[str]
     by: list[str]
+    settings: pd.DataFrame
+    """The values of the predictors that vary."""
     changes: sparse.csr_array
     """Of each row of its design from the typical row."""
     known: Mask
@@ -87,6 +98,7 @@ class Effects:
             x_value=np.full(len(grid), np.nan) if kind_of(along) == "category" else as_numbers(along, x.name),
             x_level=as_labels(along).astype("str").tolist() if x.has_few_values else blank,
             by=[", ".join(parts) for parts in zip(*labels, strict=True)] if labels else blank,
+            settings=grid[list(values)],
             changes=self._changes(terms, matrix),
             known=matrix.known & (self.unknown_terms <= {term.position for term in terms}),
         )
@@ -106,6 +118,45 @@ def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:
             sets.setdefault(frozenset(term.predictors), term.predictors)
     joint = [key for key in sets if len(key) > 1]
     return [names for key, names in sets.items() if not any(key < other for other in joint)]
+
+
+def _rows_to_average(fit: FittedModel, training: Table, points: int) -> Table:
+    if len(fit.encoding.predictors) == 1:
+        return training.take(np.arange(1))
+    return training.sampled(
+        max(FEWEST_ROWS, MOST_CELLS // max(points * fit.family.outputs**2, fit.encoding.width))
+    )
+
+
+def _with_bands(fit: FittedModel, found: Averages) -> Floats:
+    """Points × classes × (average, low, high). The band is made on the family's natural scale."""
+    values, link = found.values, fit.family.natural_link
+    margin = np.full(values.shape, np.nan)
+    root = fit.delta_root(found.gradients.reshape(values.size, *found.gradients.shape[2:]))
+    with np.errstate(all="ignore"):
+        linked = link(values)
+        if not isinstance(root, Unavailable):
+            errors = np.linalg.norm(root, axis=1).reshape(values.shape) / link.slope(linked)
+            margin = critical_value(fit.summary.df_tests or np.inf) * errors
+        return np.stack([values, link.inverse(linked - margin), link.inverse(linked + margin)], axis=2)
+
+
+def _averages(fit: FittedModel, training: Table, effects: list[Effect], typical: Floats) -> Floats:
+    """Points × classes × the AVERAGES, for the effects that move the `typical` row's prediction most."""
+    ends = np.cumsum([len(one.known) for one in effects])
+    spans = [slice(end - len(one.known), end) for one, end in zip(effects, ends, strict=True)]
+    sizes = [
+        np.nan_to_num(np.fmax.reduce(part) - np.fmin.reduce(part)).max()
+        for part in map(typical.__getitem__, spans)
+    ]
+    largest = np.argsort(np.negative(sizes), kind="stable")[:MOST_AVERAGED]
+    rows = _rows_to_average(fit, training, sum(len(effects[index].known) for index in largest))
+    block = RowBlock(fit, rows, Observed.of(np.full(len(rows), np.nan)))
+    found = np.full((*typical.shape, len(AVERAGES)), np.nan)
+    for index in largest:
+        found[spans[index], :, :3] = _with_bands(fit, average([block], effects[index].settings))
+        found[spans[index], :, 3] = len(training) if len(rows) == 1 else len(rows)
+    return found
 
 
 def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame:
@@ -131,18 +182,23 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
         np.concatenate([one.known for one in effects]),
         Observed.of(np.full(len(meaning), np.nan)),
     )
-    if not fit.family.classes:
-        renamed = predicted.rename(columns={"predicted": "mean", "mean_low": "low", "mean_high": "high"})
-        return pd.concat([meaning, renamed], axis=1).reindex(columns=COLUMNS)
     classes = fit.family.classes
+    means = [probability_column(label) for label in classes] or ["predicted"]
+    averages = _averages(fit, training, effects, predicted[means].to_numpy(float))
+    if not classes:
+        renamed = predicted.rename(columns={"predicted": "mean", "mean_low": "low", "mean_high": "high"})
+        parts = [meaning, renamed, pd.DataFrame(averages[:, 0], columns=AVERAGES)]
+        return pd.concat(parts, axis=1).reindex(columns=COLUMNS)
     by_class = [
         meaning.assign(
             **{"class": label},
             mean=predicted[probability_column(label)],
             low=predicted[f"low[{label}]"],
             high=predicted[f"high[{label}]"],
+            **dict(zip(AVERAGES, averages[:, index].T, strict=True)),
         )
-        for label in (classes[1:] if len(classes) == 2 else classes)
+        for index, label in enumerate(classes)
+        if index or len(classes) > 2
     ]
     return pd.concat(by_class, ignore_index=True).reindex(columns=COLUMNS)
 

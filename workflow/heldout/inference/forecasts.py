@@ -65,19 +65,19 @@ def forecasts_at(
     if family.classes:
         names = [f"{end}[{label}]" for label in family.classes for end in ("low", "high")]
     product, bands = np.empty((len(known), family.outputs)), np.empty((len(known), len(names)))
+    errors = np.empty(len(known))
     with np.errstate(all="ignore"):
         for rows in row_blocks(
             len(known), fit.standardised.size * family.outputs, fewest=256 // family.outputs + 1
         ):
             combinations, given = design(rows), conditions[rows]
             product[rows] = np.where(known[rows, None], fit.linear_predictor(combinations), np.nan)
+            errors[rows] = fit.predictor_errors(combinations)
             estimates = fit.contrast(combinations)
             predicted = family.distribution(given.linear_predictor(product[rows]), given)
             bands[rows] = _bands(predicted, estimates if isinstance(estimates, Estimates) else None)
     predicted = family.distribution(conditions.linear_predictor(product), conditions)
-    return pd.DataFrame(
-        forecast(spec, predicted, fit.summary.exact_fit) | dict(zip(names, bands.T, strict=True))
-    )
+    return pd.DataFrame(forecast(spec, fit, predicted, errors) | dict(zip(names, bands.T, strict=True)))
 
 
 def forecasts_for(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:

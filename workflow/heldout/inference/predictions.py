@@ -9,10 +9,12 @@ from scipy import special
 
 from heldout.blocks import map_blocks, progress
 from heldout.config.dataset import Dataset
+from heldout.design.matrix import Matrix
 from heldout.errors import HeldoutError, suggest
-from heldout.estimators.fitted import FittedModel
+from heldout.estimators.fitted import Combinations, FittedModel
 from heldout.families import Distribution
 from heldout.families.response import observe
+from heldout.inference.intervals import prediction_interval
 from heldout.language.evaluate import Evaluator
 from heldout.language.values import Floats, as_labels, as_numbers, kind_of, matching_labels
 from heldout.prepare.levels import codes_of
@@ -57,16 +59,25 @@ def class_columns(spec: Dataset, classes: Sequence[str], probabilities: Floats) 
     }
 
 
-def forecast(spec: Dataset, predicted: Distribution, is_exact: bool) -> dict[str, Any]:
-    """What can be said of rows without knowing their response."""
+def forecast(spec: Dataset, fit: FittedModel, predicted: Distribution, errors: Floats) -> dict[str, Any]:
+    """What can be said of rows without knowing their response. `errors` are those of the linear predictor."""
     with np.errstate(all="ignore"):
         if predicted.family.classes:
             return class_columns(spec, predicted.family.classes, predicted.probabilities())
-        bounds = {
-            name: np.full(len(predicted.eta), np.nan) if is_exact else predicted.quantile(level)
-            for name, level in (("low_90", 0.05), ("high_90", 0.95))
-        }
-        return {"predicted": predicted.mean(), **bounds}
+        low, high = prediction_interval(fit, predicted, errors)
+        return {"predicted": predicted.mean(), "low_90": low, "high_90": high}
+
+
+def _predictor_errors(fit: FittedModel, table: Table) -> Floats:
+    if fit.uncertainty is None:
+        return np.zeros(len(table))
+    matrix = Matrix.of(fit.encoding, table)
+
+    def of_block(rows: slice) -> Floats:
+        with np.errstate(all="ignore"):
+            return fit.predictor_errors(Combinations(matrix.lean_block(rows)))
+
+    return np.concatenate(list(map_blocks(of_block, matrix.blocks)))
 
 
 def _quantile_residuals(predicted: Distribution, y: Floats, seed: int) -> Floats:
@@ -102,10 +113,11 @@ def _predicted(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
     y, predicted = observe(fit.response, fit.family, table).y, fit.predict(table, strict=True)
     if fit.family.classes:
         predicted.eta[y < 0] = np.nan
+    errors = _predictor_errors(fit, table)
 
     def of_part(rows: slice) -> pd.DataFrame:
         part = predicted[rows]
-        columns = forecast(spec, part, fit.summary.exact_fit)
+        columns = forecast(spec, fit, part, errors[rows])
         if fit.summary.exact_fit:
             return pd.DataFrame(columns | {"log_likelihood": np.nan, "quantile_residual": np.nan})
         with np.errstate(all="ignore"):

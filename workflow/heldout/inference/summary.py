@@ -1,12 +1,10 @@
 """A model's summary, from its dataset file and its fit."""
 
 from heldout.config.model import Model
-from heldout.design.encoding import EncodedTerm
-from heldout.design.factors import Curve, Levels
+from heldout.design.factors import Levels
 from heldout.estimators.fitted import FittedModel, Status
 from heldout.families import Family
 from heldout.inference.coefficients import RATIOS, reference_levels, terms_with
-from heldout.language.formulas import WIDE
 from heldout.store.summary import ErrorsRecord, Meaning, Summary, TermShape
 
 
@@ -24,17 +22,6 @@ def described(model: Model, response: str, rows: int, total: int) -> Summary:
     )
 
 
-def _kind(term: EncodedTerm) -> str:
-    factor = term.factors[0]
-    if len(term.factors) > 1:
-        return "interaction"
-    if factor.node.calls(*WIDE):
-        return factor.node.value
-    if isinstance(factor, Levels | Curve):
-        return "category" if isinstance(factor, Levels) else "curve"
-    return "column" if factor.node.kind == "column" else "transform"
-
-
 def _meaning(family: Family) -> Meaning:
     return Meaning(
         effect=family.link.effect,
@@ -46,7 +33,7 @@ def _meaning(family: Family) -> Meaning:
     )
 
 
-def summarise(fit: FittedModel, model: Model, total: int) -> Summary:
+def summarise(fit: FittedModel, model: Model, shapes: list[TermShape], total: int) -> Summary:
     family, encoding = fit.family, fit.encoding
     levelled = [factor for factor in encoding.factors.values() if isinstance(factor, Levels)]
     of_fit = {
@@ -60,10 +47,7 @@ def summarise(fit: FittedModel, model: Model, total: int) -> Summary:
         "columns": encoding.width,
         "predictors": encoding.predictors,
         "categories": [one.inner.value for one in levelled if one.inner.kind == "column"],
-        "terms": [
-            TermShape(term=term.name, kind=_kind(term), columns=list(term.predictors), width=term.width)
-            for term, _ in encoding.in_formula_order()
-        ],
+        "terms": shapes,
         "references": reference_levels(fit),
         "aliased": terms_with(fit, Status.CONSTANT, Status.ALIASED),
         "separated": terms_with(fit, Status.SEPARATED),

@@ -1,11 +1,10 @@
 """terms.csv: a test of each whole term."""
 
-import numpy as np
 import pandas as pd
 
 from heldout.estimators.fitted import FittedModel, Test
 
-COLUMNS = ["term", "df", "test", "statistic", "p_value", "note"]
+COLUMNS = ["term", "df", "test", "statistic", "p_value", "note", "distribution", "df_residual"]
 
 
 def term_table(fit: FittedModel) -> pd.DataFrame:
@@ -13,7 +12,20 @@ def term_table(fit: FittedModel) -> pd.DataFrame:
     for term, _ in fit.encoding.in_formula_order():
         test = fit.test_term(term)
         if isinstance(test, Test):
-            rows.append((term.name, test.df, test.name, test.statistic, test.p_value, np.nan))
+            distribution = "chi-squared" if test.df_residual is None else "F"
+            rows.append(
+                (
+                    term.name,
+                    test.df,
+                    test.name,
+                    test.statistic,
+                    test.p_value,
+                    None,
+                    distribution,
+                    test.df_residual,
+                )
+            )
         else:
-            rows.append((term.name, test.df, np.nan, np.nan, np.nan, test.reason))
-    return pd.DataFrame(rows, columns=COLUMNS).astype({"df": "Int64"})
+            rows.append((term.name, test.df, None, None, None, test.reason, None, None))
+    numbers = dict.fromkeys(("statistic", "p_value", "df_residual"), float)
+    return pd.DataFrame(rows, columns=COLUMNS).astype({"df": "Int64", **numbers})

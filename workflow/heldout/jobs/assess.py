@@ -11,7 +11,7 @@ from heldout.audit.findings import run_checks
 from heldout.audit.ledger import ledger
 from heldout.audit.provenance import provenance, replaced
 from heldout.config.load import DatasetFile
-from heldout.config.usage import require_columns, time_column
+from heldout.config.usage import require_columns
 from heldout.errors import located
 from heldout.language.expressions import parse_expression
 from heldout.overview.description import describe
@@ -33,14 +33,14 @@ def gather(dataset: DatasetFile) -> Evidence:
         "assume": [name for one in spec.assume for name in parse_expression(one.that).columns],
         "claims": [claim.of.column for claim in spec.claims if claim.of.column],
     }
-    columns = [*record.used, *filter(None, [time_column(spec, record.columns)])]
+    columns = [*record.used, *filter(None, [record.clock.column])]
     for key, names in asked.items():
         with located(key):
             require_columns(names, record.columns)
         columns += names
     models = [ModelFiles(paths.RESULTS / dataset.name, name) for name in spec.all_models]
     scored = score(dataset.name, spec, record, models)
-    return Evidence(spec, record, load_clean(dataset.name, record, columns), models, scored)
+    return Evidence(dataset.name, spec, record, load_clean(dataset.name, record, columns), models, scored)
 
 
 def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:

@@ -8,10 +8,9 @@ import pandas as pd
 import pyarrow.parquet as pq
 
 from heldout import paths
-from heldout.config.dataset import BASELINE
 from heldout.config.load import DatasetFile
 from heldout.config.settings import Settings
-from heldout.config.usage import needed_columns, predictor_columns, time_column
+from heldout.config.usage import needed_columns, predictor_columns
 from heldout.errors import FitError, located
 from heldout.estimators.fitted import FittedModel
 from heldout.estimators.fitting import fit_model
@@ -23,6 +22,7 @@ from heldout.inference.cross_validation import cross_validated
 from heldout.inference.forecasts import forecasts_for
 from heldout.inference.predictions import column_predictions, no_predictions, predictions_of
 from heldout.inference.recipe import recipe_for
+from heldout.inference.shapes import term_shapes
 from heldout.inference.summary import described, summarise
 from heldout.prepare.splitting import folds
 from heldout.store.clean import CleanRecord
@@ -38,9 +38,9 @@ def load_rows(dataset: str, record: CleanRecord, task: Task) -> Table:
     makes_folds = spec.cross_validation or model.ridge
     others = [
         model.prediction,
-        spec.split.column if makes_folds else None,
+        spec.folded_by[1] if makes_folds else None,
         task.ahead[0] if task.ahead and makes_folds else None,
-        time_column(spec, kinds) if model.errors.kind == "hac" else None,
+        *([task.clock.column, spec.group] if model.errors.kind == "hac" else []),
         "pi" if "pi" in kinds else None,  # so that the constant is not taken for it in silence
     ]
     return load_clean(dataset, record, [*needed_columns(spec, model, kinds), *filter(None, others)])
@@ -58,7 +58,7 @@ class ModelJob:
     def _predict(self, fitted: Table, held: Table) -> Iterable[pd.DataFrame]:
         if self.task.model.prediction:
             return [column_predictions(self.spec, self.task.model.prediction, held, self.classes)]
-        return predictions_of(self.spec, fit_model(self.task, fitted, Detail.PREDICTIONS), held)
+        return predictions_of(self.spec, fit_model(self.task, fitted, Detail.INTERVALS), held)
 
     def _cross_validate(self) -> str | None:
         """Says why there are no such predictions, if they were asked for."""
@@ -86,11 +86,13 @@ class ModelJob:
         final = None
         if self.spec.final_fit:
             try:
-                fit = fit_model(self.task, self.table, Detail.ERRORS) if self.table.is_test.any() else fit
+                fit = fit_model(self.task, self.table) if self.table.is_test.any() else fit
             except FitError as error:
                 return FinalFit(converged=False, reason=str(error))
             save_model(self.folder, fit, is_final=True)
-            write_csv(self.folder / "final_coefficients.csv", coefficients.coefficient_table(fit, self.table))
+            table = coefficients.coefficient_table(fit, self.table, term_shapes(self.spec, fit, self.table))
+            write_csv(self.folder / "final_coefficients.csv", table)
+            write_csv(self.folder / "final_terms.csv", terms.term_table(fit))
             final = FinalFit(converged=True, n=len(self.table), references=coefficients.reference_levels(fit))
         self._write_new_predictions(fit)
         return final
@@ -99,19 +101,27 @@ class ModelJob:
         spec, folder = self.spec, self.folder
         save_model(folder, fit)
         write_parquet(folder / "predictions.parquet", predictions_of(spec, fit, self.table))
-        write_csv(folder / "coefficients.csv", coefficients.coefficient_table(fit, self.training))
+        shapes = term_shapes(spec, fit, self.training)
+        write_csv(folder / "coefficients.csv", coefficients.coefficient_table(fit, self.training, shapes))
         write_csv(folder / "terms.csv", terms.term_table(fit))
         write_csv(folder / "effects.csv", effects.effect_table(spec, fit, self.training))
         if (surface := effects.surface_table(spec, fit, self.training)) is not None:
             write_csv(folder / "surface.csv", surface)
         if recipe := recipe_for(fit, folder):
             write_text(folder / "refit.py", recipe)
-        return summarise(fit, self.task.model, len(self.table)).changed(final_fit=self._write_final_fit(fit))
+        return summarise(fit, self.task.model, shapes, len(self.table)).changed(
+            final_fit=self._write_final_fit(fit)
+        )
 
     def _write_without_fit(self, predictions: pd.DataFrame) -> Summary:
         write_parquet(self.folder / "predictions.parquet", [predictions])
-        for name, module in (("coefficients", coefficients), ("terms", terms), ("effects", effects)):
-            write_csv(self.folder / f"{name}.csv", pd.DataFrame(columns=module.COLUMNS))
+        headers = {
+            "coefficients": [*coefficients.COLUMNS, "part_of"],
+            "terms": terms.COLUMNS,
+            "effects": effects.COLUMNS,
+        }
+        for name, columns in headers.items():
+            write_csv(self.folder / f"{name}.csv", pd.DataFrame(columns=columns))
         return described(self.task.model, self.spec.response.name, len(self.training), len(self.table))
 
     def run(self) -> Summary:
@@ -138,8 +148,9 @@ def fit(dataset: DatasetFile, group: str, settings: Settings, digest: str) -> No
     spec, record = dataset.spec, CleanRecord.read(paths.clean_record(dataset.name))
     for name, model in spec.fit_groups[group].items():
         folder, task = paths.model_folder(dataset.name, name), Task.of(spec, model, record, settings)
-        # A fault that the baseline meets is the first model's, and is named after it.
-        owner = next(key for key, one in spec.models.items() if one.formula) if group == BASELINE else name
+        # A fault that a baseline meets is named after the first model that it is the baseline of.
+        owners = (key for key, one in spec.models.items() if one.formula and spec.baseline_of(one) == name)
+        owner = next(owners, name)
         with located(f'model "{owner}"'):
             summary = ModelJob(dataset.name, task, load_rows(dataset.name, record, task), folder).run()
         files = hashes_of(Writer(dataset.name, "fit", name), folder)

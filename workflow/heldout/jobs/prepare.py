@@ -39,7 +39,7 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
     for name, new in spec.predict.items():
         with located(f'predict "{name}"'):
             if new.latest:
-                rows = latest_rows(new.latest, everything, spec, record.columns)
+                rows = latest_rows(new.latest, everything, record.clock)
             else:
                 rows = read_new_table(new, spec, record.columns, raw.frame)
         write_table(paths.clean_new_table(dataset.name, name), rows)

@@ -1,5 +1,6 @@
 """Counts and lists in sentences."""
 
+import re
 from collections.abc import Iterable
 
 MOST_NAMED = 5
@@ -14,3 +15,8 @@ def listed(names: Iterable[str], most: int = MOST_NAMED) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def words_of(name: str) -> list[str]:
+    """In lower case, from a column's name such as follow_up, Follow.Up or followUp."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())

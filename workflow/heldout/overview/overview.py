@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from heldout.audit.evidence import Evidence, sampled
+from heldout.audit.evidence import Evidence
 from heldout.audit.leakage import word_counts_by_class
 from heldout.design.factors import Bound
 from heldout.design.wide import principal_axes
@@ -66,7 +66,7 @@ def _paired_columns(evidence: Evidence) -> list[str]:
 def display_sample(evidence: Evidence) -> tuple[Table, Pairs]:
     spec, name = evidence.spec, evidence.spec.response.name
     is_wide = not spec.pairs and bool(evidence.block_columns or evidence.table.words)
-    rows = sampled(evidence.table, MOST_WIDE_ROWS if is_wide else MOST_ROWS)
+    rows = evidence.table.sampled(MOST_WIDE_ROWS if is_wide else MOST_ROWS)
     for column in spec.pairs:
         if evidence.record.columns[column] == "text":
             raise HeldoutError(f'pairs: "{column}" is text, which cannot be plotted.')
@@ -104,7 +104,7 @@ def _images(evidence: Evidence) -> Images | None:
             f'image: the models use {len(names):,} columns that start with "{image.prefix}", which is not a '
             f"multiple of {image.width}."
         )
-    rows = sampled(evidence.training, MOST_WIDE_ROWS)
+    rows = evidence.training.sampled(MOST_WIDE_ROWS)
     labels = evidence.response(rows) if evidence.spec.has_classes else pd.Series("", rows.frame.index)
     groups = list(rows.frame[names].groupby(labels, observed=True))[:MOST_CLASSES_SHOWN]
     examples = {
@@ -170,16 +170,25 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
             for name, column in declared.items()
         },
         split=SplitAbout(**dict(spec.split)),
-        cross_validation=Folds(**dict(spec.cross_validation)) if spec.cross_validation else None,
+        cross_validation=Folds(**dict(spec.cross_validation), by=spec.folded_by[0])
+        if spec.cross_validation
+        else None,
         periods=_periods(evidence),
         models=[
-            ModelAbout(name=name, group=group, description=model.description)
+            ModelAbout(
+                name=name,
+                group=group,
+                description=model.description,
+                baseline=None if name in spec.baselines else spec.baseline_of(model),
+            )
             for group, members in spec.fit_groups.items()
             for name, model in members.items()
         ],
         held_out=scored.held_out,
-        best=scored.best,
-        best_by=scored.best_by,
+        best=scored.best.model if scored.best else None,
+        best_by=scored.best.metric if scored.best else None,
+        unjudged=scored.contests[scored.held_out].unjudged if scored.held_out else [],
+        row_keys=spec.row_keys,
         unscored=scored.unscored,
         bootstrap=scored.bootstrap,
         irreducible=irreducible_loss(evidence),

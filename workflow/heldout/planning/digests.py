@@ -39,7 +39,7 @@ class Digests:
         if name in self._prepared:
             return self._prepared[name]
         spec, files = self.catalogue[name].spec, self.source_paths(name)
-        keys = {"source", "rename", "derive", "exclude", "split", "predict"}
+        keys = {"source", "rename", "derive", "exclude", "split", "predict", "time", "group", "frequency"}
         columns = {
             column: declared.model_dump(exclude=ONLY_ON_PAGES, exclude_defaults=True)
             for column, declared in spec.columns.items()

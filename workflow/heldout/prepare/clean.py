@@ -9,7 +9,9 @@ from heldout.config.usage import needed_columns, require_columns
 from heldout.errors import HeldoutError, located
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
-from heldout.language.values import as_labels, kind_of
+from heldout.language.values import as_labels, as_numbers, kind_of
+from heldout.prepare import frequency
+from heldout.prepare.clock import find_clock
 from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unusable
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
 from heldout.prepare.splitting import declared_test_rows, drawn_test_rows, look_ahead, refuse_stray_labels
@@ -26,8 +28,14 @@ def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[s
     with located("split"):
         used = [spec.split.column] if spec.split.column else []
         require_columns(used, kinds)
+    for key, name in spec.row_keys.items():
+        with located(key):
+            require_columns([name], kinds)
+            if spec.column(name).fill == "median":
+                raise HeldoutError(f'column "{name}" says what a row is, so its gaps cannot be filled.')
+        used.append(name)
     # The user's own models come first, so that a fault that all share is named after one of theirs.
-    for name, model in sorted(spec.all_models.items(), key=lambda item: item[0] == "baseline"):
+    for name, model in sorted(spec.all_models.items(), key=lambda item: item[0] in spec.baselines):
         with located(f'model "{name}"'):
             used += needed_columns(spec, model, kinds)
             refuse_faults(raw, set(model.roles.values()) - set(spec.derive))
@@ -82,11 +90,17 @@ def _check_response(spec: Dataset, table: Table) -> None:
         )
 
 
-def _raw_classes(spec: Dataset, shaped: Shaped) -> dict[str, int]:
+def _raw_classes(spec: Dataset, shaped: Shaped, ledger: Ledger) -> dict[str, int]:
     if not spec.has_classes:
         return {}
-    counts = as_labels(Evaluator(shaped.frame).value(spec.response)).value_counts(sort=False)
-    return {label: int(count) for label, count in counts.items()} if len(counts) <= MOST_CLASSES else {}
+    labels = as_labels(Evaluator(shaped.frame).value(spec.response))
+    if len(labels.cat.categories) > MOST_CLASSES:
+        return {}
+    copies = np.ones(len(labels), int) if ledger.copies is None else ledger.copies
+    if spec.frequency:
+        copies = np.where(shaped.frame[spec.frequency] > 0, copies, 0)
+    totals = np.bincount(labels.cat.codes.to_numpy(int) + 1, copies, len(labels.cat.categories) + 1)[1:]
+    return dict(zip(labels.cat.categories, map(int, totals), strict=True))
 
 
 def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, Table]:
@@ -101,49 +115,61 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, T
     everything = replace(Table.of(frame, origin), line=raw.lines)
 
     ledger = Ledger(np.ones(len(frame), bool))
+    if spec.frequency:
+        with located("frequency"):
+            frequencies = as_numbers(frame[spec.frequency], spec.frequency)
+        ledger.copies = frequency.copies_of(frequencies)
     ledger.lines += [LedgerLine(reason=why, count=count, kind="reader") for why, count in raw.dropped.items()]
     drop_excluded(ledger, shaped, spec)
     tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
     sources, derived = inputs_of(spec, [*used, *tested])
     _refuse_problems(shaped, everything, ledger, {None, *sources, *derived})
     drop_unusable(ledger, frame, spec, used)
+    if spec.frequency:
+        with located("frequency"):
+            frequency.refuse_unusable(spec.frequency, frequencies, ledger.kept, everything)
     with located("split"):
         declared = declared_test_rows(spec.split, frame, ledger.kept)
     if declared is not None:
         drop_look_ahead(ledger, frame, spec, used, declared)
 
-    table = everything.take(ledger.kept)
+    table = everything.take(ledger.written_out)
     _refuse_too_few(table, ledger)
     with located("split"):
         if spec.split.by == "column":
             refuse_stray_labels(str(spec.split.column), table)
-        is_test = drawn_test_rows(spec, table) if declared is None else declared[ledger.kept]
+        is_test = drawn_test_rows(spec, table) if declared is None else declared[ledger.written_out]
         table = replace(table, is_test=is_test)
         _check_split(spec, table)
     _check_response(spec, table)
 
-    filled = {name: int(rows[ledger.kept].sum()) for name, rows in shaped.filled.items()}
+    filled = {name: ledger.count(rows & ledger.kept) for name, rows in shaped.filled.items()}
     filled |= {
         name: int(table.frame[name].isna().sum()) for name in used if spec.column(name).fill == "median"
     }
-    gaps = {name: int(count) for name, count in frame[used].isna().sum().items()}
-    gaps |= {name: int(rows.sum()) for name, rows in shaped.filled.items() if name in gaps}
-    gaps.setdefault(spec.response.name, int(frame[spec.response.columns].isna().any(axis=1).sum()))
+    has_gaps = frame[used].isna().any()
+    gaps = {name: ledger.count(frame[name].isna().to_numpy()) if has_gaps[name] else 0 for name in used}
+    gaps |= {name: ledger.count(rows) for name, rows in shaped.filled.items() if name in gaps}
+    gaps.setdefault(
+        spec.response.name, ledger.count(frame[spec.response.columns].isna().any(axis=1).to_numpy())
+    )
     ahead = look_ahead(spec, used)
     record = Cleaning(
         origin=origin,
         columns=kinds,
         used=used,
         rows=Rows(
-            raw=len(frame) + sum(raw.dropped.values()),
+            raw=ledger.count(np.ones(len(frame), bool)) + sum(raw.dropped.values()),
+            lines=len(frame) + sum(raw.dropped.values()) if spec.frequency else None,
             dropped=ledger.lines,
             train=int((~table.is_test).sum()),
             test=int(table.is_test.sum()),
         ),
-        raw_classes=_raw_classes(spec, shaped),
+        raw_classes=_raw_classes(spec, shaped, ledger),
         gaps={name: count for name, count in gaps.items() if count},
         filled={name: count for name, count in filled.items() if count and name in used},
         look_ahead=LookAhead(clock=ahead[0], seconds=ahead[1].total_seconds()) if ahead else None,
+        clock=find_clock(spec, table.frame),
         reading=Reading(
             detected=raw.detected,
             notes=[ReadingNote(column=column, note=note) for column, note in raw.notes],

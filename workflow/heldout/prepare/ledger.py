@@ -1,9 +1,11 @@
 """Dropping rows, with a line in the ledger for each reason."""
 
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heldout.config.dataset import Dataset
 from heldout.config.usage import require_columns
@@ -21,12 +23,24 @@ class Ledger:
     """A row counts under the first reason that applies to it."""
 
     kept: Mask
+    copies: NDArray[np.int64] | None = None
+    """With a frequency: how many rows each of the source's stands for."""
     lines: list[LedgerLine] = field(default_factory=list)
+
+    def count(self, rows: Mask) -> int:
+        return int(rows.sum() if self.copies is None else self.copies[rows].sum())
+
+    @property
+    def written_out(self) -> NDArray[Any]:
+        """The kept rows, as a mask or as positions."""
+        return (
+            self.kept if self.copies is None else np.repeat(np.flatnonzero(self.kept), self.copies[self.kept])
+        )
 
     def drop(
         self, rows: Mask, reason: str, kind: LedgerKind, where: str | None = None, column: str | None = None
     ) -> None:
-        count = int((rows & self.kept).sum())
+        count = self.count(rows & self.kept)
         # An exclusion that matches nothing is still shown, since its author expected it to.
         if count or kind in ("excluded", "copies"):
             self.lines.append(LedgerLine(reason=reason, count=count, kind=kind, where=where, column=column))
@@ -61,6 +75,10 @@ def drop_unusable(ledger: Ledger, frame: pd.DataFrame, spec: Dataset, used: list
             ledger.drop(frame[name].isna().to_numpy(), f'no value in "{name}"', "missing", column=name)
     for name in sorted({model.weights for model in spec.all_models.values() if model.weights}):
         ledger.drop((frame[name] == 0).to_numpy(), f'a weight of 0 in "{name}"', "weight", column=name)
+    if spec.frequency:
+        ledger.drop(
+            (frame[spec.frequency] == 0).to_numpy(), f'a frequency of 0 in "{spec.frequency}"', "frequency"
+        )
 
 
 def drop_look_ahead(

@@ -8,11 +8,12 @@ import pandas as pd
 
 from heldout.config.dataset import Dataset, NewTable
 from heldout.config.source import Column
-from heldout.config.usage import Kinds, predictor_columns, require_columns, time_column
+from heldout.config.usage import Kinds, predictor_columns, require_columns
 from heldout.errors import HeldoutError
 from heldout.language.values import TRUTHS, kind_of, matching_labels, number_in
 from heldout.prepare.shaping import inputs_of, read_renamed, refuse_faults, shape, source_hints
 from heldout.readers.table import read_table
+from heldout.store.clean import Clock
 from heldout.store.tables import Table
 
 
@@ -26,11 +27,11 @@ def _needed(spec: Dataset, kinds: Kinds) -> list[str]:
     return [name for name in dict.fromkeys(names) if name]
 
 
-def latest_rows(count: int, everything: Table, spec: Dataset, kinds: Kinds) -> Table:
-    clock = time_column(spec, kinds)
-    order = (
-        everything.frame[clock].dropna().sort_values(kind="stable").index if clock else everything.frame.index
-    )
+def latest_rows(count: int, everything: Table, clock: Clock) -> Table:
+    if clock.column is None and clock.doubt:
+        raise HeldoutError(f"the latest rows are in doubt: {clock.doubt}")
+    frame = everything.frame
+    order = frame[clock.column].dropna().sort_values(kind="stable").index if clock.column else frame.index
     return everything.take(np.asarray(order[-count:]))
 
 

@@ -119,17 +119,15 @@ def reaching_into(clock: pd.Series, ahead: timedelta, earlier: Mask, later: Mask
 def folds(
     spec: Dataset, table: Table, count: int, seed: int, ahead: tuple[str, timedelta] | None = None
 ) -> Iterator[tuple[Mask, Mask]]:
-    """The rows to fit on and those to predict, in each fold. The folds follow the dataset's split."""
-    split = spec.split
+    """The rows to fit on and those to predict, in each fold."""
+    by, column = spec.folded_by
     generator = np.random.default_rng(seed)
-    units = (
-        sorted_codes(table.frame[split.column]) if split.by in ("time", "group") else np.arange(len(table))
-    )
+    units = sorted_codes(table.frame[column]) if column else np.arange(len(table))
     distinct = int(units.max()) + 1
-    if distinct < count + (split.by == "time"):
-        what = {"time": "distinct times", "group": "groups"}.get(split.by, "rows")
+    if distinct < count + (by == "time"):
+        what = {"time": "distinct times", "group": "groups", "random": "rows"}[by]
         raise HeldoutError(f"{count} folds are too many for {distinct} {what} in training. Ask for fewer.")
-    if split.by == "time":
+    if by == "time":
         period = units * (count + 1) // distinct
         for index in range(1, count + 1):
             fitted, held = period < index, period == index
@@ -139,7 +137,7 @@ def folds(
             )
         return
     order = generator.permutation(distinct)
-    if split.by != "group":
+    if by == "random":
         order = order[np.argsort(_strata(spec, table.frame)[order], kind="stable")]
     fold = (np.argsort(order) % count)[units]
     for index in range(count):

@@ -3,8 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
-from heldout.config.dataset import BASELINE
-from heldout.report import tables, wording
+from heldout.report import doubts, tables, wording
 from heldout.report.figures.diagnostics import diagnostic_figure
 from heldout.report.figures.effects import effect_figures
 from heldout.report.figures.fits import fit_figures
@@ -13,6 +12,7 @@ from heldout.report.figures.scores import score_chart
 from heldout.report.figures.wide import image_sheet, telling_words, weight_images
 from heldout.report.gallery import Gallery, Picture
 from heldout.report.page import Section, render
+from heldout.report.readings import readings
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.tables import Grid
 from heldout.store.results import ModelFiles
@@ -28,6 +28,7 @@ class ModelView:
     summary: Summary
     is_featured: bool
     is_fitted: bool
+    standings: list[doubts.Standing]
     readings: list[str] = field(default_factory=list)
     coefficients: Grid | None = None
     final: Grid | None = None
@@ -52,7 +53,7 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
         )
     return replace(
         view,
-        readings=wording.readings(results, model, quoted),
+        readings=readings(results, model, quoted),
         coefficients=tables.coefficient_grid(results, model, table, summary.references),
         final=final,
         terms=tables.term_grid(model),
@@ -64,7 +65,14 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
 
 def _model_view(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> ModelView:
     about = next(one for one in results.overview.models if one.name == model.name)
-    view = ModelView(model.name, about.description, model.summary, model in results.featured, model.is_fitted)
+    view = ModelView(
+        model.name,
+        about.description,
+        model.summary,
+        model in results.featured,
+        model.is_fitted,
+        doubts.standings(results, model.name),
+    )
     if model.is_fitted:
         view = _with_fit(view, results, model, gallery)
     if view.is_featured and model.summary.converged:
@@ -84,7 +92,9 @@ def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreS
     (chart,) = gallery.unless_drawn(scores, lambda: [score_chart(results, gallery)])
     fits, sections = fit_figures(results, gallery), more_sections(results, gallery)
     # The leading model comes first, and so has the first claim on the page's room for figures.
-    models = sorted(results.models.values(), key=lambda one: (one.name == BASELINE, one.name != leading))
+    models = sorted(
+        results.models.values(), key=lambda one: (not results.baseline_of(one.name), one.name != leading)
+    )
     return render(
         "report.html",
         results=results,
@@ -94,6 +104,8 @@ def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreS
         answer=wording.answer(results),
         leading=leading,
         folded=[one.name for one in models if one.summary.sweep and one not in results.featured],
+        standings=doubts.standings(results, leading),
+        rows=wording.describe_rows(results),
         split=wording.describe_split(results),
         data_pictures=of_data,
         description=tables.description_grid(results),

@@ -6,11 +6,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from heldout.config.dataset import BASELINE
 from heldout.report import formats
 from heldout.report.formats import number
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import Grid, description_grid, metric_heading, term_label, with_reference_rows
+from heldout.report.tables import (
+    Grid,
+    RowMarks,
+    description_grid,
+    metric_heading,
+    term_label,
+    with_reference_rows,
+)
 from heldout.report.wording import errors_name
 from heldout.store.files import write_text
 from heldout.store.results import ModelFiles
@@ -29,6 +35,7 @@ LATEX = {
     },
     # After a row's \\, these would be read as its arguments.
     **{"[": "{[}", "]": "{]}", "*": "{*}", "≤": r"$\le$", "≥": r"$\ge$"},
+    **{"†": r"\dag{}", "‡": r"\ddag{}"},
 }
 GREEK = re.compile(
     r"GREEK (SMALL LETTER (?!OMICRON)|CAPITAL LETTER "
@@ -89,12 +96,15 @@ def _cells(results: DatasetResults, model: ModelFiles) -> tuple[dict[str, str], 
     summary = model.summary
     table, terms = model.table("final_coefficients" if summary.has_final_fit else "coefficients"), {}
     fitted = summary.final_fit if summary.final_fit and summary.has_final_fit else summary
+    marks = RowMarks(results, model)
     for row in with_reference_rows(table, fitted.references) if len(table) <= MOST_TERMS else ():
         if isinstance(row, str):
             terms[row] = "reference"
         else:
-            terms[term_label(row)] = number(row.estimate, 4) + (
-                "" if pd.isna(row.std_error) else f"\n{number(row.std_error)}"
+            terms[term_label(row)] = (
+                number(row.estimate, 4)
+                + marks.of(row)
+                + ("" if pd.isna(row.std_error) else f"\n{number(row.std_error)}")
             )
     below = {
         "Family": str(summary.family) + (f", event {summary.event}" if summary.event else ""),
@@ -121,6 +131,10 @@ def model_grid(results: DatasetResults, models: list[ModelFiles]) -> Grid:
         f"Response: {results.axis_label(results.response)}. Estimates on the scale of each family's link, "
         "with standard errors in brackets."
     )
+    used = {cell for row in rows for cell in row[1:]}
+    note += "".join(
+        f" {sign} {text}" for sign, text in RowMarks.TEXTS.items() if any(sign in cell for cell in used)
+    )
     if too_long := [model.name for model, (terms, _) in zip(models, columns, strict=True) if not terms]:
         note += f" The coefficients of {', '.join(too_long)} are too many to list; see coefficients.csv."
     return Grid(["Term", *(model.name for model in models)], rows, note)
@@ -130,7 +144,9 @@ def write_exports(results: DatasetResults, folder: Path) -> None:
     def marked(grid: Grid) -> Grid:
         return Grid(grid.header, grid.rows, f"{results.mark}. {grid.note}" if results.mark else grid.note)
 
-    models = [model for name, model in results.models.items() if model.is_fitted and name != BASELINE]
+    models = [
+        model for name, model in results.models.items() if model.is_fitted and results.baseline_of(name)
+    ]
     # A printed page holds only a few models across.
     sheets = [models[start : start + MODELS_ACROSS] for start in range(0, max(len(models), 1), MODELS_ACROSS)]
     description = marked(description_grid(results))

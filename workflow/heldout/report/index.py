@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from heldout import paths
 from heldout.config.dataset import BASELINE
 from heldout.report import formats
+from heldout.report.doubts import Standing, standings
 from heldout.report.page import render
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.wording import leading_model, stated_score
@@ -22,15 +23,13 @@ class IndexRow:
     interval: str
     training: str
     baseline: str
-    severities: Counter[str]
-    on_leading: list[str]
+    standings: list[Standing]
     claims: Counter[str]
 
 
 def _summary(name: str) -> IndexRow:
     results = DatasetResults(name)
     model, split = leading_model(results), results.held_out or "train"
-    raised = [one for one in results.audit.findings if one.is_raised]
     row = results.score(model or "", split, results.plain_metric)
     return IndexRow(
         results=results,
@@ -39,9 +38,10 @@ def _summary(name: str) -> IndexRow:
         score=stated_score(results, model or "", split, with_interval=False),
         interval=formats.interval(row.low, row.high, results.plain_metric) if row else "",
         training=stated_score(results, model or "", "train"),
-        baseline=stated_score(results, BASELINE, split, with_interval=False),
-        severities=Counter(one.severity for one in raised),
-        on_leading=list(dict.fromkeys(one.check for one in raised if one.model in (None, model))),
+        baseline=stated_score(
+            results, (results.baseline_of(model) or model) if model else BASELINE, split, with_interval=False
+        ),
+        standings=standings(results, model),
         claims=Counter(claim.status for claim in results.audit.claims),
     )
 

@@ -35,10 +35,18 @@ class DatasetResults:
     def models(self) -> dict[str, ModelFiles]:
         return {one.name: ModelFiles(self.folder, one.name) for one in self.overview.models}
 
+    def baseline_of(self, model: str) -> str | None:
+        """None for a baseline itself."""
+        return (
+            None
+            if model == BASELINE
+            else next(one.baseline for one in self.overview.models if one.name == model)
+        )
+
     @property
     def featured(self) -> list[ModelFiles]:
-        """The models that get figures of their own: not the baseline, and of a sweep only the best."""
-        own = [model for name, model in self.models.items() if name != BASELINE]
+        """The models that get figures of their own: no baseline, and of a sweep only the best."""
+        own = [model for name, model in self.models.items() if self.baseline_of(name)]
         return [model for model in own if not model.summary.sweep or model.name == self.best]
 
     @cached_property

@@ -1,20 +1,21 @@
 """The tables of a page, as rows of text."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
-from heldout.config.dataset import BASELINE
-from heldout.report import formats
+from heldout.report import doubts, formats
 from heldout.report.formats import METRICS, number
+from heldout.report.readings import effect_sizes
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.wording import coefficient_unit, effect_sizes
+from heldout.report.wording import coefficient_unit
 from heldout.store.results import ModelFiles, read_result
 from heldout.store.summary import Reference
 
 LONG_TABLE, TOP_ROWS = 30, 20
-PREVIEW_ROWS = 10
+PREVIEW_ROWS, MOST_TERMS = 10, 200
+TEST_NAMES = {"F": "F test", "LR": "likelihood ratio", "Wald": "Wald"}
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,15 @@ def comparison_grid(results: DatasetResults) -> Grid | None:
 
     if results.comparisons.empty:
         return None
-    rows = [[name, cell(name, "baseline"), cell(name, "best")] for name in results.models if name != BASELINE]
+    rows = [
+        [name, cell(name, "baseline"), cell(name, "best")]
+        for name in results.models
+        if results.baseline_of(name)
+    ]
     return Grid(
-        ["Model", "Against the baseline", f"Against the best ({results.best})"], rows, text_columns=(0, 1, 2)
+        ["Model", "Against the baseline of its family", f"Against the best ({results.best or 'none'})"],
+        rows,
+        text_columns=(0, 1, 2),
     )
 
 
@@ -99,6 +106,25 @@ def with_reference_rows(table: pd.DataFrame, references: list[Reference]) -> lis
 
 def term_label(row: pd.Series) -> str:
     return f"{row.term} | {row['class']}" if "class" in row else str(row.term)
+
+
+class RowMarks:
+    """The signs beside coefficients that must not be read as a predictor's effect."""
+
+    TEXTS: ClassVar = {
+        "†": "Part of a polynomial, spline or interaction: on its own it is not the predictor's effect.",
+        "‡": "The audit says that it should not be read.",
+    }
+
+    def __init__(self, results: DatasetResults, model: ModelFiles) -> None:
+        self.results, self.model = results, model.name
+        self.shapes = {shape.term: shape for shape in model.summary.terms}
+
+    def of(self, row: pd.Series) -> str:
+        if (shape := self.shapes.get(row.whole_term)) is None or pd.isna(row.estimate):
+            return ""
+        is_doubted = doubts.against_reading(self.results, self.model, doubts.names_of(shape, row.term))
+        return ("†" if shape.is_partial else "") + ("‡" if is_doubted else "")
 
 
 def coefficient_grid(
@@ -125,7 +151,7 @@ def coefficient_grid(
     }
     if len(marks) == 1 and (table.note != "").all():
         notes, marks = [*notes, f"Every row: {next(iter(marks))}."], {}
-    rows = []
+    rows, signs = [], RowMarks(results, model)
     for row in with_reference_rows(table, references):
         if isinstance(row, str):
             rows.append(
@@ -134,7 +160,8 @@ def coefficient_grid(
             continue
         unit = coefficient_unit(results, summary, shapes.get(row.whole_term))
         cells = [
-            term_label(row) + (f" ({marks[row.note]})" if row.note in marks else ""),
+            f"{term_label(row)} {signs.of(row)}".strip()
+            + (f" ({marks[row.note]})" if row.note in marks else ""),
             f"{number(row.estimate, 4)}\n{unit}".strip(),
         ]
         if has_errors:
@@ -148,25 +175,30 @@ def coefficient_grid(
             )
             cells.append("" if row.whole_term == "Intercept" else formats.ratio(row.ratio) + bounds)
         rows.append(cells)
+    used = "".join(signs.of(row) for _, row in table.iterrows())
+    notes += [f"{sign} {text}" for sign, text in RowMarks.TEXTS.items() if sign in used]
     return Grid(header, rows, " ".join([*notes, *(f"({mark}) {note}." for note, mark in marks.items())]))
 
 
+def statistic_name(distribution: str, df: float, df_residual: float) -> str:
+    return f"F({df:.0f}, {df_residual:,.6g})" if distribution == "F" else f"χ²({df:.0f})"
+
+
 def term_grid(model: ModelFiles) -> Grid | None:
-    table = model.table("terms")
+    """Of the fit whose coefficients are quoted."""
+    table = model.table("final_terms" if model.summary.has_final_fit else "terms")
     if table.empty or model.summary.ridge:
         return None
-    rows = [
-        [
-            row.term,
-            "" if pd.isna(row.df) else f"{row.df:.0f}",
-            row.test,
-            number(row.statistic),
-            formats.p_value(row.p_value),
-            row.note,
-        ]
-        for row in table.head(200).itertuples()
-    ]
-    return Grid(["Term", "df", "Test", "Statistic", "p", "Note"], rows, text_columns=(0, 2, 5))
+    rows = []
+    for row in table.head(MOST_TERMS).itertuples():
+        statistic = formats.NOTHING
+        if row.distribution:
+            statistic = (
+                f"{statistic_name(row.distribution, row.df, row.df_residual)} = {number(row.statistic)}"
+            )
+        rows.append([row.term, statistic, formats.p_value(row.p_value), row.note or TEST_NAMES[row.test]])
+    note = f"These are the first {MOST_TERMS} of {len(table):,} terms." if len(table) > MOST_TERMS else ""
+    return Grid(["Term", "Statistic", "p", "Test"], rows, note, text_columns=(0, 3))
 
 
 def description_grid(results: DatasetResults) -> Grid:

@@ -1,50 +1,64 @@
 """scores.csv and comparisons.csv: every model scored on the same rows, and compared in pairs."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass, fields
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from heldout.config.dataset import BASELINE, Dataset
-from heldout.config.usage import time_column
+from heldout.config.dataset import Dataset
 from heldout.prepare.splitting import sorted_codes
 from heldout.scoring.bootstrap import REPLICATES, Bootstrap, time_blocks
+from heldout.scoring.comparisons import Best, Comparison, Contender, Contest
 from heldout.scoring.metrics import NEEDED, Score, scores_of
-from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR, WORSE
 from heldout.store.clean import CleanRecord
 from heldout.store.overview import Resampling, Unscored
 from heldout.store.results import ModelFiles
-from heldout.store.tables import Table, load_clean
+from heldout.store.tables import load_clean
 
 SCORE_COLUMNS = ["model", "split", "metric", "value", "low", "high", "n", "note"]
-COMPARISON_COLUMNS = ["model", "against", "other", "split", "metric", "difference", "low", "high", "verdict"]
 METRIC_ORDER = ("log_loss", "rmse", "mse", "mae", "r2", "coverage_90", "error_rate", "auc", "cost")
+# With fewer groups than this in a split by time, blocks of time say more.
+FEWEST_GROUPS = 10
 
 
 @dataclass(frozen=True)
 class Scored:
     scores: pd.DataFrame
-    comparisons: pd.DataFrame
-    held_out: str | None
-    """The split that decides: test, or else cv."""
-    best: str | None
-    best_by: str | None
+    contests: dict[str, Contest]
+    """For each held-out split, the one that decides first."""
+    rows: dict[str, Any]
+    """The rows that every model predicts, by their places in the source."""
+    best: Best | None
     unscored: dict[str, Unscored]
     bootstrap: Resampling
 
+    @property
+    def held_out(self) -> str | None:
+        """The split that decides: test, or else cv."""
+        return next(iter(self.contests), None)
 
-def resampled_by(spec: Dataset, record: CleanRecord, split: str) -> tuple[str, str | None]:
-    clock = time_column(spec, record.columns)
-    if spec.split.by == "time" or (spec.split.by == "column" and clock and split == "test"):
-        return "blocks of time", clock
-    return ("groups", spec.split.column) if spec.split.by == "group" else ("rows", None)
+    @property
+    def comparisons(self) -> pd.DataFrame:
+        found = self.contests[self.held_out].comparisons(self.best) if self.held_out else ()
+        return pd.DataFrame(map(astuple, found), columns=[one.name for one in fields(Comparison)])
 
 
-def _bootstrap(units: str, column: str | None, rows: Table, seed: int) -> Bootstrap:
-    if column is None:
-        return Bootstrap.over(np.arange(len(rows)), seed)
-    return Bootstrap.over((sorted_codes if units == "groups" else time_blocks)(rows.frame[column]), seed)
+def _bootstrap(
+    name: str, spec: Dataset, record: CleanRecord, split: str, shared: Any
+) -> tuple[str, Bootstrap]:
+    """And what it resamples, in words."""
+    group = spec.split.column if spec.split.by == "group" else spec.group
+    by, clock = spec.folded_by
+    if split == "test" and spec.split.by == "column" and record.clock.column:
+        by, clock = "time", record.clock.column
+    table = load_clean(name, record, filter(None, [group, clock]))
+    rows = table.take(np.isin(table.row, shared) & (table.is_test == (split == "test")))
+    if group and (by != "time" or rows.frame[group].nunique() >= FEWEST_GROUPS):
+        return "groups", Bootstrap.over(sorted_codes(rows.frame[group]), spec.split.seed)
+    if by == "time":
+        return "blocks of time", Bootstrap.over(time_blocks(rows.frame[clock]), spec.split.seed)
+    return "rows", Bootstrap.over(np.arange(len(rows)), spec.split.seed)
 
 
 def _shared_rows(models: list[ModelFiles], split: str) -> tuple[Any, list[ModelFiles], Unscored]:
@@ -64,66 +78,21 @@ def _shared_rows(models: list[ModelFiles], split: str) -> tuple[Any, list[ModelF
     return shared, scored, Unscored(rows=offered, left_out=offered - len(shared), by_model=lost)
 
 
-def _has(scores: dict[str, Score], metric: str) -> bool:
-    return metric in scores and np.isfinite(scores[metric].value)
-
-
-def _best(
-    scores: dict[str, dict[str, Score]], discrete: dict[str, bool], plain: str
-) -> tuple[str | None, str | None]:
-    """A density is not a probability, so where there are models of counts, only they compete on log loss."""
-    candidates = [name for name in scores if _has(scores[name], "log_loss")]
-    if any(discrete[name] for name in candidates if name != BASELINE):
-        candidates = [name for name in candidates if discrete[name]]
-    metric = "log_loss"
-    if set(candidates) <= {BASELINE}:
-        candidates, metric = [name for name in scores if _has(scores[name], plain)], plain
-    return (
-        (min(candidates, key=lambda name: scores[name][metric].value), metric) if candidates else (None, None)
+def _contender(
+    name: str, spec: Dataset, record: CleanRecord, model: ModelFiles, scores: dict[str, Score]
+) -> Contender:
+    settings, is_discrete = spec.all_models[model.name], model.summary.discrete
+    is_weighted = is_whole = False
+    if settings.weights:
+        weights = load_clean(name, record, [settings.weights]).frame[settings.weights].to_numpy(float)
+        is_weighted, is_whole = bool(np.ptp(weights)), bool((weights % 1 == 0).all())
+    return Contender(
+        scores=scores,
+        is_discrete=is_discrete,
+        baseline=None if model.name in spec.baselines else spec.baseline_of(settings),
+        has_case_weights=is_weighted and is_discrete,
+        may_have_case_weights=is_weighted and is_whole,
     )
-
-
-def _compare(one: Score, other: Score, bootstrap: Bootstrap) -> list[Any]:
-    assert one.replicates is not None and other.replicates is not None
-    low, high = bootstrap.interval(one.replicates - other.replicates)
-    # Two spellings of one model differ by rounding, which can have the same sign on every row.
-    rounding = 1e-9 * max(abs(one.value), abs(other.value))
-    verdict = (
-        TOO_FEW if np.isnan(low) else BETTER if high < -rounding else WORSE if low > rounding else UNCLEAR
-    )
-    return [one.value - other.value, low, high, verdict]
-
-
-def _comparisons(
-    scores: dict[str, dict[str, Score]],
-    models: list[ModelFiles],
-    split: str,
-    bootstrap: Bootstrap,
-    plain: str,
-) -> tuple[list[list[Any]], str | None, str | None]:
-    discrete = {model.name: model.summary.discrete for model in models}
-    best, best_by = _best(scores, discrete, plain)
-    rows = []
-    for name in scores:
-        for against, other in (("baseline", BASELINE), ("best", best)):
-            if other is None or other == name or other not in scores:
-                continue
-            alike = discrete[name] == discrete[other] and all(
-                _has(scores[one], "log_loss") for one in (name, other)
-            )
-            metric = "log_loss" if alike else plain
-            if all(_has(scores[one], metric) for one in (name, other)):
-                rows.append(
-                    [
-                        name,
-                        against,
-                        other,
-                        split,
-                        metric,
-                        *_compare(scores[name][metric], scores[other][metric], bootstrap),
-                    ]
-                )
-    return rows, best, best_by
 
 
 def _score_rows(model: str, split: str, scores: dict[str, Score], count: int) -> list[list[Any]]:
@@ -136,9 +105,9 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
         split for split, exists in (("cv", spec.cross_validation), ("test", record.rows.test)) if exists
     ]
     mean = np.nan if spec.has_classes else float(models[0].predictions("train", ["observed"]).observed.mean())
-    seed, plain = spec.split.seed, "error_rate" if spec.has_classes else "rmse"
-    lines, unscored, method = [], {}, Resampling()
-    decided: tuple[list[list[Any]], str | None, str | None] = ([], None, None)
+    plain = "error_rate" if spec.has_classes else "rmse"
+    lines, unscored, shared, method = [], {}, {}, Resampling()
+    contests: dict[str, Contest] = {}
     for model in models:
         rows = model.predictions("train", NEEDED).dropna(subset="predicted")
         if len(rows):
@@ -146,22 +115,24 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
                 model.name, "train", scores_of(rows, spec, model.summary, mean, None), len(rows)
             )
     for split in splits:
-        shared, scored, unscored[split] = _shared_rows(models, split)
-        units, column = resampled_by(spec, record, split)
-        table = load_clean(name, record, filter(None, [column]))
-        bootstrap = _bootstrap(units, column, table.take(np.isin(table.row, shared)), seed)
-        scores = {}
+        shared[split], scored, unscored[split] = _shared_rows(models, split)
+        units, bootstrap = _bootstrap(name, spec, record, split, shared[split])
+        contenders = {}
         for model in scored:
             rows = model.predictions(split, NEEDED)
-            scores[model.name] = scores_of(rows[rows.row.isin(shared)], spec, model.summary, mean, bootstrap)
-            lines += _score_rows(model.name, split, scores[model.name], len(shared))
-        method = Resampling(units=units, count=bootstrap.draws.shape[1], replicates=REPLICATES, seed=seed)
-        decided = _comparisons(scores, scored, split, bootstrap, plain)
+            scores = scores_of(rows[rows.row.isin(shared[split])], spec, model.summary, mean, bootstrap)
+            lines += _score_rows(model.name, split, scores, len(shared[split]))
+            contenders[model.name] = _contender(name, spec, record, model, scores)
+        method = Resampling(
+            units=units, count=bootstrap.draws.shape[1], replicates=REPLICATES, seed=spec.split.seed
+        )
+        contests = {split: Contest(split, contenders, bootstrap, plain), **contests}
     order = [model.name for model in models]
-    table_of_scores = pd.DataFrame(
-        sorted(lines, key=lambda line: order.index(line[0])), columns=SCORE_COLUMNS
-    )
-    comparisons = pd.DataFrame(decided[0], columns=COMPARISON_COLUMNS)
     return Scored(
-        table_of_scores, comparisons, splits[-1] if splits else None, *decided[1:], unscored, method
+        scores=pd.DataFrame(sorted(lines, key=lambda line: order.index(line[0])), columns=SCORE_COLUMNS),
+        contests=contests,
+        rows=shared,
+        best=contests[splits[-1]].best() if splits else None,
+        unscored=unscored,
+        bootstrap=method,
     )

@@ -7,6 +7,9 @@ from heldout.store.record import FORMAT, Record
 
 Severity = Literal["pass", "note", "warn", "fail"]
 SEVERITIES: tuple[Severity, ...] = ("pass", "note", "warn", "fail")
+# The intervals are those of coefficients and answers, with their p-values. Prediction intervals are scored.
+Aspect = Literal["scores", "coefficients", "intervals"]
+ASPECTS: tuple[Aspect, ...] = ("scores", "coefficients", "intervals")
 
 
 class FindingRecord(Record):
@@ -14,6 +17,9 @@ class FindingRecord(Record):
     severity: Severity
     model: str | None
     message: str
+    undermines: list[Aspect] = []
+    terms: list[str] = []
+    """The coefficients or predictors that it bears on. None stands for all."""
 
     @property
     def is_raised(self) -> bool:

@@ -4,7 +4,7 @@ from typing import Literal
 
 from heldout.store.record import FORMAT, Record, if_given
 
-LedgerKind = Literal["reader", "excluded", "copies", "missing", "weight", "look-ahead"]
+LedgerKind = Literal["reader", "excluded", "copies", "missing", "weight", "frequency", "look-ahead"]
 
 
 class Pin(Record):
@@ -38,6 +38,16 @@ class Rows(Record):
     dropped: list[LedgerLine]
     train: int
     test: int
+    lines: int | None = if_given()
+    """With a frequency: the source's own rows. The other counts are those of the table written out."""
+
+
+class Clock(Record):
+    """What puts the rows in time order."""
+
+    column: str | None = None
+    doubt: str | None = None
+    """Why the order cannot be relied on, and the key that would settle it."""
 
 
 class LookAhead(Record):
@@ -68,6 +78,7 @@ class Cleaning(Record):
     gaps: dict[str, int]
     filled: dict[str, int]
     look_ahead: LookAhead | None
+    clock: Clock = Clock.model_construct()
     reading: Reading
 
 

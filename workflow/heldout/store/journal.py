@@ -16,7 +16,7 @@ from heldout import paths
 PARTIAL_SUFFIX = ".partial"
 MODEL_FILES = (
     *("coefficients.csv", "terms.csv", "effects.csv", "predictions.parquet", "summary.json"),
-    *("final_coefficients.csv", "cv_predictions.parquet", "surface.csv", "refit.py"),
+    *("final_coefficients.csv", "final_terms.csv", "cv_predictions.parquet", "surface.csv", "refit.py"),
     *("model.npz", "final_model.npz"),
 )
 STAGE_OF = {

@@ -24,6 +24,7 @@ class SplitAbout(Record):
 class Folds(Record):
     folds: int
     seed: int
+    by: str = "random"
 
 
 class Periods(Record):
@@ -38,6 +39,8 @@ class ModelAbout(Record):
     name: str
     group: str
     description: str
+    baseline: str | None = "baseline"
+    """The intercept-only model that it is compared with; None for such a model itself."""
 
 
 class Unscored(Record):
@@ -97,6 +100,9 @@ class Overview(Record):
     held_out: str | None
     best: str | None
     best_by: str | None
+    unjudged: list[str] = []
+    """The models whose weights the scores ignore."""
+    row_keys: dict[str, str] = {}
     unscored: dict[str, Unscored]
     bootstrap: Resampling
     irreducible: float | None

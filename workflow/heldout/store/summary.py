@@ -69,6 +69,13 @@ class TermShape(Record):
     kind: str
     columns: list[str]
     width: int
+    two_values: list[float] | None = if_given()
+    """Of a column that has no others in the training rows."""
+    is_whole: bool = False
+    divisor: float = 1.0
+    """A coefficient is for this many of the column's own units."""
+    is_partial: bool = False
+    """Whether its coefficients are only part of a predictor's effect."""
 
 
 class Reference(Record):

@@ -66,9 +66,16 @@ class Table:
             {name: words.take(positions) for name, words in self.words.items()},
         )
 
+    def sampled(self, most: int) -> "Table":
+        """A seeded random sample, in the table's order."""
+        if len(self) <= most:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), most, replace=False)))
+
     def locate(self, rows: Mask) -> str:
         """Where the first of these rows is in the user's file, and how many follow."""
-        first, others = int(np.argmax(rows)), int(rows.sum()) - 1
+        # The copies that a frequency makes share their place.
+        first, others = int(np.argmax(rows)), len(np.unique(self.row[rows])) - 1
         place = f"row {self.row[first]}" if self.line is None else f"line {self.line[first]}"
         return f"{self.origin}, {place}" + (f", and {others:,} more" if others else "")
 

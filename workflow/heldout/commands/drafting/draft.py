@@ -11,7 +11,19 @@ from ruamel.yaml import YAML
 from heldout.language.english import listed
 
 SCHEMA_COMMENT = "# yaml-language-server: $schema=../dataset.schema.json"
-ORDER = ("title", "source", "rename", "columns", "split", "cross_validation", "models")
+ORDER = (
+    "title",
+    "source",
+    "rename",
+    "columns",
+    "exclude",
+    "time",
+    "group",
+    "frequency",
+    "split",
+    "cross_validation",
+    "models",
+)
 WIDTH = 108
 MOST_NAMED = 12
 
@@ -60,7 +72,11 @@ class Draft:
                 text.writelines(f"# {line}\n" for line in lines)
             if self.keys.get(key):
                 yaml = YAML(typ="safe", pure=True)
-                yaml.default_flow_style = False if key in ("title", "models", "cross_validation") else None
+                yaml.default_flow_style = (
+                    False
+                    if key in ("title", "time", "group", "frequency", "models", "cross_validation")
+                    else None
+                )
                 yaml.representer.sort_base_mapping_type_on_output = False
                 yaml.width = WIDTH
                 yaml.dump({key: self.keys[key]}, text)

@@ -42,19 +42,39 @@ def check_response(response: pd.Series) -> None:
         )
 
 
-def choose_family(response: pd.Series, declared: Column) -> tuple[str, str]:
+def looks_like_a_count(response: pd.Series) -> bool:
+    is_near_zero = is_whole(response) and 0 <= response.min() <= SMALLEST_COUNT and response.nunique() > 2
+    return bool(is_near_zero and response.skew() > 0 and response.var() / response.mean() >= UNDERDISPERSED)
+
+
+def _family_of_counts(ratio: float) -> str:
+    return "negative_binomial" if ratio > OVERDISPERSED else "poisson"
+
+
+def choose_family(
+    response: pd.Series, declared: Column, exposure: pd.Series | None, has_trials: bool
+) -> tuple[str, str]:
     """The family, and what the response is like."""
     distinct = response.nunique()
+    if has_trials:
+        return "binomial", "counts successes"
+    if exposure is not None:
+        expected = exposure[exposure > 0] * response[exposure > 0].sum() / exposure.sum()
+        ratio = float(((response - expected) ** 2 / expected).mean())
+        return _family_of_counts(
+            ratio
+        ), f"is a count, with {ratio:,.1f} times a Poisson's variance about one rate"
     if distinct == 2 and (kind_of(response) == "category" or is_whole(response)):
         first, event = levels_in(as_labels(response), declared, str(response.name))
-        return "binomial", f'has two classes (the models give the odds of "{event}" against "{first}")'
+        return (
+            "binomial",
+            f'has two classes (the models give the odds that it is "{event}" rather than "{first}")',
+        )
     if kind_of(response) == "category":
         return "categorical", f"has {distinct} classes"
-    if is_whole(response) and 0 <= response.min() <= SMALLEST_COUNT and response.skew() > 0:
+    if looks_like_a_count(response):
         ratio = response.var() / response.mean()
-        if ratio >= UNDERDISPERSED:
-            family = "negative_binomial" if ratio > OVERDISPERSED else "poisson"
-            return family, f"looks like a count, with a variance {ratio:,.1f} times its mean"
+        return _family_of_counts(ratio), f"looks like a count, with a variance {ratio:,.1f} times its mean"
     if is_skewed(response):
         return "lognormal", "is positive, with a long tail to the right"
     return "gaussian", "is a number"

@@ -17,7 +17,8 @@ from heldout.commands.drafting.predictors import (
     numbers_the_rows,
     reason_to_leave_out,
 )
-from heldout.commands.drafting.split import choose_split, group_column
+from heldout.commands.drafting.rows import RowStructure, declare_structure, find_structure
+from heldout.commands.drafting.split import choose_split
 from heldout.config.dataset import Dataset
 from heldout.config.families import families_that_take, may_be_classes
 from heldout.config.source import Column
@@ -45,16 +46,20 @@ def _sampled(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _choose_predictors(
-    draft: Draft, raw: RawTable, frame: pd.DataFrame, response: str, has_classes: bool
+    draft: Draft,
+    raw: RawTable,
+    frame: pd.DataFrame,
+    response: str,
+    has_classes: bool,
+    structure: RowStructure,
 ) -> list[str]:
     others = frame.drop(columns=response)
     reasons = {name: f"it cannot be read. {fault}" for name, fault in raw.faults.items()}
     for name, column in others.items():
         if reason := reason_to_leave_out(column) or (numbers_the_rows(raw.frame[name]) and ROW_NUMBERS):
             reasons[name] = reason
-    split, group = draft.keys["split"], group_column(others)
-    if group:
-        reasons[group] = "an id that repeats."
+    split = draft.keys["split"]
+    reasons |= structure.not_predictors
     if "column" in split:
         reasons.setdefault(split["column"], "it decides the split.")
     clock = split["column"] if split["by"] == "time" else None
@@ -127,7 +132,7 @@ def _ridge(draft: Draft, frame: pd.DataFrame) -> Any:
     """Under a split by time, each fold that chooses the strength needs a time of its own."""
     split = draft.keys["split"]
     if split["by"] != "time":
-        return "cv"
+        return {"strength": "cv", "folds": 2} if "time" in draft.keys and "group" not in draft.keys else "cv"
     times = frame[split["column"]]
     folds = times[~in_test_period(Split.model_validate(split), times, times.notna().to_numpy())].nunique() - 1
     return "cv" if folds >= RIDGE_FOLDS else {"strength": "cv", "folds": folds}
@@ -143,11 +148,17 @@ def draft_models(
         draft.reasons["columns"].append(
             f'{lost:,} of {len(raw.frame):,} rows have no "{response}", and are dropped.'
         )
-    suited, nature = choose_family(frame[response], Column.model_validate(draft.declared(response)))
+    structure = find_structure(frame, response, family)
+    declare_structure(draft, structure, frame, response)
+    choose_split(draft, frame, response, structure)
+    if structure.frequency:
+        frame = frame.loc[frame.index.repeat(frame[structure.frequency].fillna(0))].reset_index(drop=True)
+    declared, exposure = Column.model_validate(draft.declared(response)), frame.get(structure.exposure)
+    suited, nature = choose_family(frame[response], declared, exposure, bool(structure.trials))
     model: dict[str, Any] = {"family": family or suited}
-    has_classes = may_be_classes(model["family"])
-    choose_split(draft, frame, response)
-    predictors = _choose_predictors(draft, raw, frame, response, has_classes)
+    model |= {key: name for key in ("exposure", "trials") if (name := getattr(structure, key))}
+    has_classes = may_be_classes(model["family"]) and not structure.trials
+    predictors = _choose_predictors(draft, raw, frame, response, has_classes, structure)
     merge_rare_levels(draft, frame[predictors])
     rows = fill_gaps(draft, frame[predictors])
 
@@ -179,11 +190,15 @@ def draft_models(
         )
 
     errors = {}
-    if (group := group_column(frame.drop(columns=response))) and model["family"] in families_that_take(
-        "errors"
+    if (
+        structure.time
+        and not (structure.group or penalised)
+        and model["family"] in families_that_take("errors")
     ):
-        errors = {"errors": {"kind": "cluster", "column": group}}
-        says.append(f'Standard errors allow for rows that share a value of "{group}".')
+        # Newey and West's rule.
+        lags = int(4 * (rows / 100) ** (2 / 9))
+        errors = {"errors": {"kind": "hac", "lags": lags}}
+        says.append(f"Standard errors allow for a correlation between rows up to {lags} steps apart.")
     left = quote(response)
     full = {
         "formula": f"{left} ~ {_right_side(draft, raw, terms)}",

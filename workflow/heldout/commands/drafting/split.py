@@ -1,31 +1,18 @@
 """Which rows to hold out."""
 
-import re
 from typing import Any
 
 import pandas as pd
 
 from heldout.commands.drafting.draft import Draft
-from heldout.commands.drafting.family import is_whole
-from heldout.commands.drafting.predictors import is_id
+from heldout.commands.drafting.rows import RowStructure, is_clock
 from heldout.language.values import kind_of
 
-SMALL_TABLE = 200
-FOLDS = 10
+SMALL_TABLE, SHORT_SERIES = 200, 30
+FOLDS, FORWARD_FOLDS = 10, 3
 TEST_SHARE, FEWEST_TEST, MOST_TEST = 0.2, 0.05, 0.5
-MOST_GAPS = 0.05
 FEWEST_GROUPS = 30
 FEWEST_TIMES = 3
-YEAR_NAME = re.compile(r"(?i)year|yr|jahr|année|año|anno")
-BIRTH_NAME = re.compile(r"(?i)birth|born|(\b|_)dob(\b|_)")
-
-
-def _is_clock(column: pd.Series) -> bool:
-    if column.isna().mean() > MOST_GAPS or BIRTH_NAME.search(str(column.name)):
-        return False
-    if kind_of(column) == "number" and YEAR_NAME.fullmatch(str(column.name)):
-        return is_whole(column) and 1500 < column.min() < column.max() < 2200
-    return kind_of(column) == "time"
 
 
 def _test_from(times: pd.Series) -> Any:
@@ -36,7 +23,9 @@ def _test_from(times: pd.Series) -> Any:
     starts = [exact.floor("D"), exact.floor("s")] if is_time else [exact]
     for start in [*starts, times[times > exact].min()]:
         if FEWEST_TEST <= (times >= start).mean() <= (MOST_TEST if start >= exact else 1.5 * TEST_SHARE):
-            return str(start).removesuffix(" 00:00:00") if is_time else int(start)
+            return (
+                str(start).removesuffix(" 00:00:00") if is_time else start.item() if start % 1 else int(start)
+            )
     return None
 
 
@@ -47,36 +36,10 @@ def _holds_the_split(column: pd.Series) -> bool:
     }
 
 
-def group_column(frame: pd.DataFrame) -> str | None:
-    """An id that repeats, such as a patient's over several visits. Its rows are not independent."""
-    for name, column in frame.items():
-        if is_id(column) and column.notna().all() and FEWEST_GROUPS <= column.nunique() <= len(column) / 1.5:
-            return str(name)
-    return None
-
-
-def choose_split(draft: Draft, frame: pd.DataFrame, response: str) -> None:
-    """`frame` holds the rows that have a response."""
-    draft.keys["split"], reason = _split(frame.drop(columns=response), frame[response])
-    draft.reasons["split"].append(reason)
-    if draft.keys["split"]["by"] == "none":
-        # A gap can still cost a row, and a fold needs one.
-        draft.keys["cross_validation"] = {"folds": max(2, min(FOLDS, len(frame) - 1))}
-
-
-def _split(others: pd.DataFrame, response: pd.Series) -> tuple[dict[str, Any], str]:
-    for name, column in others.items():
-        if _holds_the_split(column):
-            return {
-                "by": "column",
-                "column": name,
-            }, f'"{name}" says which rows are for training and which for the test.'
-    if len(others) < SMALL_TABLE:
-        return {"by": "none"}, (
-            f"{len(others)} rows are too few to spare a test set, so the coefficients use every row and the "
-            "scores come from cross-validation."
-        )
-    clocks = [name for name, column in others.items() if _is_clock(column)]
+def _by_time(
+    others: pd.DataFrame, response: pd.Series, series: str | None
+) -> tuple[dict[str, Any], str] | None:
+    clocks = [series] if series else [name for name, column in others.items() if is_clock(column)]
     for name in sorted(clocks, key=lambda name: kind_of(others[name]) != "time"):
         start = _test_from(others[name])
         if start is None or others[name][others[name] < start].nunique() < FEWEST_TIMES:
@@ -90,12 +53,48 @@ def _split(others: pd.DataFrame, response: pd.Series) -> tuple[dict[str, Any], s
                 f"The models learn from the past and are tested on the latest "
                 f'{is_test.mean():.0%} of the rows, by "{name}".'
             )
-    if group := group_column(others):
+    return None
+
+
+def _split(
+    others: pd.DataFrame, response: pd.Series, structure: RowStructure, rows: int
+) -> tuple[dict[str, Any], str]:
+    for name, column in others.items():
+        if _holds_the_split(column):
+            return {
+                "by": "column",
+                "column": name,
+            }, f'"{name}" says which rows are for training and which for the test.'
+    group, is_series = structure.group, bool(structure.time and not structure.group)
+    too_few = (
+        "too few to spare a test set, so the coefficients use every row and the scores come from "
+        "cross-validation."
+    )
+    if rows < (SHORT_SERIES if is_series else SMALL_TABLE):
+        return {"by": "none"}, f"{rows} rows are {too_few}"
+    if group and (count := others[group].nunique()) < FEWEST_GROUPS:
+        return _by_time(others, response, structure.time) or (
+            {"by": "none"},
+            f'{count} values of "{group}" are {too_few}',
+        )
+    if group:
         return {"by": "group", "column": group, "test": TEST_SHARE, "seed": 0}, (
             f'"{group}" repeats, so a fifth of its values are held out, each with all of its rows.'
         )
-    return {
-        "by": "random",
-        "test": TEST_SHARE,
-        "seed": 0,
-    }, "A random fifth of the rows is held out for the test."
+    at_random = {"by": "random", "test": TEST_SHARE, "seed": 0}
+    return _by_time(others, response, structure.time) or (
+        at_random,
+        "A random fifth of the rows is held out for the test.",
+    )
+
+
+def choose_split(draft: Draft, frame: pd.DataFrame, response: str, structure: RowStructure) -> None:
+    """`frame` holds the rows that have a response."""
+    rows = int(frame[structure.frequency].sum()) if structure.frequency else len(frame)
+    draft.keys["split"], reason = _split(frame.drop(columns=response), frame[response], structure, rows)
+    draft.reasons["split"].append(reason)
+    if draft.keys["split"]["by"] == "none":
+        units = frame[structure.group].nunique() if structure.group else rows
+        folds = FORWARD_FOLDS if structure.time and not structure.group else FOLDS
+        # A gap can still cost a row, and a fold needs one.
+        draft.keys["cross_validation"] = {"folds": max(2, min(folds, units - 1))}

@@ -9,9 +9,9 @@ from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots
 from heldout.report.formats import number
 from heldout.report.gallery import BLUE, ORANGE, Gallery, Picture
 from heldout.report.page import Section
+from heldout.report.quantities import CURRENCY_SIGNS
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.tables import Grid, metric_heading
-from heldout.report.wording import CURRENCY_SIGNS
 from heldout.store.results import ModelFiles
 
 

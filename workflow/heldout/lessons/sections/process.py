@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from heldout.config.dataset import BASELINE
 from heldout.config.simulation import Input, Point
 from heldout.language.english import counted
 from heldout.lessons.sections.shared import loss_label, panels, score_cell, section, short
@@ -160,7 +159,7 @@ def process_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> 
     }
     if not truth.unavailable:
         wanted = dict.fromkeys([*(one.name for one in results.featured), *truth.learning_curves])
-        names = [name for name in wanted if name in truth.models and name != BASELINE]
+        names = [name for name in wanted if name in truth.models and results.baseline_of(name)]
         names = [name for name in names if results.models[name].is_fitted][:MOST_MODELS]
         targets = {name: truth.models[name].coefficients for name in names}
         values |= {

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.config.dataset import BASELINE, Dataset
+from heldout.config.dataset import Dataset
 from heldout.errors import HeldoutError, suggest
 from heldout.estimators.fitted import FittedModel
 from heldout.estimators.task import Task
@@ -26,7 +26,7 @@ def with_learning_curves(spec: Dataset, asked: tuple[str, ...]) -> list[str]:
         raise HeldoutError(
             f'source > simulate > learning_curves: there is no model "{name}". {suggest(name, fitted)}'
         )
-    lasts = [list(members)[-1] for group, members in spec.fit_groups.items() if group != BASELINE]
+    lasts = [list(members)[-1] for group, members in spec.fit_groups.items() if group not in spec.baselines]
     return list(asked) or [name for name in lasts if name in fitted]
 
 

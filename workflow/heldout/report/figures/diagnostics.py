@@ -97,7 +97,7 @@ def _calibration_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split
     solid = bins[bins.rows >= FEWEST_ROWS_JOINED]
     axes.plot(solid.predicted, solid.observed, color=BLUE, lw=1)
     axes.scatter(bins.predicted, bins.observed, 10 + 90 * bins.rows / bins.rows.max(), BLUE, clip_on=False)
-    of = classes[1] if len(classes) == 2 else "the predicted class"
+    of = f"the class “{classes[1]}”" if len(classes) == 2 else "the predicted class"
     axes.set(
         title=f"Calibration ({SPLIT_NAMES[split]})",
         xlabel=wrapped(f"Probability given to {of}", 36),
@@ -150,7 +150,10 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
         if classes:
             probabilities = training[[probability_column(one) for one in classes]]
             fitted = probabilities.iloc[:, 1] if len(classes) == 2 else probabilities.max(axis=1)
-            label = f"Probability given to {classes[1] if len(classes) == 2 else 'the predicted class'}"
+            label = (
+                "Probability given to "
+                f"{f'the class “{classes[1]}”' if len(classes) == 2 else 'the predicted class'}"
+            )
         _residual_panels(next(panels), next(panels), fitted, training.quantile_residual, label)
         caption += (
             " If the family is right, the quantile residuals form an even band about 0 and their Q-Q plot "

@@ -6,10 +6,11 @@ from matplotlib.axes import Axes
 
 from heldout.report.figures.marks import set_ticks
 from heldout.report.gallery import COLOURS, Gallery, Picture, wrapped
+from heldout.report.quantities import event
 from heldout.report.results import DatasetResults
 from heldout.store.results import ModelFiles
 
-PANELS_A_SHEET, MOST_SHEETS = 12, 5
+PANELS_A_SHEET = 12
 JOINED_FROM = 9
 
 
@@ -25,12 +26,12 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults, across: in
         )
         if levels and not (len(levels) >= JOINED_FROM and all(level.isdigit() for level in levels)):
             places = places + 0.5 * (index - (len(curves) - 1) / 2) / len(curves)
-            axes.vlines(places, curve.low, curve.high, color=colour, lw=1.5)
-            axes.plot(places, curve["mean"], "o", color=colour, ms=4, label=name)
+            axes.vlines(places, curve.average_low, curve.average_high, color=colour, lw=1.5)
+            axes.plot(places, curve.average, "o", color=colour, ms=4, label=name)
             axes.set_xlim(-0.5, len(levels) - 0.5)
         else:
-            axes.fill_between(places, curve.low, curve.high, color=colour, alpha=0.2, lw=0)
-            axes.plot(places, curve["mean"], color=colour, lw=1.4, label=name, marker="." if levels else "")
+            axes.fill_between(places, curve.average_low, curve.average_high, color=colour, alpha=0.2, lw=0)
+            axes.plot(places, curve.average, color=colour, lw=1.4, label=name, marker="." if levels else "")
     set_ticks(axes.xaxis, levels, results.is_time(x), 4 if across < 3 else 3)
     set_ticks(axes.yaxis, [])
     axes.set_xlabel(wrapped(results.axis_label(x), 72 // across, 2))
@@ -42,22 +43,26 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults, across: in
 def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> list[Picture]:
     """Largest effects first. Only the first sheet is shown on the page."""
     table, summary = model.table("effects"), model.summary
-    if table.empty:
+    if table.average.isna().all():
         return []
     by_effect = table.groupby("effect", sort=False)
-    sizes = (by_effect["mean"].max() - by_effect["mean"].min()).fillna(0)
-    largest = sizes.sort_values(ascending=False, kind="stable").index[: PANELS_A_SHEET * MOST_SHEETS]
+    sizes = by_effect.average.max() - by_effect.average.min()
+    largest = sizes.dropna().sort_values(ascending=False, kind="stable").index
     effects = [by_effect.get_group(name) for name in largest]
     if summary.classes:
-        label = f"Probability of {summary.event or 'each class'}"
+        label = (
+            f"Probability {event(results, summary.event)}" if summary.event else "Probability of each class"
+        )
     else:
         per = [key for key in ("exposure", "trials") if key in summary.roles]
         label = f"{summary.centre.capitalize()} {results.axis_label(results.response)}" + "".join(
             f" per 1 of {summary.roles[key]}" for key in per
         )
+    count = int(table.average_rows.max())
     caption = (
-        "What the model predicts as one term varies, with the other predictors at their median or "
-        "commonest level. Each panel has its own scale."
+        "What the model predicts as one term varies, averaged over the other predictors as they are in "
+        f"{'a random sample of' if count < summary.n else 'the'} {count:,} training rows. Each panel has "
+        "its own scale."
     )
     caption += (
         " A ridge fit has no confidence band."
@@ -68,7 +73,8 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
         caption += " A predictor that the others nearly give varies only as far as it does beside them."
     if len(sizes) > len(effects):
         caption += (
-            f" Of {len(sizes):,} effects the {len(effects)} largest are drawn; effects.csv has them all."
+            f" Of {len(sizes):,} effects, {len(effects)} are drawn: the largest that the rows allow an "
+            "average for."
         )
     pictures = []
     for sheet, start in enumerate(range(0, len(effects), PANELS_A_SHEET), start=1):

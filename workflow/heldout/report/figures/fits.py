@@ -8,6 +8,7 @@ import numpy as np
 
 from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots, positions, set_ticks
 from heldout.report.gallery import BLUE, GREY, ORANGE, Gallery, Picture, wrapped
+from heldout.report.quantities import event
 from heldout.report.results import DatasetResults
 from heldout.store.results import ModelFiles
 
@@ -52,7 +53,9 @@ def _one_predictor(
         axes.set_ylim(y.min() - 0.25 * np.ptp(y), y.max() + 0.15 * np.ptp(y))
         set_ticks(axes.xaxis, levels, results.is_time(column))
         response = (
-            f"Probability of {model.summary.event}" if classes else results.axis_label(results.response)
+            f"Probability {event(results, str(model.summary.event))}"
+            if classes
+            else results.axis_label(results.response)
         )
         axes.set(
             title=wrapped(f"{model.name} ({model.summary.family})", 38, 2),
@@ -76,7 +79,7 @@ def _one_predictor(
 def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture:
     names, surface, sample = model.summary.predictors, model.table("surface"), results.sample
     rows = sample.frame.assign(**{"row number": sample.row})[~sample.is_test]
-    predicted = model.predictions("train", ["predicted"]).set_index("row").predicted
+    predicted = model.predictions("train", ["predicted"]).groupby("row").predicted.first()
     rows = rows.sample(min(len(rows), MOST_RESIDUALS), random_state=0)
     (x, y, observed), fitted = (
         (rows[name].to_numpy(float) for name in (*names, results.response)),
@@ -113,7 +116,7 @@ def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Pict
     axes.set_box_aspect(None, zoom=0.95)
     caption = (
         f"The surface that {model.name} fits, with the residuals of "
-        f"{'a random ' * (len(rows) < len(predicted))}{len(rows)} training rows: blue above it, orange "
+        f"{'a random ' * (len(rows) < model.summary.n)}{len(rows)} training rows: blue above it, orange "
         "below."
     )
     return gallery.add(f"plane_{model.name}", figure, caption)

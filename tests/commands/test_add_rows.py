@@ -1,0 +1,146 @@
+"""What `heldout add` takes a row to be."""
+
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from heldout.commands.drafting.orders import natural_order
+from heldout.config.load import read_yaml
+
+RNG = np.random.default_rng(0)
+N = 240
+X, NOISE = RNG.normal(size=(2, N))
+UNIT = np.arange(N) // 4
+VISITS = pd.DataFrame(
+    {
+        "k": 500 + 7 * UNIT,
+        "visit": np.arange(N) % 4,
+        "arm": np.where(UNIT % 2, "a", "b"),
+        "y": NOISE + X[UNIT],
+    }
+)
+AMOUNT, TRIES = np.round(np.exp(RNG.uniform(0, 5, N)), 1), RNG.integers(1, 12, N)
+CELLS = pd.DataFrame(product("ab", "pqr", ["no", "yes"]), columns=["u", "v", "y"]).assign(
+    m=RNG.integers(0, 90, 12)
+)
+
+
+@pytest.fixture
+def add(study, heldout):
+    def add(table, response="y"):
+        pd.DataFrame(table).to_csv("table.csv", index=False)
+        outcome = heldout("add", "table.csv", "--response", response)
+        assert outcome.status == 0, outcome.text
+        keys = read_yaml(Path("config/datasets/table.yaml"))
+        return keys, list(keys["models"].values())[-1], outcome.flat
+
+    return add
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        VISITS,
+        VISITS.sample(frac=1, random_state=0),
+        VISITS.assign(y=NOISE),
+        VISITS.assign(k="x" + VISITS.k.astype(str)),
+        VISITS.drop(columns=["visit", "arm"]).assign(x=X),
+    ],
+    ids=["sorted", "shuffled", "by design alone", "labels", "by likeness alone"],
+)
+def test_units_are_found_by_structure(add, table):
+    keys, model, said = add(table)
+    assert (keys["group"], "k" in model["formula"], "remove group" in said) == ("k", False, True)
+
+
+@pytest.mark.parametrize(
+    "amounts",
+    [np.arange(N) // 20, np.arange(N) % 24, RNG.integers(20, 70, N)],
+    ids=["a dose", "an hour", "an age"],
+)
+def test_an_amount_that_repeats_stays_a_predictor(add, amounts):
+    keys, model, _ = add({"k": amounts, "x": X, "y": 3 * np.sin(amounts / amounts.max() * 3) + NOISE})
+    assert ("group" in keys, model["formula"]) == (False, "y ~ k + x")
+
+
+def test_an_exposure(study, add):
+    amount = np.append(AMOUNT[1:], 0)
+    _, model, said = add({"x": X, "a": amount, "y": RNG.poisson(amount * np.exp(X / 4) / 5)})
+    assert (model["exposure"], model["formula"], "remove exposure" in said) == ("a", "y ~ x", True)
+    assert study.run("table").coefficients("simple").estimate["x"] == pytest.approx(0.25, abs=0.06)
+
+
+def test_trials(study, add):
+    _, model, said = add({"x": X, "a": TRIES, "y": RNG.binomial(TRIES, 1 / (1 + np.exp(-X)))})
+    assert (model["trials"], model["family"], "remove trials" in said) == ("a", "binomial", True)
+    assert study.run("table").coefficients("simple").estimate["x"] == pytest.approx(1, abs=0.2)
+
+
+def test_a_count_beside_other_whole_numbers_has_neither(add):
+    _, model, _ = add(
+        {"x": X, "age": RNG.integers(18, 80, N), "rooms": TRIES, "y": RNG.poisson(np.exp(1 + X / 3))}
+    )
+    assert model.keys() == {"formula", "family"}
+
+
+def test_a_column_of_counts(study, add):
+    keys, model, said = add(CELLS)
+    assert (keys["frequency"], model["formula"], "remove frequency" in said) == ("m", "y ~ u + v", True)
+    assert study.run("table").summary("full")["n_total"] == CELLS.m.sum()
+
+
+def test_a_measurement_in_a_factorial_experiment_is_no_frequency(add):
+    assert "frequency" not in add(CELLS.rename(columns={"y": "w"}).assign(y=NOISE[:12].round(1)))[0]
+
+
+@pytest.mark.parametrize(("rows", "by"), [(60, "time"), (20, "none")])
+def test_a_short_series_is_never_predicted_from_its_future(study, add, rows, by):
+    keys, model, _ = add(
+        {
+            "month": pd.date_range("2019-01-01", periods=rows, freq="MS"),
+            "x": X[:rows],
+            "y": NOISE[:rows].cumsum(),
+        }
+    )
+    assert (keys["time"], keys["split"]["by"], model["errors"]["kind"]) == ("month", by, "hac")
+    assert not study.run("table").findings("time-overlap", ["note", "warn"])
+
+
+def test_a_duration_with_a_status_is_said_to_be_censored(study, add):
+    _, model, said = add({"x": X, "followUpDays": AMOUNT, "event": TRIES % 2}, "followUpDays")
+    assert "do not handle censoring" in said and "event" not in model["formula"]
+    assert '"event"' in study.run("table").findings("censoring")[0]
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        ["<25", "25-29", "30-35", ">35"],
+        ["Under 18", "18 to 64", "65 and over", "Unknown"],
+        ["0", "1-2", "3-9", "10+"],
+        ["$5,000-$9,999", "$10,000-$19,999", "$100,000 or more"],
+        ["<1l", "1-1.5l", "1.5-2l", ">2l"],
+        ["(-inf,5]", "(5,10]", "(10,inf]"],
+        [
+            "Strongly disagree",
+            "Disagree",
+            "Neither agree nor disagree",
+            "Agree",
+            "Strongly agree",
+            "Don't know",
+        ],
+        ["never", "sometimes", "often", "always"],
+        ["Low", "Medium", "High"],
+    ],
+)
+def test_natural_orders(order):
+    assert natural_order(sorted(order)) == natural_order(order[::-1]) == order
+
+
+def test_labels_with_no_order_get_none_and_bands_get_theirs(add):
+    assert natural_order(["north", "low", "high"]) is None
+    keys, _, _ = add({"age": ["<25", "25-29", "30+"] * 80, "y": NOISE})
+    assert keys["columns"]["age"] == {"levels": ["<25", "25-29", "30+"]}

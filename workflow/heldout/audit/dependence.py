@@ -1,0 +1,202 @@
+"""Checks of whether the rows are as independent as a model's standard errors assume."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from heldout.audit.clustering import Clustering, clustering, unit_means
+from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
+from heldout.audit.remedies import takes
+from heldout.language.english import counted, listed
+from heldout.language.values import Floats, as_labels, kind_of
+from heldout.prepare.splitting import Codes, sorted_codes
+from heldout.store.results import ModelFiles
+
+MOST_COLUMNS = 200
+FEWEST_LABELS, FEWEST_NUMBERS, ROWS_A_UNIT = 5, 8, 1.5
+# A category that some model has as a term is a predictor, unless it has this many levels.
+MANY_LEVELS = 15
+LEAST_CORRELATION, LEAST_DESIGN_EFFECT, CHANCE = 0.05, 1.25, 0.002
+FEWEST_CLUSTERS, FEWEST_ON_A_SIDE = 15, 5
+SERIAL_CORRELATION, SERIAL_ROWS = 0.3, 1_000_000
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A column whose values may name units, in the first training rows."""
+
+    name: str
+    units: Codes
+    amounts: Floats | None
+
+
+def with_errors(evidence: Evidence) -> list[ModelFiles]:
+    return [one for one in evidence.fitted if not (one.summary.exact_fit or one.summary.ridge)]
+
+
+def _first_training_rows(evidence: Evidence, most: int) -> np.typing.NDArray[np.intp]:
+    """Not a random sample, which would leave few rows of each unit."""
+    return np.flatnonzero(~evidence.table.is_test)[:most]
+
+
+def _residuals(model: ModelFiles, count: int) -> Floats:
+    return np.asarray(model.predictions("train", ["quantile_residual"]).quantile_residual.to_numpy()[:count])
+
+
+def _candidates(evidence: Evidence) -> Iterator[Candidate]:
+    spec, rows = evidence.spec, _first_training_rows(evidence, MOST_ROWS)
+    others = {*spec.response.columns, spec.frequency, *evidence.block_columns}
+    others.update(name for one in spec.models.values() for key, name in one.roles.items() if key != "errors")
+    names = [name for name, kind in evidence.record.columns.items() if name not in others and kind != "text"]
+    lines = len(np.unique(evidence.table.row[rows]))
+    for name in names[:MOST_COLUMNS]:
+        column = evidence.column(name).iloc[rows]
+        is_number = kind_of(column) == "number"
+        if is_number and (column.dropna() % 1 != 0).any():
+            continue
+        units, fewest = sorted_codes(column), FEWEST_NUMBERS if is_number else FEWEST_LABELS
+        count = int(units.max()) + 1
+        # A row with a gap is a unit of its own.
+        units[units < 0] = count + np.arange((units < 0).sum())
+        if (
+            count >= (MANY_LEVELS if name in evidence.categories else fewest)
+            and units.max() < lines / ROWS_A_UNIT
+        ):
+            yield Candidate(
+                name, units, column.fillna(column.median()).to_numpy(float) if is_number else None
+            )
+
+
+def _is_constant_within(values: Codes, units: Codes) -> bool:
+    return bool((pd.Series(values).groupby(units).nunique() == 1).all())
+
+
+def _ignored(
+    evidence: Evidence, model: ModelFiles, residuals: Floats, candidate: Candidate
+) -> Clustering | None:
+    """The clustering that is left once the model's errors have allowed for theirs."""
+    errors, units, amounts = model.summary.errors, candidate.units, candidate.amounts
+    rows = _first_training_rows(evidence, MOST_ROWS)
+    if candidate.name in model.summary.categories:
+        return None
+    if errors.kind == "hac":
+        # Lags cover what follows from the time, but not units that are seen side by side.
+        is_side_by_side = evidence.clock and not _is_constant_within(
+            units, sorted_codes(evidence.column(evidence.clock).iloc[rows])
+        )
+        if not is_side_by_side or np.bincount(units).max() <= (errors.lags or 0) + 1:
+            return None
+    if errors.column:
+        clusters = sorted_codes(evidence.column(errors.column).iloc[rows])
+        if _is_constant_within(clusters, units):
+            return None
+        means = unit_means(residuals, clusters)
+        if _is_constant_within(units, clusters):
+            first = np.unique(clusters, return_index=True)[1]
+            return clustering(means, units[first], None if amounts is None else amounts[first])
+        residuals = residuals - means[clusters]
+    return clustering(residuals, units, amounts)
+
+
+def _remedy_for_units(evidence: Evidence, model: ModelFiles, name: str) -> str:
+    if not takes(model.summary, "errors"):
+        return "use a family whose errors can be clustered"
+    if evidence.spec.group == name:
+        return "use errors: {kind: cluster}"
+    if evidence.spec.group or model.summary.errors.kind != "classical":
+        return f"use errors: {{kind: cluster, column: {name}}}"
+    return f"write group: {name}"
+
+
+def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
+    models = with_errors(evidence)
+    candidates = list(_candidates(evidence)) if models else []
+    for model in models if candidates else ():
+        residuals, found = _residuals(model, MOST_ROWS), {}
+        for candidate in candidates:
+            one = _ignored(evidence, model, residuals, candidate)
+            if one and one.correlation >= LEAST_CORRELATION and one.design_effect >= LEAST_DESIGN_EFFECT:
+                found[candidate.name] = one
+        # The unit itself is more alike than any trait that it shares with other units.
+        names = [name for name, one in found.items() if one.p_value < CHANCE / len(candidates)]
+        if name := max(names, key=lambda name: (-found[name].p_value, found[name].correlation), default=None):
+            yield Finding(
+                "warn",
+                f'the residuals of rows that share a value of "{name}" have a correlation of '
+                f"{found[name].correlation:.2f}, which its standard errors and p-values ignore. If that "
+                "column names a unit that is measured repeatedly, "
+                f"{_remedy_for_units(evidence, model, name)}. If it is a cause, add it to the formula, "
+                "inside C().",
+                model.name,
+            )
+
+
+def _thin_sides(evidence: Evidence, model: ModelFiles, clusters: pd.Series) -> dict[str, str]:
+    """For each predictor with a level that few clusters have, that level and their number in words."""
+    summary, sides = model.summary, {}
+    two_valued = [shape.columns[0] for shape in summary.terms if shape.two_values]
+    for name in dict.fromkeys([*summary.categories, *two_valued]):
+        labels = as_labels(evidence.table.frame[name][~evidence.table.is_test])
+        counts = clusters.groupby(labels, observed=True).agg(["nunique", "size"])
+        is_fixed_effect = (counts["nunique"] == 1).all()
+        thin = counts["nunique"][
+            (counts["nunique"] < FEWEST_ON_A_SIDE) & (counts["size"] >= FEWEST_ON_A_SIDE)
+        ]
+        if len(thin) and not is_fixed_effect:
+            sides[name] = f'{name} is "{thin.idxmin()}" in only {thin.min()}'
+    return sides
+
+
+def few_clusters(evidence: Evidence) -> Iterator[Finding]:
+    for model in with_errors(evidence):
+        count, column = model.summary.clusters, model.summary.errors.column
+        if not (count and column):
+            continue
+        if count < FEWEST_CLUSTERS:
+            yield Finding(
+                "warn",
+                f'its errors rest on {counted(count, "cluster")} of "{column}". With fewer than '
+                f"{FEWEST_CLUSTERS}, they are too small and unsteady, most of all for a term that varies "
+                f"only between clusters. For one that varies within them, add C({column}) and use errors: "
+                "{kind: hc3}. The others need more clusters.",
+                model.name,
+            )
+        elif sides := _thin_sides(evidence, model, evidence.table.frame[column][~evidence.table.is_test]):
+            yield Finding(
+                "warn",
+                f'of the {count:,} clusters of "{column}", {listed(sides.values())}. Clustered errors are '
+                "too small for such a term, however many rows it has. Merge the level with another, or get "
+                "more such clusters.",
+                model.name,
+                terms=tuple(sides),
+            )
+
+
+def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
+    rows = _first_training_rows(evidence, SERIAL_ROWS)
+    for model in with_errors(evidence) if evidence.possible_clocks else ():
+        summary = model.summary
+        if summary.errors.kind in ("hac", "cluster"):
+            continue
+        residuals = _residuals(model, SERIAL_ROWS)
+        correlation, clock = max(
+            (evidence.neighbour_correlation(residuals, name, rows), name) for name in evidence.possible_clocks
+        )
+        if correlation < max(SERIAL_CORRELATION, BEYOND_CHANCE / np.sqrt(len(rows))):
+            continue
+        remedy = "Use errors: {kind: hac, lags: …}, with lags that span the correlation"
+        if not takes(summary, "errors"):
+            remedy = (
+                "Its family has no errors that allow for this. Quote its estimates without their intervals"
+            )
+        elif evidence.record.clock.doubt:
+            remedy += f", and write time: {clock}"
+        yield Finding(
+            "warn",
+            f'residuals that follow one another in "{clock}" have a correlation of {correlation:.2f}, so '
+            f"the {counted(summary.n, 'row')} hold less information than its standard errors and p-values "
+            f"assume. {remedy}.",
+            model.name,
+        )

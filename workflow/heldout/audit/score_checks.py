@@ -1,0 +1,140 @@
+"""Checks of each model's scores: against its own training scores, and against its baseline's."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from heldout.audit.evidence import HELD_OUT_NAMES, Evidence, Finding
+from heldout.audit.prediction_checks import bias_of
+from heldout.audit.remedies import simpler
+from heldout.language.english import listed
+from heldout.scoring.comparisons import Comparison, Contest
+from heldout.scoring.verdicts import BETTER, NOT_JUDGED, TOO_FEW, UNCLEAR, WORSE
+from heldout.store.audit import Severity
+from heldout.store.results import ModelFiles
+
+OVERFIT_RATIO, OVERFIT_SHARE = 1.3, 0.25
+CLEAR_TERM = 0.01
+METRIC_NAMES = {"log_loss": "log loss", "rmse": "RMSE", "error_rate": "error rate"}
+
+
+def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | None:
+    metric = "log_loss" if evidence.spec.has_classes else "rmse"
+    names = (model.name, evidence.spec.baseline_of(evidence.spec.all_models[model.name]))
+    found = [evidence.score(name, part, metric) for name in names for part in ("train", split)]
+    scores = [one for one in found if one is not None]
+    if len(scores) < len(found):
+        return None
+    train, held, base_train, base_held = (one.value for one in scores)
+    # What the baseline loses too is a change in the data, not overfitting.
+    expected = train * max(1.0, base_held / base_train if base_train else 1.0)
+    is_large = (
+        held - expected >= OVERFIT_SHARE * base_train
+        if evidence.spec.has_classes
+        else held > 1e-6 * base_held
+    )
+    if not is_large or held < OVERFIT_RATIO * expected or scores[1].low <= expected:
+        return None
+    cause = (
+        "It has fitted noise or a pattern that does not last. Use "
+        f"{simpler(model.summary, 'fewer terms', 'more rows')}."
+    )
+    if bias_of(evidence, model, split):
+        cause = "Its held-out predictions lie to one side: see bias."
+    return Finding(
+        "note" if np.isnan(scores[1].low) else "warn",
+        f"its {METRIC_NAMES[metric]} is {train:.3g} on the training rows but {held:.3g} on the "
+        f"{HELD_OUT_NAMES[split]} rows, so its training scores promise too much. {cause}",
+        model.name,
+    )
+
+
+def overfit(evidence: Evidence) -> Iterator[Finding]:
+    for model in evidence.fitted:
+        found = [
+            one for split in evidence.held_out_splits(model) if (one := _overfit(evidence, model, split))
+        ]
+        yield from sorted(found, key=lambda one: one.severity != "warn")[:1]
+
+
+def _measured(comparison: Comparison) -> str:
+    text = (
+        f"{HELD_OUT_NAMES[comparison.split]} {METRIC_NAMES[comparison.metric]} differs by "
+        f"{comparison.difference:+.3g}"
+    )
+    if comparison.verdict == TOO_FEW:
+        return text
+    return f"{text} (95% interval {comparison.low:+.3g} to {comparison.high:+.3g})"
+
+
+def _has_a_clear_term(model: ModelFiles) -> bool:
+    p_values = model.table("terms").p_value.dropna()
+    return len(p_values) > 0 and bool(p_values.min() < CLEAR_TERM / len(p_values))
+
+
+def _short_of_baseline(evidence: Evidence, model: ModelFiles, contest: Contest, found: Comparison) -> Finding:
+    plain, best = contest.to_baseline(model.name, contest.plain_metric), evidence.scored.best
+    to_best = best and best.model != model.name and contest.to_baseline(best.model)
+    # Beside a model that does beat its baseline, a weak one is only a comparison.
+    severity: Severity = "note" if to_best and to_best.verdict == BETTER else "warn"
+    if found.verdict == TOO_FEW:
+        cause = "The independent held-out rows are too few to tell. Hold out more, or cross-validate."
+    elif plain and plain.verdict == BETTER and found.verdict == UNCLEAR and found.difference < 0:
+        severity, cause = "note", f"It does predict more closely: its {_measured(plain)}."
+    elif plain and plain.verdict == BETTER:
+        cause = (
+            f"It does predict more closely: its {_measured(plain)}. It is too sure of those predictions, so "
+            "quote them without their intervals or probabilities."
+        )
+    elif found.verdict == UNCLEAR and _has_a_clear_term(model):
+        severity = "note"
+        cause = "Its terms have clear effects, but too small ones for so few held-out rows to show a gain."
+    else:
+        cause = "These scores are no evidence that it predicts. Find better predictors, or more rows."
+    return Finding(
+        severity,
+        "it is not shown to beat the baseline of its family, which uses no predictor: its "
+        f"{_measured(found)}. {cause}",
+        model.name,
+    )
+
+
+def _weights(evidence: Evidence, contest: Contest) -> Iterator[Finding]:
+    by_column: dict[str, list[str]] = {}
+    for name, contender in contest.contenders.items():
+        if contender.baseline and (contender.has_case_weights or contender.may_have_case_weights):
+            by_column.setdefault(str(evidence.spec.all_models[name].weights), []).append(name)
+    for column, names in by_column.items():
+        seen = (
+            f'the rows of {listed(names)} are weighted by "{column}" in the fit, but count once each in the '
+            "scores"
+        )
+        is_unjudged = bool(set(names) & set(contest.unjudged))
+        verdict = ", so no verdict is drawn from those" if is_unjudged else ""
+        yield Finding(
+            "warn" if is_unjudged else "note",
+            f"{seen}{verdict}. If that column counts identical rows, write frequency: {column} in place of "
+            "weights.",
+        )
+
+
+def baseline(evidence: Evidence) -> Iterator[Finding]:
+    if not (held_out := evidence.scored.held_out):
+        yield Finding(
+            "note",
+            "no rows are held out, so every score is a training score and flatters its model. "
+            "Add a split, or cross_validation: {folds: 5}.",
+        )
+        return
+    yield from _weights(evidence, evidence.scored.contests[held_out])
+    for model in evidence.own_models:
+        for split, contest in evidence.scored.contests.items():
+            found = contest.to_baseline(model.name)
+            # Folds that merely leave it open do not unsettle a verdict on the test rows.
+            if (
+                found
+                and found.verdict not in (BETTER, NOT_JUDGED)
+                and (split == held_out or found.verdict == WORSE)
+            ):
+                yield _short_of_baseline(evidence, model, contest, found)
+                break

@@ -1,0 +1,147 @@
+"""What a model predicts on average, when some columns are set to the same value in every row.
+
+Only the terms of those columns are built again for each setting. The rest of the design is built once.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from heldout.design.encoding import EncodedTerm
+from heldout.design.matrix import Matrix, dense
+from heldout.estimators.fitted import Combinations, Covariance, FittedModel, against_first_class
+from heldout.families import Distribution, Observed
+from heldout.language.values import Floats, Mask
+from heldout.store.tables import Table
+
+BATCH_CELLS = 1 << 21
+NO_SUCH_CELL = "the fitted rows have no such combination of values, or a term has no value there"
+ALIASED = "aliased: the fitted rows cannot tell it from the other terms"
+SEPARATED = "separation: some fitted rows are predicted perfectly, so it has no finite estimate"
+
+# What is averaged: rows × quantities, and its slopes in the linear predictor, rows × quantities × outputs.
+Quantity = Callable[[Distribution], tuple[Floats, Floats]]
+
+
+def expectation(predicted: Distribution) -> tuple[Floats, Floats]:
+    return predicted.expectation(), predicted.expectation_slopes()
+
+
+@dataclass(frozen=True)
+class Averages:
+    values: Floats
+    """Settings × quantities. NaN where the setting has a reason."""
+    gradients: Floats
+    """In the coefficients: settings × quantities × outputs × columns of the design."""
+    reasons: list[str]
+    """Why a setting has no average, or ""."""
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Over some rows, for each setting."""
+
+    values: Floats
+    gradients: Floats
+    unknown: Mask
+    aliased: Mask
+    separated_anew: Mask
+    finite_rows: Floats
+
+
+class RowBlock:
+    """Some of the fitted rows, few enough for their design to be held."""
+
+    def __init__(self, fit: FittedModel, rows: Table, conditions: Observed) -> None:
+        self.fit, self.rows, self.conditions = fit, rows, conditions
+        matrix = Matrix.of(fit.encoding, rows, strict=False)
+        self.design, self.is_known = matrix.lean_block(slice(None)), bool(matrix.known.all())
+        self.coefficients = against_first_class(fit.coefficients.values, fit.family)
+        self.product = np.asarray(self.design @ self.coefficients)
+
+    def _own_columns(self, terms: list[EncodedTerm], settings: pd.DataFrame) -> tuple[Floats, Mask]:
+        """Settings × rows × the terms' columns. One row serves for all unless another predictor takes
+        part."""
+        encoding = self.fit.encoding.of_terms(terms)
+        held = [name for name in encoding.predictors if name not in settings]
+        count = len(self.rows) if held else 1
+        setting, row = np.divmod(np.arange(len(settings) * count), count)
+        columns = {name: settings[name].array[setting] for name in settings}
+        columns |= {name: self.rows.frame[name].array[row] for name in held}
+        matrix = Matrix.of(encoding, Table.of(pd.DataFrame(columns, index=range(len(row)))), strict=False)
+        shape = (len(settings), count)
+        known = np.asarray(matrix.known.reshape(shape).all(axis=1))
+        return matrix.block(slice(None)).reshape(*shape, encoding.width), known
+
+    def _is_separated(self, rows: Combinations) -> Mask:
+        covariance = self.fit.covariance
+        if not (self.fit.summary.separation and isinstance(covariance, Covariance)):
+            return np.zeros(len(self.rows), bool)
+        standardised = rows.standardised(self.fit.scaling)
+        return np.asarray(np.any([standardised.moves_along(one) for one in covariance.separated], axis=0))
+
+    def _faults(self, own: Floats, columns: np.typing.NDArray[np.intp]) -> tuple[Mask, Mask, Floats]:
+        """For each setting. Rows that were separated as they stood have settled predictions, and do no
+        harm."""
+        aliased, anew = np.zeros((2, len(own)), bool)
+        finite = np.full(len(own), float(len(self.rows)))
+        if self.fit.relations or self.fit.summary.separation:
+            before, design = self._is_separated(Combinations(self.design)), dense(self.design).copy()
+            for index, of_setting in enumerate(own):
+                design[:, columns] = of_setting
+                aliased[index] = np.isnan(self.fit.linear_predictor(Combinations(design))).any()
+                after = self._is_separated(Combinations(design))
+                anew[index], finite[index] = (after & ~before).any(), (~after).sum()
+        return aliased, anew, finite
+
+    def _batch(self, terms: list[EncodedTerm], settings: pd.DataFrame, quantity: Quantity) -> Sums:
+        count, rows, columns = len(settings), len(self.rows), self.fit.encoding.columns_of(terms)
+        own, known = self._own_columns(terms, settings)
+        rest = self.product - self.design[:, columns] @ self.coefficients[columns]
+        product = (rest + own @ self.coefficients[columns]).reshape(count * rows, -1)
+        conditions = self.conditions[np.tile(np.arange(rows), count)]
+        values, slopes = quantity(
+            self.fit.family.distribution(conditions.linear_predictor(product), conditions)
+        )
+        by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1)
+        gradients = np.asarray(by_row.reshape(-1, rows) @ self.design).reshape(count, by_row.shape[1], -1)
+        gradients[:, :, columns] = (
+            by_row if own.shape[1] == rows else by_row.sum(axis=2, keepdims=True)
+        ) @ own
+        return Sums(
+            values.reshape(count, rows, -1).sum(axis=1),
+            gradients.reshape(count, *slopes.shape[1:], -1),
+            ~(known & self.is_known),
+            *self._faults(own, columns),
+        )
+
+    def sums(self, settings: pd.DataFrame, quantity: Quantity) -> Sums:
+        terms = [term for term in self.fit.encoding.terms if set(term.predictors) & set(settings)]
+        width = max(sum(term.width for term in terms), (self.fit.family.outputs + 1) ** 2)
+        size = max(1, BATCH_CELLS // (len(self.rows) * width))
+        with np.errstate(all="ignore"):
+            parts = [
+                vars(self._batch(terms, settings.iloc[start : start + size], quantity))
+                for start in range(0, len(settings), size)
+            ]
+        return Sums(**{field: np.concatenate([part[field] for part in parts]) for field in parts[0]})
+
+
+def average(blocks: Iterable[RowBlock], settings: pd.DataFrame, quantity: Quantity = expectation) -> Averages:
+    """Each line of `settings` gives values to the columns that are set."""
+    total, count = None, 0
+    for block in blocks:
+        part, count = block.sums(settings, quantity), count + len(block.rows)
+        # For masks, + is "or".
+        total = (
+            replace(part, **{key: one + getattr(total, key) for key, one in vars(part).items()})
+            if total
+            else part
+        )
+    assert total, "there is always a fitted row"
+    separated = total.separated_anew | (total.finite_rows == 0)
+    reasons = np.select([total.unknown, total.aliased, separated], [NO_SUCH_CELL, ALIASED, SEPARATED], "")
+    values = np.where((reasons == "")[:, None], total.values / count, np.nan)
+    return Averages(values, total.gradients / count, reasons.tolist())

@@ -1,0 +1,60 @@
+"""What the audit's findings undermine. The header, the index and the sentences all ask here, and so agree."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from heldout.language.english import listed
+from heldout.report.results import DatasetResults
+from heldout.store.audit import ASPECTS, SEVERITIES, Aspect, FindingRecord, Severity
+from heldout.store.summary import TermShape
+
+
+@dataclass(frozen=True)
+class Standing:
+    """Of a model's scores, coefficients or intervals: the gravest findings on them."""
+
+    aspect: Aspect
+    severity: Severity
+    checks: list[str]
+
+
+def findings_on(results: DatasetResults, model: str | None, aspect: Aspect) -> list[FindingRecord]:
+    return [one for one in results.audit.findings if one.model in (None, model) and aspect in one.undermines]
+
+
+def standings(results: DatasetResults, model: str | None) -> list[Standing]:
+    found = []
+    for aspect in ASPECTS:
+        findings = findings_on(results, model, aspect)
+        severity = max((one.severity for one in findings), key=SEVERITIES.index, default=SEVERITIES[0])
+        checks = dict.fromkeys(one.check for one in findings if one.severity == severity or one.is_raised)
+        found.append(Standing(aspect, severity, list(checks)))
+    return found
+
+
+def names_of(shape: TermShape, *coefficients: str) -> set[str]:
+    """All by which a finding may name a term, or these of its coefficients."""
+    return {shape.term, *shape.columns, ", ".join(shape.columns), *coefficients}
+
+
+def warnings_on(
+    results: DatasetResults, model: str, aspect: Aspect, names: Collection[str]
+) -> list[FindingRecord]:
+    """Those on the whole model, and those that name one of these terms."""
+    raised = (one for one in findings_on(results, model, aspect) if one.is_raised)
+    return [one for one in raised if not one.terms or any(name in names for name in one.terms)]
+
+
+def against_reading(results: DatasetResults, model: str, names: Collection[str]) -> list[str]:
+    """The checks which say of these very coefficients that they should not be read."""
+    return [one.check for one in warnings_on(results, model, "coefficients", names) if one.terms]
+
+
+def caveat(results: DatasetResults, model: str, names: Collection[str], has_interval: bool) -> str:
+    """What must go with a sentence on an effect, wherever it is pasted."""
+    parts = []
+    aspects: list[tuple[Aspect, str]] = [("coefficients", "this figure"), ("intervals", "its interval")]
+    for aspect, what in aspects if has_interval else aspects[:1]:
+        if checks := dict.fromkeys(one.check for one in warnings_on(results, model, aspect, names)):
+            parts.append(f"{what} ({', '.join(checks)})")
+    return f" The audit doubts {listed(parts)}." if parts else ""

@@ -1,0 +1,127 @@
+"""Models compared in pairs, on the same resampled rows."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from heldout.scoring.bootstrap import Bootstrap
+from heldout.scoring.metrics import Score
+from heldout.scoring.verdicts import BETTER, NOT_JUDGED, TOO_FEW, UNCLEAR, WORSE
+
+
+@dataclass(frozen=True)
+class Contender:
+    scores: Mapping[str, Score]
+    is_discrete: bool
+    baseline: str | None
+    """None for a baseline itself."""
+    has_case_weights: bool
+    """Its weights multiply its rows in the fit, while the scores count each row once."""
+    may_have_case_weights: bool
+    """Its weights are taken for precisions, but are whole numbers, as counts would be."""
+
+    def has(self, metric: str) -> bool:
+        return metric in self.scores and bool(np.isfinite(self.scores[metric].value))
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A row of comparisons.csv."""
+
+    model: str
+    against: str
+    other: str
+    split: str
+    metric: str
+    difference: float
+    low: float
+    high: float
+    verdict: str
+
+
+@dataclass(frozen=True)
+class Best:
+    model: str
+    metric: str
+
+
+@dataclass(frozen=True)
+class Contest:
+    """The models that were scored on one held-out split."""
+
+    split: str
+    contenders: Mapping[str, Contender]
+    bootstrap: Bootstrap
+    plain_metric: str
+
+    def compare(
+        self, name: str, against: str, other: str | None, metric: str | None = None
+    ) -> Comparison | None:
+        """By log loss where both have one of the same kind, unless the metric is given."""
+        if other is None or name == other or name not in self.contenders or other not in self.contenders:
+            return None
+        pair = self.contenders[name], self.contenders[other]
+        is_alike = pair[0].is_discrete == pair[1].is_discrete and all(one.has("log_loss") for one in pair)
+        metric = metric or ("log_loss" if is_alike else self.plain_metric)
+        if not all(one.has(metric) for one in pair):
+            return None
+        first, second = (one.scores[metric] for one in pair)
+        assert first.replicates is not None and second.replicates is not None
+        low, high = self.bootstrap.interval(first.replicates - second.replicates)
+        # Two spellings of one model differ by rounding, which can have the same sign on every row.
+        rounding = 1e-9 * max(abs(first.value), abs(second.value))
+        verdict = (
+            TOO_FEW if np.isnan(low) else BETTER if high < -rounding else WORSE if low > rounding else UNCLEAR
+        )
+        if any(one.has_case_weights for one in pair) or (
+            pair[0].may_have_case_weights and against == "baseline" and verdict != BETTER
+        ):
+            verdict = NOT_JUDGED
+        return Comparison(
+            name, against, other, self.split, metric, first.value - second.value, low, high, verdict
+        )
+
+    def to_baseline(self, name: str, metric: str | None = None) -> Comparison | None:
+        contender = self.contenders.get(name)
+        return self.compare(name, "baseline", contender.baseline, metric) if contender else None
+
+    def _verdict(self, name: str, metric: str | None = None) -> str | None:
+        comparison = self.to_baseline(name, metric)
+        return comparison.verdict if comparison else None
+
+    def _least(self, names: list[str], metric: str) -> Best | None:
+        scored = [name for name in names if self.contenders[name].has(metric)]
+        return (
+            Best(min(scored, key=lambda name: self.contenders[name].scores[metric].value), metric)
+            if scored
+            else None
+        )
+
+    @property
+    def unjudged(self) -> list[str]:
+        return [name for name in self.contenders if self._verdict(name) == NOT_JUDGED]
+
+    def best(self) -> Best | None:
+        """A density is not a probability, so where there are models of counts, only they compete on log
+        loss."""
+        with_loss = {name: one for name, one in self.contenders.items() if one.has("log_loss")}
+        own = [one for one in with_loss.values() if one.baseline]
+        has_counts = any(one.is_discrete for one in own)
+        names = [name for name, one in with_loss.items() if one.is_discrete or not has_counts]
+        best = (
+            self._least(names, "log_loss") if own else self._least(list(self.contenders), self.plain_metric)
+        )
+        if best is None or best.model in self.unjudged:
+            return None
+        if self.contenders[best.model].baseline:
+            return best
+        if self.unjudged:
+            return None
+        # Narrow intervals can cost a model its log loss, although it predicts far more closely.
+        closer = [name for name in self.contenders if self._verdict(name, self.plain_metric) == BETTER]
+        return self._least(closer, self.plain_metric) or best
+
+    def comparisons(self, best: Best | None) -> Iterator[Comparison]:
+        for name in self.contenders:
+            yield from filter(None, [self.to_baseline(name), best and self.compare(name, "best", best.model)])
