@@ -1,5 +1,7 @@
 """The response, its events and the predictors' values, as sentences and axes name them."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from heldout.report.formats import number
@@ -41,8 +43,15 @@ def value_of(results: DatasetResults, column: str, value: float) -> str:
     if results.is_time(column):
         return str(pd.Timestamp(value, unit="D").round("min")).removesuffix(":00").removesuffix(" 00:00")
     text = f"{value:,.0f}".replace("-", "−") if value == round(value) and abs(value) < 1e15 else number(value)
-    # It may be a year.
-    return with_unit(text.replace(",", "") if abs(value) < 10_000 else text, results.unit(column))
+    may_be_a_year = 1500 < value < 2200 and not results.unit(column)
+    return with_unit(text.replace(",", "") if may_be_a_year else text, results.unit(column))
+
+
+def labelled(results: DatasetResults, settings: str, columns: Iterable[str]) -> str:
+    """A `by` of effects.csv, such as "day = 1, sky = rain", under the columns' labels."""
+    for name in columns:
+        settings = f", {settings}".replace(f", {name} = ", f", {results.label(name)} = ").removeprefix(", ")
+    return settings
 
 
 def event(results: DatasetResults, label: str) -> str:

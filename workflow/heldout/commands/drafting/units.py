@@ -65,9 +65,9 @@ def _has_a_trait(units: Codes, others: pd.DataFrame) -> bool:
 def _has_occasions(units: Codes, others: pd.DataFrame) -> bool:
     """A column, such as the visit, that takes much the same few values in each unit, and each of them
     once."""
-    largest = int(np.bincount(units).max())
+    most = min(2 * int(np.bincount(units).max()), len(units) // FEWEST_UNITS * 2)
     return any(
-        other.nunique() <= 2 * largest
+        other.nunique() <= most
         and not pd.DataFrame({"unit": units, "value": other}).duplicated().any()
         for _, other in others.items()
     )
