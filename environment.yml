@@ -15,6 +15,7 @@ dependencies:
   - pyarrow>=21
   - pydantic>=2.12
   - pygments>=2.19
+  - python-docx>=1.1.2
   - rdata>=1.0
   - requests>=2.32.3
   - ruamel.yaml>=0.18

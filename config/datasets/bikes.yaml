@@ -51,6 +51,9 @@ models:
     errors: &by_day {kind: hac, lags: 48}
   full_poisson: {formula: *full, family: poisson, errors: *by_day}
   full_negative_binomial: {formula: *full, family: negative_binomial, errors: *by_day}
+questions:
+  rain: {model: full_negative_binomial, compare: {sky: [clear, rain]}, as: ratio}
+  temperature: {model: full_negative_binomial, compare: {temp: [10, 25]}, as: ratio}
 claims:
   - {what: Hours in the data, of: {rows: raw}, published: 17379, tolerance: 0, citation: "Fanaee-T and Gama (2013)"}
   - what: Highest temperature (°C)

@@ -22,3 +22,6 @@ models:
     errors: &by_day {kind: cluster, column: date}
   full_poisson: {formula: *full, family: poisson, errors: *by_day}
   full_negative_binomial: {formula: *full, family: negative_binomial, errors: *by_day}
+questions:
+  rain: {model: full_negative_binomial, compare: {sky: [clear, rain]}, as: ratio}
+  temperature: {model: full_negative_binomial, compare: {temp: [10, 25]}, as: ratio}

@@ -30,7 +30,8 @@ final_fit: true
 models:
   line:
     formula: price ~ area
-    errors: &robust {kind: hc3}
+    # Prices in one neighbourhood are alike beyond what any model here explains.
+    errors: &robust {kind: cluster, column: Neighborhood}
     description: A price for each square foot plus a fixed part, by least squares.
   line_absolute:
     formula: price ~ area
@@ -49,6 +50,8 @@ models:
     formula: price ~ poly(area, 7)
     errors: *robust
     description: A polynomial with too much freedom where houses are few.
+questions:
+  square_foot: {model: several, slope: area}
 claims:
   - {what: Sales, of: {rows: raw}, published: 2930, tolerance: 0, citation: De Cock (2011)}
 assume:

@@ -73,6 +73,8 @@ models:
     errors: *hourly
     description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
+questions:
+  pressure: {model: pressure, slope: LUZ_pressure}
 predict:
   forecast: {latest: 5}
 assume:

@@ -39,6 +39,7 @@ exclude:
   - {where: later_peak <= 0, reason: "a peak of 0, which the gamma family cannot give"}
 columns:
   later_peak: {label: Interlaken wind peak 5 h later, unit: km/h}
+  INT_pressure: {label: Air pressure in Interlaken, unit: hPa}
   hour: {type: category, label: Hour of day (UTC)}
   "*_wind_peak": {unit: km/h}
   "*_wind_mean": {unit: km/h}
@@ -62,6 +63,8 @@ models:
     errors: *hourly
     description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
+questions:
+  pressure: {model: pressure, slope: INT_pressure}
 predict:
   forecast: {latest: 5}
 assume:

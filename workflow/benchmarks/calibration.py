@@ -116,7 +116,7 @@ def run_table(kind: str, has_effect: bool, number: int) -> Outcome:
         prepare(dataset, settings, digest="")
         for group in dataset.spec.fit_groups:
             fit(dataset, group, settings, digest="")
-        assess(dataset, [], Software(code={}, libraries={}), digest="")
+        assess(dataset, settings, [], Software(code={}, libraries={}), digest="")
         results = DatasetResults("simulated")
         return Outcome(
             kind=kind,

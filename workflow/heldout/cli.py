@@ -43,7 +43,15 @@ def _run_add(arguments: argparse.Namespace) -> int:
     saved_as = {
         key: value for key in TableFormat.model_fields if (value := getattr(arguments, key, None)) is not None
     }
-    add(arguments.file, arguments.response, arguments.name, arguments.family, saved_as, arguments.columns)
+    add(
+        arguments.file,
+        arguments.response,
+        arguments.name,
+        arguments.family,
+        saved_as,
+        arguments.columns,
+        arguments.effect,
+    )
     return 0
 
 
@@ -84,6 +92,11 @@ def _tolerance(text: str) -> float:
 def _options_of_add(add: argparse.ArgumentParser) -> None:
     add.add_argument("file", metavar="FILE", help="a path or URL: delimited text, xlsx or Parquet")
     add.add_argument("--response", required=True, metavar="COLUMN", help="the column to predict")
+    add.add_argument(
+        "--effect",
+        metavar="COLUMN",
+        help="draft a study of what this column does, in place of one that predicts",
+    )
     add.add_argument("--name", help="the dataset's name (default: the file's)")
     add.add_argument("--family", help="such as gaussian or poisson (default: one that suits the response)")
     table = add.add_argument_group("how the table was saved", "Give only what cannot be detected.")

@@ -24,10 +24,12 @@ class TrainingDesign:
     weights: pd.Series
     exposure: pd.Series
     trials: pd.Series
+    offset: pd.Series
 
 
 def training_design(folder: str | Path) -> TrainingDesign:
-    """For results/<dataset>/models/<model>, from the working directory. What the model lacks is 1."""
+    """For results/<dataset>/models/<model>, from the working directory. What the model lacks is 1, or as an
+    offset 0."""
     dataset, fit = Path(folder).parent.parent.name, load_model(Path(folder))
     columns = [*fit.response.node.columns, *fit.response.condition_columns, *fit.encoding.predictors]
     table = load_clean(dataset, CleanRecord.read(paths.clean_record(dataset)), columns)
@@ -36,10 +38,12 @@ def training_design(folder: str | Path) -> TrainingDesign:
         Matrix.of(fit.encoding, training).block(slice(None)), columns=fit.encoding.column_names
     )
     observed = observe(fit.response, fit.family, training)
+    offset = fit.response.offsets(training)
     return TrainingDesign(
         X=design.loc[:, ~fit.coefficients.aliased],
         y=pd.Series(observed.y, name=fit.response.node.name),
         weights=pd.Series(observed.weights),
-        exposure=pd.Series(np.exp(observed.offset)),
+        exposure=pd.Series(np.exp(observed.offset - offset)),
         trials=pd.Series(observed.trials),
+        offset=pd.Series(offset, index=design.index),
     )

@@ -1,5 +1,5 @@
 rule assess_dataset:
-    """Score every model on the same rows, and audit the data, the fits and the scores. The audit lists predictions/."""
+    """Score every model on the same rows, answer the questions, and audit the data, the fits and the scores. The audit lists predictions/."""
     input:
         table="data/clean/{dataset}.parquet",
         record="data/clean/{dataset}.json",
@@ -25,6 +25,8 @@ rule assess_dataset:
             labels={"result": "audit"},
         ),
         comparisons="results/{dataset}/comparisons.csv",
+        answers="results/{dataset}/answers.csv",
+        description_by="results/{dataset}/description_by.csv",
         description="results/{dataset}/description.csv",
         overview="results/{dataset}/overview.json",
         sample="results/{dataset}/sample.parquet",

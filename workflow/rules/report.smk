@@ -4,6 +4,8 @@ rule report_dataset:
         audit="results/{dataset}/audit.json",
         scores="results/{dataset}/scores.csv",
         comparisons="results/{dataset}/comparisons.csv",
+        answers="results/{dataset}/answers.csv",
+        description_by="results/{dataset}/description_by.csv",
         description="results/{dataset}/description.csv",
         overview="results/{dataset}/overview.json",
         sample="results/{dataset}/sample.parquet",
@@ -33,8 +35,11 @@ rule report_dataset:
         ),
         pairs_svg="results/{dataset}/figures/pairs.svg",
         score_chart=multiext("results/{dataset}/figures/scores", ".png", ".svg"),
-        model_table=multiext("results/{dataset}/tables/models", ".tex", ".md"),
-        data_table=multiext("results/{dataset}/tables/description", ".tex", ".md"),
+        model_table=multiext("results/{dataset}/tables/models", ".tex", ".md", ".docx"),
+        data_table=multiext(
+            "results/{dataset}/tables/description", ".tex", ".md", ".docx"
+        ),
+        methods=multiext("results/{dataset}/tables/methods", ".tex", ".md", ".docx"),
         manifest="results/{dataset}/manifest.json",
     log:
         "logs/{dataset}/report.log",

@@ -16,7 +16,31 @@ def _pick(name: str, choices: dict[str, Any], what: str) -> Any:
     return choices[name]
 
 
+def _answered(figure: Figure, evidence: Evidence) -> Any:
+    answers = [one for one in evidence.answers if one.question == figure.question]
+    for key in ("by", "what"):
+        if (wanted := getattr(figure, key)) is not None:
+            # A minus sign is hard to type.
+            labels = [getattr(one, key).replace("−", "-") for one in answers]
+            wanted = _pick(
+                wanted.replace("−", "-"), {label: label for label in labels}, f"answer with the {key}"
+            )
+            answers = [one for one, label in zip(answers, labels, strict=True) if label == wanted]
+    if len(answers) > 1:
+        raise HeldoutError(
+            f"the question has {len(answers)} answers. Choose one with what and by, as in answers.csv."
+        )
+    (answer,) = answers
+    return (
+        answer.statistic
+        if evidence.spec.questions[answer.question].test
+        else getattr(answer, figure.quantity or "estimate")
+    )
+
+
 def _measure(figure: Figure, evidence: Evidence) -> Any:
+    if figure.question:
+        return _answered(figure, evidence)
     if figure.rows:
         return getattr(evidence.record.rows, figure.rows)
     if figure.raw_class:

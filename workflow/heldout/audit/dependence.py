@@ -48,7 +48,9 @@ def _residuals(model: ModelFiles, count: int) -> Floats:
 def _candidates(evidence: Evidence) -> Iterator[Candidate]:
     spec, rows = evidence.spec, _first_training_rows(evidence, MOST_ROWS)
     others = {*spec.response.columns, spec.frequency, *evidence.block_columns}
-    others.update(name for one in spec.models.values() for key, name in one.roles.items() if key != "errors")
+    others.update(
+        name for one in spec.own_models.values() for key, name in one.roles.items() if key != "errors"
+    )
     names = [name for name, kind in evidence.record.columns.items() if name not in others and kind != "text"]
     lines = len(np.unique(evidence.table.row[rows]))
     for name in names[:MOST_COLUMNS]:

@@ -13,6 +13,7 @@ from heldout.language.formulas import WIDE
 from heldout.language.values import Floats, as_labels, as_numbers
 from heldout.prepare.splitting import sorted_codes
 from heldout.scoring.tables import Scored
+from heldout.store.answers import Answer
 from heldout.store.audit import Aspect, Severity
 from heldout.store.clean import CleanRecord
 from heldout.store.results import ModelFiles
@@ -43,6 +44,7 @@ class Evidence:
     table: Table
     models: list[ModelFiles]
     scored: Scored
+    answers: list[Answer]
 
     @cached_property
     def own_models(self) -> list[ModelFiles]:

@@ -22,7 +22,7 @@ BIAS_SIZE, BIAS_CHANCE, BIAS_FEWEST_UNITS = 0.5, 0.005, 4
 
 def _curve(model: ModelFiles) -> pd.Series:
     """With one predictor, the fitted curve between the rows is a prediction too."""
-    if len(model.summary.predictors) != 1 or {"exposure", "trials"} & set(model.summary.roles):
+    if len(model.summary.predictors) != 1 or not model.summary.has_one_curve:
         return pd.Series([], dtype=float)
     return model.table("effects")["mean"].dropna()
 

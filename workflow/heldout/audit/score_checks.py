@@ -91,6 +91,11 @@ def _short_of_baseline(evidence: Evidence, model: ModelFiles, contest: Contest, 
         cause = "Its terms have clear effects, but too small ones for so few held-out rows to show a gain."
     else:
         cause = "These scores are no evidence that it predicts. Find better predictors, or more rows."
+    if evidence.spec.questions:
+        severity, cause = (
+            "note",
+            "An effect can be well estimated by a model that predicts single rows poorly.",
+        )
     return Finding(
         severity,
         "it is not shown to beat the baseline of its family, which uses no predictor: its "

@@ -108,12 +108,12 @@ def _read_usable(draft: Draft, path: Path) -> RawTable:
     return raw
 
 
-def _find_response(draft: Draft, raw: RawTable, given: str) -> str:
+def _find_column(draft: Draft, raw: RawTable, given: str, option: str) -> str:
     names, name = [*raw.frame.columns, *raw.faults], tidy(given)
     name = draft.keys.get("rename", {}).get(name, name)
     alike = [one for one in names if one.casefold() == name.casefold()]
     name = alike[0] if len(alike) == 1 else name
-    with located("--response"):
+    with located(option):
         require_columns([name], names)
     if name in raw.faults:
         raise HeldoutError(f"{raw.faults[name]}\n{HOW_TO_SET}")
@@ -180,6 +180,7 @@ def add(
     family: str | None,
     saved_as: dict[str, Any],
     columns: list[str],
+    effect: str | None = None,
 ) -> None:
     if family and family not in FAMILY_KEYS:
         raise HeldoutError(f'--family: there is no "{family}". {suggest(family, FAMILY_KEYS)}')
@@ -198,11 +199,12 @@ def add(
             "The checksum is that of this download. A file that differs is refused."
         )
     raw = _read_usable(draft, found.path)
-    response = _find_response(draft, raw, response)
+    response = _find_column(draft, raw, response, "--response")
+    effect = None if effect is None else _find_column(draft, raw, effect, "--effect")
     raw = _set_aside_unreadable(draft, raw, found.path)
     declare_orders(draft, raw.frame)
     shaped = shape(raw, _specification(draft.keys), (), check_labels=True).frame
-    draft_models(draft, raw, shaped, response, family)
+    draft_models(draft, raw, shaped, response, family, effect)
     _try_out(draft, raw, file)
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("x", encoding="utf-8", newline="\n") as opened:

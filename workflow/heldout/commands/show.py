@@ -10,6 +10,7 @@ from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError, suggest
 from heldout.planning.state import State
 from heldout.report import wording
+from heldout.report.answers import answer_sentences
 from heldout.report.formats import metric_in_sentence, number
 from heldout.report.readings import effect_sizes
 from heldout.report.results import SPLIT_NAMES, DatasetResults
@@ -140,13 +141,14 @@ def show(name: str, model: str | None) -> None:
     state = State(load_settings({}))
     _require_results(state, name)
     results = DatasetResults(name)
-    model = model or wording.leading_model(results) or list(results.models)[-1]
+    model = model or results.asked_model or wording.leading_model(results) or list(results.models)[-1]
     if model not in results.models:
         raise HeldoutError(f'"{name}" has no model "{model}". {suggest(model, results.models)}')
     print(results.title)
     if results.mark:
         print(f"{results.mark}.")
-    print(_paragraph(wording.answer(results)), end="\n\n")
+    for sentence in [*answer_sentences(results), wording.answer(results)]:
+        print(_paragraph(sentence), end="\n\n")
     for line in (
         *_model(results, results.models[model]),
         *_scores(results, model),

@@ -1,6 +1,8 @@
 """What can be checked about a dataset file across its sections, before any data is read."""
 
 from heldout.config.dataset import BASELINE, Dataset, is_pattern
+from heldout.config.families import may_be_classes
+from heldout.config.questions import Question
 from heldout.errors import HeldoutError, located, suggest
 from heldout.language.expressions import parse_expression
 
@@ -13,6 +15,9 @@ def check_dataset(dataset: Dataset, file: str) -> None:
     for key, expression in conditions + [("assume", one.that) for one in dataset.assume]:
         with located(f"{file}, {key}"):
             parse_expression(expression)
+    for name, model in dataset.models.items():
+        with located(f'{file}, model "{name}"'):
+            model.members(name)
     with located(f"{file}, models"):
         _check_names(dataset)
     for name, model in dataset.models.items():
@@ -44,12 +49,33 @@ def check_dataset(dataset: Dataset, file: str) -> None:
         raise HeldoutError(f"{file}, costs: a cost table needs a response of classes.")
     if len(set(dataset.rename.values())) < len(dataset.rename):
         raise HeldoutError(f"{file}, rename: two columns are given the same name.")
+    for name, question in dataset.questions.items():
+        with located(f'{file}, question "{name}"'):
+            _check_question(dataset, question)
     for claim in dataset.claims:
+        if claim.of.question and claim.of.question not in dataset.questions:
+            choices = suggest(claim.of.question, dataset.questions)
+            raise HeldoutError(
+                f'{file}, claim "{claim.what}": there is no question "{claim.of.question}". {choices}'
+            )
         if claim.of.model and claim.of.model not in dataset.all_models:
             choices = suggest(claim.of.model, dataset.all_models)
             raise HeldoutError(
                 f'{file}, claim "{claim.what}": there is no model "{claim.of.model}". {choices}'
             )
+
+
+def _check_question(dataset: Dataset, question: Question) -> None:
+    names = dataset.models_asked(question)
+    if len(names) > 1 and not question.test:
+        raise HeldoutError(f"say which model to ask, with model. The choices are: {', '.join(names)}.")
+    for name in names:
+        if name not in dataset.all_models:
+            raise HeldoutError(f'there is no model "{name}". {suggest(name, dataset.all_models)}')
+        if not (model := dataset.all_models[name]).formula:
+            raise HeldoutError(f'"{name}" is a column of predictions, which has no effects to ask about.')
+        if question.scale == "odds_ratio" and not may_be_classes(model.family):
+            raise HeldoutError(f"a model of the {model.family} family has no odds. Use as: ratio.")
 
 
 def _check_row_keys(dataset: Dataset, file: str) -> None:

@@ -13,6 +13,7 @@ SHAPES = (
     {"model", "term", "quantity"},
     {"model", "metric", "split"},
     {"model", "summary"},
+    {"question"},
     {"rows"},
     {"raw_class"},
     {"column", "quantity", "split"},
@@ -29,6 +30,10 @@ class Figure(Section):
     split: Literal["train", "test", "cv"] | None = None
     summary: str | None = None
     """A key of summary.json."""
+    question: Label | None = None
+    what: Label | None = None
+    """With `by`: which row of answers.csv, where the question has several."""
+    by: Label | None = None
     rows: Literal["raw", "train", "test"] | None = None
     raw_class: Label | None = None
     """The raw rows whose response is this class."""
@@ -36,11 +41,14 @@ class Figure(Section):
 
     @model_validator(mode="after")
     def _names_one_figure(self) -> Self:
-        if {key for key, value in self if value is not None} not in SHAPES:
+        given = {key for key, value in self if value is not None}
+        if given - ({"what", "by", "quantity"} if self.question else set()) not in SHAPES:
             choices = "; ".join(", ".join(sorted(shape)) for shape in SHAPES)
             raise ValueError(f"give one of these sets of keys: {choices}")
-        if self.quantity and (self.quantity in ("estimate", "std_error")) != (self.term is not None):
-            raise ValueError("a term has an estimate and a std_error; a column has a mean, sd, min and max")
+        if self.quantity and (self.quantity in ("estimate", "std_error")) != (self.column is None):
+            raise ValueError(
+                "a term or an answer has an estimate and a std_error; a column has a mean, sd, min and max"
+            )
         return self
 
 

@@ -10,6 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from heldout.config.base import Label, Name, Section
 from heldout.config.claims import Assumption, Claim
 from heldout.config.model import Model
+from heldout.config.questions import Question
 from heldout.config.source import Column, Source, TableFormat
 from heldout.config.split import CrossValidation, Split
 from heldout.language.syntax import Node, quote
@@ -85,6 +86,10 @@ class Dataset(Section):
     split: Split = Split()
     cross_validation: CrossValidation | None = None
     models: dict[Name, Model] = Field(min_length=1)
+    questions: dict[Name, Question] = Field(default={})
+    """What to ask of the models. The report leads with the answers."""
+    describe_by: Label | None = None
+    """A column to describe the data by, such as the treatment arm. By default, the first that is compared."""
     costs: dict[Label, dict[Label, Annotated[float, Field(ge=0)]]] = Field(default={})
     """True class: {decided class: cost}. A mistake that is not listed costs 1."""
     final_fit: bool = False
@@ -164,6 +169,17 @@ class Dataset(Section):
     def _own_groups(self) -> dict[str, dict[str, Model]]:
         return {name: model.grouped_by(self.group).members(name) for name, model in self.models.items()}
 
+    @cached_property
+    def own_models(self) -> dict[str, Model]:
+        """Without the baselines, and with each sweep's members."""
+        return {name: model for group in self._own_groups.values() for name, model in group.items()}
+
+    @cached_property
+    def derived(self) -> dict[str, str]:
+        """`derive`, and then the columns that cbind() and offset() call for."""
+        roles = (role for model in self.own_models.values() for role in model.formula_roles)
+        return self.derive | {role.column: role.expression for role in roles if role.expression}
+
     def _intercept_only(self, model: Model) -> Model:
         written = quote(self.response.value) if self.response.kind == "column" else self.response.written
         return Model(
@@ -172,6 +188,7 @@ class Dataset(Section):
             weights=model.weights,
             exposure=model.exposure,
             trials=model.trials,
+            offset=model.offset,
         )
 
     @cached_property
@@ -179,7 +196,7 @@ class Dataset(Section):
         """An intercept-only model for each family in use, with its weights, exposure and trials."""
         found = {BASELINE: self._intercept_only(self.first_model)}
         taken = {name.casefold() for group, members in self._own_groups.items() for name in (group, *members)}
-        for model in (one for one in self.models.values() if one.formula):
+        for model in (one for one in self.own_models.values() if one.formula):
             if (baseline := self._intercept_only(model)) not in found.values():
                 names = (
                     f"{BASELINE}_{model.family}{f'_{number}' if number > 1 else ''}" for number in count(1)
@@ -200,6 +217,10 @@ class Dataset(Section):
     @cached_property
     def all_models(self) -> dict[str, Model]:
         return {name: model for group in self.fit_groups.values() for name, model in group.items()}
+
+    def models_asked(self, question: Question) -> list[str]:
+        fitted = [name for name, model in self.own_models.items() if model.formula]
+        return list(question.test or ([question.model] if question.model else fitted))
 
     def column(self, name: str) -> Column:
         if name in self.columns:

@@ -12,19 +12,19 @@ from heldout.errors import suggest
 class FamilyKeys:
     response: Literal["numbers", "positive", "counts", "successes", "classes"]
     takes: tuple[str, ...]
-    """Which of exposure, trials, ridge and errors a model of it may have."""
+    """Which of offset, exposure, trials, ridge and errors a model of it may have."""
     noise: str | None = None
     """The parameter that a simulation of it needs."""
 
 
 FAMILY_KEYS = {
-    "gaussian": FamilyKeys("numbers", ("ridge", "errors"), noise="sd"),
+    "gaussian": FamilyKeys("numbers", ("offset", "ridge", "errors"), noise="sd"),
     "laplace": FamilyKeys("numbers", (), noise="scale"),
-    "lognormal": FamilyKeys("positive", ("exposure", "errors"), noise="sdlog"),
-    "gamma": FamilyKeys("positive", ("exposure", "errors"), noise="shape"),
-    "poisson": FamilyKeys("counts", ("exposure", "ridge", "errors")),
-    "negative_binomial": FamilyKeys("counts", ("exposure", "errors"), noise="alpha"),
-    "binomial": FamilyKeys("successes", ("trials", "ridge", "errors")),
+    "lognormal": FamilyKeys("positive", ("offset", "exposure", "errors"), noise="sdlog"),
+    "gamma": FamilyKeys("positive", ("offset", "exposure", "errors"), noise="shape"),
+    "poisson": FamilyKeys("counts", ("offset", "exposure", "ridge", "errors")),
+    "negative_binomial": FamilyKeys("counts", ("offset", "exposure", "errors"), noise="alpha"),
+    "binomial": FamilyKeys("successes", ("offset", "trials", "ridge", "errors")),
     "categorical": FamilyKeys("classes", ("ridge", "errors")),
 }
 

@@ -164,6 +164,8 @@ class Catalogue:
             for key in self._content[owner]
             if owner == name or key not in NOT_INHERITED
         }
+        if lineage.index(owners.get("questions", name)) > lineage.index(owners.get("models", name)):
+            del owners["questions"]  # They were put to other models.
         file = self.paths[name].as_posix()
         try:
             spec = Dataset.model_validate({key: self._content[owner][key] for key, owner in owners.items()})

@@ -33,7 +33,7 @@ def _keys_at(root: type[BaseModel], location: tuple[int | str, ...]) -> list[str
             annotation = section.model_fields[str(step)].annotation
             section = next(_sections(annotation), section)
             user_named = typing.get_origin(annotation) is dict
-    return list(section.model_fields)
+    return [field.alias or name for name, field in section.model_fields.items()]
 
 
 def _place(location: tuple[int | str, ...]) -> str:

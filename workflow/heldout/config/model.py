@@ -6,6 +6,8 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Section, Seed
 from heldout.config.families import FamilyName, families_that_take, may_be_classes
+from heldout.config.formula_roles import Role, roles_in
+from heldout.errors import HeldoutError
 from heldout.language.formulas import Formula, parse_formula
 
 Strength = Annotated[float, Field(gt=0, strict=True)]
@@ -54,6 +56,8 @@ class Model(Section):
     """A column that the mean is proportional to."""
     trials: Label | None = None
     """For binomial: a column with the number of trials."""
+    offset: Label | None = None
+    """A column that is added to the linear predictor, with a coefficient of 1."""
     errors: Errors = Errors()
     ridge: Annotated[
         Ridge | None,
@@ -76,7 +80,12 @@ class Model(Section):
                 f"a column of predictions is not fitted, so it takes no {', '.join(sorted(extra))}"
             )
         penalised = self.ridge or "ridge" in self.sweep
-        for key, given in {"exposure": self.exposure, "trials": self.trials, "ridge": penalised}.items():
+        for key, given in {
+            "exposure": self.exposure,
+            "trials": self.trials,
+            "offset": self.offset,
+            "ridge": penalised,
+        }.items():
             if given and self.family not in families_that_take(key):
                 raise ValueError(f"{key} is for the families {', '.join(families_that_take(key))}")
         if self.errors.kind != "classical" and penalised:
@@ -97,13 +106,28 @@ class Model(Section):
     @property
     def roles(self) -> dict[str, str]:
         """The columns that the model uses beside its formula, by their key."""
-        keys = ("weights", "exposure", "trials", "prediction")
+        keys = ("weights", "exposure", "trials", "offset", "prediction")
         given = {**{key: getattr(self, key) for key in keys}, "errors": self.errors.column}
         return {key: column for key, column in given.items() if column}
 
     @property
     def predicts_classes(self) -> bool:
         return may_be_classes(self.family) and not self.trials
+
+    @property
+    def formula_roles(self) -> list[Role]:
+        return roles_in(self.parsed, self.family in families_that_take("exposure")) if self.formula else []
+
+    def _with_formula_roles(self) -> "Model":
+        for role in self.formula_roles:
+            written = "cbind()" if role.key == "trials" else "offset()"
+            if self.family not in families_that_take(role.key):
+                raise HeldoutError(
+                    f"{written} is for the families {', '.join(families_that_take(role.key))}."
+                )
+            if getattr(self, role.key):
+                raise HeldoutError(f"{written} and the key {role.key} do the same job. Keep one.")
+        return self.model_copy(update={role.key: role.column for role in self.formula_roles})
 
     def grouped_by(self, group: str | None) -> "Model":
         """With its errors clustered by the dataset's group, unless it says otherwise or can have none."""
@@ -117,12 +141,14 @@ class Model(Section):
     def members(self, name: str) -> dict[str, "Model"]:
         """The model itself, or one for each value of its sweep, which keeps that one value."""
         if not self.sweep:
-            return {name: self}
+            return {name: self._with_formula_roles()}
         ((key, values),) = self.sweep.items()
         members = {}
         for value in values:
             change: dict[str, Any] = {"formula": (self.formula or "").replace(f"{{{key}}}", str(value))}
             if key == "ridge":
                 change["ridge"] = (self.ridge or Ridge()).model_copy(update={"strength": float(value)})
-            members[f"{name}_{value}"] = self.model_copy(update={**change, "sweep": {key: (value,)}})
+            members[f"{name}_{value}"] = self.model_copy(
+                update={**change, "sweep": {key: (value,)}}
+            )._with_formula_roles()
         return members

@@ -31,7 +31,12 @@ def model_terms(spec: Dataset, model: Model, kinds: Kinds) -> list[Term]:
         return []
     require_columns([*model.parsed.named_columns, *model.roles.values()], kinds)
     taken = {*spec.response.columns, *model.roles.values(), *_prediction_columns(spec)}
-    taken.update(filter(None, [spec.split.column, spec.group, spec.frequency]))
+    taken.update(
+        filter(None, [spec.split.column, spec.group, spec.frequency]), spec.derived.keys() - spec.derive
+    )
+    taken.update(model.parsed.failures.columns if model.parsed.failures else ())
+    # As in R, the dot takes in what is only written inside offset().
+    taken -= {name for node in model.parsed.offsets for name in node.columns} - set(spec.response.columns)
     return model.parsed.terms([name for name, kind in kinds.items() if name not in taken and kind != "text"])
 
 
@@ -65,6 +70,12 @@ def text_columns(spec: Dataset) -> list[str]:
 def named_columns(spec: Dataset) -> set[str]:
     """Every column that the dataset file writes out."""
     names = {*spec.columns, *spec.pairs, *filter(None, [spec.split.column]), *spec.row_keys.values()}
+    names.update(
+        filter(
+            None,
+            [spec.describe_by, *(name for one in spec.questions.values() for name in (one.column, one.by))],
+        )
+    )
     for text in (*spec.derive.values(), *(exclusion.where for exclusion in spec.exclude)):
         names.update(parse_expression(text).columns)
     for model in spec.all_models.values():
@@ -83,7 +94,7 @@ def usage_signature(spec: Dataset) -> dict[str, Any]:
         nodes = [node for term in model.parsed.terms() for factor in term for node in factor.walk()]
         predictors = [node.value for node in nodes if node.kind == "column"]
         columns.update(predictors, model.roles.values())
-        for_new_tables.update(predictors, filter(None, [model.exposure, model.trials]))
+        for_new_tables.update(predictors, filter(None, [model.exposure, model.trials, model.offset]))
         prefixes.update(argument(node, "prefix").value for node in nodes if node.calls("starts_with"))
         if model.parsed.has_dot:
             # The dot's reach depends on what is subtracted from it, which a trial expansion shows.

@@ -8,16 +8,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.config.dataset import Dataset
-from heldout.errors import HeldoutError
+from heldout.errors import HeldoutError, suggest
 from heldout.language.evaluate import Evaluator
-from heldout.language.formulas import factor_name
+from heldout.language.formulas import factor_name, levelled
 from heldout.language.functions import argument, count, numbers
 from heldout.language.syntax import Node
-from heldout.language.values import Floats, Mask, kind_of
+from heldout.language.values import Floats, Mask, kind_of, matching_labels
 from heldout.prepare.levels import codes_of, levels_in
 from heldout.store.tables import Table
 
-HIGHEST_DEGREE = 30
+HIGHEST_DEGREE, CUBIC = 30, 3
+MOST_NATURAL_COLUMNS = 1000
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Levels(Factor):
 
     @property
     def inner(self) -> Node:
-        return argument(self.node) if self.node.calls("C") else self.node
+        return levelled(self.node)
 
     @property
     def column_names(self) -> list[str]:
@@ -127,6 +128,23 @@ class Spline(Curve):
         return np.asarray(basis.toarray()[:, 1:].T)
 
 
+@dataclass(frozen=True)
+class NaturalSpline(Curve):
+    """R's ns: cubic between the ends of the training values, and straight beyond them."""
+
+    knots: Floats
+
+    def expand(self, values: Floats) -> Floats:
+        from scipy.interpolate import BSpline
+
+        ends, identity = self.knots[[0, -1]], np.eye(len(self.knots) - CUBIC - 1)[:, 1:]
+        # The combinations of B-splines that have no curvature at either end.
+        curvature = BSpline(self.knots, identity, CUBIC)(ends, nu=2)
+        spline = BSpline(self.knots, identity @ np.linalg.qr(curvature.T, mode="complete")[0][:, 2:], CUBIC)
+        inside = np.clip(values, *ends)
+        return np.asarray(spline(inside) + (values - inside)[:, None] * spline(inside, nu=1)).T
+
+
 def _learn_polynomial(node: Node, values: Floats) -> Polynomial:
     degree, raw = count(node, "degree"), node.option("raw")
     if degree > HIGHEST_DEGREE:
@@ -151,38 +169,75 @@ def _learn_polynomial(node: Node, values: Floats) -> Polynomial:
     return Polynomial(node, degree, recurrence)
 
 
-def _learn_spline(node: Node, values: Floats) -> Spline:
-    degree, given = count(node, "degree", 3), node.option("knots")
-    width = count(node, "df", degree)
-    low, high = float(values.min()), float(values.max())
-    if not 1 <= degree <= min(width, HIGHEST_DEGREE) or width > len(values) or (given and node.option("df")):
-        raise HeldoutError(
-            f"{node.written}: give either df or knots. The degree (3 unless given) must be at least 1, "
-            "and df between the degree and the number of training rows."
-        )
+def _knots(node: Node, values: Floats, inner_count: int, degree: int) -> Floats:
+    """Unless they are given, the inner ones are quantiles."""
+    low, high, given = float(values.min()), float(values.max()), node.option("knots")
     inner = (
-        np.array(numbers(given))
-        if given
-        else np.quantile(values, np.linspace(0, 1, width - degree + 2)[1:-1])
+        np.array(numbers(given)) if given else np.quantile(values, np.linspace(0, 1, inner_count + 2)[1:-1])
     )
     if low == high or not ((low < inner) & (inner < high)).all():
         raise HeldoutError(
             f"{node.written}: the knots must lie strictly between the training values' ends, "
             f"{low:g} and {high:g}. Lower df, or give other knots."
         )
-    knots = np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
-    return Spline(node, len(inner) + degree, knots, degree)
+    return np.concatenate([[low] * (degree + 1), inner, [high] * (degree + 1)])
+
+
+def _learn_spline(node: Node, values: Floats) -> Spline:
+    degree = count(node, "degree", CUBIC)
+    width = count(node, "df", degree)
+    if (
+        not 1 <= degree <= min(width, HIGHEST_DEGREE)
+        or width > len(values)
+        or (node.option("knots") and node.option("df"))
+    ):
+        raise HeldoutError(
+            f"{node.written}: give either df or knots. The degree (3 unless given) must be at least 1, "
+            "and df between the degree and the number of training rows."
+        )
+    knots = _knots(node, values, width - degree, degree)
+    return Spline(node, len(knots) - degree - 2, knots, degree)
+
+
+def _learn_natural_spline(node: Node, values: Floats) -> NaturalSpline:
+    width, most = count(node, "df", 1), min(len(values), MOST_NATURAL_COLUMNS)
+    if not 1 <= width <= most or (node.option("knots") and node.option("df")):
+        raise HeldoutError(f"{node.written}: give either knots, or df from 1 to {most:,}.")
+    knots = _knots(node, values, width - 1, CUBIC)
+    return NaturalSpline(node, len(knots) - 2 * CUBIC - 1, knots)
+
+
+def _with_reference(node: Node, levels: list[str]) -> list[str]:
+    """As in R, a number is a place among the levels."""
+    wanted = argument(node, "ref")
+    if wanted.kind == "text":
+        found = matching_labels(wanted.value, levels)
+    else:
+        found = levels[count(node, "ref") - 1 :][:1]
+    if len(found) != 1:
+        raise HeldoutError(
+            f"{node.written}: the training rows have no such level. {suggest(wanted.value, levels)}"
+        )
+    return [*found, *(level for level in levels if level not in found)]
+
+
+CURVES: dict[str, Callable[[Node, Floats], Curve]] = {
+    "poly": _learn_polynomial,
+    "bs": _learn_spline,
+    "ns": _learn_natural_spline,
+}
 
 
 def learn_plain(node: Node, evaluator: Evaluator, spec: Dataset) -> Factor:
-    if node.calls("poly", "bs"):
+    if node.calls(*CURVES):
         values = evaluator.number(argument(node))
         values = values[~np.isnan(values)]
         if not len(values):
             return Number(argument(node))  # Its rows are about to be refused as having no value.
-        return _learn_polynomial(node, values) if node.calls("poly") else _learn_spline(node, values)
-    inner = argument(node) if node.calls("C") else node
+        return CURVES[node.value](node, values)
+    inner = levelled(node)
     content = evaluator.value(inner)
-    if node.calls("C") or kind_of(content) == "category":
-        return Levels(node, levels_in(content, spec.column(inner.name), inner.name))
-    return Number(node)
+    if inner is node and kind_of(content) != "category":
+        return Number(node)
+    levels = levels_in(content, spec.column(inner.name), inner.name)
+    return Levels(node, _with_reference(node, levels) if node.calls("relevel") else levels)

@@ -11,30 +11,56 @@ from heldout.design.matrix import Matrix, refuse_undefined
 from heldout.design.wide import learn_wide
 from heldout.errors import HeldoutError
 from heldout.language.evaluate import Evaluator
+from heldout.language.expressions import COMPARISONS
 from heldout.language.formulas import WIDE, Term
+from heldout.language.functions import argument
 from heldout.language.syntax import Node
 from heldout.store.tables import Table
 
 WIDEST_DESIGN = 2_000_000
 
 
-def _first_columns(terms: list[Term], factors: dict[Node, Factor], intercept: bool) -> list[tuple[int, ...]]:
+def _first_columns(
+    terms: list[Term], level_counts: dict[Node, int], intercept: bool
+) -> list[tuple[int, ...]]:
     """R's rule: a category drops its reference level where the rest of its term is also in the model."""
     has_constant = intercept
     of_terms = []
     for index, term in enumerate(terms):
         firsts = []
         for node in term:
-            factor, rest = factors[node], set(term) - {node}
-            if not isinstance(factor, Levels):
+            rest = set(term) - {node}
+            if node not in level_counts:
                 firsts.append(0)
                 continue
             covered = any(rest <= set(earlier) for earlier in terms[:index]) if rest else has_constant
             has_constant = has_constant or not rest
             # A lone level keeps its column, so that the table shows the term as aliased.
-            firsts.append(int(covered and len(factor.levels) > 1))
+            firsts.append(int(covered and level_counts[node] > 1))
         of_terms.append(tuple(firsts))
     return of_terms
+
+
+def _level_counts(factors: dict[Node, Factor]) -> dict[Node, int]:
+    return {node: len(factor.levels) for node, factor in factors.items() if isinstance(factor, Levels)}
+
+
+def is_comparison(node: Node) -> bool:
+    inner = argument(node) if node.calls("I") else node
+    return inner.kind == "operator" and inner.value in (*COMPARISONS, "and", "or", "not")
+
+
+def coded_otherwise_in_r(encoding: Encoding) -> list[str]:
+    """The comparisons that get one 0/1 column here, where R, which takes them for factors, gives them two."""
+    comparisons = {node: 2 for node in encoding.factors if is_comparison(node)}
+    if not comparisons:
+        return []
+    terms = [term.nodes for term in encoding.terms]
+    in_r = _first_columns(terms, _level_counts(encoding.factors) | comparisons, encoding.intercept)
+    pairs = (
+        pair for term, firsts in zip(terms, in_r, strict=True) for pair in zip(term, firsts, strict=True)
+    )
+    return list(dict.fromkeys(node.written for node, first in pairs if node in comparisons and not first))
 
 
 def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> Matrix:
@@ -60,7 +86,7 @@ def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> Matrix:
     terms = [
         EncodedTerm(term, tuple(factors[node] for node in term), firsts, positions[term])
         for term, firsts in zip(
-            ordered, _first_columns(ordered, factors, model.parsed.intercept), strict=True
+            ordered, _first_columns(ordered, _level_counts(factors), model.parsed.intercept), strict=True
         )
     ]
     encoding = Encoding(

@@ -208,6 +208,11 @@ class Distribution:
         slopes = self.family.expectation_slopes(self.theta, self.observed)
         return slopes if self._is_natural else slopes * self._slope[:, None, None]
 
+    def log_odds(self) -> tuple[Floats, Floats]:
+        """Of each class after the first against the first, or of a success, with the slopes in eta."""
+        slope = np.ones(len(self.eta)) if self._is_natural else self._slope
+        return self._in_columns(self.theta), slope[:, None, None] * np.eye(self.family.outputs)
+
     def log_density(self, values: Floats) -> Floats:
         return self.family.log_density(self.theta, replace(self.observed, y=values))
 

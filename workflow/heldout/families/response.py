@@ -12,12 +12,17 @@ from heldout.families import FAMILIES, Family, Observed
 from heldout.families.links import Identity
 from heldout.language.evaluate import Evaluator
 from heldout.language.syntax import Node
-from heldout.language.values import Floats, as_numbers, kind_of, label_of
+from heldout.language.values import Floats, as_numbers, kind_of, label_of, number_in
 from heldout.prepare.levels import codes_of, levels_in
 from heldout.store.tables import Table
 
 MOST_CLASSES = 200
 LARGEST_RESPONSE = 1e140
+
+
+def _is_share(label: str) -> bool:
+    number = number_in(label)
+    return number is not None and 0 <= number <= 1
 
 
 def family_for(spec: Dataset, model: Model, training: Table) -> Family:
@@ -31,6 +36,12 @@ def family_for(spec: Dataset, model: Model, training: Table) -> Family:
     found = f'"{name}" has {len(classes):,} in the training rows ({listed})'
     if len(classes) < 2:
         raise HeldoutError(f"a classifier needs two classes or more, but {found}.")
+    if not kind.is_multinomial and len(classes) > 2 and all(map(_is_share, classes)):
+        raise HeldoutError(
+            f'"{name}" is a share, and the {kind.name} family needs the number of successes. Make that the '
+            "response, under derive if there is no such column, and give the number that it is out of as "
+            "trials, not as weights. Or write cbind(successes, failures)."
+        )
     if not kind.is_multinomial and len(classes) > 2:
         raise HeldoutError(
             f"the {kind.name} family needs two classes, but {found}. Use family: categorical, "
@@ -64,14 +75,23 @@ class Response:
     weights: str | None
     exposure: str | None
     trials: str | None
+    offset: str | None = None
 
     @classmethod
     def of(cls, spec: Dataset, model: Model) -> "Response":
-        return cls(spec.response, model.weights, model.exposure, model.trials)
+        return cls(spec.response, model.weights, model.exposure, model.trials, model.offset)
 
     @property
     def condition_columns(self) -> list[str]:
-        return [name for name in (self.weights, self.exposure, self.trials) if name]
+        return [name for name in (self.weights, self.exposure, self.trials, self.offset) if name]
+
+    def offsets(self, table: Table) -> Floats | float:
+        """Beside that of the exposure."""
+        return (
+            as_numbers(table.frame[self.offset], self.offset)
+            if self.offset and self.offset in table.frame
+            else 0.0
+        )
 
     def conditions(self, table: Table, y: Floats | None = None) -> Observed:
         """The weights, exposure and trials of some rows. Without `y` they are new rows, and may have gaps."""
@@ -79,7 +99,7 @@ class Response:
         return Observed.of(
             np.full(len(table), np.nan) if y is None else y,
             weights=_positive(table, "weights", self.weights, strict),
-            offset=np.log(_positive(table, "exposure", self.exposure, strict)),
+            offset=np.log(_positive(table, "exposure", self.exposure, strict)) + self.offsets(table),
             trials=_positive(table, "trials", self.trials, strict),
         )
 

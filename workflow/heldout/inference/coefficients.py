@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import special
 
 from heldout.design.encoding import INTERCEPT, Encoding
-from heldout.estimators.fitted import NOTES, FittedModel, Status
+from heldout.estimators.fitted import NOTES, Covariance, FittedModel, Status
 from heldout.store.summary import Reference, TermShape
 from heldout.store.tables import Table
 
@@ -69,6 +69,24 @@ def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]
     table["part_of"] = [parts.get(term, "") for term in table.whole_term]
     _note_filled_gaps(table, encoding, training)
     return table.iloc[_in_formula_order(encoding, outputs)].reset_index(drop=True)
+
+
+def covariance_table(fit: FittedModel) -> pd.DataFrame | None:
+    """In the order of coefficients.csv, and empty where a coefficient has no standard error."""
+    if not isinstance(fit.covariance, Covariance):
+        return None
+    encoding, family, order = fit.encoding, fit.family, _in_formula_order(fit.encoding, fit.family.outputs)
+    root = np.vstack([fit.scaling.to_user(of_output) for of_output in fit.covariance.root])
+    root[fit.coefficients.status.T.ravel() != Status.TESTED] = np.nan
+    names = encoding.column_names
+    if family.is_multinomial:
+        names = [f"{name} | {label}" for label in family.classes[1:] for name in names]
+    root, labels = root[order], pd.Series(names).iloc[order]
+    # A column of the user's may be called "term" or "Intercept".
+    header = pd.Series(["term", *labels])
+    header += header.groupby(header).cumcount().map(lambda count: f" ({count + 1})" if count else "")
+    table = pd.DataFrame(root @ root.T, columns=list(header[1:]))
+    return pd.concat([pd.DataFrame({"term": list(labels)}), table], axis=1)
 
 
 def terms_with(fit: FittedModel, *statuses: Status) -> list[str]:

@@ -121,7 +121,7 @@ def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:
 
 
 def _rows_to_average(fit: FittedModel, training: Table, points: int) -> Table:
-    if len(fit.encoding.predictors) == 1:
+    if len(fit.encoding.predictors) == 1 and not fit.response.offset:
         return training.take(np.arange(1))
     return training.sampled(
         max(FEWEST_ROWS, MOST_CELLS // max(points * fit.family.outputs**2, fit.encoding.width))
@@ -151,7 +151,7 @@ def _averages(fit: FittedModel, training: Table, effects: list[Effect], typical:
     ]
     largest = np.argsort(np.negative(sizes), kind="stable")[:MOST_AVERAGED]
     rows = _rows_to_average(fit, training, sum(len(effects[index].known) for index in largest))
-    block = RowBlock(fit, rows, Observed.of(np.full(len(rows), np.nan)))
+    block = RowBlock(fit, rows, Observed.of(np.full(len(rows), np.nan), offset=fit.response.offsets(rows)))
     found = np.full((*typical.shape, len(AVERAGES)), np.nan)
     for index in largest:
         found[spans[index], :, :3] = _with_bands(fit, average([block], effects[index].settings))

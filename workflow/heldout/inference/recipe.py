@@ -28,6 +28,7 @@ def _call(fit: FittedModel, design: str) -> str | None:
     if family.is_least_squares:
         y = "rows.y / rows.exposure" if response.exposure else "rows.y"
         y = y if family.link.effect == "difference" else f"np.{family.link.name}({y})"
+        y += " - rows.offset" if response.offset else ""
         if response.weights:
             return f"WLS({y}, {design}, rows.weights).fit(method='qr')"
         return f"OLS({y}, {design}).fit(method='qr')"
@@ -46,6 +47,8 @@ def _call(fit: FittedModel, design: str) -> str | None:
     arguments.append(f"sm.families.{glm.name}({', '.join(settings)})")
     if response.exposure:
         arguments.append("exposure=rows.exposure")
+    if response.offset:
+        arguments.append("offset=rows.offset")
     if weights := [f"rows.{key}" for key in ("weights", "trials") if getattr(response, key)]:
         arguments.append(f"var_weights={' * '.join(weights)}")
     # Reweighting can circle the optimum for ever where the link is not the canonical one.

@@ -27,7 +27,7 @@ def _kind(term: EncodedTerm) -> str:
     return "column" if factor.node.kind == "column" else "transform"
 
 
-def _tied_by_derive(spec: Dataset, predictors: list[str]) -> set[str]:
+def tied_by_derive(spec: Dataset, predictors: list[str]) -> set[str]:
     """Such as age and a derived age_squared: neither can change alone."""
     tied = set()
     for name in set(predictors) & set(spec.derive):
@@ -62,5 +62,5 @@ def _shape(term: EncodedTerm, training: Table, shared: set[str]) -> TermShape:
 def term_shapes(spec: Dataset, fit: FittedModel, training: Table) -> list[TermShape]:
     encoding = fit.encoding
     uses = Counter(name for term in encoding.terms for name in term.predictors)
-    shared = {name for name, count in uses.items() if count > 1} | _tied_by_derive(spec, encoding.predictors)
+    shared = {name for name, count in uses.items() if count > 1} | tied_by_derive(spec, encoding.predictors)
     return [_shape(term, training, shared) for term, _ in encoding.in_formula_order()]

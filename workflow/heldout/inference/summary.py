@@ -2,6 +2,7 @@
 
 from heldout.config.model import Model
 from heldout.design.factors import Levels
+from heldout.design.learning import coded_otherwise_in_r
 from heldout.estimators.fitted import FittedModel, Status
 from heldout.families import Family
 from heldout.inference.coefficients import RATIOS, reference_levels, terms_with
@@ -48,6 +49,7 @@ def summarise(fit: FittedModel, model: Model, shapes: list[TermShape], total: in
         "predictors": encoding.predictors,
         "categories": [one.inner.value for one in levelled if one.inner.kind == "column"],
         "terms": shapes,
+        "coded_otherwise_in_r": coded_otherwise_in_r(encoding),
         "references": reference_levels(fit),
         "aliased": terms_with(fit, Status.CONSTANT, Status.ALIASED),
         "separated": terms_with(fit, Status.SEPARATED),

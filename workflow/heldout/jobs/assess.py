@@ -11,12 +11,15 @@ from heldout.audit.findings import run_checks
 from heldout.audit.ledger import ledger
 from heldout.audit.provenance import provenance, replaced
 from heldout.config.load import DatasetFile
+from heldout.config.settings import Settings
 from heldout.config.usage import require_columns
 from heldout.errors import located
+from heldout.jobs.answer import Questioner
 from heldout.language.expressions import parse_expression
-from heldout.overview.description import describe
+from heldout.overview.description import describe, describe_by
 from heldout.overview.overview import display_sample, overview
 from heldout.scoring.tables import score
+from heldout.store.answers import write_answers
 from heldout.store.audit import Audit, Software
 from heldout.store.clean import CleanRecord
 from heldout.store.csv_files import write_csv
@@ -26,9 +29,10 @@ from heldout.store.results import ModelFiles
 from heldout.store.tables import load_clean, read_table, write_table
 
 
-def gather(dataset: DatasetFile) -> Evidence:
+def gather(dataset: DatasetFile, settings: Settings) -> Evidence:
     spec, record = dataset.spec, CleanRecord.read(paths.clean_record(dataset.name))
     asked = {
+        "describe_by": list(filter(None, [spec.describe_by])),
         "pairs": list(spec.pairs),
         "assume": [name for one in spec.assume for name in parse_expression(one.that).columns],
         "claims": [claim.of.column for claim in spec.claims if claim.of.column],
@@ -40,7 +44,10 @@ def gather(dataset: DatasetFile) -> Evidence:
         columns += names
     models = [ModelFiles(paths.RESULTS / dataset.name, name) for name in spec.all_models]
     scored = score(dataset.name, spec, record, models)
-    return Evidence(dataset.name, spec, record, load_clean(dataset.name, record, columns), models, scored)
+    answers = Questioner(dataset.name, spec, record, settings, {one.name: one for one in models}).answer_all()
+    return Evidence(
+        dataset.name, spec, record, load_clean(dataset.name, record, columns), models, scored, answers
+    )
 
 
 def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:
@@ -63,9 +70,15 @@ def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:
         write_csv(folder / f"{table}.csv", joined[list(dict.fromkeys(["model", *joined.columns]))])
 
 
-def assess(dataset: DatasetFile, stands_in_for: list[DatasetFile], software: Software, digest: str) -> None:
+def assess(
+    dataset: DatasetFile,
+    settings: Settings,
+    stands_in_for: list[DatasetFile],
+    software: Software,
+    digest: str,
+) -> None:
     spec, folder = dataset.spec, paths.RESULTS / dataset.name
-    evidence = gather(dataset)
+    evidence = gather(dataset, settings)
     findings = run_checks(evidence)
     applies = dataset.claims_apply and not (stands_in_for and spec.source.kind != "real")
     audit = Audit(
@@ -83,6 +96,8 @@ def assess(dataset: DatasetFile, stands_in_for: list[DatasetFile], software: Sof
     write_table(folder / "sample.parquet", sample)
     overview(evidence, pairs).write(folder / "overview.json")
     write_csv(folder / "description.csv", describe(evidence))
+    write_csv(folder / "description_by.csv", describe_by(evidence))
+    write_answers(folder / "answers.csv", evidence.answers)
     _write_new_predictions(dataset.name, evidence, folder / "predictions")
     write_csv(folder / "comparisons.csv", evidence.scored.comparisons)
     write_csv(folder / "scores.csv", evidence.scored.scores)

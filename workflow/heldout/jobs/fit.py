@@ -32,8 +32,11 @@ from heldout.store.journal import Writer
 from heldout.store.summary import FinalFit, Summary
 from heldout.store.tables import Table, load_clean, read_table, stored_name, write_parquet
 
+# Of more coefficients than this, a matrix takes seconds to write as text.
+MOST_COVARIANCES_AS_TEXT = 500
 
-def load_rows(dataset: str, record: CleanRecord, task: Task) -> Table:
+
+def load_rows(dataset: str, record: CleanRecord, task: Task, more: Iterable[str] = ()) -> Table:
     spec, model, kinds = task.spec, task.model, task.kinds
     makes_folds = spec.cross_validation or model.ridge
     others = [
@@ -43,7 +46,7 @@ def load_rows(dataset: str, record: CleanRecord, task: Task) -> Table:
         *([task.clock.column, spec.group] if model.errors.kind == "hac" else []),
         "pi" if "pi" in kinds else None,  # so that the constant is not taken for it in silence
     ]
-    return load_clean(dataset, record, [*needed_columns(spec, model, kinds), *filter(None, others)])
+    return load_clean(dataset, record, [*needed_columns(spec, model, kinds), *filter(None, others), *more])
 
 
 class ModelJob:
@@ -81,6 +84,14 @@ class ModelJob:
             table = read_table(path, [column for column in wanted if stored_name(column, stored) in stored])
             write_parquet(self.folder / "new" / f"{name}.parquet", [forecasts_for(self.spec, fit, table)])
 
+    def _write_covariance(self, fit: FittedModel, name: str) -> None:
+        if (table := coefficients.covariance_table(fit)) is None:
+            return
+        if len(table) <= MOST_COVARIANCES_AS_TEXT:
+            write_csv(self.folder / f"{name}.csv", table)
+        else:
+            write_parquet(self.folder / f"{name}.parquet", [table])
+
     def _write_final_fit(self, fit: FittedModel) -> FinalFit | None:
         """The fit to quote and to predict with is the one on all rows, where that is asked for."""
         final = None
@@ -92,6 +103,7 @@ class ModelJob:
             save_model(self.folder, fit, is_final=True)
             table = coefficients.coefficient_table(fit, self.table, term_shapes(self.spec, fit, self.table))
             write_csv(self.folder / "final_coefficients.csv", table)
+            self._write_covariance(fit, "final_covariance")
             write_csv(self.folder / "final_terms.csv", terms.term_table(fit))
             final = FinalFit(converged=True, n=len(self.table), references=coefficients.reference_levels(fit))
         self._write_new_predictions(fit)
@@ -103,6 +115,7 @@ class ModelJob:
         write_parquet(folder / "predictions.parquet", predictions_of(spec, fit, self.table))
         shapes = term_shapes(spec, fit, self.training)
         write_csv(folder / "coefficients.csv", coefficients.coefficient_table(fit, self.training, shapes))
+        self._write_covariance(fit, "covariance")
         write_csv(folder / "terms.csv", terms.term_table(fit))
         write_csv(folder / "effects.csv", effects.effect_table(spec, fit, self.training))
         if (surface := effects.surface_table(spec, fit, self.training)) is not None:
@@ -149,7 +162,9 @@ def fit(dataset: DatasetFile, group: str, settings: Settings, digest: str) -> No
     for name, model in spec.fit_groups[group].items():
         folder, task = paths.model_folder(dataset.name, name), Task.of(spec, model, record, settings)
         # A fault that a baseline meets is named after the first model that it is the baseline of.
-        owners = (key for key, one in spec.models.items() if one.formula and spec.baseline_of(one) == name)
+        owners = (
+            key for key, one in spec.own_models.items() if one.formula and spec.baseline_of(one) == name
+        )
         owner = next(owners, name)
         with located(f'model "{owner}"'):
             summary = ModelJob(dataset.name, task, load_rows(dataset.name, record, task), folder).run()

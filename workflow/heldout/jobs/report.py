@@ -2,6 +2,7 @@
 
 from heldout import paths
 from heldout.lessons.sections import sections
+from heldout.report.answers import answer_sentences
 from heldout.report.dataset_page import dataset_page
 from heldout.report.drawings import Drawings
 from heldout.report.exports import write_exports
@@ -41,6 +42,7 @@ def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None
         code=code,
         libraries=libraries,
         answer=short_answer(results),
+        answers=answer_sentences(results),
         verdict=results.audit.verdict,
         files=dict(sorted(files.items())),
     ).write(folder / "manifest.json")

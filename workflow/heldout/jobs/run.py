@@ -99,7 +99,7 @@ def _run_on_dataset(state: State, stage: str, name: str, model: str) -> None:
                 library: version for one in stages for library, version in library_versions(one).items()
             },
         )
-        assess(dataset, state.catalogue.stands_in_for(name), software, digests.assess(name))
+        assess(dataset, state.settings, state.catalogue.stands_in_for(name), software, digests.assess(name))
     elif stage == "truth":
         from heldout.jobs.truth import write_truth
 

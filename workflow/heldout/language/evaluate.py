@@ -16,7 +16,10 @@ from heldout.language.values import Floats, kind_of
 
 ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "negate": np.negative},
-    **{name: getattr(np, name) for name in ("log", "log1p", "sqrt", "exp", "abs", "sin", "cos")},
+    **{
+        name: getattr(np, name)
+        for name in ("log", "log1p", "log2", "log10", "sqrt", "exp", "abs", "sin", "cos")
+    },
 }
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 CONSTANTS = {"pi": np.pi, "true": 1.0, "false": 0.0}
@@ -127,6 +130,10 @@ class Evaluator:
 
     def call(self, node: Node) -> pd.Series:
         inner = argument(node)
+        if base := node.option("base"):
+            if float(base.value) == 1:
+                raise HeldoutError(f"{node.written}: no logarithm has the base 1.")
+            return self.arithmetic(node, [self.number(inner)]) / np.log(float(base.value))
         if node.value in ARITHMETIC:
             return self.arithmetic(node, [self.number(inner)])
         match node.value:

@@ -29,6 +29,10 @@ class ExpressionParser:
     def after_next(self) -> Token:
         return self.tokens[min(self.index + 1, len(self.tokens) - 1)]
 
+    @property
+    def is_at_r_list(self) -> bool:
+        return (self.next.text, self.after_next.text) == ("c", "(")
+
     def take(self) -> Token:
         token = self.next
         self.index += token.kind != "end"
@@ -119,7 +123,8 @@ class ExpressionParser:
         return self.node(token.start, "column", token.text)
 
     def call(self, name: Token) -> Node:
-        functions.signature_of(self.source, name.text, name.start)
+        function = functions.SPELLINGS.get(name.text, name.text)
+        functions.signature_of(self.source, function, name.start)
         given: list[tuple[str, Node]] = []
         while not self.accept(")"):
             if given and not self.accept(","):
@@ -128,13 +133,17 @@ class ExpressionParser:
             if self.next.kind == "name" and self.after_next.text == "=":
                 key = self.take().text
                 self.take()
-            given.append((key, self.items() if self.next.text == "[" else self.expression()))
-        options = functions.bind(self.source, name.text, name.start, given)
-        return self.node(name.start, "call", name.text, options=options)
+            given.append(
+                (key, self.items() if self.next.text == "[" or self.is_at_r_list else self.expression())
+            )
+        options = functions.bind(self.source, function, name.start, given)
+        return self.node(name.start, "call", function, options=options)
 
     def items(self) -> Node:
         """A list of plain numbers or texts."""
         start = self.next.start
+        if self.is_at_r_list:
+            self.take()
         if self.next.text not in ("[", "("):
             self.unexpected("a list such as [1, 2] or ['a', 'b']")
         closing = "]" if self.take().text == "[" else ")"
@@ -149,7 +158,7 @@ class ExpressionParser:
         if self.next.kind == "text":
             return self.atom()
         sign = -1 if self.accept("-") else 1
-        if self.next.kind != "number" and self.next.text != "inf":
+        if self.next.kind != "number" and self.next.text not in ("inf", "Inf"):
             self.unexpected("a number, or a text in quotes")
         return self.node(start, "number", repr(sign * float(self.take().text)))
 

@@ -21,6 +21,9 @@ class Formula:
     response: Node
     intercept: bool
     right: Node
+    failures: Node | None = None
+    """Of cbind(successes, failures), whose successes are the response."""
+    offsets: tuple[Node, ...] = ()
 
     @property
     def has_dot(self) -> bool:
@@ -29,7 +32,8 @@ class Formula:
     @property
     def named_columns(self) -> list[str]:
         """Every column that is written out, also those that are subtracted."""
-        return list(dict.fromkeys([*self.response.columns, *self.right.columns]))
+        parts = filter(None, [self.response, self.failures, self.right, *self.offsets])
+        return list(dict.fromkeys(name for part in parts for name in part.columns))
 
     def terms(self, others: Sequence[str] = ()) -> list[Term]:
         """The terms in formula order, with `others` standing for the dot."""
@@ -42,8 +46,13 @@ class Formula:
         return terms
 
 
+def levelled(factor: Node) -> Node:
+    """What C() and relevel() take the levels of."""
+    return levelled(functions.argument(factor)) if factor.calls("C", "relevel") else factor
+
+
 def factor_name(factor: Node) -> str:
-    return functions.argument(factor).name if factor.calls("C") else factor.name
+    return levelled(factor).name
 
 
 def term_name(term: Term) -> str:
@@ -68,6 +77,18 @@ def _unique(terms: Iterable[Term]) -> list[Term]:
     return list(found.values())
 
 
+def _crossed(left: list[Term], right: list[Term]) -> list[Term]:
+    return _unique(tuple(dict.fromkeys(one + other)) for one in left for other in right)
+
+
+def _power(base: list[Term], order: int) -> list[Term]:
+    terms = newest = base
+    for _ in range(min(order, len(base)) - 1):
+        grown = _unique([*terms, *_crossed(newest, base)])
+        terms, newest = grown, grown[len(terms) :]
+    return terms
+
+
 def _expand(node: Node, others: Sequence[str]) -> list[Term]:
     if node == DOT:
         return [(column_node(name),) for name in others]
@@ -83,47 +104,97 @@ def _expand(node: Node, others: Sequence[str]) -> list[Term]:
                 removed = {frozenset(term) for term in part}
                 terms = [term for term in terms if frozenset(term) not in removed]
         return terms
+    if node.value == "^":
+        return _power(_expand(node.arguments[0], others), int(float(node.arguments[1].value)))
     left, right = (_expand(side, others) for side in node.arguments)
-    crossed = _unique(tuple(dict.fromkeys(one + other)) for one in left for other in right)
+    if node.value == "/":
+        everything = tuple(dict.fromkeys(factor for term in left for factor in term))
+        return _unique([*left, *_crossed([everything], right)])
+    crossed = _crossed(left, right)
     return crossed if node.value == ":" else _unique([*left, *right, *crossed])
 
 
 class FormulaParser(ExpressionParser):
-    intercept = True
+    def __init__(self, source: str) -> None:
+        super().__init__(source)
+        self.intercept = True
+        self.offsets: list[Node] = []
 
     def formula(self) -> Formula:
         if not any(token.text == "~" for token in self.tokens):
             fail(self.source, 0, "a formula is written response ~ predictors.")
-        response = self.expression()
-        functions.check_scope(self.source, response, "expression")
-        functions.check_scope(self.source, response, "factor")
+        response, failures = self.expression(), None
+        if response.calls("cbind"):
+            response, failures = functions.argument(response), functions.argument(response, "failures")
+        for side in filter(None, [response, failures]):
+            functions.check_scope(self.source, side, "expression")
+            functions.check_scope(self.source, side, "factor")
         if not response.columns:
             fail(self.source, response.start, "the response must be a column.")
         self.expect("~")
         right = self.sum(outermost=True)
         self.expect_end()
-        return Formula(response, self.intercept, right)
+        for node in (node for node in right.walk() if node.calls("offset")):
+            fail(
+                self.source,
+                node.start,
+                "offset() must be added on its own, as in y ~ x + offset(log(years)).",
+            )
+        return Formula(response, self.intercept, right, failures, tuple(dict.fromkeys(self.offsets)))
+
+    def sign(self) -> str:
+        """Of a run of them, as in + -1."""
+        is_negative = False
+        while self.next.text in ("+", "-"):
+            is_negative ^= self.take().text == "-"
+        return "-" if is_negative else "+"
 
     def sum(self, outermost: bool) -> Node:
         start = self.next.start
         parts = []
-        sign = "-" if self.accept("-") else "+"
         while True:
+            sign = self.sign()
             if outermost and self.next.text in ("0", "1"):
                 self.intercept = (self.take().text == "1") == (sign == "+")
+            elif (part := self.product()).calls("offset") and outermost and sign == "+":
+                self.offsets.append(functions.argument(part))
+                functions.check_scope(self.source, self.offsets[-1], "expression")
             else:
-                parts.append(self.node(start, "operator", sign, self.product("*")))
+                parts.append(self.node(start, "operator", sign, part))
             if self.next.text not in ("+", "-"):
                 return self.node(start, "operator", "sum", *parts)
-            sign = self.take().text
 
-    def product(self, operator: str) -> Node:
+    def product(self) -> Node:
         start = self.next.start
-        left = self.factor() if operator == ":" else self.product(":")
-        while self.accept(operator):
-            right = self.factor() if operator == ":" else self.product(":")
-            left = self.node(start, "operator", operator, left, right)
+        left = self.interaction()
+        while self.next.text in ("*", "/"):
+            left = self.node(start, "operator", self.take().text, left, self.interaction())
         return left
+
+    def interaction(self) -> Node:
+        start = self.next.start
+        left = self.power()
+        while self.accept(":"):
+            left = self.node(start, "operator", ":", left, self.power())
+        return left
+
+    def power(self) -> Node:
+        start = self.next.start
+        base = self.factor()
+        if self.next.text != "^":
+            return base
+        # R reads x^2 as x, which nobody means.
+        if DOT not in base.walk() and len(_expand(base, ())) < 2:
+            fail(self.source, self.next.start, "in a formula, arithmetic goes inside I(), as in I(x^2).")
+        self.take()
+        order = self.atom()
+        if order.kind != "number" or float(order.value) < 1 or not float(order.value).is_integer():
+            fail(
+                self.source,
+                order.start,
+                "after ^ comes the highest order of interaction, as in (a + b + c)^2.",
+            )
+        return self.node(start, "operator", "^", base, order)
 
     def factor(self) -> Node:
         if self.accept("."):
@@ -140,9 +211,6 @@ class FormulaParser(ExpressionParser):
             if not factor.columns and not factor.calls("starts_with", "pca"):
                 hint = "Put arithmetic inside I(), as in I(2 * x), and an unusual name in `backticks`."
                 fail(self.source, factor.start, f"a term needs a column. {hint}")
-        if self.next.text in ("^", "/"):
-            example = "I(x^2)" if self.next.text == "^" else "I(x / y)"
-            fail(self.source, self.next.start, f"in a formula, arithmetic goes inside I(), as in {example}.")
         return factor
 
 

@@ -1,7 +1,7 @@
 """Every function that a dataset file may call, with what it takes and where it may stand."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from typing import Literal
 
@@ -22,6 +22,7 @@ KINDS = {
     "duration": "a duration such as '5h' (in s, min, h, d or w)",
     "numbers": "a list of increasing numbers such as [0, 18, 65, inf]",
     "texts": "a list of texts in quotes",
+    "level": "a level in quotes, or its place among the levels",
     "block": "a block of columns such as starts_with('pixel')",
 }
 
@@ -32,7 +33,7 @@ class Signature:
     required: dict[str, str]
     optional: dict[str, str] = field(default_factory=dict)
     # `learns` needs training rows, `term` must be a whole term, and `rows` looks at other rows.
-    scope: Literal["anywhere", "learns", "term", "rows"] = "anywhere"
+    scope: Literal["anywhere", "learns", "term", "rows", "response"] = "anywhere"
 
 
 X = {"x": "value"}
@@ -40,9 +41,11 @@ SHIFT = {**X, "time": "column", "by": "duration"}
 GROUP = {"group": "column"}
 FUNCTIONS = {
     **{
-        name: Signature(f"{name}(x)", X) for name in ("I", "log", "log1p", "sqrt", "exp", "abs", "sin", "cos")
+        name: Signature(f"{name}(x)", X)
+        for name in ("I", "log1p", "log2", "log10", "sqrt", "exp", "abs", "sin", "cos")
     },
     **{name: Signature(f"{name}(time)", X) for name in ("hour", "weekday", "month", "year")},
+    "log": Signature("log(x)", X, {"base": "positive"}),
     "cut": Signature("cut(x, [0, 18, 65, inf])", {**X, "breaks": "numbers"}, {"labels": "texts"}),
     "is_missing": Signature("is_missing(x)", X, scope="rows"),
     "duplicated": Signature("duplicated(x)", X, scope="rows"),
@@ -52,12 +55,37 @@ FUNCTIONS = {
     "center": Signature("center(x)", X, scope="learns"),
     "scale": Signature("scale(x)", X, scope="learns"),
     "C": Signature("C(x)", X, scope="term"),
+    "relevel": Signature("relevel(x, 'north')", {**X, "ref": "level"}, scope="term"),
+    "offset": Signature("offset(log(years))", X, scope="term"),
+    "cbind": Signature("cbind(successes, failures)", {**X, "failures": "value"}, scope="response"),
+    "ns": Signature("ns(x, df=3)", X, {"df": "count", "knots": "numbers"}, "term"),
     "poly": Signature("poly(x, 3)", {**X, "degree": "count"}, {"raw": "flag"}, "term"),
     "bs": Signature("bs(x, df=4)", X, {"df": "count", "knots": "numbers", "degree": "count"}, "term"),
     "starts_with": Signature("starts_with('pixel')", {"prefix": "text"}, {"divide_by": "positive"}, "term"),
     "pca": Signature("pca(starts_with('pixel'), 40)", {"x": "block", "components": "count"}, scope="term"),
     "words": Signature("words(text, 100)", {"x": "column", "top": "count"}, scope="term"),
     "tfidf": Signature("tfidf(text)", {"x": "column"}, {"min_rows": "count"}, "term"),
+}
+
+SPELLINGS = {"factor": "C", "as.factor": "C", "splines::ns": "ns", "splines::bs": "bs"}
+# What R users type for things that are done another way here.
+INSTEAD = {
+    **dict.fromkeys(("s", "te", "lo", "rcs", "pspline"), "For a smooth curve, use ns(x, df=4)."),
+    **dict.fromkeys(
+        ("Error", "cluster"), "For a unit that is measured repeatedly, write group: at the top of the file."
+    ),
+    **dict.fromkeys(("ordered", "as.ordered", "reorder"), "To order the levels, give levels under columns."),
+    **dict.fromkeys(
+        ("as.numeric", "as.integer"), "To read a column as numbers, give it type: number under columns."
+    ),
+    **dict.fromkeys(("np.log", "np.log10", "np.sqrt", "np.exp"), "Leave out the np."),
+    "Surv": "These models do not handle censored durations.",
+    "strata": "For a level of its own in each stratum, add C(column).",
+    "interaction": "Write a:b.",
+    "ifelse": "A comparison is 1 or 0, as in I(x > 4); for more, use cut(), or levels under columns.",
+    "weights": "Give the model the key weights.",
+    "Q": "Put an unusual name in `backticks`.",
+    "c": "A list belongs in an argument, as in bs(x, knots=c(3, 6)).",
 }
 
 
@@ -99,6 +127,8 @@ def _fits(node: Node, kind: str) -> bool:
             return are_numbers and numbers(node) == sorted(set(numbers(node)))
         case "texts":
             return bool(items) and all(item.kind == "text" for item in items)
+        case "level":
+            return node.kind == "text" or (number >= 1 and number.is_integer())
         case "block":
             return node.calls("starts_with")
         case "value":
@@ -107,6 +137,8 @@ def _fits(node: Node, kind: str) -> bool:
 
 
 def signature_of(source: str, name: str, position: int) -> Signature:
+    if name in INSTEAD:
+        fail(source, position, f"there is no {name}() here. {INSTEAD[name]}")
     if name not in FUNCTIONS:
         hint = suggest(name, FUNCTIONS).partition("The choices")[0]
         fail(
@@ -124,6 +156,14 @@ def bind(
     example = f"For example: {signature.usage}."
     bound: dict[str, Node] = {}
     for index, (key, node) in enumerate(given):
+        if name == "C" and (index or key not in ("", "x")):
+            fail(
+                source,
+                node.start,
+                "C() and factor() take one column. Give levels or reference under columns.",
+            )
+        if parameters.get(key) == "numbers" and node.kind == "number":
+            node = replace(node, kind="list", value="", arguments=(node,))
         if not key and index >= len(parameters):
             fail(source, node.start, f"{name}() is given too many arguments. {example}")
         key = key or list(parameters)[index]
@@ -143,12 +183,18 @@ def bind(
 
 def check_scope(source: str, root: Node, place: Place) -> None:
     """Refuse a function that stands where it would give a wrong answer."""
-    whole_terms = [root, argument(root)] if root.calls("pca") else [root]
+    whole_terms = (
+        [root, argument(root)]
+        if root.calls("pca") or (root.calls("relevel") and argument(root).calls("C"))
+        else [root]
+    )
     for node in root.walk():
         if node.kind != "call":
             continue
         scope = FUNCTIONS[node.value].scope
-        if place == "expression" and scope in ("learns", "term"):
+        if scope == "response":
+            problem = "must be the whole left side of a formula"
+        elif place == "expression" and scope in ("learns", "term"):
             problem = "is learned from the training rows, so it belongs on the right of a formula"
         elif place == "factor" and scope == "rows":
             problem = "belongs under derive; use the derived column in the formula"

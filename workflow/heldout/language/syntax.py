@@ -10,7 +10,7 @@ from heldout.errors import HeldoutError
 
 TOKEN = re.compile(
     r"""(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?)
-      | (?P<name>[^\W\d][\w.]*)
+      | (?P<name>(?:splines::)?[^\W\d][\w.]*)
       | (?P<quoted>`[^`]+`)
       | (?P<text>'[^']*'|"[^"]*")
       | (?P<symbol>\*\*|[=!<>]=|[-+*/^<>=~:(),.\[\]])""",
@@ -18,7 +18,14 @@ TOKEN = re.compile(
 )
 HINTS = {
     "&": "Write and.",
-    "|": "Write or.",
+    "|": (
+        "Write or. For a unit that is measured repeatedly, write group: at the top of the file, or add "
+        "C(unit)."
+    ),
+    "%": (
+        "For %in%, write a/b or a:b in a formula, and x in [1, 2] in an expression. Put a name with % in "
+        "`backticks`."
+    ),
     "!": "Write not.",
     "`": "A name in backticks needs both of them.",
     "'": "The quotation is not closed.",

@@ -1,4 +1,4 @@
-"""description.csv: the columns that the models use, by split."""
+"""description.csv and description_by.csv: the columns that the models use, by split and by a column."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import Evidence
-from heldout.language.values import Floats, as_labels, kind_of
+from heldout.errors import HeldoutError
+from heldout.language.values import Floats, Mask, as_labels, kind_of
 from heldout.prepare.levels import levels_in
 
 COLUMNS = [
@@ -25,6 +26,8 @@ COLUMNS = [
     "missing_in_source",
 ]
 MOST_LEVELS = 30
+MOST_PARTS, MOST_PARTS_UNASKED = 20, 6
+NO_VALUE = "(no value)"
 
 
 def _of_numbers(values: Floats) -> dict[str, float]:
@@ -40,15 +43,19 @@ def _of_numbers(values: Floats) -> dict[str, float]:
     }
 
 
-def _rows(evidence: Evidence, name: str, content: pd.Series) -> Iterator[dict[str, Any]]:
-    is_category = kind_of(content) == "category" or name in evidence.categories
+def _rows(
+    evidence: Evidence, name: str, content: pd.Series, key: str, parts: dict[str, Mask]
+) -> Iterator[dict[str, Any]]:
+    """`key` is the column that names each of the `parts`."""
+    is_two_valued = key == "by" and kind_of(content) == "number" and content.nunique() == 2
+    is_category = kind_of(content) == "category" or name in evidence.categories or is_two_valued
     content = as_labels(content) if is_category else content
     levels = levels_in(content, evidence.spec.column(name), name) if is_category else []
     is_missing = pd.isna(content.array)
-    for split, rows in (("train", ~evidence.table.is_test), ("test", evidence.table.is_test)):
+    for label, rows in parts.items():
         if not (size := int(rows.sum())):
             continue
-        row, missing = {"column": name, "level": "", "split": split}, int(is_missing[rows].sum())
+        row, missing = {"column": name, "level": "", key: label}, int(is_missing[rows].sum())
         counts = {
             "n": size - missing,
             "missing": missing,
@@ -67,14 +74,51 @@ def _rows(evidence: Evidence, name: str, content: pd.Series) -> Iterator[dict[st
             yield row | {"level": f"({len(rest):,} other levels)", "n": count, "share": count / size}
 
 
-def describe(evidence: Evidence) -> pd.DataFrame:
+def _described(evidence: Evidence, key: str, parts: dict[str, Mask], but: str | None = None) -> pd.DataFrame:
     frame = evidence.table.frame
     roles = [
-        name for model in evidence.fitted for key, name in model.summary.roles.items() if key != "errors"
+        name for model in evidence.fitted for role, name in model.summary.roles.items() if role != "errors"
     ]
     columns = {evidence.spec.response.name: evidence.response(evidence.table)}
-    columns |= {name: frame[name] for name in (*evidence.predictors, *roles) if name not in columns}
-    rows = [row for name, content in columns.items() for row in _rows(evidence, name, content)]
-    return pd.DataFrame(rows, columns=COLUMNS).astype(
-        dict.fromkeys(["missing", "missing_in_source"], "Int64")
+    columns |= {
+        name: frame[name] for name in (*evidence.predictors, *roles) if name not in columns and name in frame
+    }
+    rows = [
+        row
+        for name, content in columns.items()
+        if name != but and parts
+        for row in _rows(evidence, name, content, key, parts)
+    ]
+    table = pd.DataFrame(rows, columns=[key if name == "split" else name for name in COLUMNS])
+    return table.astype(dict.fromkeys(["missing", "missing_in_source"], "Int64"))
+
+
+def describe(evidence: Evidence) -> pd.DataFrame:
+    return _described(evidence, "split", {"train": ~evidence.table.is_test, "test": evidence.table.is_test})
+
+
+def describing_column(evidence: Evidence) -> str | None:
+    spec = evidence.spec
+    if name := spec.describe_by:
+        if name not in evidence.table.frame or evidence.column(name).nunique() > MOST_PARTS:
+            raise HeldoutError(
+                f'describe_by: "{name}" has more than {MOST_PARTS} values. Make bands of it under derive, '
+                "with cut()."
+            )
+        return name
+    asked = (one.column for one in spec.questions.values() if one.column and not one.slope)
+    return next((name for name in asked if evidence.column(name).nunique() <= MOST_PARTS_UNASKED), None)
+
+
+def describe_by(evidence: Evidence) -> pd.DataFrame:
+    """Of all clean rows: for each level of the column, for its gaps, and under an empty label for all."""
+    name = describing_column(evidence)
+    if name is None:
+        return _described(evidence, "by", {})
+    labels = as_labels(evidence.column(name))
+    parts = {
+        level: (labels == level).to_numpy() for level in levels_in(labels, evidence.spec.column(name), name)
+    }
+    return _described(
+        evidence, "by", parts | {NO_VALUE: labels.isna().to_numpy(), "": np.ones(len(labels), bool)}, but=name
     )

@@ -11,6 +11,7 @@ from heldout.design.factors import Bound
 from heldout.design.wide import principal_axes
 from heldout.errors import HeldoutError
 from heldout.language.values import Floats, kind_of
+from heldout.overview.description import describing_column
 from heldout.overview.stand_ins import irreducible_loss
 from heldout.store.overview import (
     ColumnAbout,
@@ -20,6 +21,7 @@ from heldout.store.overview import (
     Overview,
     Pairs,
     Periods,
+    QuestionAbout,
     SplitAbout,
     TellingWord,
 )
@@ -154,8 +156,11 @@ def _periods(evidence: Evidence) -> Periods | None:
 
 def overview(evidence: Evidence, pairs: Pairs) -> Overview:
     spec, scored, kinds = evidence.spec, evidence.scored, evidence.record.columns
+    roles = [name for model in spec.own_models.values() for name in model.roles.values()]
+    asked = filter(None, [spec.describe_by, *(one.by for one in spec.questions.values())])
     declared = {
-        name: spec.column(name) for name in (*spec.response.columns, *evidence.predictors, *spec.pairs)
+        name: spec.column(name)
+        for name in (*spec.response.columns, *evidence.predictors, *spec.pairs, *roles, *asked)
     }
     return Overview(
         title=spec.title,
@@ -188,6 +193,18 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         best=scored.best.model if scored.best else None,
         best_by=scored.best.metric if scored.best else None,
         unjudged=scored.contests[scored.held_out].unjudged if scored.held_out else [],
+        questions=[
+            QuestionAbout(
+                name=name,
+                kind=one.kind,
+                column=one.column,
+                by=one.by,
+                scale=one.scale,
+                has_all_pairs=bool(one.pairs),
+            )
+            for name, one in spec.questions.items()
+        ],
+        described_by=describing_column(evidence),
         row_keys=spec.row_keys,
         unscored=scored.unscored,
         bootstrap=scored.bootstrap,

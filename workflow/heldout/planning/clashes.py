@@ -44,7 +44,13 @@ def _future_writer(path: Path, specs: Specs) -> Writer | None:
         return None
     if path.parent.name == "predictions" and path.name not in (f"{one}.csv" for one in specs[name].predict):
         return None
-    if path.parent.name in ("figures", "tables") and path.suffix not in (".png", ".svg", ".tex", ".md"):
+    if path.parent.name in ("figures", "tables") and path.suffix not in (
+        ".png",
+        ".svg",
+        ".tex",
+        ".md",
+        ".docx",
+    ):
         return None
     return Writer(name, writer.stage, writer.model)
 

@@ -18,7 +18,7 @@ CODE = {
         *("sources", "readers", "prepare", "jobs/prepare.py"),
     ),
     "fit": ("blocks.py", "design", "families", "estimators", "inference", "jobs/fit.py"),
-    "assess": ("scoring", "audit", "overview", "jobs/assess.py"),
+    "assess": ("scoring", "audit", "overview", "jobs/assess.py", "jobs/answer.py"),
     "truth": ("lessons/truth", "jobs/truth.py"),
     "report": ("report", "lessons/sections", "lessons/truth/records.py", "jobs/report.py"),
     "lessons": ("lessons",),
@@ -28,7 +28,7 @@ LIBRARIES = {
     "fit": ("statsmodels", "formulaic"),
     "assess": (),
     "truth": (),
-    "report": ("matplotlib", "jinja2", "pillow"),
+    "report": ("matplotlib", "jinja2", "pillow", "python-docx"),
 }
 SUFFIXES = (".py", ".html", ".css", ".js")
 READERS = typing.get_args(Source.model_fields["reader"].annotation)

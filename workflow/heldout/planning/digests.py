@@ -39,7 +39,7 @@ class Digests:
         if name in self._prepared:
             return self._prepared[name]
         spec, files = self.catalogue[name].spec, self.source_paths(name)
-        keys = {"source", "rename", "derive", "exclude", "split", "predict", "time", "group", "frequency"}
+        keys = {"source", "rename", "exclude", "split", "predict", "time", "group", "frequency"}
         columns = {
             column: declared.model_dump(exclude=ONLY_ON_PAGES, exclude_defaults=True)
             for column, declared in spec.columns.items()
@@ -49,6 +49,7 @@ class Digests:
             [self.hashes.of(Path(table.path)) for table in spec.predict.values() if table.path],
             spec.model_dump(include=keys, exclude={"source": {"credit", "terms"}}),
             sorted((column, declared) for column, declared in columns.items() if declared),
+            spec.derived,
             usage_signature(spec),
             _code("prepare", spec),
         )

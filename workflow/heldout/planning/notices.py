@@ -1,10 +1,13 @@
 """The last lines on the terminal: what could not be fetched, each dataset's answer, and what failed."""
 
+import textwrap
+
 from heldout import paths
 from heldout.store.audit import Manifest
 from heldout.store.listing import Entry, Unreachable
 
 RETRY = "snakemake --cores 2 -R probe"
+WIDTH = 110
 HEADER = ["Dataset", "Data", "Answer", "Audit", "Page"]
 
 
@@ -36,9 +39,24 @@ def _table(entries: list[Entry]) -> list[str]:
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
+def _answers(entry: Entry) -> list[str]:
+    sentences = Manifest.read(paths.RESULTS / entry.dataset / "manifest.json").answers
+    lines = [
+        line
+        for one in sentences
+        for line in textwrap.wrap(one, WIDTH, initial_indent="- ", subsequent_indent="  ")
+    ]
+    return (
+        [f"{entry.dataset}{'' if entry.kind == 'real' else f' ({entry.kind} data)'}:", *lines]
+        if lines
+        else []
+    )
+
+
 def closing_text(entries: list[Entry], sources: list[Unreachable], has_index: bool) -> str:
     """A failure's reason comes last, where it is read first."""
     paragraphs = [_unreachable_lines(sources)]
+    paragraphs += [_answers(entry) for entry in entries if entry.status == "current"]
     if any(entry.status == "current" for entry in entries):
         paragraphs.append(_table(entries))
     if has_index:

@@ -19,7 +19,11 @@ PAGE_START = """\
 """
 FIXED_EXHIBITS = (
     *("figures/pairs.png", "figures/pairs.svg", "figures/scores.png", "figures/scores.svg"),
-    *("tables/models.tex", "tables/models.md", "tables/description.tex", "tables/description.md"),
+    *(
+        f"tables/{name}.{suffix}"
+        for name in ("models", "description", "methods", "answers", "description_by")
+        for suffix in ("tex", "md", "docx")
+    ),
 )
 
 

@@ -38,7 +38,7 @@ def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[s
     for name, model in sorted(spec.all_models.items(), key=lambda item: item[0] in spec.baselines):
         with located(f'model "{name}"'):
             used += needed_columns(spec, model, kinds)
-            refuse_faults(raw, set(model.roles.values()) - set(spec.derive))
+            refuse_faults(raw, set(model.roles.values()) - set(spec.derived))
         for column in (*model.roles.values(), spec.split.column):
             if column and spec.column(column).fill == "median":
                 raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
@@ -46,7 +46,7 @@ def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[s
         if spec.column(column).fill:
             raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
     tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
-    refuse_faults(raw, [name for name in (*used, *tested) if name not in spec.derive])
+    refuse_faults(raw, [name for name in (*used, *tested) if name not in spec.derived])
     return list(dict.fromkeys([*spec.response.columns, *used]))
 
 
@@ -82,7 +82,7 @@ def _check_response(spec: Dataset, table: Table) -> None:
     if (
         len(response)
         and (response == response.iloc[0]).all()
-        and not spec.first_model.roles.keys() & {"trials", "exposure"}
+        and not spec.first_model.roles.keys() & {"trials", "exposure", "offset"}
     ):
         raise HeldoutError(
             f'the response "{spec.response.name}" is constant: it is {as_labels(response.iloc[:1]).iloc[0]} '
@@ -108,7 +108,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, T
     with located("rename"):
         renamed = [*raw.frame.columns, *raw.faults]
         require_columns([old for old, new in spec.rename.items() if new not in renamed], renamed)
-    shaped = shape(raw, spec, spec.derive, check_labels=True)
+    shaped = shape(raw, spec, spec.derived, check_labels=True)
     frame = shaped.frame
     kinds: dict[str, str] = {name: kind_of(content) for name, content in frame.items()}
     used = _used_columns(spec, raw, dict.fromkeys(raw.faults, "unreadable") | kinds)

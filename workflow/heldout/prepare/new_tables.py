@@ -22,9 +22,11 @@ def _needed(spec: Dataset, kinds: Kinds) -> list[str]:
     names = [
         name
         for model in models
-        for name in (*predictor_columns(spec, model, kinds), model.exposure, model.trials)
+        for name in (*predictor_columns(spec, model, kinds), model.exposure, model.trials, model.offset)
     ]
-    return [name for name in dict.fromkeys(names) if name]
+    # The trials of cbind() are made from the response, so a new row is one trial.
+    of_response = {model.trials for model in models if model.parsed.failures} & spec.derived.keys()
+    return [name for name in dict.fromkeys(names) if name and name not in of_response]
 
 
 def latest_rows(count: int, everything: Table, clock: Clock) -> Table:

@@ -37,11 +37,11 @@ class Shaped:
 
 def source_hints(spec: Dataset) -> dict[str, Column]:
     """What is declared about the source's own columns, by their new names."""
-    declared = {name: Column(type="text") for name in text_columns(spec) if name not in spec.derive}
+    declared = {name: Column(type="text") for name in text_columns(spec) if name not in spec.derived}
     for name, column in spec.columns.items():
-        if name not in spec.derive and (column.implied_type or name not in declared):
+        if name not in spec.derived and (column.implied_type or name not in declared):
             declared[name] = column
-        elif name in spec.derive and column.missing:
+        elif name in spec.derived and column.missing:
             declared[name] = Column(missing=column.missing)
     return declared
 
@@ -60,7 +60,7 @@ def read_renamed(read: Callable[[Hints], RawTable], spec: Dataset, hints: Hints)
 
     raw = read_with_hints()
     present = [*raw.frame.columns, *raw.faults]
-    wanted = {*renames, *named_columns(spec), *hints} - set(spec.derive) - set(renames.values())
+    wanted = {*renames, *named_columns(spec), *hints} - set(spec.derived) - set(renames.values())
     respelt = {}
     for name in sorted(wanted - set(present)):
         alike = [one for one in present if _loosely(one) == _loosely(name) and one not in wanted]
@@ -81,7 +81,7 @@ def read_renamed(read: Callable[[Hints], RawTable], spec: Dataset, hints: Hints)
 def inputs_of(spec: Dataset, columns: Iterable[str]) -> tuple[set[str], set[str]]:
     """The source columns and the derived ones that `columns` are made from."""
     sources, derived = set(columns), set()
-    for name, expression in reversed(spec.derive.items()):
+    for name, expression in reversed(spec.derived.items()):
         if name in sources:
             derived.add(name)
             sources = sources - {name} | set(parse_expression(expression).columns)
@@ -124,11 +124,11 @@ def shape(raw: RawTable, spec: Dataset, derived: Iterable[str], check_labels: bo
     shaped = Shaped(raw.frame.copy(deep=False))
     for name, dtype in raw.frame.dtypes.items():
         if name in spec.columns or isinstance(dtype, pd.CategoricalDtype):
-            _apply_column(shaped, name, Column() if name in spec.derive else spec.column(name))
+            _apply_column(shaped, name, Column() if name in spec.derived else spec.column(name))
     wanted = set(derived)
-    for name in (name for name in spec.derive if name in wanted):
+    for name in (name for name in spec.derived if name in wanted):
         with located(f'derive "{name}"'):
-            expression = parse_expression(spec.derive[name])
+            expression = parse_expression(spec.derived[name])
             refuse_faults(raw, [one for one in expression.columns if one not in shaped.frame])
             require_columns(expression.columns, shaped.frame.columns)
             evaluator = Evaluator(shaped.frame, check_labels=check_labels)

@@ -99,7 +99,7 @@ def look_ahead(spec: Dataset, used: list[str]) -> tuple[str, timedelta] | None:
     """The clock that `lead` goes by, and how far ahead on it the used columns look."""
     reaches: dict[str, timedelta] = {}
     clock = None
-    for name, text in spec.derive.items():
+    for name, text in spec.derived.items():
         expression = parse_expression(text)
         reaches[name] = shifts.reach(expression, reaches)
         clock = next(

@@ -4,14 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from heldout.report import doubts, tables, wording
+from heldout.report.answers import answered
 from heldout.report.figures.diagnostics import diagnostic_figure
 from heldout.report.figures.effects import effect_figures
 from heldout.report.figures.fits import fit_figures
+from heldout.report.figures.forest import answer_forest, model_forest
 from heldout.report.figures.pairs import pairs_plot
 from heldout.report.figures.scores import score_chart
 from heldout.report.figures.wide import image_sheet, telling_words, weight_images
 from heldout.report.gallery import Gallery, Picture
+from heldout.report.methods import methods
 from heldout.report.page import Section, render
+from heldout.report.paper import described_by_grid
 from heldout.report.readings import readings
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.report.tables import Grid
@@ -44,10 +48,11 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
     if summary.final_fit and summary.has_final_fit:
         quoted = model.table("final_coefficients")
         final = tables.coefficient_grid(results, model, quoted, summary.final_fit.references)
-    sheets, weights = [], []
+    sheets, weights, forest = [], [], []
     if view.is_featured:
         shown = results.shown_of_model(model)
         sheets = gallery.unless_drawn(["effects", shown], lambda: effect_figures(results, model, gallery))
+        forest = gallery.unless_drawn(["forest", shown], lambda: [model_forest(results, model, gallery)])
         weights = gallery.unless_drawn(
             ["weights", shown], lambda: [weight_images(results, model, table, gallery)]
         )
@@ -58,7 +63,7 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
         final=final,
         terms=tables.term_grid(model),
         recipe=(model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None,
-        pictures=[*weights, *sheets[:1]],
+        pictures=[*forest, *weights, *sheets[:1]],
         further_pictures=sheets[1:],
     )
 
@@ -83,7 +88,13 @@ def _model_view(results: DatasetResults, model: ModelFiles, gallery: Gallery) ->
 
 
 def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreSections) -> str:
-    leading = wording.leading_model(results)
+    leading, questions = results.asked_model or wording.leading_model(results), answered(results)
+    asked = [
+        results.audit.files["answers.csv"],
+        results.overview.model_dump(include={"questions", "columns"}),
+        [one.heading for one in questions],
+    ]
+    forest = gallery.unless_drawn(asked, lambda: [answer_forest(questions, gallery)])
     of_data = gallery.unless_drawn(
         results.shown_of_data(),
         lambda: [draw(results, gallery) for draw in (pairs_plot, image_sheet, telling_words)],
@@ -103,6 +114,10 @@ def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreS
         split_names=SPLIT_NAMES,
         answer=wording.answer(results),
         leading=leading,
+        questions=questions,
+        answer_pictures=forest,
+        described_by=described_by_grid(results),
+        methods=methods(results),
         folded=[one.name for one in models if one.summary.sweep and one not in results.featured],
         standings=doubts.standings(results, leading),
         rows=wording.describe_rows(results),

@@ -1,27 +1,20 @@
-"""tables/: the models side by side, and the data described, as LaTeX and Markdown."""
+"""tables/: what goes into a paper, as LaTeX, Markdown and Word."""
 
 import re
 import unicodedata
+from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
-from heldout.report import formats
-from heldout.report.formats import number
-from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import (
-    Grid,
-    RowMarks,
-    description_grid,
-    metric_heading,
-    term_label,
-    with_reference_rows,
-)
-from heldout.report.wording import errors_name
+from heldout.report.answers import answered
+from heldout.report.methods import methods
+from heldout.report.paper import described_by_grid, model_grid
+from heldout.report.results import DatasetResults
+from heldout.report.tables import Grid, description_grid
+from heldout.report.word import write_word
 from heldout.store.files import write_text
-from heldout.store.results import ModelFiles
 
-MOST_TERMS, MODELS_ACROSS = 200, 4
+MODELS_ACROSS = 2
+NEEDS = "% Needs \\usepackage{longtable} and \\usepackage[T1]{fontenc}.\n"
 LATEX = {
     **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
     **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
@@ -35,7 +28,7 @@ LATEX = {
     },
     # After a row's \\, these would be read as its arguments.
     **{"[": "{[}", "]": "{]}", "*": "{*}", "≤": r"$\le$", "≥": r"$\ge$"},
-    **{"†": r"\dag{}", "‡": r"\ddag{}"},
+    **{"†": r"\dag{}", "‡": r"\ddag{}", "²": r"\textsuperscript{2}", "×": r"$\times$"},
 }
 GREEK = re.compile(
     r"GREEK (SMALL LETTER (?!OMICRON)|CAPITAL LETTER "
@@ -67,10 +60,15 @@ def as_latex(grid: Grid) -> str:
     def line(cells: list[str]) -> str:
         return " & ".join(latex_text(_one_line(cell)) for cell in cells) + r" \\"
 
+    def stacked(cell: str) -> str:
+        lines = [latex_text(one) for one in cell.split("\n")]
+        return r"\shortstack[r]{" + r" \\ ".join(lines) + "}" if lines[1:] else lines[0]
+
     lines = [
+        r"\begingroup\small\setlength{\tabcolsep}{4pt}",
         rf"\begin{{longtable}}{{l{'r' * (len(grid.header) - 1)}}}",
         r"\hline",
-        line(grid.header),
+        " & ".join(map(stacked, grid.header)) + r" \\",
         r"\hline",
         r"\endhead",
     ]
@@ -78,6 +76,7 @@ def as_latex(grid: Grid) -> str:
         *map(line, grid.rows),
         r"\hline",
         r"\end{longtable}",
+        r"\endgroup",
         rf"{{\footnotesize\noindent {latex_text(grid.note)}\par}}",
     ]
     return "\n".join(lines) + "\n"
@@ -91,70 +90,32 @@ def as_markdown(grid: Grid) -> str:
     return "".join(f"| {line} |\n" for line in lines) + f"\n{markdown_text(grid.note)}\n"
 
 
-def _cells(results: DatasetResults, model: ModelFiles) -> tuple[dict[str, str], dict[str, str]]:
-    """By term, and by the name of each line below the terms."""
-    summary = model.summary
-    table, terms = model.table("final_coefficients" if summary.has_final_fit else "coefficients"), {}
-    fitted = summary.final_fit if summary.final_fit and summary.has_final_fit else summary
-    marks = RowMarks(results, model)
-    for row in with_reference_rows(table, fitted.references) if len(table) <= MOST_TERMS else ():
-        if isinstance(row, str):
-            terms[row] = "reference"
-        else:
-            terms[term_label(row)] = (
-                number(row.estimate, 4)
-                + marks.of(row)
-                + ("" if pd.isna(row.std_error) else f"\n{number(row.std_error)}")
-            )
-    below = {
-        "Family": str(summary.family) + (f", event {summary.event}" if summary.event else ""),
-        "Standard errors": "none (ridge)" if summary.ridge else errors_name(summary),
-        "Rows fitted": f"{fitted.n:,} of {summary.n_total:,}",
-        "AIC on the training rows": number(summary.aic, 5),
-    }
-    split = results.held_out or "train"
-    for metric in (results.plain_metric, "log_loss"):
-        row = results.score(model.name, split, metric)
-        below[f"{metric_heading(results, metric)}, {SPLIT_NAMES[split]}"] = (
-            formats.score(row.value, metric) if row else formats.NOTHING
-        )
-    return terms, below
+def _write_tables(
+    results: DatasetResults, path: Path, grids: list[Grid], in_markdown: list[Grid] | None = None
+) -> None:
+    def marked(grid: Grid) -> Grid:
+        return replace(grid, note=f"{results.mark}. {grid.note}") if results.mark else grid
 
-
-def model_grid(results: DatasetResults, models: list[ModelFiles]) -> Grid:
-    columns = [_cells(results, model) for model in models]
-    rows = []
-    for part in (0, 1):
-        names = dict.fromkeys(name for column in columns for name in column[part])
-        rows += [[name, *(column[part].get(name, "") for column in columns)] for name in names]
-    note = (
-        f"Response: {results.axis_label(results.response)}. Estimates on the scale of each family's link, "
-        "with standard errors in brackets."
-    )
-    used = {cell for row in rows for cell in row[1:]}
-    note += "".join(
-        f" {sign} {text}" for sign, text in RowMarks.TEXTS.items() if any(sign in cell for cell in used)
-    )
-    if too_long := [model.name for model, (terms, _) in zip(models, columns, strict=True) if not terms]:
-        note += f" The coefficients of {', '.join(too_long)} are too many to list; see coefficients.csv."
-    return Grid(["Term", *(model.name for model in models)], rows, note)
+    sheets = list(map(marked, grids))
+    write_text(path.with_suffix(".tex"), NEEDS + "\n".join(map(as_latex, sheets)))
+    write_text(path.with_suffix(".md"), "\n".join(as_markdown(marked(grid)) for grid in in_markdown or grids))
+    write_word(path.with_suffix(".docx"), sheets)
 
 
 def write_exports(results: DatasetResults, folder: Path) -> None:
-    def marked(grid: Grid) -> Grid:
-        return Grid(grid.header, grid.rows, f"{results.mark}. {grid.note}" if results.mark else grid.note)
-
     models = [
         model for name, model in results.models.items() if model.is_fitted and results.baseline_of(name)
     ]
     # A printed page holds only a few models across.
     sheets = [models[start : start + MODELS_ACROSS] for start in range(0, max(len(models), 1), MODELS_ACROSS)]
-    description = marked(description_grid(results))
-    needs = "% Needs \\usepackage{longtable} and \\usepackage[T1]{fontenc}.\n"
-    write_text(
-        folder / "models.tex",
-        needs + "\n".join(as_latex(marked(model_grid(results, sheet))) for sheet in sheets),
-    )
-    write_text(folder / "models.md", as_markdown(marked(model_grid(results, models))))
-    write_text(folder / "description.tex", needs + as_latex(description))
-    write_text(folder / "description.md", as_markdown(description))
+    grids = [model_grid(results, sheet) for sheet in sheets]
+    _write_tables(results, folder / "models", grids, [model_grid(results, models)] if sheets[1:] else None)
+    _write_tables(results, folder / "description", [description_grid(results)])
+    if described := described_by_grid(results):
+        _write_tables(results, folder / "description_by", [described])
+    if questions := answered(results):
+        _write_tables(results, folder / "answers", [one.grid for one in questions])
+    paragraph = methods(results)
+    write_text(folder / "methods.tex", f"{latex_text(paragraph)}\n")
+    write_text(folder / "methods.md", f"{markdown_text(paragraph)}\n")
+    write_word(folder / "methods.docx", [paragraph])

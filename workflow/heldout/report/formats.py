@@ -64,3 +64,13 @@ def interval(low: Any, high: Any, metric: str = "") -> str:
 def metric_in_sentence(metric: str) -> str:
     name = METRICS[metric]
     return name if name.isupper() or name == "R²" else name.lower()
+
+
+def stated_p(value: float) -> str:
+    return f"p {p_value(value)}" if value < 0.001 else f"p = {p_value(value)}"
+
+
+def statistic(value: float, df: float, df_residual: float) -> str:
+    """An F where there are residual degrees of freedom, and otherwise a χ²."""
+    name = f"χ²({df:.0f})" if pd.isna(df_residual) else f"F({df:.0f}, {df_residual:,.10g})"
+    return f"{name} = {number(value)}"

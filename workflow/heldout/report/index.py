@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from heldout import paths
 from heldout.config.dataset import BASELINE
 from heldout.report import formats
+from heldout.report.answers import answer_sentences
 from heldout.report.doubts import Standing, standings
 from heldout.report.page import render
 from heldout.report.results import SPLIT_NAMES, DatasetResults
@@ -24,6 +25,7 @@ class IndexRow:
     training: str
     baseline: str
     standings: list[Standing]
+    answers: list[str]
     claims: Counter[str]
 
 
@@ -41,7 +43,8 @@ def _summary(name: str) -> IndexRow:
         baseline=stated_score(
             results, (results.baseline_of(model) or model) if model else BASELINE, split, with_interval=False
         ),
-        standings=standings(results, model),
+        standings=standings(results, results.asked_model or model),
+        answers=answer_sentences(results),
         claims=Counter(claim.status for claim in results.audit.claims),
     )
 

@@ -118,7 +118,9 @@ class WholeEffect:
 
     def __init__(self, results: DatasetResults, summary: Summary, points: pd.DataFrame) -> None:
         self.results, self.summary = results, summary
-        self.points = points.assign(by=[quantities.labelled(results, one, summary.predictors) for one in points.by])
+        self.points = points.assign(
+            by=[quantities.labelled(results, one, summary.predictors) for one in points.by]
+        )
         self.x = str(points.x.iloc[0])
         self.what = f"the fitted {quantities.averaged(results, summary, points['class'].iloc[0])}"
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from heldout import paths
 from heldout.config.dataset import BASELINE
+from heldout.store.answers import Answer, read_answers
 from heldout.store.audit import Audit
 from heldout.store.overview import ColumnAbout, Overview
 from heldout.store.results import ModelFiles, read_result
@@ -35,6 +36,20 @@ class DatasetResults:
     def models(self) -> dict[str, ModelFiles]:
         return {one.name: ModelFiles(self.folder, one.name) for one in self.overview.models}
 
+    @cached_property
+    def answers(self) -> dict[str, list[Answer]]:
+        """By question."""
+        found = read_answers(self.folder / "answers.csv") if self.overview.questions else []
+        return {
+            one.name: [answer for answer in found if answer.question == one.name]
+            for one in self.overview.questions
+        }
+
+    @property
+    def asked_model(self) -> str | None:
+        """The one that answers the first question."""
+        return next((answers[0].model for answers in self.answers.values()), None)
+
     def baseline_of(self, model: str) -> str | None:
         """None for a baseline itself."""
         return (
@@ -47,7 +62,9 @@ class DatasetResults:
     def featured(self) -> list[ModelFiles]:
         """The models that get figures of their own: no baseline, and of a sweep only the best."""
         own = [model for name, model in self.models.items() if self.baseline_of(name)]
-        return [model for model in own if not model.summary.sweep or model.name == self.best]
+        return [
+            model for model in own if not model.summary.sweep or model.name in (self.best, self.asked_model)
+        ]
 
     @cached_property
     def sample(self) -> Table:
@@ -64,8 +81,8 @@ class DatasetResults:
     def shown_of_model(self, model: ModelFiles) -> list[Any]:
         """All that a figure of one model can show."""
         summary, rows = model.summary, self.audit.rows
-        about = [self._about(name) for name in (self.response, *summary.predictors)]
-        checks = [one.check for one in self.audit.findings if one.model == model.name]
+        about = [self._about(name) for name in (self.response, *summary.predictors, *summary.roles.values())]
+        checks = [[one.check, one.terms] for one in self.audit.findings if one.model in (None, model.name)]
         dataset = [self.response, self.held_out, self.overview.images, rows.train, rows.test]
         return [model.name, summary.model_dump(exclude={"digest"}), about, checks, dataset]
 

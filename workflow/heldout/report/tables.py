@@ -180,22 +180,16 @@ def coefficient_grid(
     return Grid(header, rows, " ".join([*notes, *(f"({mark}) {note}." for note, mark in marks.items())]))
 
 
-def statistic_name(distribution: str, df: float, df_residual: float) -> str:
-    return f"F({df:.0f}, {df_residual:,.6g})" if distribution == "F" else f"χ²({df:.0f})"
-
-
 def term_grid(model: ModelFiles) -> Grid | None:
     """Of the fit whose coefficients are quoted."""
-    table = model.table("final_terms" if model.summary.has_final_fit else "terms")
+    table = model.quoted("terms")
     if table.empty or model.summary.ridge:
         return None
     rows = []
     for row in table.head(MOST_TERMS).itertuples():
         statistic = formats.NOTHING
         if row.distribution:
-            statistic = (
-                f"{statistic_name(row.distribution, row.df, row.df_residual)} = {number(row.statistic)}"
-            )
+            statistic = formats.statistic(row.statistic, row.df, row.df_residual)
         rows.append([row.term, statistic, formats.p_value(row.p_value), row.note or TEST_NAMES[row.test]])
     note = f"These are the first {MOST_TERMS} of {len(table):,} terms." if len(table) > MOST_TERMS else ""
     return Grid(["Term", "Statistic", "p", "Test"], rows, note, text_columns=(0, 3))

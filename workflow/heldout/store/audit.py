@@ -98,6 +98,8 @@ class Manifest(Record):
     libraries: dict[str, str]
     answer: str = ""
     """With the verdict, for the terminal, which reads no table."""
+    answers: list[str] = []
+    """To the dataset's questions."""
     verdict: str = ""
     files: dict[str, str]
 

@@ -17,10 +17,21 @@ PARTIAL_SUFFIX = ".partial"
 MODEL_FILES = (
     *("coefficients.csv", "terms.csv", "effects.csv", "predictions.parquet", "summary.json"),
     *("final_coefficients.csv", "final_terms.csv", "cv_predictions.parquet", "surface.csv", "refit.py"),
+    *("covariance.csv", "final_covariance.csv", "covariance.parquet", "final_covariance.parquet"),
     *("model.npz", "final_model.npz"),
 )
 STAGE_OF = {
-    **dict.fromkeys(("scores.csv", "comparisons.csv", "description.csv", "predictions"), "assess"),
+    **dict.fromkeys(
+        (
+            "scores.csv",
+            "comparisons.csv",
+            "answers.csv",
+            "description.csv",
+            "description_by.csv",
+            "predictions",
+        ),
+        "assess",
+    ),
     **dict.fromkeys(("overview.json", "sample.parquet", "audit.json"), "assess"),
     "truth.json": "truth",
     **dict.fromkeys(("report.html", "figures", "tables", "manifest.json"), "report"),

@@ -43,6 +43,15 @@ class ModelAbout(Record):
     """The intercept-only model that it is compared with; None for such a model itself."""
 
 
+class QuestionAbout(Record):
+    name: str
+    kind: Literal["compare", "means", "slope", "test"]
+    column: str | None
+    by: str | None
+    scale: Literal["difference", "ratio", "odds_ratio"]
+    has_all_pairs: bool
+
+
 class Unscored(Record):
     """Of one held-out split: its rows, how many are left out, and each model's part in that."""
 
@@ -102,6 +111,8 @@ class Overview(Record):
     best_by: str | None
     unjudged: list[str] = []
     """The models whose weights the scores ignore."""
+    questions: list[QuestionAbout] = []
+    described_by: str | None = None
     row_keys: dict[str, str] = {}
     unscored: dict[str, Unscored]
     bootstrap: Resampling

@@ -39,6 +39,10 @@ class ModelFiles:
     def table(self, name: str) -> pd.DataFrame:
         return read_result(self.folder / f"{name}.csv", ["x"] if name == "effects" else [])
 
+    def quoted(self, name: str) -> pd.DataFrame:
+        """The coefficients or the terms, from all rows where there is a final fit."""
+        return self.table(f"final_{name}" if self.summary.has_final_fit else name)
+
     def wrote(self, file: str) -> bool:
         """Whether it should have that file. One that it wrote and that has gone is an error to read."""
         return file in self.summary.files

@@ -127,6 +127,7 @@ class Summary(FitSummary):
     categories: list[str] = []
     terms: list[TermShape] = []
     references: list[Reference] = []
+    coded_otherwise_in_r: list[str] = []
     aliased: list[str] = []
     separated: list[str] = []
     dispersion_ml: float | None = None
@@ -148,6 +149,15 @@ class Summary(FitSummary):
             own_errors="QuantReg" if keys["family"] == "laplace" else None,
         )
         return {**keys, "meaning": meaning}
+
+    @property
+    def has_one_curve(self) -> bool:
+        """With an exposure, trials or an offset, each row has a mean of its own."""
+        return not {"exposure", "trials", "offset"} & set(self.roles)
+
+    @property
+    def quoted_references(self) -> list[Reference]:
+        return self.final_fit.references if self.final_fit and self.has_final_fit else self.references
 
     @property
     def has_final_fit(self) -> bool:

@@ -23,6 +23,7 @@ ORDER = (
     "split",
     "cross_validation",
     "models",
+    "questions",
 )
 WIDTH = 108
 MOST_NAMED = 12

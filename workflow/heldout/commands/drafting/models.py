@@ -17,6 +17,7 @@ from heldout.commands.drafting.predictors import (
     numbers_the_rows,
     reason_to_leave_out,
 )
+from heldout.commands.drafting.question import check_effect, draft_question
 from heldout.commands.drafting.rows import RowStructure, declare_structure, find_structure
 from heldout.commands.drafting.split import choose_split
 from heldout.config.dataset import Dataset
@@ -52,6 +53,7 @@ def _choose_predictors(
     response: str,
     has_classes: bool,
     structure: RowStructure,
+    effect: str | None,
 ) -> list[str]:
     others = frame.drop(columns=response)
     reasons = {name: f"it cannot be read. {fault}" for name, fault in raw.faults.items()}
@@ -66,9 +68,9 @@ def _choose_predictors(
     if clock and reasons[clock] == TIMES:
         reasons[clock] = "it decides the split. To use it, derive a month, weekday or hour."
     rows = _sampled(frame)
-    usable = [name for name in others if name not in reasons]
+    usable = [name for name in others if name not in reasons and name != effect]
     leaks = find_leaks(rows[usable], rows[response], has_classes)
-    chosen = [name for name in usable if name not in leaks]
+    chosen = [*filter(None, [effect]), *(name for name in usable if name not in leaks)]
     if not chosen:
         # A series has only its times, an experiment may number its doses, and a law is exact.
         trends = [name for name, reason in reasons.items() if name == clock or reason in (TIMES, ROW_NUMBERS)]
@@ -139,7 +141,7 @@ def _ridge(draft: Draft, frame: pd.DataFrame) -> Any:
 
 
 def draft_models(
-    draft: Draft, raw: RawTable, shaped: pd.DataFrame, response: str, family: str | None
+    draft: Draft, raw: RawTable, shaped: pd.DataFrame, response: str, family: str | None, effect: str | None
 ) -> None:
     """`shaped` is the raw table with its declared levels."""
     frame = shaped[shaped[response].notna()]
@@ -148,9 +150,11 @@ def draft_models(
         draft.reasons["columns"].append(
             f'{lost:,} of {len(raw.frame):,} rows have no "{response}", and are dropped.'
         )
-    structure = find_structure(frame, response, family)
+    if effect:
+        check_effect(frame[effect], response)
+    structure = find_structure(frame, response, family).without(effect)
     declare_structure(draft, structure, frame, response)
-    choose_split(draft, frame, response, structure)
+    choose_split(draft, frame, response, structure, needs_all_rows=bool(effect))
     if structure.frequency:
         frame = frame.loc[frame.index.repeat(frame[structure.frequency].fillna(0))].reset_index(drop=True)
     declared, exposure = Column.model_validate(draft.declared(response)), frame.get(structure.exposure)
@@ -158,13 +162,15 @@ def draft_models(
     model: dict[str, Any] = {"family": family or suited}
     model |= {key: name for key in ("exposure", "trials") if (name := getattr(structure, key))}
     has_classes = may_be_classes(model["family"]) and not structure.trials
-    predictors = _choose_predictors(draft, raw, frame, response, has_classes, structure)
+    predictors = _choose_predictors(draft, raw, frame, response, has_classes, structure, effect)
     merge_rare_levels(draft, frame[predictors])
-    rows = fill_gaps(draft, frame[predictors])
+    rows = fill_gaps(draft, frame[[name for name in predictors if name != effect]])
 
     width = 1 + sum(_width(frame[name]) for name in predictors)
     penalised = (
-        FEWEST_ROWS_FOR_RIDGE <= rows < width * ROWS_A_COEFFICIENT[has_classes] and len(predictors) > 1
+        FEWEST_ROWS_FOR_RIDGE <= rows < width * ROWS_A_COEFFICIENT[has_classes]
+        and len(predictors) > 1
+        and not effect
     )
     if penalised and model["family"] not in families_that_take("ridge"):
         penalised = not family
@@ -205,6 +211,10 @@ def draft_models(
         **model,
         **({"ridge": _ridge(draft, frame)} if penalised else errors),
     }
+    if effect:
+        draft.reasons["models"][:0] = says
+        draft_question(draft, frame[effect], terms, left, full)
+        return
     draft.keys["models"] = {"full": full}
     first, why = _simplest(draft, raw, predictors, response)
     if len(predictors) == 1:

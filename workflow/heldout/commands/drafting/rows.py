@@ -1,7 +1,7 @@
 """What a row of the table is: a tally, a unit's visit, a moment of a series, or so many trials."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -35,6 +35,12 @@ class RowStructure:
     trials: str | None = None
     exposure: str | None = None
     status: str | None = None
+
+    def without(self, column: str | None) -> "RowStructure":
+        """The user has said that this column is a predictor. It may still be the clock."""
+        return replace(
+            self, **{key: None for key, name in vars(self).items() if name == column and key != "time"}
+        )
 
     @property
     def not_predictors(self) -> dict[str, str]:

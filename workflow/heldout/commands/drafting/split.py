@@ -88,12 +88,19 @@ def _split(
     )
 
 
-def choose_split(draft: Draft, frame: pd.DataFrame, response: str, structure: RowStructure) -> None:
+def choose_split(
+    draft: Draft, frame: pd.DataFrame, response: str, structure: RowStructure, needs_all_rows: bool
+) -> None:
     """`frame` holds the rows that have a response."""
     rows = int(frame[structure.frequency].sum()) if structure.frequency else len(frame)
     draft.keys["split"], reason = _split(frame.drop(columns=response), frame[response], structure, rows)
+    if needs_all_rows:
+        draft.keys["split"], reason = (
+            {"by": "none"},
+            "An effect is best estimated from all rows, so none is held out.",
+        )
     draft.reasons["split"].append(reason)
-    if draft.keys["split"]["by"] == "none":
+    if draft.keys["split"]["by"] == "none" and not needs_all_rows:
         units = frame[structure.group].nunique() if structure.group else rows
         folds = FORWARD_FOLDS if structure.time and not structure.group else FOLDS
         # A gap can still cost a row, and a fold needs one.

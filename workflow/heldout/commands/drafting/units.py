@@ -67,8 +67,7 @@ def _has_occasions(units: Codes, others: pd.DataFrame) -> bool:
     once."""
     most = min(2 * int(np.bincount(units).max()), len(units) // FEWEST_UNITS * 2)
     return any(
-        other.nunique() <= most
-        and not pd.DataFrame({"unit": units, "value": other}).duplicated().any()
+        other.nunique() <= most and not pd.DataFrame({"unit": units, "value": other}).duplicated().any()
         for _, other in others.items()
     )
 

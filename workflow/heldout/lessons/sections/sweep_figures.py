@@ -24,7 +24,7 @@ def curve_figure(
 ) -> Picture | None:
     summaries = [model.summary for model in sweep.members.values()]
     columns = list({name for summary in summaries for name in summary.predictors})
-    if results.has_classes or len(columns) != 1 or {"exposure", "trials"} & set(summaries[0].roles):
+    if results.has_classes or len(columns) != 1 or not summaries[0].has_one_curve:
         return None
     column, sample = columns[0], results.sample
     if column not in sample.frame or results.overview.columns[column].type != "number":

@@ -38,7 +38,7 @@ def obstacle(spec: Dataset, record: CleanRecord) -> str | None:
         return "the split is not the simulation's own. Add split: {by: column, column: split}"
     if spec.exclude or record.rows.raw != record.rows.train + record.rows.test:
         return "rows are left out, so those that remain do not follow the process as it is written"
-    if spec.rename or spec.derive.keys() & {*process.inputs, process.response, SPLIT_COLUMN}:
+    if spec.rename or spec.derived.keys() & {*process.inputs, process.response, SPLIT_COLUMN}:
         return "a simulated column is renamed or replaced. Derive new columns under new names"
     if spec.response.kind != "column" or spec.response.value != process.response:
         return f'the models predict "{spec.response.name}", and the process gives "{process.response}"'
@@ -47,7 +47,7 @@ def obstacle(spec: Dataset, record: CleanRecord) -> str | None:
     if process.classes and not spec.has_classes:
         return "the models predict numbers, and the process gives classes"
     sources, derived = inputs_of(spec, set(record.used) - {process.response, SPLIT_COLUMN})
-    calls = [node for name in derived for node in parse_expression(spec.derive[name]).walk()]
+    calls = [node for name in derived for node in parse_expression(spec.derived[name]).walk()]
     if {process.response, SPLIT_COLUMN} & set(sources) or any(
         node.kind == "call" and FUNCTIONS[node.value].scope == "rows" for node in calls
     ):
@@ -92,7 +92,7 @@ class KnownProcess:
     def table(self, inputs: pd.DataFrame, responses: Any) -> Table:
         frame = self.process.with_responses(inputs, responses).assign(**{SPLIT_COLUMN: "train"})
         raw = RawTable(frame.astype({SPLIT_COLUMN: "category"}))
-        return Table.of(shape(raw, self.spec, self.spec.derive, check_labels=False).frame)
+        return Table.of(shape(raw, self.spec, self.spec.derived, check_labels=False).frame)
 
     def draw(self, inputs: pd.DataFrame, generator: np.random.Generator) -> Table:
         return self.table(inputs, self.process.responses(inputs, generator))

@@ -20,7 +20,19 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults, across: in
     several_classes = effect["class"].nunique() > 1
     curves = list(effect.groupby(["class", "by"], sort=False))[: len(COLOURS)]
     for index, (((label, by), curve), colour) in enumerate(zip(curves, COLOURS, strict=False)):
-        name = wrapped(", ".join(filter(None, [(label if several_classes else ""), labelled(results, by, effect.effect.iloc[0].split(" × "))])), 30, 2)
+        name = wrapped(
+            ", ".join(
+                filter(
+                    None,
+                    [
+                        (label if several_classes else ""),
+                        labelled(results, by, effect.effect.iloc[0].split(" × ")),
+                    ],
+                )
+            ),
+            30,
+            2,
+        )
         places = (
             np.array([levels.index(level) for level in curve.x_level], float) if levels else curve.x_value
         )

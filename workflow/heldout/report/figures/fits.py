@@ -123,12 +123,7 @@ def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Pict
 
 
 def fit_figures(results: DatasetResults, gallery: Gallery) -> list[Picture]:
-    # With an exposure or trials, each row has a mean of its own and no one curve goes through them.
-    models = [
-        one
-        for one in results.featured
-        if one.is_fitted and not {"exposure", "trials"} & set(one.summary.roles)
-    ]
+    models = [one for one in results.featured if one.is_fitted and one.summary.has_one_curve]
     by_column: dict[str, list[ModelFiles]] = {}
     for model in models:
         names = model.summary.predictors

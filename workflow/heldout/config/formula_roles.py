@@ -1,0 +1,49 @@
+"""cbind() and offset() in a formula, as the keys of a model and the columns that those name."""
+
+from dataclasses import dataclass
+
+from heldout.language.formulas import Formula
+from heldout.language.functions import argument
+
+
+@dataclass(frozen=True)
+class Role:
+    key: str
+    column: str
+    expression: str | None = None
+    """Where the column must be derived."""
+
+
+def _trials(formula: Formula) -> Role | None:
+    successes, failures = formula.response, formula.failures
+    if failures is None:
+        return None
+    if failures.kind == "operator" and failures.value == "-":
+        total, less = failures.arguments
+        if total.kind == "column" and less == successes:
+            return Role("trials", total.value)
+    return Role(
+        "trials", f"{successes.name} + {failures.name}", f"({successes.written}) + ({failures.written})"
+    )
+
+
+def _offset(formula: Formula, takes_exposure: bool) -> Role | None:
+    if not formula.offsets:
+        return None
+    first, *others = formula.offsets
+    if (
+        not others
+        and takes_exposure
+        and first.calls("log")
+        and not first.option("base")
+        and argument(first).kind == "column"
+    ):
+        return Role("exposure", argument(first).value)
+    if not others and first.kind == "column":
+        return Role("offset", first.value)
+    name = " + ".join(f"offset({one.written})" for one in formula.offsets)
+    return Role("offset", name, " + ".join(f"({one.written})" for one in formula.offsets))
+
+
+def roles_in(formula: Formula, takes_exposure: bool) -> list[Role]:
+    return [role for role in (_trials(formula), _offset(formula, takes_exposure)) if role]

@@ -1,0 +1,154 @@
+"""Estimates with their intervals, one under another."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+
+from heldout.report import quantities
+from heldout.report.answers import Answered
+from heldout.report.formats import number
+from heldout.report.gallery import BLUE, GREY, Gallery, Picture, wrapped
+from heldout.report.paper import labelled_term
+from heldout.report.readings import effect_sizes
+from heldout.report.results import DatasetResults
+from heldout.report.tables import RowMarks
+from heldout.store.results import ModelFiles
+from heldout.store.summary import TermShape
+
+MOST_ROWS, MOST_PANELS = 20, 6
+ROW_HEIGHT = 0.26
+LARGEST_EXPONENT = 100
+
+
+@dataclass(frozen=True)
+class Point:
+    label: str
+    value: float
+    low: float
+    high: float
+
+
+def _draw(axes: Axes, points: list[Point], shift: float, colour: str, face: str, name: str = "") -> None:
+    places = np.arange(len(points)) + shift
+    axes.hlines(places, [one.low for one in points], [one.high for one in points], color=colour, lw=1.5)
+    axes.plot([one.value for one in points], places, "s", mec=colour, mfc=face, ms=5, label=name)
+
+
+def _finish(axes: Axes, points: list[Point], label: str, is_ratio: bool, has_null: bool = True) -> None:
+    if has_null:
+        axes.axvline(1 if is_ratio else 0, color="black", lw=0.8)
+    axes.xaxis.set_major_locator(MaxNLocator(5))
+    if is_ratio:
+        axes.set_xscale("log")
+        low, high = axes.get_xlim()
+        locator = (
+            MaxNLocator(5)
+            if high < 5 * low
+            else LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=6)
+        )
+        axes.xaxis.set(
+            major_locator=locator,
+            minor_locator=NullLocator(),
+            major_formatter=FuncFormatter(lambda value, _: f"{value:g}"),
+        )
+    axes.set_yticks(range(len(points)), [wrapped(one.label, 48, 1) for one in points])
+    axes.set_ylim(len(points) - 0.4, -0.6)
+    axes.set_xlabel(wrapped(label + (", logarithmic scale" if is_ratio else ""), 52))
+
+
+def _is_an_amount(shape: TermShape, categories: list[str]) -> bool:
+    is_levelled = bool(shape.columns) and set(shape.columns) <= set(categories)
+    return not (is_levelled or shape.kind in ("category", "words") or shape.two_values)
+
+
+def _coefficient_point(results: DatasetResults, marks: RowMarks, model: ModelFiles, row: pd.Series) -> Point:
+    shape, step = marks.shapes[row.whole_term], 1.0
+    label = wrapped(labelled_term(results, shape, row.term), 30, 1) + (
+        f" | {row['class']}" if "class" in row else ""
+    )
+    if shape.two_values:
+        step = shape.two_values[1] - shape.two_values[0]
+    elif _is_an_amount(shape, model.summary.categories):
+        step = float(row.column_sd)
+        label += f", per {number(step * shape.divisor, 2)}"
+    values = step * np.array([row.estimate, row.low, row.high], float)
+    if model.summary.meaning.ratio_name:
+        values = np.exp(np.clip(values, -LARGEST_EXPONENT, LARGEST_EXPONENT))
+    return Point(f"{label} {marks.of(row)}".strip(), *values)
+
+
+def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture | None:
+    summary, marks, table = model.summary, RowMarks(results, model), model.quoted("coefficients")
+    table = table[table.whole_term.isin(marks.shapes) & table.estimate.notna()]
+    if table.empty:
+        return None
+    # Coefficients that can be read on their own have the first claim on the room.
+    is_whole = table.whole_term.map(lambda term: not marks.shapes[term].is_partial)
+    chosen = table[is_whole] if len(table) > MOST_ROWS and is_whole.any() else table
+    shown = chosen.loc[effect_sizes(chosen).nlargest(MOST_ROWS).index.sort_values()]
+    points = [_coefficient_point(results, marks, model, row) for _, row in shown.iterrows()]
+    figure = gallery.figure(1.0 + ROW_HEIGHT * len(points))
+    axes, ratio_name = figure.add_subplot(), summary.meaning.ratio_name
+    label = f"Difference in {summary.centre} {results.axis_label(results.response)}"
+    if summary.meaning.effect == "other":
+        label = f"Coefficient, on the {summary.link} scale"
+    elif ratio_name:
+        whose = (
+            quantities.event(results, summary.event)
+            if summary.event
+            else f"of {results.label(results.response)}"
+        )
+        label = f"{ratio_name.capitalize()} {whose}"
+    _draw(axes, points, 0, BLUE, BLUE)
+    _finish(axes, points, label, bool(ratio_name))
+    captions = [
+        "Each coefficient with its 95% interval."
+        if shown.low.notna().any()
+        else "The coefficients, which have no intervals.",
+        "The upright line is no effect. An amount is taken per standard deviation, which its label gives.",
+        *(
+            f"{sign} {text}"
+            for sign, text in RowMarks.TEXTS.items()
+            if any(sign in one.label for one in points)
+        ),
+    ]
+    if len(shown) < len(table):
+        among = ", outside curves and interactions" if len(chosen) < len(table) else ""
+        captions.append(f"These are {len(shown)} of {len(table):,}: the largest{among}.")
+    return gallery.add(f"forest_{model.name}", figure, " ".join(captions))
+
+
+def answer_forest(questions: list[Answered], gallery: Gallery) -> Picture | None:
+    drawable = [one for one in questions if any(not math.isnan(answer.estimate) for answer in one.answers)]
+    if not drawable:
+        return None
+    shown = drawable[:MOST_PANELS]
+    rows = [min(len(one.answers), MOST_ROWS) for one in shown]
+    figure = gallery.figure(0.5 + sum(0.95 + 1.4 * ROW_HEIGHT * count for count in rows))
+    panels = figure.subplots(len(shown), squeeze=False, height_ratios=[count + 0.4 for count in rows])[:, 0]
+    for axes, question in zip(panels, shown, strict=True):
+        answers = question.answers[:MOST_ROWS]
+        points = [Point(question.row_label(one), one.estimate, one.low, one.high) for one in answers]
+        has_crude = any(not math.isnan(one.crude) for one in answers)
+        _draw(axes, points, -0.15 * has_crude, BLUE, BLUE)
+        if has_crude:
+            _draw(
+                axes,
+                [Point("", one.crude, one.crude_low, one.crude_high) for one in answers],
+                0.15,
+                GREY,
+                "white",
+            )
+        _finish(axes, points, question.heading, question.is_ratio, has_null=question.question.kind != "means")
+        axes.set_title(wrapped(f"{question.question.name}: {question.label}", 50, 1), loc="left")
+    caption = (
+        "Each answer with its 95% interval. A hollow grey mark is the crude figure, and an upright line is "
+        "no effect."
+    )
+    if len(drawable) > MOST_PANELS or any(len(one.answers) > MOST_ROWS for one in shown):
+        caption += f" Only the first {MOST_ROWS} answers of the first {MOST_PANELS} questions are drawn."
+    return gallery.add("answers", figure, caption)

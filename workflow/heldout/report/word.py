@@ -1,0 +1,62 @@
+"""Tables and paragraphs as a Word document."""
+
+import io
+import zipfile
+from pathlib import Path
+
+from docx import Document
+from docx.document import Document as WordDocument
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement
+from docx.shared import Inches, Pt
+
+from heldout.report.tables import Grid
+from heldout.store.files import atomic
+
+MARGIN = Inches(0.9)
+# No column is laid out for fewer or more characters than these.
+NARROWEST, WIDEST = 8, 34
+
+
+def _printable(text: str) -> str:
+    """XML cannot hold a control character."""
+    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
+
+
+def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
+    lines = [grid.header, *grid.rows]
+    table = document.add_table(len(lines), len(grid.header), style="Light Shading")
+    table.autofit = False
+    lengths = [
+        min(max(NARROWEST, *(len(line) + 2 for cell in column for line in cell.split("\n"))), WIDEST)
+        for column in zip(*lines, strict=True)
+    ]
+    widths = [Pt(width * length / sum(lengths) / Pt(1)) for length in lengths]
+    for column, own in zip(table.columns, widths, strict=True):
+        column.width = own
+    for row, texts in zip(table.rows, lines, strict=True):
+        for index, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
+            cell.width, paragraph = widths[index], cell.paragraphs[0]
+            paragraph.add_run(_printable(text)).bold = texts is grid.header
+            if index not in grid.text_columns:
+                paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    # The header is repeated on each page.
+    table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
+
+
+def write_word(path: Path, parts: list[Grid] | list[str]) -> None:
+    document = Document()
+    document.core_properties.author = document.core_properties.comments = ""
+    document.styles["Normal"].font.size = Pt(10)
+    section = document.sections[0]
+    section.left_margin = section.right_margin = MARGIN
+    for part in parts:
+        if isinstance(part, Grid):
+            _add_table(document, part, (section.page_width or 0) - 2 * MARGIN)
+        document.add_paragraph(_printable(part.note if isinstance(part, Grid) else part))
+    saved = io.BytesIO()
+    document.save(saved)
+    # Packed again without the time of day, so that the same results give the same bytes.
+    with zipfile.ZipFile(saved) as source, atomic(path) as partial, zipfile.ZipFile(partial, "w") as target:
+        for name in source.namelist():
+            target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED, compresslevel=1)

@@ -1,0 +1,42 @@
+"""answers.csv: a row for each figure that a question asks for."""
+
+from dataclasses import astuple, dataclass, fields
+from math import nan
+from pathlib import Path
+
+import pandas as pd
+
+from heldout.store.csv_files import read_csv, write_csv
+
+
+@dataclass(frozen=True)
+class Answer:
+    question: str = ""
+    model: str = ""
+    by: str = ""
+    what: str = ""
+    estimate: float = nan
+    std_error: float = nan
+    low: float = nan
+    high: float = nan
+    p_value: float = nan
+    note: str = ""
+    level: str = ""
+    against: str = ""
+    """The level that it is compared with or, for a test, the smaller model."""
+    response_class: str = ""
+    crude: float = nan
+    crude_low: float = nan
+    crude_high: float = nan
+    statistic: float = nan
+    df: float = nan
+    df_residual: float = nan
+
+
+def write_answers(path: Path, answers: list[Answer]) -> None:
+    write_csv(path, pd.DataFrame(map(astuple, answers), columns=[one.name for one in fields(Answer)]))
+
+
+def read_answers(path: Path) -> list[Answer]:
+    table = read_csv(path, [one.name for one in fields(Answer) if one.type is str])
+    return [Answer(**row) for row in table.to_dict("records")]
