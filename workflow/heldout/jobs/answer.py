@@ -15,24 +15,21 @@ from heldout.estimators.task import Detail, Task
 from heldout.inference.nested import nested_test
 from heldout.inference.questions import Inquiry
 from heldout.jobs.fit import load_rows
+from heldout.language.syntax import quote
 from heldout.store.answers import Answer
 from heldout.store.clean import CleanRecord
 from heldout.store.results import ModelFiles
 from heldout.store.tables import Table
 
 
-def crude_model(model: Model, fit: FittedModel, columns: set[str]) -> Model | None:
-    """With only the terms in these columns. None if the model has no others."""
-    if set(fit.encoding.predictors) <= columns:
+def crude_model(model: Model, fit: FittedModel, question: Question) -> Model | None:
+    """With the question's column alone, within each level of `by`. None if the model adjusts for nothing."""
+    own = [node.written for node in fit.encoding.factors if node.columns == [question.column]]
+    if not own or set(fit.encoding.predictors) <= {question.column, question.by}:
         return None
-    mains = [node.written for node in fit.encoding.factors if node.columns and set(node.columns) <= columns]
-    crossed = [
-        ":".join(node.written for node in term.nodes)
-        for term in fit.encoding.terms
-        if len(term.nodes) > 1 and set(term.predictors) <= columns
-    ]
-    formula = f"{model.parsed.response.written} ~ {' + '.join([*mains, *crossed])}"
-    return model.model_copy(update={"formula": formula, "ridge": None}) if mains else None
+    within = f" * C({quote(question.by)})" if question.by else ""
+    formula = f"{model.parsed.response.written} ~ ({' + '.join(own)}){within}"
+    return model.model_copy(update={"formula": formula, "ridge": None})
 
 
 @dataclass(frozen=True)
@@ -56,17 +53,19 @@ class Questioner:
     def _with_crude(
         self, question: Question, name: str, fit: FittedModel, rows: Table, found: list[Answer]
     ) -> list[Answer]:
-        model = crude_model(
-            self.spec.all_models[name], fit, set(filter(None, [question.column, question.by]))
-        )
+        model = crude_model(self.spec.all_models[name], fit, question)
         if model is None:
             return found
+        if question.by:
+            rows = rows.take(rows.frame[question.by].notna().to_numpy())
         try:
             crude = Inquiry(
                 self.spec, question, fit_model(self._task(model), rows, Detail.ERRORS), rows
             ).answers()
         except (FitError, HeldoutError):
             return found  # The answer stands without it.
+        if [(one.by, one.what) for one in found] != [(one.by, one.what) for one in crude]:
+            return found
         return [
             replace(answer, crude=plain.estimate, crude_low=plain.low, crude_high=plain.high)
             for answer, plain in zip(found, crude, strict=True)

@@ -8,7 +8,7 @@ from heldout.store.listing import Entry, Unreachable
 
 RETRY = "snakemake --cores 2 -R probe"
 WIDTH = 110
-HEADER = ["Dataset", "Data", "Answer", "Audit", "Page"]
+HEADER = ["Dataset", "Data", "Best prediction", "Audit", "Page"]
 
 
 def _unreachable_lines(sources: list[Unreachable]) -> list[str]:

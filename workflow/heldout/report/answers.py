@@ -97,8 +97,14 @@ class Answered:
             return formats.ratio(value)
         return number(value, 4) if self.question.kind == "means" else signed(value)
 
-    def _bounds(self, low: float, high: float) -> str:
-        return "" if math.isnan(low) else f"{self.figure(low)} to {self.figure(high)}"
+    def _bounds(self, value: float, low: float, high: float) -> str:
+        if math.isnan(low):
+            return ""
+        return (
+            formats.ratio_interval(value, low, high)
+            if self.is_ratio
+            else f"{self.figure(low)} to {self.figure(high)}"
+        )
 
     def _level(self, level: str) -> str:
         column = self.question.column or ""
@@ -145,7 +151,7 @@ class Answered:
         text = ", ".join(filter(None, [where, self._stated(answer)]))
         # A column's own name keeps its case.
         text = text[0].upper() + text[1:] if where or self.question.kind != "compare" else text
-        if bounds := self._bounds(answer.low, answer.high):
+        if bounds := self._bounds(answer.estimate, answer.low, answer.high):
             p_value = "" if math.isnan(answer.p_value) else f"; {stated_p(answer.p_value)}"
             text += (
                 " (95% interval "
@@ -153,7 +159,7 @@ class Answered:
             )
         text += f", {self.adjustment}."
         if not math.isnan(answer.crude):
-            bounds = self._bounds(answer.crude_low, answer.crude_high)
+            bounds = self._bounds(answer.crude, answer.crude_low, answer.crude_high)
             text += (
                 " The crude figure is "
                 f"{with_unit(self.figure(answer.crude), self.unit)}{f' ({bounds})' if bounds else ''}."
@@ -214,7 +220,7 @@ class Answered:
         return (
             formats.NOTHING
             if math.isnan(value)
-            else f"{self.figure(value)}\n{self._bounds(low, high)}".strip()
+            else f"{self.figure(value)}\n{self._bounds(value, low, high)}".strip()
         )
 
     @property

@@ -57,18 +57,22 @@ def _one_line(cell: str) -> str:
 
 
 def as_latex(grid: Grid) -> str:
-    def line(cells: list[str]) -> str:
-        return " & ".join(latex_text(_one_line(cell)) for cell in cells) + r" \\"
-
     def stacked(cell: str) -> str:
-        lines = [latex_text(one) for one in cell.split("\n")]
-        return r"\shortstack[r]{" + r" \\ ".join(lines) + "}" if lines[1:] else lines[0]
+        first, *others = map(latex_text, cell.split("\n"))
+        return (
+            r"\begin{tabular}[t]{@{}r@{}}" + r" \\ ".join([first, *others]) + r"\end{tabular}"
+            if others
+            else first
+        )
+
+    def line(cells: list[str]) -> str:
+        return " & ".join(map(stacked, cells)) + r" \\"
 
     lines = [
         r"\begingroup\small\setlength{\tabcolsep}{4pt}",
         rf"\begin{{longtable}}{{l{'r' * (len(grid.header) - 1)}}}",
         r"\hline",
-        " & ".join(map(stacked, grid.header)) + r" \\",
+        line(grid.header),
         r"\hline",
         r"\endhead",
     ]

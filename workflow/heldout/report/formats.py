@@ -33,11 +33,23 @@ def number(value: Any, digits: int = 3) -> str:
     return f"{value:,.{decimals}f}".replace("-", "−")
 
 
+def _ratio_digits(value: float) -> int:
+    if pd.isna(value) or value == 1 or math.isinf(value):
+        return 3
+    return min(max(3, 1 + (value > 1) - math.floor(math.log10(abs(value - 1)))), 10)
+
+
 def ratio(value: Any) -> str:
     """With enough digits to show how far it is from 1."""
-    if pd.isna(value) or value == 1:
-        return number(value)
-    return number(value, min(max(3, 1 + (value > 1) - math.floor(math.log10(abs(value - 1)))), 10))
+    return number(value, _ratio_digits(value))
+
+
+def ratio_interval(estimate: float, low: float, high: float) -> str:
+    """As precise as its estimate, unless an end would then read as 1."""
+    ends = [number(end, min(_ratio_digits(end), _ratio_digits(estimate))) for end in (low, high)]
+    return " to ".join(
+        ratio(end) if text.rstrip("0") == "1." else text for end, text in zip((low, high), ends, strict=True)
+    )
 
 
 def exact(value: Any) -> str:

@@ -35,10 +35,13 @@ def labelled_term(results: DatasetResults, shape: TermShape | None, term: str) -
 
 def _estimate(row: pd.Series, as_ratio: bool, signs: str) -> str:
     if as_ratio:
-        value, low, high = map(formats.ratio, (row.ratio, row.ratio_low, row.ratio_high))
+        value, bounds = (
+            formats.ratio(row.ratio),
+            formats.ratio_interval(row.ratio, row.ratio_low, row.ratio_high),
+        )
     else:
-        value, low, high = map(number, (row.estimate, row.low, row.high))
-    return value + signs if pd.isna(row.low) else f"{value}{signs}\n{low} to {high}"
+        value, bounds = number(row.estimate), formats.interval(row.low, row.high)
+    return value + signs if pd.isna(row.low) else f"{value}{signs}\n{bounds}"
 
 
 def _term_cells(results: DatasetResults, model: ModelFiles) -> dict[tuple[str, str], list[str]]:

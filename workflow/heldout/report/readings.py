@@ -38,17 +38,17 @@ def _change(results: DatasetResults, summary: Summary, row: pd.Series, step: flo
         size = with_unit(signed(estimate), quantities.averaged_unit(results, summary))
         text, bounds = (
             f"a difference of {size} in {quantities.averaged(results, summary)}",
-            list(map(signed, ends)),
+            " to ".join(map(signed, ends)),
         )
     else:
         what = quantities.averaged(results, summary)
         if summary.meaning.effect == "odds ratio":
             what = quantities.odds(results, summary, row.get("class"))
-        factor, *bounds = (formats.ratio(math.exp(min(value, 700))) for value in (estimate, *ends))
-        text = f"{factor} times the {what}"
+        ratios = [math.exp(min(value, 700)) for value in (estimate, *ends)]
+        text, bounds = f"{formats.ratio(ratios[0])} times the {what}", formats.ratio_interval(*ratios)
     if not pd.isna(row.low):
         doubt = ", which includes no effect" if row.low < 0 < row.high else ""
-        text += f" (95% interval {' to '.join(bounds)}{doubt})"
+        text += f" (95% interval {bounds}{doubt})"
     return text + (", all else equal" if len(summary.terms) > 1 or summary.terms[0].kind in WIDE else "")
 
 

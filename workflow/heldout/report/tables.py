@@ -171,7 +171,7 @@ def coefficient_grid(
             bounds = (
                 ""
                 if pd.isna(row.ratio_low)
-                else f"\n{formats.ratio(row.ratio_low)} to {formats.ratio(row.ratio_high)}"
+                else f"\n{formats.ratio_interval(row.ratio, row.ratio_low, row.ratio_high)}"
             )
             cells.append("" if row.whole_term == "Intercept" else formats.ratio(row.ratio) + bounds)
         rows.append(cells)

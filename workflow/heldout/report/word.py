@@ -8,12 +8,15 @@ from docx import Document
 from docx.document import Document as WordDocument
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement
+from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
 from heldout.report.tables import Grid
 from heldout.store.files import atomic
 
 MARGIN = Inches(0.9)
+# The same as flags, which older programs read: a first row, and no bands in either direction.
+HEADER_ONLY = "0620"
 # No column is laid out for fewer or more characters than these.
 NARROWEST, WIDEST = 8, 34
 
@@ -27,6 +30,10 @@ def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
     lines = [grid.header, *grid.rows]
     table = document.add_table(len(lines), len(grid.header), style="Light Shading")
     table.autofit = False
+    # Rules above and below, as journals have them, without the style's shaded bands.
+    look = table._tbl.tblPr.find(qn("w:tblLook"))
+    look.set(qn("w:noHBand"), "1")
+    look.set(qn("w:val"), HEADER_ONLY)
     lengths = [
         min(max(NARROWEST, *(len(line) + 2 for cell in column for line in cell.split("\n"))), WIDEST)
         for column in zip(*lines, strict=True)
@@ -53,7 +60,8 @@ def write_word(path: Path, parts: list[Grid] | list[str]) -> None:
     for part in parts:
         if isinstance(part, Grid):
             _add_table(document, part, (section.page_width or 0) - 2 * MARGIN)
-        document.add_paragraph(_printable(part.note if isinstance(part, Grid) else part))
+        paragraph = document.add_paragraph(_printable(part.note if isinstance(part, Grid) else part))
+        paragraph.paragraph_format.space_before = Pt(4)
     saved = io.BytesIO()
     document.save(saved)
     # Packed again without the time of day, so that the same results give the same bytes.

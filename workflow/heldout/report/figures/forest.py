@@ -73,7 +73,7 @@ def _coefficient_point(results: DatasetResults, marks: RowMarks, model: ModelFil
     if shape.two_values:
         step = shape.two_values[1] - shape.two_values[0]
     elif _is_an_amount(shape, model.summary.categories):
-        step = float(row.column_sd)
+        step = float(f"{row.column_sd * shape.divisor:.2g}") / shape.divisor
         label += f", per {number(step * shape.divisor, 2)}"
     values = step * np.array([row.estimate, row.low, row.high], float)
     if model.summary.meaning.ratio_name:
@@ -109,7 +109,8 @@ def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -
         "Each coefficient with its 95% interval."
         if shown.low.notna().any()
         else "The coefficients, which have no intervals.",
-        "The upright line is no effect. An amount is taken per standard deviation, which its label gives.",
+        "The upright line is no effect. An amount is taken per about one standard deviation, which its "
+        "label gives.",
         *(
             f"{sign} {text}"
             for sign, text in RowMarks.TEXTS.items()
