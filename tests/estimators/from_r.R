@@ -15,7 +15,7 @@ d$kind <- c("u", "v", "w")[1 + rbinom(n, 2, plogis(eta))]
 write.csv(d, "from_r.csv", row.names = FALSE, quote = FALSE)
 
 tight <- glm.control(epsilon = 1e-14, maxit = 500)
-new <- data.frame(x = c(-1, 0.3, 4), z = c(-2, 5, 12), g = c("a", "b", "c"), h = c("q", "p", "q"), years = 1:3)
+new <- data.frame(x = c(-1, 0.3, 4), z = c(-2, 5, 12), g = c("a", "b", "c"), h = c("q", "p", "q"), years = 1:3, w = 1:3, tries = 4:6)
 left <- c(gaussian = "real", lognormal = "log(amount)", gamma = "amount", poisson = "count",
           negative_binomial = "count", binomial = "event", trials = "cbind(wins, tries - wins)")
 fit <- function(family, right, weighted = FALSE) {
@@ -54,7 +54,10 @@ for (family in names(left)) for (weighted in c(FALSE, TRUE)) for (exposed in c(F
 }
 tight$epsilon <- 1e-10  # glm's tolerance for aliasing follows it
 for (right in c("x * g + z", "g * h", "g + g:x", "g:h", "0 + g + h", "0 + x + z", "x + z + I(x + z) + g",
-                "x * g * h", "poly(z, 3) + g", "splines::bs(z, df = 5)", "splines::bs(z, knots = c(3, 6), degree = 2) * h"))
+                "x * g * h", "poly(z, 3) + g", "splines::bs(z, df = 5)", "splines::bs(z, knots = c(3, 6), degree = 2) * h",
+                "(x + z + h)^2", "g/x", "x + -1 + z", "log10(z) + log2(w) + log(tries, 3)", "factor(years) + as.factor(h)",
+                "relevel(factor(g), 'c') + relevel(factor(h), ref = 2)", "splines::ns(z, df = 4)", "splines::ns(z, 1)",
+                "splines::ns(z, knots = c(3, 6)) * h", "x + offset(log(years))", "g + offset(x) + offset(z / 9)"))
   for (family in c("gaussian", "poisson")) {
     m <- fit(family, right)
     out[[paste(family, "~", right)]] <- c(type_two(m, family), list(

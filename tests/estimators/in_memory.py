@@ -16,6 +16,8 @@ from heldout.inference.forecasts import forecasts_for
 from heldout.inference.shapes import term_shapes
 from heldout.inference.summary import summarise
 from heldout.inference.terms import term_table
+from heldout.language.evaluate import Evaluator
+from heldout.language.expressions import parse_expression
 from heldout.language.values import kind_of
 from heldout.prepare.clock import find_clock
 from heldout.store.tables import Table
@@ -46,6 +48,12 @@ def table_of(data):
     return Table.of(frame.astype(dict.fromkeys(labels, "category")))
 
 
+def derived(spec, table):
+    for name, expression in spec.derived.items():
+        table.frame[name] = Evaluator(table.frame).value(parse_expression(expression))
+    return table
+
+
 class Fitted:
     """A FittedModel, with what it was fitted to."""
 
@@ -60,6 +68,7 @@ def fitted(data, formula, path=STATSMODELS, dataset=None, **model):
     table = table_of(data)
     keys = {"source": {"path": "none.csv"}, "split": {"by": "none"}, **(dataset or {})}
     spec = Dataset.model_validate(keys | {"models": {"m": {"formula": formula, **model}}})
+    table = derived(spec, table)
     kinds = {name: kind_of(content) for name, content in table.frame.items()}
     return Fitted(Task(spec, spec.all_models["m"], kinds, path, clock=find_clock(spec, table.frame)), table)
 
@@ -77,7 +86,7 @@ def terms(fit):
 
 
 def forecasts(fit, data):
-    return forecasts_for(fit.task.spec, fit, table_of(data))
+    return forecasts_for(fit.task.spec, fit, derived(fit.task.spec, table_of(data)))
 
 
 def summary_of(fit):

@@ -107,7 +107,7 @@ def test_prediction_intervals_are_those_of_predict_lm(name, errors, path):
 @both_paths
 @pytest.mark.parametrize("name", FORMULAS)
 def test_formulas_give_the_columns_tests_and_extrapolations_of_r(name, path):
-    family, right = name.replace("splines::", "").replace("c(3, 6)", "[3, 6]").split(" ~ ")
+    family, right = name.split(" ~ ")
     fit, expected = fitted(ROWS, f"{RESPONSES[family]} ~ {right}", path, family=family), FROM_R[name]
     # R lists main effects first, whatever the formula's order.
     table = coefficients(fit).loc[fit.encoding.column_names]
@@ -116,7 +116,7 @@ def test_formulas_give_the_columns_tests_and_extrapolations_of_r(name, path):
     tests = terms(fit).loc[[term.name for term in fit.encoding.terms]].dropna(subset="df")
     assert list(tests.df) == expected["term_df"]
     assert tests.p_value.to_numpy(float) == close(expected["term_p"], 1e-5)
-    predicted = means(fit, NEW)
+    predicted = means(fit, NEW | {"w": [1, 2, 3], "tries": [4, 5, 6]})
     assert (np.log(predicted) if family == "poisson" else predicted) == close(expected["link"])
 
 
