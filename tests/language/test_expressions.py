@@ -87,7 +87,7 @@ def test_a_value_that_does_not_exist_is_remembered_even_when_it_is_then_hidden()
         ("g == 'A b'", 'no level "A b"'),
         ("g + 1", "not numbers"),
         ("t > 2020", "date in quotes"),
-        ("log(x, 10)", "too many arguments"),
+        ("sqrt(x, 10)", "too many arguments"),
         ("(" * 500 + "x" + ")" * 500, "nests"),
         ("x" + " + x" * 5000, "nests"),
     ],

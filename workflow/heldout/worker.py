@@ -46,8 +46,10 @@ def _for_report() -> None:
 def _for_pages() -> None:
     from heldout.report.gallery import load_fonts
     from heldout.report.page import compile_templates
+    from heldout.report.word import blank_document
 
     compile_templates()
+    blank_document()
     load_fonts()
 
 

@@ -72,7 +72,9 @@ def _candidates(evidence: Evidence) -> Iterator[Candidate]:
 
 
 def _is_constant_within(values: Codes, units: Codes) -> bool:
-    return bool((pd.Series(values).groupby(units).nunique() == 1).all())
+    of_unit = np.empty(int(units.max()) + 1, values.dtype)
+    of_unit[units] = values
+    return bool((of_unit[units] == values).all())
 
 
 def _ignored(

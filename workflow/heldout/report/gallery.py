@@ -39,6 +39,7 @@ EMBEDDED_BYTES = 1_700_000
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "axes.titlesize": 10,
+    "axes.titley": 1.0,
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.prop_cycle": cycler(color=COLOURS),
@@ -83,6 +84,12 @@ class Gallery:
     def figure(self, height: float, width: float = WIDTH) -> Figure:
         return Figure((width, height), DPI, layout="constrained")
 
+    def grid_figure(self, height: float, width: float = WIDTH) -> Figure:
+        """For plain panels with nothing outside them. Its layout measures them once, not twice."""
+        figure = Figure((width, height), DPI)
+        figure.set_layout_engine("tight", pad=0.5, h_pad=1.2, w_pad=1.2)
+        return figure
+
     def add(self, name: str, figure: Figure, caption: str, embed: bool = True) -> Picture:
         if self.mark:
             mark = wrapped(self.mark, int(figure.get_figwidth() * 11))
@@ -92,7 +99,7 @@ class Gallery:
         with warnings.catch_warnings():
             # A letter that the font lacks is a box in the PNG, and stays text in the SVG.
             warnings.filterwarnings(
-                "ignore", "Glyph|Matplotlib currently does not support|constrained_layout"
+                "ignore", "Glyph|Matplotlib currently does not support|constrained_layout|Tight layout"
             )
             canvas.draw()  # type: ignore[no-untyped-call]
             image = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]

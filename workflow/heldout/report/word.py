@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from functools import cache
 from pathlib import Path
 
 from docx import Document
@@ -15,6 +16,7 @@ from heldout.report.tables import Grid
 from heldout.store.files import atomic
 
 MARGIN = Inches(0.9)
+TABLE_STYLE = "Light Shading"
 # The same as flags, which older programs read: a first row, and no bands in either direction.
 HEADER_ONLY = "0620"
 # No column is laid out for fewer or more characters than these.
@@ -28,7 +30,7 @@ def _printable(text: str) -> str:
 
 def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
     lines = [grid.header, *grid.rows]
-    table = document.add_table(len(lines), len(grid.header), style="Light Shading")
+    table = document.add_table(len(lines), len(grid.header), style=TABLE_STYLE)
     table.autofit = False
     # Rules above and below, as journals have them, without the style's shaded bands.
     look = table._tbl.tblPr.find(qn("w:tblLook"))
@@ -51,12 +53,27 @@ def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
     table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
 
 
-def write_word(path: Path, parts: list[Grid] | list[str]) -> None:
+@cache
+def blank_document() -> bytes:
+    """Without the library's hundreds of styles, which take longer to read and write than any table."""
     document = Document()
     document.core_properties.author = document.core_properties.comments = ""
+    for style in list(document.styles):
+        if style.name not in ("Normal", "Normal Table", "Default Paragraph Font", TABLE_STYLE):
+            style.delete()
+    for key, relation in list(document.part.rels.items()):
+        if relation.reltype.endswith(("stylesWithEffects", "numbering")):
+            document.part.drop_rel(key)
     document.styles["Normal"].font.size = Pt(10)
+    document.sections[0].left_margin = document.sections[0].right_margin = MARGIN
+    saved = io.BytesIO()
+    document.save(saved)
+    return saved.getvalue()
+
+
+def write_word(path: Path, parts: list[Grid] | list[str]) -> None:
+    document = Document(io.BytesIO(blank_document()))
     section = document.sections[0]
-    section.left_margin = section.right_margin = MARGIN
     for part in parts:
         if isinstance(part, Grid):
             _add_table(document, part, (section.page_width or 0) - 2 * MARGIN)

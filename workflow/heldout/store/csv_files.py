@@ -9,11 +9,14 @@ from heldout.store.files import atomic
 
 # What a spreadsheet takes for a formula, unless it is a plain number. A leading ' marks it as text.
 FORMULA = r"(?s)'*(?:[=@\t\r].*|[+-].+)"
+FIRST_LETTERS = tuple("'=@\t\r+-")
 NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
 def _as_text(cells: pd.Series) -> pd.Series:
     text = cells.astype("str")
+    if not text.str.startswith(FIRST_LETTERS).any():
+        return text
     return text.mask(text.str.fullmatch(FORMULA) & ~text.str.fullmatch(NUMBER), "'" + text)
 
 

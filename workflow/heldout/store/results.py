@@ -30,6 +30,7 @@ class ModelFiles:
         self.name = name
         self.folder = results / "models" / name
         self.summary = Summary.read(self.folder / "summary.json")
+        self._tables: dict[str, pd.DataFrame] = {}
 
     @property
     def is_fitted(self) -> bool:
@@ -37,7 +38,9 @@ class ModelFiles:
         return bool(self.summary.converged and self.summary.formula)
 
     def table(self, name: str) -> pd.DataFrame:
-        return read_result(self.folder / f"{name}.csv", ["x"] if name == "effects" else [])
+        if name not in self._tables:
+            self._tables[name] = read_result(self.folder / f"{name}.csv", ["x"] if name == "effects" else [])
+        return self._tables[name].copy(deep=False)
 
     def quoted(self, name: str) -> pd.DataFrame:
         """The coefficients or the terms, from all rows where there is a final fit."""

@@ -125,7 +125,7 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
         else 1 + (has_residuals and split != "train")
     ) + 2 * has_residuals
     lines = -(-count // 2)
-    figure = gallery.figure(2.85 * lines + 0.2, 7.0 if count > 1 else 4.2)
+    figure = gallery.grid_figure(2.85 * lines + 0.2, 7.0 if count > 1 else 4.2)
     panels = iter([figure.add_subplot(lines, min(count, 2), index + 1) for index in range(count)])
     if classes:
         _confusion_panel(next(panels), held, classes, "predicted", f"Confusion matrix ({SPLIT_NAMES[split]})")

@@ -93,7 +93,9 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
         shown = effects[start : start + PANELS_A_SHEET]
         across = 1 if len(shown) == 1 else 2 if len(shown) <= 8 else 3
         lines = -(-len(shown) // across)
-        figure = gallery.figure(lines * {1: 3.0, 2: 2.3, 3: 1.8}[across] + 0.3, 5.0 if across == 1 else 7.0)
+        figure = gallery.grid_figure(
+            lines * {1: 3.0, 2: 2.3, 3: 1.8}[across] + 0.3, 5.0 if across == 1 else 7.0
+        )
         for index, effect in enumerate(shown):
             _panel(figure.add_subplot(lines, across, index + 1), effect, results, across)
         figure.supylabel(wrapped(label, 30 * lines), size=9.5)

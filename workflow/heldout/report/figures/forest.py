@@ -91,7 +91,7 @@ def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -
     chosen = table[is_whole] if len(table) > MOST_ROWS and is_whole.any() else table
     shown = chosen.loc[effect_sizes(chosen).nlargest(MOST_ROWS).index.sort_values()]
     points = [_coefficient_point(results, marks, model, row) for _, row in shown.iterrows()]
-    figure = gallery.figure(1.0 + ROW_HEIGHT * len(points))
+    figure = gallery.grid_figure(1.0 + ROW_HEIGHT * len(points))
     axes, ratio_name = figure.add_subplot(), summary.meaning.ratio_name
     label = f"Difference in {summary.centre} {results.axis_label(results.response)}"
     if summary.meaning.effect == "other":
@@ -129,7 +129,7 @@ def answer_forest(questions: list[Answered], gallery: Gallery) -> Picture | None
         return None
     shown = drawable[:MOST_PANELS]
     rows = [min(len(one.answers), MOST_ROWS) for one in shown]
-    figure = gallery.figure(0.5 + sum(0.95 + 1.4 * ROW_HEIGHT * count for count in rows))
+    figure = gallery.grid_figure(0.5 + sum(0.95 + 1.4 * ROW_HEIGHT * count for count in rows))
     panels = figure.subplots(len(shown), squeeze=False, height_ratios=[count + 0.4 for count in rows])[:, 0]
     for axes, question in zip(panels, shown, strict=True):
         answers = question.answers[:MOST_ROWS]
