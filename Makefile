@@ -21,7 +21,7 @@ lint: .venv/installed-dev
 	$(BIN)/snakefmt --check Snakefile workflow/Snakefile workflow/rules
 	$(BIN)/snakemake --lint
 
-bench: .venv/installed-bench
+bench: .venv/installed-dev
 	$(BIN)/python workflow/benchmarks/run.py "$(MIRROR)" $(BENCHMARKS)
 
 .venv/installed: requirements.txt pyproject.toml
@@ -32,8 +32,4 @@ bench: .venv/installed-bench
 
 .venv/installed-dev: .venv/installed requirements-dev.txt
 	$(INSTALL) -r requirements-dev.txt
-	touch $@
-
-.venv/installed-bench: .venv/installed-dev requirements-bench.txt
-	$(INSTALL) -c requirements-dev.txt -r requirements-bench.txt
 	touch $@

@@ -6,6 +6,7 @@ channels:
 dependencies:
   - python>=3.11
   - formulaic>=1.2
+  - glum>=3.2
   - jinja2>=3.1
   - matplotlib-base>=3.10
   - numpy>=2.3
@@ -21,6 +22,7 @@ dependencies:
   - ruamel.yaml>=0.18
   - scipy>=1.16
   - statsmodels>=0.15
+  - threadpoolctl>=3.5
   - tqdm>=4.67
   - urllib3>=2.2
   - pip

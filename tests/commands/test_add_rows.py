@@ -30,9 +30,9 @@ CELLS = pd.DataFrame(product("ab", "pqr", ["no", "yes"]), columns=["u", "v", "y"
 
 @pytest.fixture
 def add(study, heldout):
-    def add(table, response="y"):
+    def add(table, response="y", *options):
         pd.DataFrame(table).to_csv("table.csv", index=False)
-        outcome = heldout("add", "table.csv", "--response", response)
+        outcome = heldout("add", "table.csv", "--response", response, *options)
         assert outcome.status == 0, outcome.text
         keys = read_yaml(Path("config/datasets/table.yaml"))
         return keys, list(keys["models"].values())[-1], outcome.flat
@@ -142,5 +142,21 @@ def test_natural_orders(order):
 
 def test_labels_with_no_order_get_none_and_bands_get_theirs(add):
     assert natural_order(["north", "low", "high"]) is None
+    assert natural_order(["1-2 years", "<6 months", "6-11 months"]) is None
     keys, _, _ = add({"age": ["<25", "25-29", "30+"] * 80, "y": NOISE})
     assert keys["columns"]["age"] == {"levels": ["<25", "25-29", "30+"]}
+
+
+def test_cases_and_controls_are_two_outcomes(study, add):
+    _, model, _ = add({"x": X, "ncases": TRIES // 2, "ncontrols": TRIES[::-1] - 1}, "ncases")
+    assert model == {"formula": "cbind(ncases, ncontrols) ~ x", "family": "binomial"}
+    assert study.run("table").summary("simple")["roles"] == {"trials": "ncases + ncontrols"}
+
+
+def test_a_coded_treatment_and_a_few_numbered_units_are_labels(add):
+    keys, model, _ = add({"diet": TRIES % 4, "tree": UNIT % 5, "y": NOISE}, "y", "--effect", "diet")
+    assert (model["formula"], keys["questions"]["effect"]["compare"]) == ("y ~ C(diet) + C(tree)", "diet")
+
+
+def test_a_marital_status_censors_nothing(add):
+    assert "censor" not in add({"status": np.where(X > 0, "single", "married"), "hours": AMOUNT}, "hours")[2]

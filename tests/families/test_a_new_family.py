@@ -4,14 +4,14 @@ import runpy
 
 import numpy as np
 import pytest
-from scipy import special, stats
+from scipy import stats
 
 from estimators.in_memory import BLOCKWISE, ROWS, STATSMODELS, close
 from heldout.config.families import FAMILY_KEYS, FamilyKeys
 from heldout.families import FAMILIES, Family
 from heldout.families.base import GlmFamily
 from heldout.families.counts import Binomial
-from heldout.families.links import Link, Log
+from heldout.families.links import Log, Probit
 
 
 class InverseGaussian(Family):
@@ -45,20 +45,6 @@ class InverseGaussian(Family):
 
     def quantile(self, level, theta, observed):
         return self._frozen(theta, observed).ppf(level)
-
-
-class Probit(Link):
-    name = "probit"
-    in_statsmodels = "Probit"
-
-    def __call__(self, mean):
-        return special.ndtri(mean)
-
-    def inverse(self, eta):
-        return special.ndtr(eta)
-
-    def slope(self, eta):
-        return stats.norm.pdf(eta)
 
 
 class ProbitBinomial(Binomial):

@@ -199,3 +199,61 @@ def test_cbind_is_trials_and_a_new_row_is_one_trial(study):
     expected = smf.glm("wins + losses ~ x", rows, family=sm.families.Binomial()).fit()
     assert results.coefficients().estimate.to_numpy() == close(expected.params)
     assert results.table("predictions/new.csv").predicted.iloc[-1] == close(expected.predict({"x": [1]})[0])
+
+
+def test_a_part_of_a_date_has_no_slope(study):
+    rows = ROWS.assign(day=pd.date_range("2020-01-01", periods=72, freq="MS"))
+    assert "steps" in ask(study, {"formula": "real ~ year(day)"}, {"slope": "day"}, rows).note[0]
+
+
+def test_a_predictor_that_is_also_the_offset_is_not_read_as_its_coefficient(study):
+    answers = ask(study, {"formula": "real ~ h + z + offset(z)"}, {"compare": "h"}, until="report")
+    assert answers.crude[0] == close(ROWS.groupby("h").real.mean().diff().q)
+    assert "increase of 1 in z" not in study.results().page
+    assert study.results().table("models/m/effects.csv").query("x == 'z'").average.isna().all()
+
+
+def test_subgroups_of_a_model_with_no_interaction_say_that_they_share_one_effect(study):
+    answers = ask(study, {"formula": "real ~ h + g"}, {"compare": "h", "by": "g"}, until="report")
+    assert answers.crude.nunique() == 3 and "assumes one effect at every level" in study.results().page
+
+
+def test_trials_and_a_frequency_give_one_answer(study):
+    counted = ask(
+        study, {"formula": "cbind(wins, tries - wins) ~ h * g", "family": "binomial"}, {"compare": "h"}
+    )
+    lines = pd.concat([ROWS.assign(won=1, times=ROWS.wins), ROWS.assign(won=0, times=ROWS.tries - ROWS.wins)])
+    tallied = ask(
+        study, {"formula": "won ~ h * g", "family": "binomial"}, {"compare": "h"}, lines, frequency="times"
+    )
+    assert counted[["estimate", "std_error"]].to_numpy() == close(tallied[["estimate", "std_error"]])
+
+
+def test_the_interval_of_a_probability_stays_above_0(study):
+    rows = {"g": list("aaaabbbb"), "y": [1, 0, 0, 0, 1, 1, 0, 0]}
+    low_odds = np.exp(-1.959964 * np.sqrt(1 + 1 / 3)) / 3
+    assert ask(study, {"formula": "y ~ g", "family": "binomial"}, {"means": "g"}, rows).low[0] == close(
+        low_odds / (1 + low_odds)
+    )
+
+
+def test_an_effect_is_estimable_beside_an_interaction_that_the_blocks_confound(study):
+    a, b = np.tile([0, 0, 1, 1], 18), np.tile([0, 1, 0, 1], 18)
+    rows = pd.DataFrame({"a": a, "b": b, "block": np.where(a == b, "same", "other"), "y": ROWS.real})
+    answers = ask(study, {"formula": "y ~ block + a * b"}, {"compare": "a"}, rows)
+    assert answers.estimate[0] == close(rows.groupby("a").y.mean().diff()[1])
+
+
+def test_separation_that_both_models_share_does_not_stop_their_test(study):
+    rows = ROWS.assign(event=ROWS.event * (ROWS.g != "c"))
+    models = {
+        name: {"formula": f"event ~ {right}", "family": "binomial"}
+        for name, right in (("a", "g"), ("b", "g + x"))
+    }
+    fits = [smf.logit(one["formula"], rows.query("g != 'c'")).fit(disp=False).llf for one in models.values()]
+    assert ask(study, models, {"test": ["a", "b"]}, rows).statistic[0] == close(2 * (fits[1] - fits[0]))
+
+
+def test_a_ratio_of_logarithms_is_refused(study):
+    with pytest.raises(HeldoutError, match="lognormal"):
+        ask(study, {"formula": "log(amount) ~ h"}, {"compare": "h", "as": "ratio"})

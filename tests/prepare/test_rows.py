@@ -109,3 +109,4 @@ def test_counts_as_weights_get_no_verdict_from_unweighted_scores(study):
     )
     assert set(results.table("comparisons.csv").verdict) == {"not judged, as the scores are unweighted"}
     assert "frequency: times" in results.page and "no model predicts" not in results.page
+    assert "frequency: times" in study.fit(tally, "y ~ x", "report", family="binomial", weights="times").page

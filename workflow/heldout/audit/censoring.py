@@ -17,6 +17,9 @@ STATUS = re.compile(
     r"status|fustat|events?|dead|died|deaths?|deceased|alive|delta|observed|fail(ed|ure)?|relapsed?|churn(ed)?"
     r"|recurr(ed|ence)|arrest(ed)?|ended|outcome"
 )
+STATE = re.compile(
+    r"censor\w*|yes|no|y|n|true|false|living|ongoing|active|open|closed|lost|left|running|complete\w*"
+)
 # These give their own meaning to the word that follows, as in marital status.
 OTHER_STATUS = re.compile(r"marital|smok\w*|employ\w*|social|socio\w*|insur\w*|economic|visa|member\w*")
 MOST_STATES, FEWEST_DURATIONS = 3, 5
@@ -24,6 +27,13 @@ NOT_HANDLED = (
     "These models do not handle censoring: they take every duration as complete, so they understate "
     "durations and distort the effects. Use a survival model, such as Cox's, in another program."
 )
+
+
+def _holds_states(column: pd.Series) -> bool:
+    if not 2 <= column.nunique() <= MOST_STATES:
+        return False
+    words = [word for label in column.dropna().unique() for word in words_of(str(label))]
+    return not words or any(STATUS.fullmatch(word) or STATE.fullmatch(word) for word in words)
 
 
 def status_column(
@@ -37,7 +47,7 @@ def status_column(
         words = words_of(name)
         is_status = any(map(STATUS.fullmatch, words)) and not any(map(OTHER_STATUS.fullmatch, words))
         says_so = any(word == "cens" or word.startswith("censor") for word in words)
-        if (says_so or (is_duration and is_status)) and 2 <= column(name).nunique() <= MOST_STATES:
+        if (says_so or (is_duration and is_status)) and _holds_states(column(name)):
             return name
     return None
 

@@ -214,8 +214,8 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
             f"training has no {listed(unseen)}"
             if unseen and split == "test"
             else (
-                "the training rows lack their level or combination of values, or a column of predictions "
-                "has gaps"
+                "the training rows lack their level or combination of values, a link takes the mean out of "
+                "its range, or a column of predictions has gaps"
             )
         )
         counts = listed(f"{name} ({count:,})" for name, count in lost.by_model.items())

@@ -33,7 +33,7 @@ class Candidate:
 
 
 def with_errors(evidence: Evidence) -> list[ModelFiles]:
-    return [one for one in evidence.fitted if not (one.summary.exact_fit or one.summary.ridge)]
+    return [one for one in evidence.fitted if not (one.summary.exact_fit or one.summary.is_penalised)]
 
 
 def _first_training_rows(evidence: Evidence, most: int) -> np.typing.NDArray[np.intp]:

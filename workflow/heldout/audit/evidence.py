@@ -133,7 +133,8 @@ class Evidence:
         return [
             split
             for split, contest in self.scored.contests.items()
-            if model.name in contest.contenders and not contest.contenders[model.name].has_case_weights
+            if model.name in contest.contenders
+            and not contest.contenders[model.name].weighting.has_case_weights
         ]
 
     def scored_rows(self, model: ModelFiles, split: str, columns: list[str]) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
-from heldout.audit.remedies import either, families_above_zero, simpler
+from heldout.audit.remedies import either, families_above_zero, simpler, takes
 from heldout.language.english import listed
 
 INFLATION = 10
@@ -114,7 +114,11 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
             remedy = f"Use family: {wider}." if wider else "Look for a missing term."
             if summary.errors.kind == "classical":
                 harm = f"standard errors and prediction intervals are {factor}"
-                remedy += " Robust errors (errors: {kind: hc3}) mend the standard errors alone."
+                remedy += (
+                    " errors: {kind: quasi} mends both, without a likelihood."
+                    if takes(summary, "quasi")
+                    else " Robust errors mend the standard errors alone."
+                )
             else:
                 harm = f"prediction intervals are {factor}; its robust standard errors stand"
             yield Finding(
@@ -129,7 +133,7 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
 def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
         summary = model.summary
-        if summary.discrete or summary.exact_fit:
+        if summary.discrete or summary.exact_fit or summary.quantile:
             continue
         rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS)
         thirds = rows.quantile_residual.groupby((rows.predicted.round(9).rank() - 1) * 3 // len(rows))
@@ -139,7 +143,9 @@ def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
         ratio = spreads.max() / spreads.min()
         if ratio >= SPREAD_RATIO and np.log(ratio) > (BEYOND_CHANCE + 0.5) / np.sqrt(sizes.min()):
             exposed = (
-                summary.errors.kind == "classical" and not summary.ridge and not summary.meaning.own_errors
+                summary.errors.kind == "classical"
+                and not summary.is_penalised
+                and not summary.meaning.own_errors
             )
             harmed = "standard errors and prediction intervals" if exposed else "prediction intervals"
             remedies = ["errors: {kind: hc3}"] if exposed else []

@@ -129,6 +129,18 @@ def bias_of(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
     """How its predictions of that split lie to one side, if they do."""
     if evidence.spec.has_classes:
         return _class_bias(evidence, model, split)
+    if level := model.summary.quantile:
+        share = evidence.score(model.name, split, "share_below")
+        is_off = (
+            share is not None
+            and abs(share.value - level) >= CALIBRATION_GAP
+            and (share.high < level or share.low > level)
+        )
+        return (
+            f"{share.value:.0%} of the {HELD_OUT_NAMES[split]} rows lie below its {model.summary.centre}"
+            if share is not None and is_off
+            else None
+        )
     rows = evidence.scored_rows(model, split, ["observed", "predicted"])
     errors = (rows.predicted - rows.observed).to_numpy(float)
     is_mean = model.summary.centre == "mean"
@@ -157,9 +169,7 @@ def bias(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.own_models:
         found = (bias_of(evidence, model, split) for split in evidence.held_out_splits(model))
         if seen := next(filter(None, found), None):
-            yield Finding(
-                "warn", f"{seen}, which costs it its log loss and its coverage. {remedy}", model.name
-            )
+            yield Finding("warn", f"{seen}, which costs it its scores and its coverage. {remedy}", model.name)
 
 
 def _off_probabilities(evidence: Evidence, model: ModelFiles, split: str) -> str | None:

@@ -14,7 +14,7 @@ def either(remedies: list[str]) -> str:
 
 
 def simpler(summary: Summary, *others: str) -> str:
-    penalty = "a stronger ridge penalty" if summary.ridge else "ridge: cv"
+    penalty = "a stronger penalty" if summary.is_penalised else "ridge: cv"
     return either([*others, *([penalty] if takes(summary, "ridge") else [])])
 
 

@@ -15,11 +15,11 @@ from heldout.store.results import ModelFiles
 
 OVERFIT_RATIO, OVERFIT_SHARE = 1.3, 0.25
 CLEAR_TERM = 0.01
-METRIC_NAMES = {"log_loss": "log loss", "rmse": "RMSE", "error_rate": "error rate"}
+METRIC_NAMES = {"log_loss": "log loss", "rmse": "RMSE", "error_rate": "error rate", "pinball": "pinball loss"}
 
 
 def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | None:
-    metric = "log_loss" if evidence.spec.has_classes else "rmse"
+    metric = "log_loss" if evidence.spec.has_classes else "pinball" if model.summary.quantile else "rmse"
     names = (model.name, evidence.spec.baseline_of(evidence.spec.all_models[model.name]))
     found = [evidence.score(name, part, metric) for name in names for part in ("train", split)]
     scores = [one for one in found if one is not None]
@@ -104,17 +104,17 @@ def _short_of_baseline(evidence: Evidence, model: ModelFiles, contest: Contest, 
     )
 
 
-def _weights(evidence: Evidence, contest: Contest) -> Iterator[Finding]:
+def _weights(evidence: Evidence) -> Iterator[Finding]:
     by_column: dict[str, list[str]] = {}
-    for name, contender in contest.contenders.items():
-        if contender.baseline and (contender.has_case_weights or contender.may_have_case_weights):
+    for name, weighting in evidence.scored.weightings.items():
+        if weighting.has_case_weights or weighting.may_have_case_weights:
             by_column.setdefault(str(evidence.spec.all_models[name].weights), []).append(name)
     for column, names in by_column.items():
         seen = (
             f'the rows of {listed(names)} are weighted by "{column}" in the fit, but count once each in the '
             "scores"
         )
-        is_unjudged = bool(set(names) & set(contest.unjudged))
+        is_unjudged = bool(set(names) & set(evidence.scored.unjudged))
         verdict = ", so no verdict is drawn from those" if is_unjudged else ""
         yield Finding(
             "warn" if is_unjudged else "note",
@@ -124,6 +124,7 @@ def _weights(evidence: Evidence, contest: Contest) -> Iterator[Finding]:
 
 
 def baseline(evidence: Evidence) -> Iterator[Finding]:
+    yield from _weights(evidence)
     if not (held_out := evidence.scored.held_out):
         yield Finding(
             "note",
@@ -131,7 +132,6 @@ def baseline(evidence: Evidence) -> Iterator[Finding]:
             "Add a split, or cross_validation: {folds: 5}.",
         )
         return
-    yield from _weights(evidence, evidence.scored.contests[held_out])
     for model in evidence.own_models:
         for split, contest in evidence.scored.contests.items():
             found = contest.to_baseline(model.name)

@@ -140,7 +140,7 @@ def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
     observe(Response.of(spec, spec.first_model), family, table)
     for model in spec.models.values():
         width = learn(spec, model, record.columns, training).width
-        if width > len(training) and not model.ridge:
+        if width > len(training) and not model.penalty:
             raise HeldoutError(
                 f"{len(training):,} rows are too few for {width:,} coefficients. A ridge penalty "
                 f"needs {FEWEST_ROWS_FOR_RIDGE} rows and a family that takes one. Use fewer columns."

@@ -83,8 +83,10 @@ def _model(results: DatasetResults, model: ModelFiles) -> Iterator[str]:
     facts = [f"Family: {summary.family}", f"link: {summary.link}"]
     if summary.event:
         facts.append(f"event: {summary.event}")
-    if summary.ridge:
-        facts.append(f"ridge penalty: {number(summary.ridge.strength)}")
+    if summary.quantile:
+        facts.append(f"quantile: {summary.quantile:g}")
+    if summary.is_penalised:
+        facts.append(wording.penalty_name(summary))
     else:
         facts.append(f"errors: {wording.errors_name(summary)}")
     yield "; ".join(facts)

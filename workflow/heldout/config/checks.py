@@ -74,6 +74,11 @@ def _check_question(dataset: Dataset, question: Question) -> None:
             raise HeldoutError(f'there is no model "{name}". {suggest(name, dataset.all_models)}')
         if not (model := dataset.all_models[name]).formula:
             raise HeldoutError(f'"{name}" is a column of predictions, which has no effects to ask about.')
+        if question.scale == "ratio" and dataset.response.calls("log", "log1p", "log2", "log10"):
+            raise HeldoutError(
+                "a ratio of mean logarithms means nothing. For a ratio of the response itself, leave the "
+                "logarithm out and use family: lognormal."
+            )
         if question.scale == "odds_ratio" and not may_be_classes(model.family):
             raise HeldoutError(f"a model of the {model.family} family has no odds. Use as: ratio.")
 

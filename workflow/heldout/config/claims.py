@@ -6,7 +6,19 @@ from pydantic import Field, model_validator
 
 from heldout.config.base import Label, Section
 
-Metric = Literal["log_loss", "rmse", "mse", "mae", "r2", "coverage_90", "error_rate", "auc", "cost"]
+Metric = Literal[
+    "log_loss",
+    "rmse",
+    "mse",
+    "mae",
+    "r2",
+    "coverage_90",
+    "error_rate",
+    "auc",
+    "cost",
+    "pinball",
+    "share_below",
+]
 # The keys of `of` that together name one figure.
 SHAPES = (
     {"model", "term"},

@@ -189,6 +189,8 @@ class Dataset(Section):
             exposure=model.exposure,
             trials=model.trials,
             offset=model.offset,
+            quantile=model.quantile,
+            link=model.link if model.offset else None,
         )
 
     @cached_property

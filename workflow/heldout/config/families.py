@@ -7,25 +7,37 @@ from pydantic import AfterValidator, Field
 
 from heldout.errors import suggest
 
+LinkName = Literal["identity", "log", "logit", "probit", "cloglog"]
+
 
 @dataclass(frozen=True)
 class FamilyKeys:
     response: Literal["numbers", "positive", "counts", "successes", "classes"]
     takes: tuple[str, ...]
-    """Which of offset, exposure, trials, ridge and errors a model of it may have."""
+    """The keys that a model of it may have. `quasi` stands for those errors, and `random` for random
+    effects."""
     noise: str | None = None
     """The parameter that a simulation of it needs."""
+    links: tuple[LinkName, ...] = ()
+    """The default first."""
 
 
+COUNTS = ("offset", "exposure", "errors", "zero")
 FAMILY_KEYS = {
-    "gaussian": FamilyKeys("numbers", ("offset", "ridge", "errors"), noise="sd"),
-    "laplace": FamilyKeys("numbers", (), noise="scale"),
-    "lognormal": FamilyKeys("positive", ("offset", "exposure", "errors"), noise="sdlog"),
-    "gamma": FamilyKeys("positive", ("offset", "exposure", "errors"), noise="shape"),
-    "poisson": FamilyKeys("counts", ("offset", "exposure", "ridge", "errors")),
-    "negative_binomial": FamilyKeys("counts", ("offset", "exposure", "errors"), noise="alpha"),
-    "binomial": FamilyKeys("successes", ("offset", "trials", "ridge", "errors")),
-    "categorical": FamilyKeys("classes", ("ridge", "errors")),
+    "gaussian": FamilyKeys(
+        "numbers", ("offset", "ridge", "lasso", "errors", "random"), "sd", ("identity", "log")
+    ),
+    "laplace": FamilyKeys("numbers", ("quantile",), "scale", ("identity",)),
+    "lognormal": FamilyKeys("positive", ("offset", "exposure", "errors", "random"), "sdlog", ("log",)),
+    "gamma": FamilyKeys("positive", ("offset", "exposure", "errors"), "shape", ("log", "identity")),
+    "poisson": FamilyKeys("counts", (*COUNTS, "ridge", "lasso", "quasi"), links=("log", "identity")),
+    "negative_binomial": FamilyKeys("counts", COUNTS, "alpha", ("log", "identity")),
+    "binomial": FamilyKeys(
+        "successes",
+        ("offset", "trials", "ridge", "lasso", "errors", "quasi"),
+        links=("logit", "probit", "cloglog", "log", "identity"),
+    ),
+    "categorical": FamilyKeys("classes", ("ridge", "errors"), links=("logit",)),
 }
 
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Section, Seed
-from heldout.config.families import FamilyName, families_that_take, may_be_classes
+from heldout.config.combinations import refuse_unsupported
+from heldout.config.families import FAMILY_KEYS, FamilyName, LinkName, families_that_take, may_be_classes
 from heldout.config.formula_roles import Role, roles_in
 from heldout.errors import HeldoutError
 from heldout.language.formulas import Formula, parse_formula
@@ -14,7 +15,7 @@ Strength = Annotated[float, Field(gt=0, strict=True)]
 
 
 class Errors(Section):
-    kind: Literal["classical", "hc3", "cluster", "hac"] = "classical"
+    kind: Literal["classical", "hc3", "cluster", "hac", "quasi"] = "classical"
     column: Label | None = None
     """For cluster: the column that names the clusters. By default, the dataset's group."""
     lags: Annotated[int, Field(ge=0)] | None = None
@@ -28,8 +29,12 @@ class Errors(Section):
             raise ValueError("kind: hac needs lags, and no other kind takes it")
         return self
 
+    @property
+    def is_robust(self) -> bool:
+        return self.kind not in ("classical", "quasi")
 
-class Ridge(Section):
+
+class Penalty(Section):
     strength: Strength | Literal["cv"] = "cv"
     """λ, or cv to choose it by cross-validation within the training rows."""
     standardize: bool = True
@@ -40,8 +45,15 @@ class Ridge(Section):
     seed: Seed = 0
 
 
-def _ridge_shorthand(value: Any) -> Any:
-    return value if value is None or isinstance(value, dict | Ridge) else {"strength": value}
+def _penalty_shorthand(value: Any) -> Any:
+    return value if value is None or isinstance(value, dict | Penalty) else {"strength": value}
+
+
+PENALTIES = ("lasso", "ridge")
+PenaltyKey = Annotated[
+    Penalty | None,
+    BeforeValidator(_penalty_shorthand, json_schema_input_type=Penalty | Strength | Literal["cv"] | None),
+]
 
 
 class Model(Section):
@@ -50,6 +62,10 @@ class Model(Section):
     prediction: Label | None = None
     """In place of a formula: a column of existing predictions to score."""
     family: FamilyName = "gaussian"
+    link: LinkName | None = None
+    """In place of the family's default."""
+    quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """For laplace: the quantile to fit, such as 0.9."""
     weights: Label | None = None
     """A column of precisions."""
     exposure: Label | None = None
@@ -59,15 +75,15 @@ class Model(Section):
     offset: Label | None = None
     """A column that is added to the linear predictor, with a coefficient of 1."""
     errors: Errors = Errors()
-    ridge: Annotated[
-        Ridge | None,
-        BeforeValidator(_ridge_shorthand, json_schema_input_type=Ridge | Strength | Literal["cv"] | None),
-    ] = None
+    ridge: PenaltyKey = None
     """A ridge penalty: its strength, cv, or its settings."""
+    lasso: PenaltyKey = None
+    """A lasso penalty, given as ridge is. With both, the elastic net."""
     sweep: dict[str, Annotated[tuple[int | float, ...], Field(min_length=1, max_length=100)]] = Field(
         default={}, max_length=1
     )
-    """One model for each value, put in for {key} in the formula; the key `ridge` sets the strength."""
+    """One model for each value, put in for {key} in the formula; the key `ridge` or `lasso` sets that
+    strength."""
     description: str = ""
     """A sentence for the page."""
 
@@ -79,29 +95,31 @@ class Model(Section):
             raise ValueError(
                 f"a column of predictions is not fitted, so it takes no {', '.join(sorted(extra))}"
             )
-        penalised = self.ridge or "ridge" in self.sweep
-        for key, given in {
-            "exposure": self.exposure,
-            "trials": self.trials,
-            "offset": self.offset,
-            "ridge": penalised,
-        }.items():
-            if given and self.family not in families_that_take(key):
-                raise ValueError(f"{key} is for the families {', '.join(families_that_take(key))}")
-        if self.errors.kind != "classical" and penalised:
-            raise ValueError("a ridge fit has no standard errors, so it takes no errors")
-        if self.errors.kind != "classical" and self.family not in families_that_take("errors"):
-            raise ValueError(f"{self.family} has its own robust standard errors, so it takes no errors")
+        refuse_unsupported(self)
         for key, values in self.sweep.items():
-            if key == "ridge" and min(values) <= 0:
-                raise ValueError("a ridge strength must be above 0")
-            if key != "ridge" and f"{{{key}}}" not in (self.formula or ""):
+            if key in PENALTIES and min(values) <= 0:
+                raise ValueError(f"a {key} strength must be above 0")
+            if key not in PENALTIES and f"{{{key}}}" not in (self.formula or ""):
                 raise ValueError(f"the formula has no {{{key}}} for the sweep to fill in")
         return self
 
     @property
     def parsed(self) -> Formula:
         return parse_formula(self.formula or "")
+
+    @property
+    def penalty_key(self) -> str | None:
+        """Of an elastic net, the lasso."""
+        return next((key for key in PENALTIES if getattr(self, key) or key in self.sweep), None)
+
+    @property
+    def penalty(self) -> Penalty | None:
+        """The one whose strength cv may choose."""
+        return self.lasso or self.ridge
+
+    @property
+    def has_other_link(self) -> bool:
+        return self.link is not None and self.link != FAMILY_KEYS[self.family].links[0]
 
     @property
     def roles(self) -> dict[str, str]:
@@ -116,7 +134,11 @@ class Model(Section):
 
     @property
     def formula_roles(self) -> list[Role]:
-        return roles_in(self.parsed, self.family in families_that_take("exposure")) if self.formula else []
+        return (
+            roles_in(self.parsed, self.family in families_that_take("exposure") and not self.has_other_link)
+            if self.formula
+            else []
+        )
 
     def _with_formula_roles(self) -> "Model":
         for role in self.formula_roles:
@@ -132,7 +154,7 @@ class Model(Section):
     def grouped_by(self, group: str | None) -> "Model":
         """With its errors clustered by the dataset's group, unless it says otherwise or can have none."""
         can_cluster = self.formula and self.family in families_that_take("errors")
-        is_unsaid = "errors" not in self.model_fields_set and not (self.ridge or "ridge" in self.sweep)
+        is_unsaid = "errors" not in self.model_fields_set and not self.penalty_key
         lacks_column = self.errors.kind == "cluster" and self.errors.column is None
         if group and can_cluster and (is_unsaid or lacks_column):
             return self.model_copy(update={"errors": Errors(kind="cluster", column=group)})
@@ -146,8 +168,8 @@ class Model(Section):
         members = {}
         for value in values:
             change: dict[str, Any] = {"formula": (self.formula or "").replace(f"{{{key}}}", str(value))}
-            if key == "ridge":
-                change["ridge"] = (self.ridge or Ridge()).model_copy(update={"strength": float(value)})
+            if key in PENALTIES:
+                change[key] = (getattr(self, key) or Penalty()).model_copy(update={"strength": float(value)})
             members[f"{name}_{value}"] = self.model_copy(
                 update={**change, "sweep": {key: (value,)}}
             )._with_formula_roles()

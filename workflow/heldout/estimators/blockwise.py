@@ -17,7 +17,7 @@ def _optimise(likelihood: Likelihood, _columns: Columns, start: Floats) -> Optim
 
 class Blockwise:
     def supports(self, task: Task, design: Design) -> bool:
-        return not task.model.ridge and not design.family.is_least_absolute
+        return not task.model.penalty and not design.family.is_least_absolute
 
     def fit(self, task: Task, design: Design, detail: Detail) -> FittedModel:
         return fitted_model(task, design, maximise(_optimise, design, blockwise=True), detail)

@@ -125,8 +125,9 @@ def _checked_library(solution: Solution, classical: Floats) -> LibraryErrors | N
 
 
 def _dispersion(solution: Solution) -> float:
-    scales_errors = solution.likelihood.family.scales_errors
-    return pearson_dispersion(solution.fitted, solution.residual_df) if scales_errors else 1.0
+    family = solution.likelihood.family
+    is_estimated = family.scales_errors or not family.has_likelihood
+    return pearson_dispersion(solution.fitted, solution.residual_df) if is_estimated else 1.0
 
 
 def classical_covariance(solution: Solution) -> Floats:
@@ -146,7 +147,7 @@ def covariance_of(solution: Solution, errors: Errors, units: Clusters | None) ->
         return SolutionCovariance(given, df, family.dispersion, undefined, STATSMODELS)
     dispersion = _dispersion(solution)
     library = _checked_library(solution, classical := solution.bread * dispersion)
-    if errors.kind == "classical":
+    if not errors.is_robust:
         matrix, made_by = (library.classical(), STATSMODELS) if library else (classical, HELDOUT)
         return SolutionCovariance(matrix, df, dispersion, undefined, made_by)
 

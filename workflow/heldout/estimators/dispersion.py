@@ -14,11 +14,11 @@ EXACT = 2e-14
 def with_dispersion(fitted: Distribution, is_saturated: bool = False) -> tuple[Family, bool]:
     """The family with its fitted dispersion, and whether the fit is exact, which leaves none."""
     family = fitted.family
-    target = family.linked_response(fitted.observed)
+    target = family.theta_of_response(fitted.observed)
     size = np.linalg.norm(target)
-    if family.link != Identity():
+    if family.natural_link != Identity():
         size += np.sqrt(len(target))  # A logarithm near 0 still has the rounding of a number near 1.
-    if is_saturated or np.linalg.norm(target - fitted.eta) <= EXACT * size:
+    if is_saturated or np.linalg.norm(target - fitted.theta) <= EXACT * size:
         return replace(family, dispersion=0.0), True
     return replace(family, dispersion=fitted.best_dispersion()), False
 

@@ -35,6 +35,7 @@ class Status(IntEnum):
     PENALISED = 8
     HELD_AT_ZERO = 9
     NOT_ASKED = 10
+    LEFT_OUT = 11
 
 
 NO_ESTIMATE = (Status.CONSTANT, Status.ALIASED, Status.SEPARATED)
@@ -51,9 +52,10 @@ NOTES = {
         "its robust variance is 0, as when it varies only within one cluster, so it cannot be tested"
     ),
     Status.NO_ERROR: "its standard error could not be computed from so few distinct residuals",
-    Status.PENALISED: "penalised: a ridge estimate has no standard error or p-value",
+    Status.PENALISED: "penalised: a shrunken estimate has no standard error or p-value",
     Status.HELD_AT_ZERO: "constant in the training rows, so the penalty holds it at 0",
     Status.NOT_ASKED: "it was fitted only to predict",
+    Status.LEFT_OUT: "the lasso holds it at 0",
 }
 
 
@@ -154,12 +156,21 @@ class Covariance:
 
 @dataclass(frozen=True)
 class Uncertainty:
-    """Of a fit with one output, as its own likelihood sees it. Prediction intervals take it in."""
+    """Of a fit of numbers, as its own likelihood sees it. Prediction intervals take it in."""
 
     root: Floats
-    """Columns of the design × directions. Its square is the covariance of the standardised coefficients."""
+    """Outputs × columns of the design × directions. Its square is the covariance of the standardised
+    coefficients."""
     df: float
     """What the dispersion was estimated from; infinite where the family fixes it."""
+
+
+@dataclass(frozen=True)
+class Trace:
+    """The coefficients of a lasso, with a column for each of some strengths."""
+
+    strengths: Floats
+    values: Floats
 
 
 @dataclass(frozen=True)
@@ -193,6 +204,7 @@ class FittedModel:
     """By each term's place in the formula."""
     variance_inflation: dict[str, float]
     uncertainty: Uncertainty | None = None
+    trace: Trace | None = None
 
     def linear_predictor(self, rows: Combinations, coefficients: Floats | None = None) -> Floats:
         """Without an offset, and with a column for each output. NaN where the fit cannot speak."""
@@ -218,11 +230,13 @@ class FittedModel:
         product[~matrix.known] = np.nan
         return self.family.distribution(conditions.linear_predictor(product), conditions)
 
-    def predictor_errors(self, rows: Combinations) -> Floats:
-        """The standard error of each row's linear predictor, for its prediction interval."""
+    def location_errors(self, rows: Combinations, predicted: Distribution) -> Floats:
+        """The standard error of each row's mean on the family's natural scale, for its prediction
+        interval."""
         if self.uncertainty is None:
-            return np.zeros(rows.weights.shape[0])
-        spread = rows.standardised(self.scaling) @ self.uncertainty.root
+            return np.zeros(len(predicted.eta))
+        rows, slopes = rows.standardised(self.scaling), predicted.location_slopes()
+        spread = sum((rows @ root) * slopes[:, [output]] for output, root in enumerate(self.uncertainty.root))
         return np.asarray(np.sqrt(np.einsum("ij,ij->i", spread, spread)))
 
     def delta_root(self, gradients: Floats) -> Floats | Unavailable:

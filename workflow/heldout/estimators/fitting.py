@@ -6,14 +6,14 @@ from heldout.errors import FitError, HeldoutError
 from heldout.estimators.blockwise import Blockwise
 from heldout.estimators.fitted import FittedModel
 from heldout.estimators.least_absolute import LeastAbsolute
-from heldout.estimators.ridge import Ridge
+from heldout.estimators.penalised import Penalised
 from heldout.estimators.task import Design, Detail, Estimator, Task
 from heldout.estimators.with_statsmodels import Statsmodels
 from heldout.prepare.splitting import sorted_codes
 from heldout.store.tables import Table
 
 # The first that supports a model fits it.
-ESTIMATORS: tuple[Estimator, ...] = (Ridge(), LeastAbsolute(), Statsmodels(), Blockwise())
+ESTIMATORS: tuple[Estimator, ...] = (Penalised(), LeastAbsolute(), Statsmodels(), Blockwise())
 
 
 def _in_time_order(task: Task, training: Table) -> Table:

@@ -104,7 +104,7 @@ def _uncertainty(solution: Solution) -> Uncertainty:
     found = classical_covariance(solution)
     root = square_root(found) if np.isfinite(found).all() else np.empty((len(found), 0))
     df = float(solution.residual_df) if solution.likelihood.family.scales_errors else np.inf
-    return Uncertainty(_standardised(solution, root)[0], df)
+    return Uncertainty(_standardised(solution, root), df)
 
 
 def _with_errors(
@@ -150,7 +150,7 @@ def _diagnostics(
     if solution.is_exact:
         return Diagnostics(condition_number=condition)
     family, pearson, distance, place = solution.likelihood.family, None, None, None
-    if family.is_discrete and not family.classes:
+    if family.is_discrete and family.has_likelihood and not family.classes:
         pearson = pearson_dispersion(solution.fitted, solution.residual_df)
     if not family.is_least_absolute:
         row, distance = most_influential(solution, dispersion)
@@ -169,7 +169,7 @@ def _goodness(solution: Solution, intercept: bool) -> dict[str, float]:
     family, observed = solution.likelihood.family, solution.likelihood.observed
     log_likelihood, deviance = log_likelihood_and_deviance(solution.fitted)
     found = {"deviance": deviance}
-    if not solution.is_exact:
+    if family.has_likelihood and not solution.is_exact:
         parameters = solution.likelihood.size + int(family.has_dispersion)
         found |= {"log_likelihood": log_likelihood, "aic": 2 * (parameters - log_likelihood)}
     if family.is_least_squares:
@@ -191,7 +191,7 @@ def fitted_model(task: Task, design: Design, solution: Solution, detail: Detail)
     errors = task.model.errors
     column = task.spec.group if errors.kind == "hac" else errors.column
     found = covariance_of(solution, errors, sorted_codes(design.training.frame[column]) if column else None)
-    is_robust = errors.kind != "classical"
+    is_robust = errors.is_robust
     fit = _with_errors(fit, solution, found, is_robust)
     if detail < Detail.EVERYTHING:
         return fit

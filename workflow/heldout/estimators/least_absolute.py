@@ -1,4 +1,5 @@
-"""The least absolute loss: statsmodels' QuantReg, finished by a linear programme."""
+"""The least absolute loss, or the pinball loss of another quantile: statsmodels' QuantReg, finished by a
+linear programme."""
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from heldout.estimators.maximum_likelihood import maximise, refuse_oversized
 from heldout.estimators.solution import Optimum
 from heldout.estimators.task import Design, Detail, Task
 from heldout.estimators.with_statsmodels import quietly
+from heldout.families.continuous import Laplace
 from heldout.language.values import Floats
 
 MOST_CELLS = 50_000_000
@@ -30,17 +32,24 @@ def _optimise(likelihood: Likelihood, columns: Columns, _start: Floats) -> Optim
     from statsmodels.regression.quantile_regression import QuantReg
 
     z, observed = columns.z(slice(None)), likelihood.observed
-    weights = observed.weights / observed.weights.mean()
+    assert isinstance(likelihood.family, Laplace)
+    level, weights = likelihood.family.level, observed.weights / observed.weights.mean()
     # QuantReg's tolerances are absolute, so it is given residuals of about unit size.
     unit = _usual_residual(z, observed.y)
     design, target = z * weights[:, None], observed.y * weights / unit
     with quietly():
-        result = QuantReg(target, design).fit(q=0.5, p_tol=1e-9, max_iter=2000)
+        result = QuantReg(target, design).fit(q=level, p_tol=1e-9, max_iter=2000)
     found, covariance = np.asarray(result.params), np.asarray(result.cov_params())
     # Reweighting only nears the optimum. The dual programme gives it exactly.
     residuals = target - design @ found
     residuals = np.clip(residuals, -FAR_RESIDUAL * weights, FAR_RESIDUAL * weights)
-    dual = linprog(-residuals, A_eq=design.T, b_eq=np.zeros(z.shape[1]), bounds=(-1, 1), method="highs-ipm")
+    dual = linprog(
+        -residuals,
+        A_eq=design.T,
+        b_eq=np.zeros(z.shape[1]),
+        bounds=(2 * level - 2, 2 * level),
+        method="highs-ipm",
+    )
     if not dual.success:
         raise FitError(f"the least absolute loss could not be confirmed ({dual.message})")
     step = -dual.eqlin.marginals
@@ -50,7 +59,7 @@ def _optimise(likelihood: Likelihood, columns: Columns, _start: Floats) -> Optim
         covariance = np.full_like(covariance, np.nan)
     estimator = "statsmodels"
     # Where many lines share the least loss, QuantReg's stays.
-    if np.abs(left).sum() < np.abs(residuals).sum() * (1 - 1e-12):
+    if left @ (level - (left < 0)) < residuals @ (level - (residuals < 0)) * (1 - 1e-12):
         found, estimator = found + step, "statsmodels, then linear programming"
     return Optimum(likelihood.at(found * unit), estimator, only_covariance=covariance * unit**2)
 

@@ -18,6 +18,7 @@ from heldout.estimators.separation import separated_directions
 from heldout.estimators.solution import Optimiser, Optimum, Solution
 from heldout.estimators.task import Design
 from heldout.families import Family, Observed
+from heldout.families.links import Identity
 from heldout.language.values import Floats
 
 MOST_PARAMETERS = 4000
@@ -28,6 +29,9 @@ PERFECT = 1e-12
 NO_CURVATURE = 1e-10
 # A category with a level for each of more rows than this is an id.
 FEWEST_IDS = 100
+# A row that is this many times as sensitive to its linear predictor as the usual one lies at the end of its
+# range.
+EDGE = 1e5
 
 
 def refuse_oversized(matrix: Matrix, family: Family) -> None:
@@ -65,8 +69,25 @@ def _least_squares_start(likelihood: Likelihood) -> Floats:
     return np.asarray(start.T.ravel())
 
 
+def _level_start(likelihood: Likelihood) -> Floats:
+    """Under another link, a line through the responses may leave the range of the mean. One level for all
+    does not."""
+    family, observed = likelihood.family, likelihood.observed
+    mean = np.average(observed.y / observed.trials, weights=observed.weights * observed.trials)
+    with np.errstate(all="ignore"):
+        level = family.link(np.array([mean]))[0] - (
+            observed.offset.max() if family.is_discrete else observed.offset.mean()
+        )
+    (totals,) = sum_blocks(
+        lambda rows: (dense(likelihood.working(rows) @ likelihood.transform).sum(axis=0),), likelihood.blocks
+    )
+    return np.asarray(totals * level / len(observed))
+
+
 def _start(likelihood: Likelihood) -> Floats:
     """For a long table, a fit to evenly spaced rows saves most of the passes over all of them."""
+    if likelihood.family.link != likelihood.family.natural_link:
+        return _level_start(likelihood)
     rows = len(likelihood.observed)
     stride = rows // PILOT_ROWS
     if stride < 3:
@@ -112,6 +133,31 @@ def _refuse_singular(solution: Solution) -> None:
     )
 
 
+def _can_leave_its_range(family: Family) -> bool:
+    return (
+        family.link != family.natural_link
+        and family.link.effect != "other"
+        and family.natural_link != Identity()
+    )
+
+
+def _at_the_edge(family: Family) -> str:
+    nearest = (
+        ", or for risk ratios the poisson family with robust errors" if family.link.effect == "ratio" else ""
+    )
+    return (
+        f"under the {family.link.name} link, the best fit puts some row's mean at the end of its range, "
+        f"where it has no standard errors. Use the {family.default_link.name} link and a question{nearest}"
+    )
+
+
+def _refuse_edge(solution: Solution) -> None:
+    if _can_leave_its_range(solution.likelihood.family):
+        slopes = np.abs(solution.fitted.location_slopes())
+        if not slopes.max() < EDGE * np.median(slopes):
+            raise FitError(_at_the_edge(solution.likelihood.family))
+
+
 def _solve(
     optimise: Optimiser, columns: Columns, family: Family, observed: Observed, start: Floats | None = None
 ) -> Solution:
@@ -126,8 +172,13 @@ def _solve(
         likelihood = replace(likelihood, family=fitted)
     if family.has_dispersion and not family.is_least_squares:
         optimum = replace(optimum, point=likelihood.at(optimum.point.coefficients, expected=True))
+    if not (family.has_likelihood or is_exact):
+        fitted_rows = likelihood.distribution(optimum.point.coefficients)
+        spread = likelihood.family.with_spread(fitted_rows.theta, observed, len(observed) - likelihood.size)
+        likelihood = replace(likelihood, family=spread)
     separated = separated_directions(likelihood, columns, optimum.point)
     solution = Solution(columns, likelihood, optimum, separated, is_exact)
+    _refuse_edge(solution)
     _refuse_singular(solution)
     return solution
 
@@ -168,6 +219,8 @@ def maximise(optimise: Optimiser, design: Design, blockwise: bool) -> Solution:
     except FitError:
         if family.is_discrete and (rescued := _solve_around_outliers(optimise, design, basis, blockwise)):
             return rescued
+        if _can_leave_its_range(family):
+            raise FitError(_at_the_edge(family)) from None
         raise
     if solution.separated.size:
         return _solve_around_outliers(optimise, design, basis, blockwise) or solution

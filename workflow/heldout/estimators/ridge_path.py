@@ -25,7 +25,7 @@ MOST_DENSE_COLUMNS = 8000
 CACHED_CELLS = 10_000_000
 
 
-def _moments(matrix: Matrix, sparse: Any) -> tuple[Floats, Floats]:
+def moments(matrix: Matrix, sparse: Any) -> tuple[Floats, Floats]:
     """Each column's centre (0 without an intercept), and its root mean square about that."""
     rows, centred = len(matrix), matrix.encoding.intercept
     if sparse is not None:
@@ -64,7 +64,7 @@ class RidgePath:
                 f"{matrix.encoding.describe_widest()}."
             )
         sparse = matrix.sparse_block(slice(None)) if matrix.has_words and not few else None
-        self.centre, spread = _moments(matrix, sparse)
+        self.centre, spread = moments(matrix, sparse)
         refuse_overflow(matrix, spread)
         self.spread = spread
         self.constant = spread <= ROUNDING * np.abs(self.centre)
@@ -82,6 +82,7 @@ class RidgePath:
         self.is_iterative = not few and (
             sparse is not None or min(rows, width) * family.outputs > MOST_NEWTON_PARAMETERS
         )
+        self.estimator = "ridge by L-BFGS" if self.is_iterative else "ridge by Newton"
         self._solve = self._solver(sparse)
         self.latest: Floats | None = None
 

@@ -13,6 +13,7 @@ from heldout.estimators.fitted import (
     FittedModel,
     Relations,
     Test,
+    Trace,
     Unavailable,
     Uncertainty,
 )
@@ -24,7 +25,7 @@ from heldout.store.archive import read_archive, write_archive
 from heldout.store.summary import FitSummary
 
 PARTS = (
-    *(FittedModel, FitSummary, Coefficients, Covariance, Relations, Test, Unavailable, Uncertainty),
+    *(FittedModel, FitSummary, Coefficients, Covariance, Relations, Test, Trace, Unavailable, Uncertainty),
     *(Response, Family, Link, Encoding, EncodedTerm, Factor, Scaling, Node),
 )
 

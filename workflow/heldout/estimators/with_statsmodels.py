@@ -109,7 +109,8 @@ def _call(family: Family, z: Floats, observed: Observed, start: Floats) -> Any:
         var_weights=weights * trials,
         hasconst=False,
     )
-    return model.fit(start, maxiter=MOST_ITERATIONS, tol=TOLERANCE, tol_criterion="params")
+    scale = None if family.has_likelihood else "X2"
+    return model.fit(start, maxiter=MOST_ITERATIONS, tol=TOLERANCE, tol_criterion="params", scale=scale)
 
 
 def _is_optimum(likelihood: Likelihood, point: Point) -> bool:
@@ -140,7 +141,7 @@ class Statsmodels:
     def supports(self, task: Task, design: Design) -> bool:
         matrix, family = design.matrix, design.family
         return (
-            not task.model.ridge
+            not task.model.penalty
             and not family.is_least_absolute
             and len(matrix) * matrix.width <= task.blockwise_above
             and matrix.width * family.outputs <= MOST_COEFFICIENTS

@@ -64,15 +64,14 @@ class Family:
     """Whether a dispersion is estimated, and so counted in the AIC."""
     scales_errors: ClassVar[bool] = False
     """Whether standard errors use a dispersion from the residuals, and so t tests."""
-    is_least_squares: ClassVar[bool] = False
+    has_likelihood: ClassVar[bool] = True
+    """Without one there is no log loss, and the spread of a prediction comes from `with_spread`."""
     is_least_absolute: ClassVar[bool] = False
     is_multinomial: ClassVar[bool] = False
     """Whether each class has coefficients of its own."""
 
     # The words that messages and pages use.
     needs: ClassVar[str] = "numbers"
-    centre: ClassVar[str] = "mean"
-    ratio_name: ClassVar[str] = "ratio of means"
     loss_name: ClassVar[str | None] = None
     wider_family: ClassVar[str | None] = None
     """The one to try when the response varies more than this one allows."""
@@ -80,6 +79,28 @@ class Family:
     @classmethod
     def unfitted(cls, classes: tuple[str, ...] = ()) -> Self:
         return cls(cls.default_link, 0.0 if cls.has_dispersion else 1.0, classes)
+
+    @classmethod
+    def variant(cls, is_quasi: bool, is_whole: bool) -> type["Family"]:
+        """For quasi errors, or for a response that is not whole where the errors allow that."""
+        return cls
+
+    @property
+    def is_least_squares(self) -> bool:
+        return False
+
+    @property
+    def centre(self) -> str:
+        return "mean"
+
+    @property
+    def ratio_name(self) -> str:
+        return "ratio of means"
+
+    def with_spread(self, theta: Floats, observed: Observed, residual_df: int) -> "Family":
+        """Where there is no likelihood: with Pearson's dispersion."""
+        squares = self.score(theta, observed) ** 2 / np.maximum(self.information(theta, observed), 1e-300)
+        return replace(self, dispersion=float(observed.weights @ squares) / max(residual_df, 1))
 
     def distribution(self, eta: Floats, observed: Observed) -> "Distribution":
         return Distribution(self, eta, observed)
@@ -145,6 +166,10 @@ class Family:
         """For a response of classes: a column for each class."""
         raise NotImplementedError
 
+    def location_slopes(self, theta: Floats) -> Floats:
+        """Of the mean on the natural scale, in theta."""
+        return np.ones((len(theta), 1))
+
     def expectation(self, theta: Floats, observed: Observed) -> Floats:
         """What is averaged over rows: a column for the mean, or one for each class."""
         return self.probabilities(theta) if self.classes else self.mean(theta, observed)[:, None]
@@ -186,12 +211,12 @@ class Distribution:
     def theta(self) -> Floats:
         if self._is_natural:
             return self.eta
-        return self.family.natural_link(self.family.link.inverse(self.eta))
+        return self.family.link.to_scale(self.family.natural_link, self.eta)
 
     @cached_property
     def _slope(self) -> Floats:
         """Of theta in eta."""
-        return self.family.link.slope(self.eta) / self.family.natural_link.slope(self.theta)
+        return self.family.link.slope_to_scale(self.family.natural_link, self.eta)
 
     def mean(self) -> Floats:
         """Or the family's other `centre`."""
@@ -207,6 +232,16 @@ class Distribution:
         """In eta."""
         slopes = self.family.expectation_slopes(self.theta, self.observed)
         return slopes if self._is_natural else slopes * self._slope[:, None, None]
+
+    def location_slopes(self) -> Floats:
+        """Of the mean on the natural scale, in eta: rows × outputs."""
+        slopes = self.family.location_slopes(self.theta)
+        return slopes if self._is_natural else slopes * self._slope[:, None]
+
+    def deviance_residuals(self) -> Floats:
+        """Of about unit size."""
+        sizes = np.sqrt(np.maximum(self.deviance(), 0) / self.family.dispersion)
+        return np.asarray(np.sign(self.score()[:, 0]) * sizes)
 
     def log_odds(self) -> tuple[Floats, Floats]:
         """Of each class after the first against the first, or of a success, with the slopes in eta."""

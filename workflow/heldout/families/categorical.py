@@ -22,7 +22,10 @@ class Categorical(Family):
     name = "categorical"
     natural_link = default_link = Logit()
     is_discrete = is_multinomial = True
-    ratio_name = "odds ratio"
+
+    @property
+    def ratio_name(self) -> str:
+        return "odds ratio"
 
     @property
     def outputs(self) -> int:

@@ -1,5 +1,7 @@
 """The families with a density. A row of weight w has its dispersion divided by w."""
 
+from dataclasses import dataclass, field, replace
+
 import numpy as np
 from scipy import special
 
@@ -11,12 +13,17 @@ from heldout.language.values import Floats, Mask
 
 # Past this shape, log(a) − digamma(a) is lost to rounding and its series is exact.
 LARGE_SHAPE = 1e5
+PERCENTILES = 101
 
 
 class LeastSquares(Family):
     """A response that is normal on the scale of the link."""
 
-    has_dispersion = scales_errors = is_least_squares = True
+    has_dispersion = scales_errors = True
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.link == self.natural_link
 
     def deviance(self, theta: Floats, observed: Observed) -> Floats:
         return (self.natural_link(observed.y) - theta) ** 2
@@ -46,6 +53,10 @@ class Gaussian(LeastSquares):
     natural_link = default_link = Identity()
     loss_name = "squared"
 
+    @property
+    def glm_family(self) -> GlmFamily:
+        return GlmFamily("Gaussian", {})
+
 
 class Lognormal(LeastSquares):
     name = "lognormal"
@@ -71,8 +82,12 @@ class Laplace(Family):
     name = "laplace"
     natural_link = default_link = Identity()
     has_dispersion = scales_errors = is_least_absolute = True
-    centre = "median"
     loss_name = "absolute"
+    level = 0.5
+
+    @property
+    def centre(self) -> str:
+        return "median"
 
     def deviance(self, theta: Floats, observed: Observed) -> Floats:
         return np.abs(observed.y - theta)
@@ -95,6 +110,33 @@ class Laplace(Family):
 
     def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
         return theta - float(np.sign(level - 0.5) * np.log(2 * min(level, 1 - level))) * self.spread(observed)
+
+
+@dataclass(frozen=True)
+class Quantile(Laplace):
+    """Any one quantile, by the pinball loss. It says nothing of the shape of the rest of the distribution."""
+
+    level: float = 0.5
+    residual_quantiles: Floats = field(default_factory=lambda: np.zeros(PERCENTILES))
+    has_likelihood = False
+    loss_name = "pinball"
+
+    @property
+    def centre(self) -> str:
+        return f"{100 * self.level:g}% quantile"
+
+    def deviance(self, theta: Floats, observed: Observed) -> Floats:
+        return 2 * (observed.y - theta) * (self.level - (observed.y < theta))
+
+    def with_spread(self, theta: Floats, observed: Observed, residual_df: int) -> Family:
+        residuals = (observed.y - theta) * observed.weights
+        return replace(self, residual_quantiles=np.quantile(residuals, np.linspace(0, 1, PERCENTILES)))
+
+    def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
+        return (
+            theta
+            + np.interp(level, np.linspace(0, 1, PERCENTILES), self.residual_quantiles) / observed.weights
+        )
 
 
 class Gamma(Family):

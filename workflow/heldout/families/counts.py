@@ -1,5 +1,8 @@
 """The families of counts. A weight multiplies a row's log-likelihood."""
 
+from dataclasses import replace
+from typing import ClassVar
+
 import numpy as np
 from scipy import special
 
@@ -23,7 +26,7 @@ class Counts(Family):
     """Whole numbers from 0 up."""
 
     is_discrete = True
-    needs = "counts"
+    needs: ClassVar[str] = "counts"
 
     def outside_support(self, observed: Observed) -> Mask:
         return np.asarray((observed.y < 0) | (observed.y != np.round(observed.y)))
@@ -42,7 +45,10 @@ class Rates(Counts):
     """Counts with no upper limit."""
 
     natural_link = default_link = Log()
-    ratio_name = "rate ratio"
+
+    @property
+    def ratio_name(self) -> str:
+        return "rate ratio"
 
     def theta_of_response(self, observed: Observed) -> Floats:
         return np.log(observed.y + 0.5)
@@ -54,13 +60,17 @@ class Rates(Counts):
 
 class Poisson(Rates):
     name = "poisson"
-    wider_family = "negative_binomial"
+    wider_family: ClassVar[str | None] = "negative_binomial"
+
+    @classmethod
+    def variant(cls, is_quasi: bool, is_whole: bool) -> type[Family]:
+        return QuasiPoisson if is_quasi else cls if is_whole else PoissonOfAmounts
 
     def deviance(self, theta: Floats, observed: Observed) -> Floats:
         # Written in the gap between the logarithms, so that huge counts keep their digits.
-        y, at_least_1 = observed.y, np.maximum(observed.y, 1)
-        gap = theta - np.log(at_least_1)
-        return np.asarray(2 * (at_least_1 * np.expm1(np.minimum(gap, LARGEST_EXPONENT)) - y * gap + (y == 0)))
+        y, positive = observed.y, np.where(observed.y > 0, observed.y, 1.0)
+        gap = theta - np.log(positive)
+        return np.asarray(2 * (positive * np.expm1(np.minimum(gap, LARGEST_EXPONENT)) - y * gap + (y == 0)))
 
     def derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         mean = exp(theta)
@@ -84,6 +94,25 @@ class Poisson(Rates):
 
 
 POISSON = Poisson.unfitted()
+
+
+class PoissonOfAmounts(Poisson):
+    """The Poisson's estimating equations, which hold for any amount from 0 up."""
+
+    has_likelihood = False
+    needs = "numbers from 0 up"
+    wider_family = None
+
+    def outside_support(self, observed: Observed) -> Mask:
+        return np.asarray(observed.y < 0)
+
+    def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
+        """Of the dispersion times a Poisson count, which has the right mean and variance, and its zeros."""
+        return self.dispersion * POISSON.quantile(level, theta - np.log(self.dispersion), observed)
+
+
+class QuasiPoisson(PoissonOfAmounts):
+    scales_errors = True
 
 
 class NegativeBinomial(Rates):
@@ -156,8 +185,15 @@ class Binomial(Counts):
 
     name = "binomial"
     natural_link = default_link = Logit()
-    ratio_name = "odds ratio"
     needs = "counts between 0 and the number of trials"
+
+    @classmethod
+    def variant(cls, is_quasi: bool, is_whole: bool) -> type[Family]:
+        return QuasiBinomial if is_quasi else cls
+
+    @property
+    def ratio_name(self) -> str:
+        return "odds ratio" if self.link == self.natural_link else "risk ratio"
 
     def outside_support(self, observed: Observed) -> Mask:
         return super().outside_support(observed) | (observed.y > observed.trials)
@@ -209,3 +245,14 @@ class Binomial(Counts):
 
     def variance(self, theta: Floats, observed: Observed) -> Floats:
         return self.information(theta, observed)
+
+
+class QuasiBinomial(Binomial):
+    scales_errors = True
+    has_likelihood = False
+
+    def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
+        """Of the share in fewer trials, which has about the right variance."""
+        fewer = np.maximum(np.round(observed.trials / self.dispersion), 1)
+        successes = Binomial.unfitted().quantile(level, theta, replace(observed, trials=fewer))
+        return np.asarray(successes / fewer * observed.trials)

@@ -34,6 +34,14 @@ class Link:
         """The derivative of `inverse`."""
         raise NotImplementedError
 
+    def to_scale(self, natural: "Link", eta: Floats) -> Floats:
+        """NaN where the mean would lie outside what that scale allows."""
+        with np.errstate(all="ignore"):
+            return natural(self.inverse(eta))
+
+    def slope_to_scale(self, natural: "Link", eta: Floats) -> Floats:
+        return self.slope(eta) / natural.slope(self.to_scale(natural, eta))
+
 
 class Identity(Link):
     name = "identity"
@@ -78,3 +86,53 @@ class Logit(Link):
 
     def slope(self, eta: Floats) -> Floats:
         return np.asarray(special.expit(eta) * special.expit(-eta))
+
+
+class OfProbability(Link):
+    """Its log odds are worked out from logarithms, so that they keep their digits near 0 and 1."""
+
+    def logarithms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        """Of the probability, of its complement, and of its slope."""
+        raise NotImplementedError
+
+    def inverse(self, eta: Floats) -> Floats:
+        return np.exp(self.logarithms(eta)[0])
+
+    def slope(self, eta: Floats) -> Floats:
+        return np.exp(self.logarithms(eta)[2])
+
+    def to_scale(self, natural: Link, eta: Floats) -> Floats:
+        success, failure, _ = self.logarithms(eta)
+        return success - failure
+
+    def slope_to_scale(self, natural: Link, eta: Floats) -> Floats:
+        success, failure, slope = self.logarithms(eta)
+        return np.exp(slope - success - failure)
+
+
+class Probit(OfProbability):
+    name = "probit"
+    in_statsmodels = "Probit"
+
+    def __call__(self, mean: Floats) -> Floats:
+        return np.asarray(special.ndtri(mean))
+
+    def logarithms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        return special.log_ndtr(eta), special.log_ndtr(-eta), -(eta**2 + np.log(2 * np.pi)) / 2
+
+
+class ComplementaryLogLog(OfProbability):
+    name = "cloglog"
+    in_statsmodels = "CLogLog"
+
+    def __call__(self, mean: Floats) -> Floats:
+        return np.log(-np.log1p(-mean))
+
+    def logarithms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
+        # Beyond these, the probability is 0 or 1 in floating point.
+        eta = np.clip(eta, -LARGEST_EXPONENT, 20)
+        hazard = np.exp(eta)
+        return np.log(-np.expm1(-hazard)), -hazard, eta - hazard
+
+
+LINKS = {link.name: link for link in (Identity(), Log(), Logit(), Probit(), ComplementaryLogLog())}

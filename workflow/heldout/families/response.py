@@ -1,6 +1,6 @@
 """The response of a model, checked against its family's support."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from heldout.config.model import Model
 from heldout.design.matrix import refuse_undefined
 from heldout.errors import HeldoutError
 from heldout.families import FAMILIES, Family, Observed
-from heldout.families.links import Identity
+from heldout.families.continuous import Quantile
+from heldout.families.links import LINKS, Identity
 from heldout.language.evaluate import Evaluator
 from heldout.language.syntax import Node
 from heldout.language.values import Floats, as_numbers, kind_of, label_of, number_in
@@ -25,11 +26,7 @@ def _is_share(label: str) -> bool:
     return number is not None and 0 <= number <= 1
 
 
-def family_for(spec: Dataset, model: Model, training: Table) -> Family:
-    """The family, not yet fitted, with the classes that the training rows have."""
-    kind = FAMILIES[model.family]
-    if not model.predicts_classes:
-        return kind.unfitted()
+def _classes(spec: Dataset, kind: type[Family], training: Table) -> tuple[str, ...]:
     name = spec.response.name
     classes = levels_in(Evaluator(training.frame).value(spec.response), spec.column(name), name)
     listed = ", ".join([*classes[:5], "…"] if len(classes) > 5 else classes)
@@ -49,7 +46,24 @@ def family_for(spec: Dataset, model: Model, training: Table) -> Family:
         )
     if len(classes) > MOST_CLASSES:
         raise HeldoutError(f"the {kind.name} family takes at most {MOST_CLASSES} classes, but {found}.")
-    return kind.unfitted(tuple(classes))
+    return tuple(classes)
+
+
+def _is_whole(spec: Dataset, model: Model, training: Table) -> bool:
+    """Classical errors insist on it. A baseline, whose errors nobody quotes, follows the data."""
+    if model.errors.kind == "classical" and not any(model is one for one in spec.baselines.values()):
+        return True
+    response = Evaluator(training.frame).value(spec.response)
+    return kind_of(response) != "number" or bool((response.dropna() % 1 == 0).all())
+
+
+def family_for(spec: Dataset, model: Model, training: Table) -> Family:
+    """The family, not yet fitted, with the classes that the training rows have."""
+    if model.quantile:
+        return replace(Quantile.unfitted(), level=model.quantile)
+    kind = FAMILIES[model.family].variant(model.errors.kind == "quasi", _is_whole(spec, model, training))
+    family = kind.unfitted(_classes(spec, kind, training) if model.predicts_classes else ())
+    return replace(family, link=LINKS[model.link]) if model.link else family
 
 
 def _positive(table: Table, key: str, column: str | None, strict: bool) -> Floats | float:
@@ -122,10 +136,13 @@ def observe(response: Response, family: Family, table: Table) -> Observed:
         ) from None
     invalid = family.outside_support(observed)
     if invalid.any():
+        other = "family: gaussian"
+        if not family.variant(is_quasi=True, is_whole=False).unfitted().outside_support(observed).any():
+            other = "errors: {kind: hc3}, with which this family takes amounts that are not whole"
         raise HeldoutError(
             f'the {family.name} family needs {family.needs}, but column "{name}" holds '
             f"{label_of(observed.y[invalid][0])} ({table.locate(invalid)}). "
-            "Correct those rows, or use family: gaussian."
+            f"Correct those rows, or use {other}."
         )
     size = np.abs(observed.y).max(initial=0)
     if family.natural_link == Identity() and size and not 1 / LARGEST_RESPONSE < size < LARGEST_RESPONSE:

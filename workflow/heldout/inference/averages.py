@@ -32,11 +32,15 @@ def expectation(predicted: Distribution) -> tuple[Floats, Floats]:
 @dataclass(frozen=True)
 class Averages:
     values: Floats
-    """Settings × quantities. NaN where the setting has a reason."""
+    """Settings × quantities."""
     gradients: Floats
     """In the coefficients: settings × quantities × outputs × columns of the design."""
     reasons: list[str]
     """Why a setting has no average, or ""."""
+
+    @property
+    def known_values(self) -> Floats:
+        return np.where(np.array(self.reasons)[:, None] == "", self.values, np.nan)
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,9 @@ class RowBlock:
     """Some of the fitted rows, few enough for their design to be held."""
 
     def __init__(self, fit: FittedModel, rows: Table, conditions: Observed) -> None:
-        self.fit, self.rows, self.conditions = fit, rows, conditions
+        """A row is predicted for one trial, and counts once for each that it has."""
+        self.fit, self.rows, self.trials = fit, rows, conditions.trials
+        self.conditions = replace(conditions, trials=np.ones(len(rows)))
         matrix = Matrix.of(fit.encoding, rows, strict=False)
         self.design, self.is_known = matrix.lean_block(slice(None)), bool(matrix.known.all())
         self.coefficients = against_first_class(fit.coefficients.values, fit.family)
@@ -105,13 +111,13 @@ class RowBlock:
         values, slopes = quantity(
             self.fit.family.distribution(conditions.linear_predictor(product), conditions)
         )
-        by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1)
+        by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1) * self.trials
         gradients = np.asarray(by_row.reshape(-1, rows) @ self.design).reshape(count, by_row.shape[1], -1)
         gradients[:, :, columns] = (
             by_row if own.shape[1] == rows else by_row.sum(axis=2, keepdims=True)
         ) @ own
         return Sums(
-            values.reshape(count, rows, -1).sum(axis=1),
+            self.trials @ values.reshape(count, rows, -1),
             gradients.reshape(count, *slopes.shape[1:], -1),
             ~(known & self.is_known),
             *self._faults(own, columns),
@@ -131,9 +137,9 @@ class RowBlock:
 
 def average(blocks: Iterable[RowBlock], settings: pd.DataFrame, quantity: Quantity = expectation) -> Averages:
     """Each line of `settings` gives values to the columns that are set."""
-    total, count = None, 0
+    total, count = None, 0.0
     for block in blocks:
-        part, count = block.sums(settings, quantity), count + len(block.rows)
+        part, count = block.sums(settings, quantity), count + block.trials.sum()
         # For masks, + is "or".
         total = (
             replace(part, **{key: one + getattr(total, key) for key, one in vars(part).items()})
@@ -143,5 +149,4 @@ def average(blocks: Iterable[RowBlock], settings: pd.DataFrame, quantity: Quanti
     assert total, "there is always a fitted row"
     separated = total.separated_anew | (total.finite_rows == 0)
     reasons = np.select([total.unknown, total.aliased, separated], [NO_SUCH_CELL, ALIASED, SEPARATED], "")
-    values = np.where((reasons == "")[:, None], total.values / count, np.nan)
-    return Averages(values, total.gradients / count, reasons.tolist())
+    return Averages(total.values / count, total.gradients / count, reasons.tolist())

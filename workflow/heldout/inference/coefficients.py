@@ -89,6 +89,23 @@ def covariance_table(fit: FittedModel) -> pd.DataFrame | None:
     return pd.concat([pd.DataFrame({"term": list(labels)}), table], axis=1)
 
 
+def path_table(fit: FittedModel) -> pd.DataFrame | None:
+    """Of the columns that the lasso keeps at some strength."""
+    if fit.trace is None:
+        return None
+    kept, count = (
+        np.flatnonzero(fit.trace.values.any(axis=1))[int(fit.encoding.intercept) :],
+        len(fit.trace.strengths),
+    )
+    columns = {
+        "term": np.repeat(np.array(fit.encoding.column_names, object)[kept], count),
+        "strength": np.tile(fit.trace.strengths, len(kept)),
+        "estimate": fit.trace.values[kept].ravel(),
+        "column_sd": np.repeat(fit.coefficients.column_sd[kept], count),
+    }
+    return pd.DataFrame(columns)
+
+
 def terms_with(fit: FittedModel, *statuses: Status) -> list[str]:
     found = np.asarray(np.isin(fit.coefficients.status, statuses).any(axis=1))
     return [fit.encoding.column_names[index] for index in _in_formula_order(fit.encoding, 1) if found[index]]

@@ -4,7 +4,7 @@ An effect's rows differ from the typical row only in the terms of the predictors
 built, so that the cost grows with the number of predictors and not with its square.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from heldout.inference.averages import Averages, RowBlock, average
 from heldout.inference.coefficients import critical_value
 from heldout.inference.forecasts import forecasts_at, forecasts_for
 from heldout.inference.grids import MOST_LEVELS, crossed, predictors_of
+from heldout.inference.shapes import in_offset
 from heldout.language.formulas import WIDE
 from heldout.language.values import Floats, Mask, as_labels, as_numbers, kind_of
 from heldout.store.results import probability_column
@@ -130,7 +131,7 @@ def _rows_to_average(fit: FittedModel, training: Table, points: int) -> Table:
 
 def _with_bands(fit: FittedModel, found: Averages) -> Floats:
     """Points × classes × (average, low, high). The band is made on the family's natural scale."""
-    values, link = found.values, fit.family.natural_link
+    values, link = found.known_values, fit.family.natural_link
     margin = np.full(values.shape, np.nan)
     root = fit.delta_root(found.gradients.reshape(values.size, *found.gradients.shape[2:]))
     with np.errstate(all="ignore"):
@@ -141,7 +142,9 @@ def _with_bands(fit: FittedModel, found: Averages) -> Floats:
         return np.stack([values, link.inverse(linked - margin), link.inverse(linked + margin)], axis=2)
 
 
-def _averages(fit: FittedModel, training: Table, effects: list[Effect], typical: Floats) -> Floats:
+def _averages(
+    spec: Dataset, fit: FittedModel, training: Table, effects: list[Effect], typical: Floats
+) -> Floats:
     """Points × classes × the AVERAGES, for the effects that move the `typical` row's prediction most."""
     ends = np.cumsum([len(one.known) for one in effects])
     spans = [slice(end - len(one.known), end) for one, end in zip(effects, ends, strict=True)]
@@ -151,9 +154,17 @@ def _averages(fit: FittedModel, training: Table, effects: list[Effect], typical:
     ]
     largest = np.argsort(np.negative(sizes), kind="stable")[:MOST_AVERAGED]
     rows = _rows_to_average(fit, training, sum(len(effects[index].known) for index in largest))
-    block = RowBlock(fit, rows, Observed.of(np.full(len(rows), np.nan), offset=fit.response.offsets(rows)))
+    block = RowBlock(
+        fit,
+        rows,
+        replace(
+            fit.response.conditions(rows),
+            weights=np.ones(len(rows)),
+            offset=np.zeros(len(rows)) + fit.response.offsets(rows),
+        ),
+    )
     found = np.full((*typical.shape, len(AVERAGES)), np.nan)
-    for index in largest:
+    for index in (one for one in largest if not in_offset(spec, fit) & set(effects[one].settings)):
         found[spans[index], :, :3] = _with_bands(fit, average([block], effects[index].settings))
         found[spans[index], :, 3] = len(training) if len(rows) == 1 else len(rows)
     return found
@@ -184,7 +195,7 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
     )
     classes = fit.family.classes
     means = [probability_column(label) for label in classes] or ["predicted"]
-    averages = _averages(fit, training, effects, predicted[means].to_numpy(float))
+    averages = _averages(spec, fit, training, effects, predicted[means].to_numpy(float))
     if not classes:
         renamed = predicted.rename(columns={"predicted": "mean", "mean_low": "low", "mean_high": "high"})
         parts = [meaning, renamed, pd.DataFrame(averages[:, 0], columns=AVERAGES)]

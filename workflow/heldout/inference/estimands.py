@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from heldout.estimators.fitted import NOTES, FittedModel, Status, Unavailable
+from heldout.families.links import Link
 from heldout.inference.coefficients import critical_value
 from heldout.language.values import Floats
 from heldout.store.answers import Answer
@@ -94,3 +95,15 @@ def estimated(
         high=float(back(value + margin)),
         p_value=_p_value(value / error, df, family_size) if is_tested else np.nan,
     )
+
+
+def within_range(mean: Answer, link: Link) -> Answer:
+    """An interval that would hold a negative count, or an impossible probability, is made on that scale
+    instead."""
+    with np.errstate(all="ignore"):
+        centre, *ends = link(np.array([mean.estimate, mean.low, mean.high]))
+    if np.isnan(mean.low) or np.isfinite(ends).all() or not np.isfinite(centre):
+        return mean
+    margin = (mean.high - mean.estimate) / link.slope(np.array([centre]))[0]
+    low, high = link.inverse(np.array([centre - margin, centre + margin]))
+    return replace(mean, low=float(low), high=float(high))

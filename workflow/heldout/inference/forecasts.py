@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 import numpy as np
 import pandas as pd
-from scipy import special
 
 from heldout.blocks import row_blocks
 from heldout.config.dataset import Dataset
@@ -39,18 +38,22 @@ def _bands(predicted: Distribution, estimates: Estimates | None) -> Floats:
     if estimates is None:
         return np.full((count, 2 * max(1, len(family.classes))), np.nan)
     critical = critical_value(estimates.df)
-    if family.outputs > 1:
-        # On the scale of the log odds, which keeps the band within 0 and 1.
-        probabilities = predicted.probabilities()
-        log_odds = special.logit(probabilities)
-        margin = critical * _log_odds_errors(probabilities, estimates.root)
-        return np.stack([special.expit(log_odds - margin), special.expit(log_odds + margin)], 2).reshape(
-            count, -1
-        )
-    margin = critical * estimates.std_errors[:, 0]
-    ends = [family.distribution(predicted.eta + side, predicted.observed) for side in (-margin, margin)]
-    values = [end.probabilities() if family.classes else end.mean()[:, None] for end in ends]
-    return np.sort(np.stack(values, axis=2), axis=2).reshape(count, -1)
+    if family.outputs == 1:
+        margin = critical * estimates.std_errors[:, 0]
+        ends = [
+            family.distribution(predicted.eta + side, predicted.observed).expectation()
+            for side in (-margin, margin)
+        ]
+        return np.sort(np.stack(ends, axis=2), axis=2).reshape(count, -1)
+    # On the natural scale, which keeps the band of a probability within 0 and 1.
+    link, centres = family.natural_link, family.natural_link(predicted.expectation())
+    if family.is_multinomial:
+        errors = _log_odds_errors(predicted.probabilities(), estimates.root)
+    else:
+        errors = np.linalg.norm(predicted.expectation_slopes() @ estimates.root, axis=2) / link.slope(centres)
+    return np.stack([link.inverse(centres + side * critical * errors) for side in (-1, 1)], axis=2).reshape(
+        count, -1
+    )
 
 
 def forecasts_at(
@@ -72,9 +75,9 @@ def forecasts_at(
         ):
             combinations, given = design(rows), conditions[rows]
             product[rows] = np.where(known[rows, None], fit.linear_predictor(combinations), np.nan)
-            errors[rows] = fit.predictor_errors(combinations)
             estimates = fit.contrast(combinations)
             predicted = family.distribution(given.linear_predictor(product[rows]), given)
+            errors[rows] = fit.location_errors(combinations, predicted)
             bands[rows] = _bands(predicted, estimates if isinstance(estimates, Estimates) else None)
     predicted = family.distribution(conditions.linear_predictor(product), conditions)
     return pd.DataFrame(forecast(spec, fit, predicted, errors) | dict(zip(names, bands.T, strict=True)))

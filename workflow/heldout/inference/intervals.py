@@ -15,11 +15,11 @@ UPPER = 0.95
 
 
 def _of_counts(predicted: Distribution, level: float, margin: Floats) -> Floats:
-    family, side = predicted.family, np.sign(level - 0.5)
-    mean, quantile = predicted.mean(), predicted.quantile(level)
-    moved = family.distribution(predicted.eta + side * margin, predicted.observed).mean()
-    distance = np.hypot(np.maximum(side * (quantile - mean), 0), moved - mean)
-    end = np.round(mean + side * distance)
+    family, side, trials = predicted.family, np.sign(level - 0.5), predicted.observed.trials
+    mean, quantile, link = predicted.mean(), predicted.quantile(level), family.natural_link
+    moved = trials * link.inverse(link(mean / trials) + side * margin)
+    end = mean + side * np.hypot(np.maximum(side * (quantile - mean), 0), moved - mean)
+    end = np.round(end) if family.has_likelihood else end
     least, most = family.support(predicted.observed)
     return np.asarray(
         np.clip(np.maximum(end, quantile) if side > 0 else np.minimum(end, quantile), least, most)
@@ -28,16 +28,13 @@ def _of_counts(predicted: Distribution, level: float, margin: Floats) -> Floats:
 
 def _of_amounts(predicted: Distribution, level: float, margin: Floats, widening: float) -> Floats:
     """On the family's natural scale, which keeps a positive response above 0."""
-    family, side = predicted.family, np.sign(level - 0.5)
-    moved = family.distribution(predicted.eta + side * margin, predicted.observed).theta
-    noise = family.natural_link(predicted.quantile(level)) - predicted.theta
-    return family.natural_link.inverse(
-        predicted.theta + side * np.hypot(widening * noise, moved - predicted.theta)
-    )
+    link, side = predicted.family.natural_link, np.sign(level - 0.5)
+    noise = np.maximum(side * (link(predicted.quantile(level)) - predicted.theta), 0)
+    return link.inverse(predicted.theta + side * np.hypot(widening * noise, margin))
 
 
 def prediction_interval(fit: FittedModel, predicted: Distribution, errors: Floats) -> tuple[Floats, Floats]:
-    """`errors` are those of the linear predictor."""
+    """`errors` are those of the means, on the family's natural scale."""
     if fit.summary.exact_fit:
         return np.full(len(errors), np.nan), np.full(len(errors), np.nan)
     normal = critical = float(special.ndtri(UPPER))

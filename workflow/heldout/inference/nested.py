@@ -62,12 +62,19 @@ def _wald(fit: FittedModel, constraints: Floats) -> float | Unavailable:
     return float(((directions.T @ found.values.ravel() / sizes) ** 2).sum())
 
 
+def _separated_directions(fit: FittedModel) -> int:
+    return 0 if isinstance(fit.covariance, Unavailable) else int(fit.covariance.separated.shape[2])
+
+
 def _chi_squared(
     smaller: FittedModel, larger: FittedModel, constraints: Floats, is_robust: bool
 ) -> float | Unavailable:
-    wald, summaries = _wald(larger, constraints), (smaller.summary, larger.summary)
-    if isinstance(wald, Unavailable) or is_robust or larger.family.is_least_absolute:
-        return wald
+    summaries = smaller.summary, larger.summary
+    if is_robust or larger.family.is_least_absolute or isinstance(larger.covariance, Unavailable):
+        return _wald(larger, constraints)
+    # Rows that both models predict perfectly add nothing to either likelihood.
+    if _separated_directions(larger) > _separated_directions(smaller):
+        return Unavailable(NOTES[Status.SEPARATED])
     if larger.family.scales_errors:
         return ((summaries[0].deviance or 0) - (summaries[1].deviance or 0)) / (
             larger.summary.dispersion or np.nan
@@ -76,7 +83,7 @@ def _chi_squared(
 
 
 def _why_not_comparable(smaller: FittedModel, larger: FittedModel) -> str | None:
-    if smaller.summary.ridge or larger.summary.ridge:
+    if smaller.summary.is_penalised or larger.summary.is_penalised:
         return "a penalised fit has no test"
     if (type(smaller.family), smaller.family.link) != (type(larger.family), larger.family.link):
         return "the models are not nested: their families or links differ"

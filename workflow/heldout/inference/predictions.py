@@ -1,6 +1,7 @@
 """Each row's predictive distribution, as the columns of a table."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -60,7 +61,7 @@ def class_columns(spec: Dataset, classes: Sequence[str], probabilities: Floats) 
 
 
 def forecast(spec: Dataset, fit: FittedModel, predicted: Distribution, errors: Floats) -> dict[str, Any]:
-    """What can be said of rows without knowing their response. `errors` are those of the linear predictor."""
+    """What can be said of rows without knowing their response. `errors` are those of their locations."""
     with np.errstate(all="ignore"):
         if predicted.family.classes:
             return class_columns(spec, predicted.family.classes, predicted.probabilities())
@@ -68,14 +69,14 @@ def forecast(spec: Dataset, fit: FittedModel, predicted: Distribution, errors: F
         return {"predicted": predicted.mean(), "low_90": low, "high_90": high}
 
 
-def _predictor_errors(fit: FittedModel, table: Table) -> Floats:
+def _location_errors(fit: FittedModel, table: Table, predicted: Distribution) -> Floats:
     if fit.uncertainty is None:
         return np.zeros(len(table))
     matrix = Matrix.of(fit.encoding, table)
 
     def of_block(rows: slice) -> Floats:
         with np.errstate(all="ignore"):
-            return fit.predictor_errors(Combinations(matrix.lean_block(rows)))
+            return fit.location_errors(Combinations(matrix.lean_block(rows)), predicted[rows])
 
     return np.concatenate(list(map_blocks(of_block, matrix.blocks)))
 
@@ -113,7 +114,7 @@ def _predicted(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
     y, predicted = observe(fit.response, fit.family, table).y, fit.predict(table, strict=True)
     if fit.family.classes:
         predicted.eta[y < 0] = np.nan
-    errors = _predictor_errors(fit, table)
+    errors = _location_errors(fit, table, predicted)
 
     def of_part(rows: slice) -> pd.DataFrame:
         part = predicted[rows]
@@ -121,6 +122,9 @@ def _predicted(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
         if fit.summary.exact_fit:
             return pd.DataFrame(columns | {"log_likelihood": np.nan, "quantile_residual": np.nan})
         with np.errstate(all="ignore"):
+            if not (fit.family.has_likelihood or fit.family.classes):
+                residuals = replace(part, observed=replace(part.observed, y=y[rows])).deviance_residuals()
+                return pd.DataFrame(columns | {"log_likelihood": np.nan, "quantile_residual": residuals})
             columns["log_likelihood"] = part.log_density(y[rows])
             columns["quantile_residual"] = _quantile_residuals(part, y[rows], int(table.row[rows.start]))
         return pd.DataFrame(columns)

@@ -12,11 +12,12 @@ from heldout.config.questions import Question
 from heldout.design.factors import Levels
 from heldout.design.learning import is_comparison
 from heldout.errors import HeldoutError, suggest
-from heldout.estimators.fitted import NOTES, FittedModel, Status
-from heldout.families import Distribution, Observed
+from heldout.estimators.fitted import NOTES, Combinations, FittedModel, Status
+from heldout.families import Distribution
 from heldout.inference.averages import ALIASED, SEPARATED, Quantity, RowBlock, average, expectation
-from heldout.inference.estimands import Estimand, estimated
-from heldout.inference.shapes import tied_by_derive
+from heldout.inference.estimands import Estimand, estimated, within_range
+from heldout.inference.shapes import in_offset, tied_by_derive
+from heldout.language.syntax import Node
 from heldout.language.values import as_labels, as_numbers, kind_of, matching_labels, number_in, parse_time
 from heldout.prepare.levels import levels_in
 from heldout.store.answers import Answer
@@ -43,6 +44,16 @@ def _typed(column: pd.Series, text: str) -> object:
     if (number := number_in(text)) is None:
         raise HeldoutError(f'"{column.name}" holds numbers, and "{text}" is none.')
     return number
+
+
+def shares_one_effect(fit: FittedModel, question: Question) -> bool:
+    """Whether the model gives the column the same coefficients at every level of `by`."""
+    both = {question.column, question.by}
+    return question.by is not None and not any(both <= set(term.predictors) for term in fit.encoding.terms)
+
+
+def _is_a_step(node: Node) -> bool:
+    return is_comparison(node) or node.calls("hour", "weekday", "month", "year", "cut")
 
 
 class Inquiry:
@@ -114,11 +125,7 @@ class Inquiry:
     @property
     def _obstacle(self) -> str:
         """Why the column cannot be set on its own."""
-        response = self.fit.response
-        in_offset = {
-            name for node in self.spec.all_models[self.model_name].parsed.offsets for name in node.columns
-        }
-        if self.name in (response.exposure, response.offset, *in_offset):
+        if self.name in (self.fit.response.exposure, *in_offset(self.spec, self.fit)):
             return f"{self.name} is also in the model's exposure or offset, so it has no single effect"
         if self.name in tied_by_derive(self.spec, self.fit.encoding.predictors):
             return (
@@ -127,17 +134,12 @@ class Inquiry:
             )
         return ""
 
-    @property
-    def model_name(self) -> str:
-        return self.spec.models_asked(self.question)[0]
-
     def _blocks(self, rows: Table) -> Iterator[RowBlock]:
-        """Each row keeps its exposure and offset, and is one trial."""
+        """Each row keeps its exposure and offset."""
         size = max(256, BLOCK_CELLS // max(self.fit.encoding.width, (self.fit.family.outputs + 1) ** 2))
         for block in row_blocks(len(rows), BLOCK_CELLS, fewest=size):
             part = rows.take(np.arange(block.start, block.stop))
-            own = self.fit.response.conditions(part)
-            yield RowBlock(self.fit, part, Observed.of(own.y, own.weights, own.offset))
+            yield RowBlock(self.fit, part, self.fit.response.conditions(part))
 
     def _averaged(self, rows: Table, values: list[object] | None) -> list[dict[str, Estimand]]:
         """For each value, or without any for the rows as they are: an estimand for each class that is
@@ -165,11 +167,29 @@ class Inquiry:
         suffix = f", class {label}" if len(self.fit.family.classes) > 2 else ""
         return Answer(what=what + suffix, response_class=label, level=level, against=against, note=note)
 
+    def _if_estimable(self, estimand: Estimand) -> Estimand:
+        """One that is linear in the coefficients may be estimable although single rows' predictions are
+        not."""
+        family, relations = self.fit.family, self.fit.relations
+        is_linear = family.link.effect == (
+            "odds ratio" if self.question.scale == "odds_ratio" else "difference"
+        )
+        if estimand.reason != ALIASED or not is_linear or relations is None:
+            return estimand
+        holds = relations.hold_for(Combinations(estimand.gradient).standardised(self.fit.scaling)).all()
+        return replace(estimand, reason="") if holds else estimand
+
     def _means(self, rows: Table) -> Iterator[Answer]:
         settings = self._settings()
         for level, means in zip(settings, self._averaged(rows, list(settings.values())), strict=True):
             for label, mean in means.items():
-                yield estimated(self.fit, mean, self._about(level, label, level=level), is_tested=False)
+                answer = estimated(
+                    self.fit,
+                    self._if_estimable(mean),
+                    self._about(level, label, level=level),
+                    is_tested=False,
+                )
+                yield within_range(answer, self.fit.family.natural_link)
 
     def _comparisons(self, rows: Table) -> Iterator[Answer]:
         settings, scale = self._settings(), self.question.scale
@@ -195,7 +215,7 @@ class Inquiry:
                 first, second = averages[one][label], averages[other][label]
                 yield estimated(
                     self.fit,
-                    first.log() - second.log() if scale == "ratio" else first - second,
+                    first.log() - second.log() if scale == "ratio" else self._if_estimable(first - second),
                     self._about(
                         what,
                         label,
@@ -208,7 +228,7 @@ class Inquiry:
                 )
 
     def _why_no_slope(self) -> str:
-        if any(isinstance(one, Levels) or any(map(is_comparison, one.node.walk())) for one in self.factors):
+        if any(isinstance(one, Levels) or any(map(_is_a_step, one.node.walk())) for one in self.factors):
             return f"the model changes in steps with {self.name}, so it has no slope; compare two values"
         if (self.statuses == Status.SEPARATED).any():
             return SEPARATED
@@ -255,6 +275,12 @@ class Inquiry:
         subgroups = self._subgroups()
         self._refuse_too_many(len(subgroups))
         found = [replace(answer, by=level) for level, rows in subgroups.items() for answer in ask(rows)]
+        if shares_one_effect(self.fit, self.question):
+            note = (
+                f"the model has no interaction of {self.name} with {self.question.by}, so it assumes one "
+                "effect at every level"
+            )
+            found = [replace(one, note=one.note or note) for one in found]
         if (self.statuses == Status.NO_ROBUST).any():
             nothing, note = np.nan, NOTES[Status.NO_ROBUST]
             return [

@@ -36,7 +36,10 @@ def _call(fit: FittedModel, design: str) -> str | None:
         data = f"rows.y, {design}"
         if response.weights:
             data = f"rows.y * rows.weights, {design}.mul(rows.weights, axis=0)"
-        return f"QuantReg({data}).fit(q=0.5, p_tol=1e-9, max_iter=5000)  # exact to about 1e-6"
+        return (
+            f"QuantReg({data}).fit(q={getattr(family, 'level', 0.5)}, p_tol=1e-9, max_iter=5000)  # exact "
+            "to about 1e-6"
+        )
     if family.is_multinomial:
         return None if response.weights else f"MNLogit(rows.y, {design}).fit(disp=False)"
     if (glm := family.glm_family) is None:
@@ -58,7 +61,7 @@ def _call(fit: FittedModel, design: str) -> str | None:
 
 def recipe_for(fit: FittedModel, folder: Path) -> str | None:
     """None for the fits that statsmodels does not have, such as a penalised one."""
-    if fit.summary.ridge or _call(fit, "X") is None:
+    if fit.summary.is_penalised or _call(fit, "X") is None:
         return None
     lines = [
         *_imports(),

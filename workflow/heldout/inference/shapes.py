@@ -36,6 +36,14 @@ def tied_by_derive(spec: Dataset, predictors: list[str]) -> set[str]:
     return tied
 
 
+def in_offset(spec: Dataset, fit: FittedModel) -> set[str]:
+    """The predictors that the offset is made from, and that so move it too."""
+    if (offset := fit.response.offset) is None:
+        return set()
+    sources = parse_expression(spec.derived[offset]).columns if offset in spec.derived else []
+    return {offset, *sources} & set(fit.encoding.predictors)
+
+
 def _shape(term: EncodedTerm, training: Table, shared: set[str]) -> TermShape:
     kind, factor = _kind(term), term.factors[0]
     shape = TermShape(
@@ -63,4 +71,5 @@ def term_shapes(spec: Dataset, fit: FittedModel, training: Table) -> list[TermSh
     encoding = fit.encoding
     uses = Counter(name for term in encoding.terms for name in term.predictors)
     shared = {name for name, count in uses.items() if count > 1} | tied_by_derive(spec, encoding.predictors)
+    shared |= in_offset(spec, fit)
     return [_shape(term, training, shared) for term, _ in encoding.in_formula_order()]

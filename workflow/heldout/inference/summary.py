@@ -18,6 +18,7 @@ def described(model: Model, response: str, rows: int, total: int) -> Summary:
         roles=model.roles,
         errors=ErrorsRecord(kind=model.errors.kind, column=model.errors.column, lags=model.errors.lags),
         sweep={key: values[0] for key, values in model.sweep.items()},
+        quantile=model.quantile,
         n=rows,
         n_total=total,
     )
@@ -28,9 +29,10 @@ def _meaning(family: Family) -> Meaning:
         effect=family.link.effect,
         ratio_name=family.ratio_name if family.link.effect in RATIOS else None,
         is_per_class=family.is_multinomial,
-        loss=family.loss_name,
+        loss=family.loss_name if family.link == family.natural_link else None,
         own_errors="QuantReg" if family.is_least_absolute else None,
         wider_family=family.wider_family,
+        has_likelihood=family.has_likelihood,
     )
 
 

@@ -13,7 +13,7 @@ from heldout.estimators.fitting import fit_model
 from heldout.estimators.storage import load_model
 from heldout.estimators.task import Detail, Task
 from heldout.inference.nested import nested_test
-from heldout.inference.questions import Inquiry
+from heldout.inference.questions import Inquiry, shares_one_effect
 from heldout.jobs.fit import load_rows
 from heldout.language.syntax import quote
 from heldout.store.answers import Answer
@@ -25,11 +25,16 @@ from heldout.store.tables import Table
 def crude_model(model: Model, fit: FittedModel, question: Question) -> Model | None:
     """With the question's column alone, within each level of `by`. None if the model adjusts for nothing."""
     own = [node.written for node in fit.encoding.factors if node.columns == [question.column]]
-    if not own or set(fit.encoding.predictors) <= {question.column, question.by}:
+    is_crude = set(fit.encoding.predictors) <= {question.column, question.by} and not shares_one_effect(
+        fit, question
+    )
+    if not own or is_crude:
         return None
+    # Under a log link an offset is an exposure. Under any other it is an adjustment.
+    offset = model.offset if fit.family.link.effect == "ratio" else None
     within = f" * C({quote(question.by)})" if question.by else ""
     formula = f"{model.parsed.response.written} ~ ({' + '.join(own)}){within}"
-    return model.model_copy(update={"formula": formula, "ridge": None})
+    return model.model_copy(update={"formula": formula, "ridge": None, "lasso": None, "offset": offset})
 
 
 @dataclass(frozen=True)
@@ -75,7 +80,7 @@ class Questioner:
         fits = {name: self._fit(name) for name in names}
         smaller, larger = sorted(names, key=lambda name: fits[name].summary.rank or 0)
         about = Answer(model=larger, what=f"{larger} against {smaller}", against=smaller)
-        is_robust = self.spec.all_models[larger].errors.kind != "classical"
+        is_robust = self.spec.all_models[larger].errors.is_robust
         rows = self._rows(larger, fits[smaller].encoding.predictors)
         return nested_test(fits[smaller], fits[larger], rows, is_robust, about)
 

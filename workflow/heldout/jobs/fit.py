@@ -38,7 +38,7 @@ MOST_COVARIANCES_AS_TEXT = 500
 
 def load_rows(dataset: str, record: CleanRecord, task: Task, more: Iterable[str] = ()) -> Table:
     spec, model, kinds = task.spec, task.model, task.kinds
-    makes_folds = spec.cross_validation or model.ridge
+    makes_folds = spec.cross_validation or model.penalty
     others = [
         model.prediction,
         spec.folded_by[1] if makes_folds else None,
@@ -120,6 +120,8 @@ class ModelJob:
         write_csv(folder / "effects.csv", effects.effect_table(spec, fit, self.training))
         if (surface := effects.surface_table(spec, fit, self.training)) is not None:
             write_csv(folder / "surface.csv", surface)
+        if (path := coefficients.path_table(fit)) is not None:
+            write_csv(folder / "path.csv", path)
         if recipe := recipe_for(fit, folder):
             write_text(folder / "refit.py", recipe)
         return summarise(fit, self.task.model, shapes, len(self.table)).changed(

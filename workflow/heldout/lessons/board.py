@@ -151,7 +151,7 @@ def board_of(results: DatasetResults | None) -> Board | None:
         return None
     for model in (one for one in results.featured if one.is_fitted):
         summary = model.summary
-        is_plain = summary.meaning.loss == "squared" and not (summary.ridge or summary.roles)
+        is_plain = summary.meaning.loss == "squared" and not (summary.is_penalised or summary.roles)
         is_line = list(model.table("coefficients").term) == ["Intercept", *truth.process.inputs]
         if is_plain and is_line and summary.rank == summary.columns == 2 and not summary.exact_fit:
             return Board(results, model, truth) if summary.n <= MOST_ROWS else None

@@ -192,7 +192,7 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         held_out=scored.held_out,
         best=scored.best.model if scored.best else None,
         best_by=scored.best.metric if scored.best else None,
-        unjudged=scored.contests[scored.held_out].unjudged if scored.held_out else [],
+        unjudged=scored.unjudged,
         questions=[
             QuestionAbout(
                 name=name,

@@ -25,7 +25,7 @@ CODE = {
 }
 LIBRARIES = {
     "prepare": ("numpy", "pandas", "pyarrow", "scipy", "openpyxl", "rdata"),
-    "fit": ("statsmodels", "formulaic"),
+    "fit": ("statsmodels", "formulaic", "glum"),
     "assess": (),
     "truth": (),
     "report": ("matplotlib", "jinja2", "pillow", "python-docx"),

@@ -34,7 +34,7 @@ def minutes(size: float, fits: int = 1) -> int:
 def fits_in(spec: Dataset, group: str) -> int:
     folds = spec.cross_validation.folds if spec.cross_validation else 0
     inner = max(
-        one.ridge.folds if one.ridge and one.ridge.strength == "cv" else 0
+        one.penalty.folds if one.penalty and one.penalty.strength == "cv" else 0
         for one in spec.fit_groups[group].values()
     )
     return len(spec.fit_groups[group]) * (1 + folds + spec.final_fit) * (1 + inner)

@@ -147,7 +147,7 @@ class Answered:
             has_interval=not math.isnan(answer.p_value) or not math.isnan(answer.low),
         )
         if self.question.kind == "test":
-            return self._tested(answer) + caveat
+            return self._tested(answer) + caveat.replace("its interval", "its p-value")
         text = ", ".join(filter(None, [where, self._stated(answer)]))
         # A column's own name keeps its case.
         text = text[0].upper() + text[1:] if where or self.question.kind != "compare" else text
@@ -249,6 +249,9 @@ class Answered:
         if self.question.has_all_pairs:
             notes.append("Intervals and p-values are adjusted for all pairs by Tukey’s method.")
         for note in dict.fromkeys(one.note for one in self.answers if one.note):
+            if all(one.note == note for one in self.answers):
+                notes.append(f"Note: {note}.")
+                continue
             notes.append(
                 f"{listed(self.row_label(one) for one in self.answers if one.note == note)}: {note}."
             )

@@ -9,6 +9,7 @@ from heldout.report.figures.diagnostics import diagnostic_figure
 from heldout.report.figures.effects import effect_figures
 from heldout.report.figures.fits import fit_figures
 from heldout.report.figures.forest import answer_forest, model_forest
+from heldout.report.figures.lasso import path_figure
 from heldout.report.figures.pairs import pairs_plot
 from heldout.report.figures.scores import score_chart
 from heldout.report.figures.wide import image_sheet, telling_words, weight_images
@@ -38,6 +39,7 @@ class ModelView:
     final: Grid | None = None
     terms: Grid | None = None
     recipe: str | None = None
+    penalty: str = ""
     pictures: list[Picture] = field(default_factory=list)
     further_pictures: list[Picture] = field(default_factory=list)
 
@@ -52,7 +54,9 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
     if view.is_featured:
         shown = results.shown_of_model(model)
         sheets = gallery.unless_drawn(["effects", shown], lambda: effect_figures(results, model, gallery))
-        forest = gallery.unless_drawn(["forest", shown], lambda: [model_forest(results, model, gallery)])
+        forest = gallery.unless_drawn(
+            ["forest", shown], lambda: [model_forest(results, model, gallery), path_figure(model, gallery)]
+        )
         weights = gallery.unless_drawn(
             ["weights", shown], lambda: [weight_images(results, model, table, gallery)]
         )
@@ -61,6 +65,7 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
         readings=readings(results, model, quoted),
         coefficients=tables.coefficient_grid(results, model, table, summary.references),
         final=final,
+        penalty=wording.penalty_name(summary),
         terms=tables.term_grid(model),
         recipe=(model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None,
         pictures=[*forest, *weights, *sheets[:1]],

@@ -11,12 +11,14 @@ METRICS = {
     "mse": "Mean squared error",
     "mae": "MAE",
     "r2": "R²",
+    "pinball": "Pinball loss",
+    "share_below": "Share below",
     "coverage_90": "90% coverage",
     "error_rate": "Error rate",
     "auc": "AUC",
     "cost": "Mean cost",
 }
-PERCENTAGES = ("error_rate", "coverage_90")
+PERCENTAGES = ("error_rate", "coverage_90", "share_below")
 NOTHING = "–"
 ROUNDING = 1e-12
 

@@ -2,7 +2,7 @@
 
 from heldout.language.english import counted, listed
 from heldout.report.results import DatasetResults
-from heldout.report.wording import describe_rows, describe_split
+from heldout.report.wording import describe_rows, describe_split, penalty_name
 from heldout.store.results import ModelFiles
 from heldout.store.summary import Summary
 
@@ -35,13 +35,13 @@ def _rows(results: DatasetResults) -> str:
 
 def _errors(summary: Summary, group: str | None) -> str:
     errors = summary.errors
-    if summary.ridge:
-        chosen = ", chosen by cross-validation" if summary.ridge.cross_validation else ""
-        return f"It had a ridge penalty{chosen}, and so no standard errors"
+    if summary.is_penalised:
+        return f"It had a {penalty_name(summary)}, and so no standard errors"
     if summary.meaning.own_errors:
         return f"Its standard errors were the kernel sandwich of {summary.meaning.own_errors}"
     kinds = {
         "classical": "classical",
+        "quasi": "scaled by Pearson's dispersion",
         "hc3": "robust to uneven spread (HC3)",
         "cluster": f"clustered by {errors.column}",
         "hac": f"Newey and West's, with {errors.lags} lags"
@@ -53,6 +53,7 @@ def _errors(summary: Summary, group: str | None) -> str:
 def _model(results: DatasetResults, model: ModelFiles) -> str:
     summary = model.summary
     roles = [f"{key} from {column}" for key, column in summary.roles.items() if key != "errors"]
+    roles += [f"the pinball loss of the {summary.centre}"] if summary.quantile else []
     rows = (
         f"all {summary.n_total:,} rows"
         if summary.has_final_fit or summary.n == summary.n_total

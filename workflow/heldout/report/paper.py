@@ -44,9 +44,14 @@ def _estimate(row: pd.Series, as_ratio: bool, signs: str) -> str:
     return value + signs if pd.isna(row.low) else f"{value}{signs}\n{bounds}"
 
 
+def _listed(model: ModelFiles) -> pd.DataFrame:
+    table = model.quoted("coefficients")
+    return table[table.estimate != 0] if model.summary.lasso else table
+
+
 def _term_cells(results: DatasetResults, model: ModelFiles) -> dict[tuple[str, str], list[str]]:
     """The estimate and its p-value, by the coefficient's name and its label."""
-    summary, table, marks = model.summary, model.quoted("coefficients"), RowMarks(results, model)
+    summary, table, marks = model.summary, _listed(model), RowMarks(results, model)
     as_ratio, cells = bool(summary.meaning.ratio_name), {}
     shapes = {one.term: marks.shapes[one.whole_term] for one in summary.quoted_references}
     for row in with_reference_rows(table, summary.quoted_references) if len(table) <= MOST_TERMS else ():
@@ -62,12 +67,14 @@ def _term_cells(results: DatasetResults, model: ModelFiles) -> dict[tuple[str, s
 def _fact_cells(results: DatasetResults, model: ModelFiles) -> dict[tuple[str, str], list[str]]:
     summary, split = model.summary, results.held_out or "train"
     facts = {
-        "Family": str(summary.family),
-        "Standard errors": "none (ridge)" if summary.ridge else errors_name(summary),
+        "Family": f"{summary.family}, {summary.centre}"
+        if summary.quantile
+        else f"{summary.family}, {summary.link} link",
+        "Standard errors": "none (penalised)" if summary.is_penalised else errors_name(summary),
         "Rows fitted": f"{summary.n_total if summary.has_final_fit else summary.n:,} of {summary.n_total:,}",
         "AIC on the training rows": number(summary.aic, 5),
     }
-    for metric in (results.plain_metric, "log_loss"):
+    for metric in ("pinball",) if summary.quantile else (results.plain_metric, "log_loss"):
         row = results.score(model.name, split, metric)
         facts[f"{metric_heading(results, metric)}, {SPLIT_NAMES[split]}"] = (
             formats.score(row.value, metric) if row else formats.NOTHING
@@ -87,7 +94,9 @@ def _note(results: DatasetResults, models: list[ModelFiles], rows: list[list[str
     cells = "".join(cell for row in rows for cell in row[1:])
     notes += [f"{sign} {text}" for sign, text in RowMarks.TEXTS.items() if sign in cells]
     for model in models:
-        if len(model.quoted("coefficients")) > MOST_TERMS:
+        if model.summary.lasso:
+            notes.append(f"Of {model.name}, only the columns that the lasso kept are listed.")
+        if len(_listed(model)) > MOST_TERMS:
             notes.append(f"The coefficients of {model.name} are too many to list; see coefficients.csv.")
         checks = [
             one.check

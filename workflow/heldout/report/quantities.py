@@ -68,7 +68,9 @@ def averaged(
         return f"probability {event(results, label or summary.classes[-1])}"
     if trials := summary.roles.get("trials"):
         return f"share of {response} in {results.label(trials)}"
-    exposure = summary.roles.get("exposure") if per_exposure else None
+    exposure = summary.roles.get("exposure")
+    if exposure and not per_exposure:
+        return f"{summary.centre} {response} at the rows' own {results.label(exposure)}"
     return f"{summary.centre} {response}" + (f" per unit of {results.label(exposure)}" if exposure else "")
 
 

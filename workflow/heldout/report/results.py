@@ -60,11 +60,12 @@ class DatasetResults:
 
     @property
     def featured(self) -> list[ModelFiles]:
-        """The models that get figures of their own: no baseline, and of a sweep only the best."""
+        """The models that get figures of their own: no baseline, and of a sweep only the best and those
+        asked."""
+        asked = {one.model for answers in self.answers.values() for one in answers}
+        asked |= {self.answers[one.name][0].against for one in self.overview.questions if one.kind == "test"}
         own = [model for name, model in self.models.items() if self.baseline_of(name)]
-        return [
-            model for model in own if not model.summary.sweep or model.name in (self.best, self.asked_model)
-        ]
+        return [model for model in own if not model.summary.sweep or model.name in (self.best, *asked)]
 
     @cached_property
     def sample(self) -> Table:
@@ -93,9 +94,11 @@ class DatasetResults:
         mark = MARKS[self.audit.data]
         return f"{mark}: a stand-in for {real}" if mark and real else mark
 
-    @property
+    @cached_property
     def plain_metric(self) -> str:
-        return "error_rate" if self.has_classes else "rmse"
+        own = self.scores[self.scores.model.map(self.baseline_of).notna()]
+        has_only_quantiles = (own.metric == "pinball").any() and not (own.metric == "rmse").any()
+        return "error_rate" if self.has_classes else "pinball" if has_only_quantiles else "rmse"
 
     def score(self, model: str, split: str | None, metric: str) -> Any:
         """A row of scores.csv, or None where it has no value."""

@@ -1,6 +1,7 @@
 """The tables of a page, as rows of text."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, ClassVar
 
 import pandas as pd
@@ -13,7 +14,7 @@ from heldout.report.wording import coefficient_unit
 from heldout.store.results import ModelFiles, read_result
 from heldout.store.summary import Reference
 
-LONG_TABLE, TOP_ROWS = 30, 20
+LONG_TABLE, TOP_ROWS, MOST_KEPT = 30, 20, 100
 PREVIEW_ROWS, MOST_TERMS = 10, 200
 TEST_NAMES = {"F": "F test", "LR": "likelihood ratio", "Wald": "Wald"}
 
@@ -37,37 +38,50 @@ def score_cell(results: DatasetResults, model: str, split: str | None, metric: s
 
 
 def metric_heading(results: DatasetResults, metric: str) -> str:
-    unit = results.unit(results.response) if metric in ("rmse", "mae") else ""
+    unit = results.unit(results.response) if metric in ("rmse", "mae", "pinball") else ""
     return f"{METRICS[metric]} ({unit})" if unit else METRICS[metric]
 
 
-def score_grids(results: DatasetResults) -> list[Grid]:
-    """Training against held-out rows for the two main scores, then the other scores."""
+def _score_grid(results: DatasetResults, names: list[str], columns: list[tuple[str, str]]) -> Grid | None:
+    if not (names and columns):
+        return None
+    header = [
+        "Model",
+        *(f"{metric_heading(results, metric)}\n{SPLIT_NAMES[split]}" for metric, split in columns),
+    ]
+    rows = []
+    for name in names:
+        summary = results.models[name].summary
+        kind = summary.centre if summary.quantile else summary.family or "given predictions"
+        cells = [score_cell(results, name, split, metric) for metric, split in columns]
+        rows.append([f"{name}\n{kind if summary.converged else 'could not be fitted'}", *cells])
+    return Grid(header, rows, strong_row=names.index(results.best) if results.best in names else None)
+
+
+@dataclass(frozen=True)
+class ScoreGrids:
+    main: Grid | None
+    """Training against held-out rows."""
+    quantiles: Grid | None
+    others: Grid | None
+
+
+def score_grids(results: DatasetResults) -> ScoreGrids:
     splits = [split for split in SPLIT_NAMES if (results.scores.split == split).any()]
-    main = [results.plain_metric, "log_loss"]
-    others = [metric for metric in METRICS if metric not in main and (results.scores.metric == metric).any()]
-    names, grids = list(results.models), []
-    for columns in (
-        [(m, s) for m in main for s in splits],
-        [(m, results.held_out or "train") for m in others],
-    ):
-        header = [
-            "Model",
-            *(f"{metric_heading(results, metric)}\n{SPLIT_NAMES[split]}" for metric, split in columns),
-        ]
-        rows = []
-        for name, model in results.models.items():
-            kind = (
-                "could not be fitted"
-                if not model.summary.converged
-                else model.summary.family or "given predictions"
-            )
-            rows.append(
-                [f"{name}\n{kind}", *(score_cell(results, name, split, metric) for metric, split in columns)]
-            )
-        if columns:
-            grids.append(Grid(header, rows, strong_row=names.index(results.best) if results.best else None))
-    return grids
+    quantiles = [name for name, model in results.models.items() if model.summary.quantile]
+    means = [name for name in results.models if name not in quantiles]
+    main, of_quantiles = (
+        ("error_rate" if results.has_classes else "rmse", "log_loss"),
+        ("pinball", "share_below"),
+    )
+    others = [
+        one for one in METRICS if one not in main + of_quantiles and (results.scores.metric == one).any()
+    ]
+    return ScoreGrids(
+        main=_score_grid(results, means, list(product(main, splits))),
+        quantiles=_score_grid(results, quantiles, list(product(of_quantiles, splits))),
+        others=_score_grid(results, means, [(metric, results.held_out or "train") for metric in others]),
+    )
 
 
 def comparison_grid(results: DatasetResults) -> Grid | None:
@@ -112,7 +126,7 @@ class RowMarks:
     """The signs beside coefficients that must not be read as a predictor's effect."""
 
     TEXTS: ClassVar = {
-        "†": "Part of a polynomial, spline or interaction: on its own it is not the predictor's effect.",
+        "†": "Only part of the predictor's effect, as in a polynomial, a spline or an interaction.",
         "‡": "The audit says that it should not be read.",
     }
 
@@ -131,7 +145,14 @@ def coefficient_grid(
     results: DatasetResults, model: ModelFiles, table: pd.DataFrame, references: list[Reference]
 ) -> Grid:
     summary, notes = model.summary, []
-    if len(table) > LONG_TABLE:
+    if summary.lasso:
+        is_slope, is_kept = table.whole_term != "Intercept", table.estimate != 0
+        notes.append(
+            f"The lasso kept {(is_slope & is_kept).sum():,} of {is_slope.sum():,} columns, and holds the "
+            "rest at 0."
+        )
+        table = table[is_kept] if len(table) > LONG_TABLE else table
+    if len(table) > (MOST_KEPT if summary.lasso else LONG_TABLE):
         notes.append(
             f"Of {len(table):,} coefficients, these are the {TOP_ROWS} that move the prediction most for a "
             "standard deviation of their column."
@@ -142,7 +163,10 @@ def coefficient_grid(
             effect_sizes(table).nlargest(TOP_ROWS).index.union(unusual).union(first).sort_values()
         ]
     shapes = {shape.term: shape for shape in summary.terms}
-    has_errors, has_ratios = not summary.ridge, bool(summary.meaning.ratio_name) and not summary.ridge
+    has_errors, has_ratios = (
+        not summary.is_penalised,
+        bool(summary.meaning.ratio_name) and not summary.is_penalised,
+    )
     header = ["Term", "Estimate", *(["Std. error", "95% interval", "p"] if has_errors else [])]
     header += [str(summary.meaning.ratio_name).capitalize()] if has_ratios else []
     marks = {
@@ -183,7 +207,7 @@ def coefficient_grid(
 def term_grid(model: ModelFiles) -> Grid | None:
     """Of the fit whose coefficients are quoted."""
     table = model.quoted("terms")
-    if table.empty or model.summary.ridge:
+    if table.empty or model.summary.is_penalised:
         return None
     rows = []
     for row in table.head(MOST_TERMS).itertuples():

@@ -5,7 +5,7 @@ import math
 from heldout.language.english import counted, listed
 from heldout.report import doubts, formats
 from heldout.report.formats import metric_in_sentence
-from heldout.report.quantities import singular, with_unit
+from heldout.report.quantities import averaged_unit, singular, with_unit
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR
 from heldout.store.summary import Summary, TermShape
@@ -18,6 +18,12 @@ def leading_model(results: DatasetResults) -> str | None:
     if results.held_out:
         return results.best
     fits = {name: results.score(name, "train", results.plain_metric) for name in results.models}
+    levels = [model.summary.quantile for model in results.models.values() if fits[model.name]]
+    fits = {
+        name: fit
+        for name, fit in fits.items()
+        if levels and results.models[name].summary.quantile == levels[0]
+    }
     return min((name for name in fits if fits[name]), key=lambda name: fits[name].value, default=None)
 
 
@@ -64,9 +70,12 @@ def _verdict(results: DatasetResults, model: str) -> list[str]:
         results.baseline_of(model),
     )
     measured = (
-        f"an {metric_in_sentence(results.plain_metric)} of {stated_score(results, model, split)} "
-        f"on {counted(results.score(model, split, results.plain_metric).n, f'{SPLIT_NAMES[split]} row')}"
+        f"{'a' if results.plain_metric == 'pinball' else 'an'} {metric_in_sentence(results.plain_metric)} "
+        f"of {stated_score(results, model, split)} on "
+        f"{counted(results.score(model, split, results.plain_metric).n, f'{SPLIT_NAMES[split]} row')}"
     )
+    if results.plain_metric == "pinball":
+        response = f"the {results.models[model].summary.centre} of {response}"
     if baseline:
         measured += f", against {stated_score(results, baseline, split, False)} with no predictor"
     if not results.held_out:
@@ -164,13 +173,25 @@ def describe_split(results: DatasetResults) -> str:
     return text
 
 
+def penalty_name(summary: Summary) -> str:
+    """Such as "lasso penalty λ = 2.00"."""
+    parts = []
+    for name, penalty in (("lasso", summary.lasso), ("ridge", summary.ridge)):
+        if penalty:
+            chosen = (
+                ", chosen by cross-validation within the training rows" if penalty.cross_validation else ""
+            )
+            parts.append(f"{name} penalty λ = {formats.number(penalty.strength)}{chosen}")
+    return " and ".join(parts)
+
+
 def errors_name(summary: Summary) -> str:
     return f"robust ({summary.meaning.own_errors})" if summary.meaning.own_errors else summary.errors.kind
 
 
 def coefficient_unit(results: DatasetResults, summary: Summary, shape: TermShape | None) -> str:
     """`shape` is the term's entry in summary.json; None for the intercept."""
-    own = results.unit(results.response)
+    own = averaged_unit(results, summary)
     scale = {
         "difference": own,
         "ratio": "log ratio" if shape else f"log {own}".strip(),

@@ -11,15 +11,21 @@ from heldout.scoring.verdicts import BETTER, NOT_JUDGED, TOO_FEW, UNCLEAR, WORSE
 
 
 @dataclass(frozen=True)
+class Weighting:
+    has_case_weights: bool = False
+    """A model's weights multiply its rows in the fit, while the scores count each row once."""
+    may_have_case_weights: bool = False
+    """Its weights are taken for precisions, but are whole numbers, as counts would be."""
+
+
+@dataclass(frozen=True)
 class Contender:
     scores: Mapping[str, Score]
     is_discrete: bool
+    quantile: float | None
     baseline: str | None
     """None for a baseline itself."""
-    has_case_weights: bool
-    """Its weights multiply its rows in the fit, while the scores count each row once."""
-    may_have_case_weights: bool
-    """Its weights are taken for precisions, but are whole numbers, as counts would be."""
+    weighting: Weighting
 
     def has(self, metric: str) -> bool:
         return metric in self.scores and bool(np.isfinite(self.scores[metric].value))
@@ -63,7 +69,9 @@ class Contest:
             return None
         pair = self.contenders[name], self.contenders[other]
         is_alike = pair[0].is_discrete == pair[1].is_discrete and all(one.has("log_loss") for one in pair)
-        metric = metric or ("log_loss" if is_alike else self.plain_metric)
+        if pair[0].quantile != pair[1].quantile:
+            return None
+        metric = "pinball" if pair[0].quantile else metric or ("log_loss" if is_alike else self.plain_metric)
         if not all(one.has(metric) for one in pair):
             return None
         first, second = (one.scores[metric] for one in pair)
@@ -74,8 +82,8 @@ class Contest:
         verdict = (
             TOO_FEW if np.isnan(low) else BETTER if high < -rounding else WORSE if low > rounding else UNCLEAR
         )
-        if any(one.has_case_weights for one in pair) or (
-            pair[0].may_have_case_weights and against == "baseline" and verdict != BETTER
+        if any(one.weighting.has_case_weights for one in pair) or (
+            pair[0].weighting.may_have_case_weights and against == "baseline" and verdict != BETTER
         ):
             verdict = NOT_JUDGED
         return Comparison(
@@ -112,6 +120,12 @@ class Contest:
         best = (
             self._least(names, "log_loss") if own else self._least(list(self.contenders), self.plain_metric)
         )
+        levels = [one.quantile for one in self.contenders.values() if one.baseline]
+        if levels and all(levels):
+            # With no model of the mean, those of the first quantile compete.
+            best = self._least(
+                [name for name, one in self.contenders.items() if one.quantile == levels[0]], "pinball"
+            )
         if best is None or best.model in self.unjudged:
             return None
         if self.contenders[best.model].baseline:
@@ -119,7 +133,11 @@ class Contest:
         if self.unjudged:
             return None
         # Narrow intervals can cost a model its log loss, although it predicts far more closely.
-        closer = [name for name in self.contenders if self._verdict(name, self.plain_metric) == BETTER]
+        closer = [
+            name
+            for name in self.contenders
+            if self._verdict(name, self.plain_metric) == BETTER and best.metric == "log_loss"
+        ]
         return self._least(closer, self.plain_metric) or best
 
     def comparisons(self, best: Best | None) -> Iterator[Comparison]:

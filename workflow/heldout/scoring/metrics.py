@@ -14,7 +14,7 @@ from heldout.store.results import probability_column
 from heldout.store.summary import Summary
 
 NEEDED = ("observed", "predicted", "log_likelihood", "low_90", "high_90", "decision", "probability")
-SHARES = ("error_rate", "coverage_90")
+SHARES = ("error_rate", "coverage_90", "share_below")
 SEPARATED = "separation: the loss of a row that is confidently wrong depends on where the optimiser stopped"
 
 
@@ -27,7 +27,8 @@ class Score:
     note: str = ""
 
 
-def _row_losses(rows: pd.DataFrame, spec: Dataset, classes: list[str]) -> dict[str, Any]:
+def _row_losses(rows: pd.DataFrame, spec: Dataset, summary: Summary) -> dict[str, Any]:
+    classes = summary.classes
     losses = {"log_loss": -rows.log_likelihood.to_numpy(float)}
     if spec.has_classes:
         losses["error_rate"] = rows.observed != rows.predicted
@@ -37,6 +38,10 @@ def _row_losses(rows: pd.DataFrame, spec: Dataset, classes: list[str]) -> dict[s
         return losses
     error = (rows.observed - rows.predicted).to_numpy(float)
     losses |= {"mse": error**2, "mae": np.abs(error)}
+    if summary.quantile:
+        # A row that the fit passes through is on it, whatever the rounding.
+        is_below = error <= 1e-9 * np.abs(error).mean()
+        losses = {"pinball": error * (summary.quantile - (error < 0)), "share_below": is_below}
     if "low_90" in rows:
         losses["coverage_90"] = np.where(
             rows.low_90.isna(), np.nan, rows.observed.between(rows.low_90, rows.high_90)
@@ -61,6 +66,8 @@ def _why_none(metric: str, value: float, summary: Summary) -> str:
         return "these rows hold only one class"
     if metric == "r2":
         return "the response never differs from the training mean"
+    if not summary.meaning.has_likelihood:
+        return "the model has a mean and a variance, but no likelihood"
     return "an exact fit has no spread" if summary.exact_fit else "point predictions have no likelihood"
 
 
@@ -88,13 +95,13 @@ def scores_of(
     found: dict[str, tuple[float, Any]] = {}
     with np.errstate(all="ignore"):
         losses = {
-            name: np.asarray(values, float) for name, values in _row_losses(rows, spec, classes).items()
+            name: np.asarray(values, float) for name, values in _row_losses(rows, spec, summary).items()
         }
-        if not spec.has_classes:
+        if "mse" in losses:
             losses["about_mean"] = (rows.observed.to_numpy(float) - training_mean) ** 2
         for metric, values in losses.items():
             found[metric] = values.mean(), bootstrap.means(values) if bootstrap else np.empty(0)
-        if not spec.has_classes:
+        if "mse" in losses:
             (squared, squares), (spread, spreads) = found["mse"], found.pop("about_mean")
             found |= {
                 "rmse": (np.sqrt(squared), np.sqrt(squares)),

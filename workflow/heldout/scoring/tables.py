@@ -9,7 +9,7 @@ import pandas as pd
 from heldout.config.dataset import Dataset
 from heldout.prepare.splitting import sorted_codes
 from heldout.scoring.bootstrap import REPLICATES, Bootstrap, time_blocks
-from heldout.scoring.comparisons import Best, Comparison, Contender, Contest
+from heldout.scoring.comparisons import Best, Comparison, Contender, Contest, Weighting
 from heldout.scoring.metrics import NEEDED, Score, scores_of
 from heldout.store.clean import CleanRecord
 from heldout.store.overview import Resampling, Unscored
@@ -17,7 +17,19 @@ from heldout.store.results import ModelFiles
 from heldout.store.tables import load_clean
 
 SCORE_COLUMNS = ["model", "split", "metric", "value", "low", "high", "n", "note"]
-METRIC_ORDER = ("log_loss", "rmse", "mse", "mae", "r2", "coverage_90", "error_rate", "auc", "cost")
+METRIC_ORDER = (
+    "log_loss",
+    "rmse",
+    "mse",
+    "mae",
+    "r2",
+    "pinball",
+    "share_below",
+    "coverage_90",
+    "error_rate",
+    "auc",
+    "cost",
+)
 # With fewer groups than this in a split by time, blocks of time say more.
 FEWEST_GROUPS = 10
 
@@ -32,6 +44,14 @@ class Scored:
     best: Best | None
     unscored: dict[str, Unscored]
     bootstrap: Resampling
+    weightings: dict[str, Weighting]
+
+    @property
+    def unjudged(self) -> list[str]:
+        """The models on which scores that ignore their weights give no verdict."""
+        if self.held_out:
+            return self.contests[self.held_out].unjudged
+        return [name for name, one in self.weightings.items() if one.has_case_weights]
 
     @property
     def held_out(self) -> str | None:
@@ -78,20 +98,24 @@ def _shared_rows(models: list[ModelFiles], split: str) -> tuple[Any, list[ModelF
     return shared, scored, Unscored(rows=offered, left_out=offered - len(shared), by_model=lost)
 
 
-def _contender(
-    name: str, spec: Dataset, record: CleanRecord, model: ModelFiles, scores: dict[str, Score]
-) -> Contender:
-    settings, is_discrete = spec.all_models[model.name], model.summary.discrete
-    is_weighted = is_whole = False
-    if settings.weights:
-        weights = load_clean(name, record, [settings.weights]).frame[settings.weights].to_numpy(float)
-        is_weighted, is_whole = bool(np.ptp(weights)), bool((weights % 1 == 0).all())
+def _weighting(name: str, record: CleanRecord, model: ModelFiles) -> Weighting:
+    if (column := model.summary.roles.get("weights")) is None:
+        return Weighting()
+    weights = load_clean(name, record, [column]).frame[column].to_numpy(float)
+    if not np.ptp(weights):
+        return Weighting()
+    return Weighting(
+        has_case_weights=model.summary.discrete, may_have_case_weights=bool((weights % 1 == 0).all())
+    )
+
+
+def _contender(spec: Dataset, model: ModelFiles, scores: dict[str, Score], weighting: Weighting) -> Contender:
     return Contender(
         scores=scores,
-        is_discrete=is_discrete,
-        baseline=None if model.name in spec.baselines else spec.baseline_of(settings),
-        has_case_weights=is_weighted and is_discrete,
-        may_have_case_weights=is_weighted and is_whole,
+        is_discrete=model.summary.discrete,
+        quantile=model.summary.quantile,
+        baseline=None if model.name in spec.baselines else spec.baseline_of(spec.all_models[model.name]),
+        weighting=weighting,
     )
 
 
@@ -108,6 +132,7 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
     plain = "error_rate" if spec.has_classes else "rmse"
     lines, unscored, shared, method = [], {}, {}, Resampling()
     contests: dict[str, Contest] = {}
+    weightings = {model.name: _weighting(name, record, model) for model in models}
     for model in models:
         rows = model.predictions("train", NEEDED).dropna(subset="predicted")
         if len(rows):
@@ -122,7 +147,7 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
             rows = model.predictions(split, NEEDED)
             scores = scores_of(rows[rows.row.isin(shared[split])], spec, model.summary, mean, bootstrap)
             lines += _score_rows(model.name, split, scores, len(shared[split]))
-            contenders[model.name] = _contender(name, spec, record, model, scores)
+            contenders[model.name] = _contender(spec, model, scores, weightings[model.name])
         method = Resampling(
             units=units, count=bootstrap.draws.shape[1], replicates=REPLICATES, seed=spec.split.seed
         )
@@ -134,5 +159,6 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
         rows=shared,
         best=contests[splits[-1]].best() if splits else None,
         unscored=unscored,
+        weightings={name: one for name, one in weightings.items() if name in spec.own_models},
         bootstrap=method,
     )

@@ -16,7 +16,15 @@ from heldout import paths
 PARTIAL_SUFFIX = ".partial"
 MODEL_FILES = (
     *("coefficients.csv", "terms.csv", "effects.csv", "predictions.parquet", "summary.json"),
-    *("final_coefficients.csv", "final_terms.csv", "cv_predictions.parquet", "surface.csv", "refit.py"),
+    *(
+        "final_coefficients.csv",
+        "final_terms.csv",
+        "cv_predictions.parquet",
+        "surface.csv",
+        "path.csv",
+        "variances.csv",
+        "refit.py",
+    ),
     *("covariance.csv", "final_covariance.csv", "covariance.parquet", "final_covariance.parquet"),
     *("model.npz", "final_model.npz"),
 )

@@ -42,6 +42,7 @@ class FitSummary(Record):
     exact_fit: bool = False
     separation: bool = False
     ridge: Penalty | None = None
+    lasso: Penalty | None = if_given()
     log_likelihood: float | None = None
     aic: float | None = None
     deviance: float | None = None
@@ -54,6 +55,10 @@ class FitSummary(Record):
     """None for z tests."""
     clusters: int | None = None
     diagnostics: Diagnostics = Diagnostics.model_construct()
+
+    @property
+    def is_penalised(self) -> bool:
+        return bool(self.ridge or self.lasso)
 
 
 class ErrorsRecord(Record):
@@ -102,6 +107,7 @@ class Meaning(Record):
     own_errors: str | None = None
     """Where the family brings robust standard errors of its own: whose they are."""
     wider_family: str | None = None
+    has_likelihood: bool = True
 
 
 class Summary(FitSummary):
@@ -118,6 +124,7 @@ class Summary(FitSummary):
     reason: str | None = if_given()
     link: str | None = None
     centre: str = "mean"
+    quantile: float | None = if_given()
     meaning: Meaning = Meaning.model_construct()
     discrete: bool = False
     classes: list[str] = []

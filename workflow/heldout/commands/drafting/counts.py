@@ -24,6 +24,15 @@ EXPOSURE = re.compile(
 MAYBE_EXPOSURE = re.compile(
     r"service|(month|week|day|hour|minute|mile)s|time|duration|followup|area|km|size|n|total"
 )
+OUTCOMES = (
+    ("cases", "controls"),
+    ("success(es)?|passed", "failures?|failed"),
+    ("dead|died|deaths|killed", "alive|survived|survivors"),
+    ("admitted|accepted", "rejected"),
+    ("wins|won", "losses|lost"),
+    ("yes", "no"),
+    ("positives?", "negatives?"),
+)
 # By chance, this many pairs of lines would be alike. A tally has none.
 TELLING_PAIRS, TELLING_PAIRS_IF_NAMED = 10, 0.6
 FEWEST_LINES, FULL_SHARE = 8, 0.75
@@ -91,6 +100,18 @@ def trials_column(others: pd.DataFrame, response: pd.Series) -> str | None:
         reaches_it = (shares == 1).sum() >= 2 and beyond >= TELLING_ROWS
         if reaches_it or (is_named(column, TRIALS) and shares.max() >= FEWEST_SUCCESSES):
             return str(name)
+    return None
+
+
+def failures_column(others: pd.DataFrame, response: pd.Series) -> str | None:
+    """The count of the opposite outcome, by the names of both."""
+    for pair in OUTCOMES if is_count(response) and response.max() > 1 else ():
+        for own, opposite in (pair, pair[::-1]):
+            if is_named(response, re.compile(f"n?({own})")):
+                wanted = re.compile(f"n?({opposite})")
+                return next(
+                    (name for name, one in others.items() if is_named(one, wanted) and is_count(one)), None
+                )
     return None
 
 

@@ -20,6 +20,7 @@ from heldout.commands.drafting.predictors import (
 from heldout.commands.drafting.question import check_effect, draft_question
 from heldout.commands.drafting.rows import RowStructure, declare_structure, find_structure
 from heldout.commands.drafting.split import choose_split
+from heldout.commands.drafting.units import is_named_as_unit
 from heldout.config.dataset import Dataset
 from heldout.config.families import families_that_take, may_be_classes
 from heldout.config.source import Column
@@ -35,7 +36,7 @@ from heldout.readers.raw import RawTable
 
 MOST_ROWS = 50_000
 MOST_WRITTEN_OUT = 30
-MOST_CODES = 12
+MOST_CODES, MOST_CODED_TREATMENTS = 12, 6
 # Fewer rows than this for each coefficient call for a penalty. A class says less than a number.
 ROWS_A_COEFFICIENT = {False: 2, True: 5}
 FEWEST_ROWS_FOR_RIDGE = 8
@@ -86,6 +87,12 @@ def _choose_predictors(
         why = "".join(f"\n  {name}: {reason}" for name, reason in draft.left_out.items())
         raise HeldoutError(f'no column is left to predict "{response}" from.{why}')
     return chosen
+
+
+def _are_codes(column: pd.Series, is_effect: bool) -> bool:
+    """A slope in a code means nothing, while a comparison of a few amounts is only less sharp."""
+    most = MOST_CODED_TREATMENTS if is_effect else MOST_CODES if is_named_as_unit(column) else 0
+    return is_whole(column) and 2 < column.nunique() <= most
 
 
 def _width(column: pd.Series) -> int:
@@ -158,10 +165,10 @@ def draft_models(
     if structure.frequency:
         frame = frame.loc[frame.index.repeat(frame[structure.frequency].fillna(0))].reset_index(drop=True)
     declared, exposure = Column.model_validate(draft.declared(response)), frame.get(structure.exposure)
-    suited, nature = choose_family(frame[response], declared, exposure, bool(structure.trials))
+    suited, nature = choose_family(frame[response], declared, exposure, structure.has_trials)
     model: dict[str, Any] = {"family": family or suited}
     model |= {key: name for key in ("exposure", "trials") if (name := getattr(structure, key))}
-    has_classes = may_be_classes(model["family"]) and not structure.trials
+    has_classes = may_be_classes(model["family"]) and not structure.has_trials
     predictors = _choose_predictors(draft, raw, frame, response, has_classes, structure, effect)
     merge_rare_levels(draft, frame[predictors])
     rows = fill_gaps(draft, frame[[name for name in predictors if name != effect]])
@@ -188,6 +195,14 @@ def draft_models(
         if logged:
             terms |= {name: f"log({quote(name)})" for name in logged}
             says.append(f"Logarithms are taken of {named(logged)}: this family would blow up a long tail.")
+    if (
+        labels := [name for name in numbers if _are_codes(frame[name], is_effect=name == effect)]
+        if len(terms) <= MOST_WRITTEN_OUT
+        else []
+    ):
+        terms |= {name: f"C({quote(name)})" for name in labels}
+        numbers = [name for name in numbers if name not in labels]
+        says.append(f"The few whole values of {named(labels)} are taken for labels. For amounts, remove C().")
     few = min(MOST_CODES, len(frame) / 4)
     if codes := [name for name in numbers if is_whole(frame[name]) and 2 < frame[name].nunique() <= few]:
         says.append(
@@ -205,7 +220,7 @@ def draft_models(
         lags = int(4 * (rows / 100) ** (2 / 9))
         errors = {"errors": {"kind": "hac", "lags": lags}}
         says.append(f"Standard errors allow for a correlation between rows up to {lags} steps apart.")
-    left = quote(response)
+    left = f"cbind({quote(response)}, {quote(structure.failures)})" if structure.failures else quote(response)
     full = {
         "formula": f"{left} ~ {_right_side(draft, raw, terms)}",
         **model,

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from heldout.commands.drafting.draft import Draft
+from heldout.language.english import words_of
 from heldout.language.values import kind_of, sort_levels
 
 MOST_LEVELS = 30
@@ -63,6 +64,9 @@ OFF_THE_SCALE = re.compile(
 )
 NUMBER = r"[$£€]?\s*(\d[\d,]*(?:\.\d+)?)\s*(k\b)?"
 UNIT = r"\s*[^\W\d]*[%/]?[^\W\d]*"
+BAND_WORDS = re.findall(
+    r"\w+", "under below less than up to or and fewer younger over above more older none inf k"
+)
 # The rank puts an open band before or after one that starts at the same number.
 BANDS = (
     (re.compile(rf"(?:<=?|≤|under|below|less than|up to)\s*{NUMBER}{UNIT}"), -1),
@@ -95,7 +99,11 @@ def natural_order(labels: list[str]) -> list[str] | None:
     plain = {label: " ".join(label.casefold().replace("_", " ").split()) for label in labels}
     others = [label for label in labels if OFF_THE_SCALE.fullmatch(plain[label])]
     steps = [label for label in labels if label not in others]
-    readings = [[_place_of_band(plain[label]) for label in steps]]
+    # Months and years cannot be ordered by their numbers.
+    units = {
+        word.removesuffix("s") for label in steps for word in words_of(plain[label]) if word not in BAND_WORDS
+    }
+    readings = [[_place_of_band(plain[label]) for label in steps]] if len(units) <= 1 else []
     readings += [[_place_on(scale, plain[label]) for label in steps] for scale in SCALES]
     for places in readings:
         if len(set(places)) == len(steps) > 1 and None not in places:

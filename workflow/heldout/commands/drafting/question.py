@@ -38,7 +38,7 @@ def draft_question(
         )
     draft.reasons["models"].insert(0, advice)
     question = {"model": "adjusted" if others else "crude"}
-    if kind_of(column) == "category" or column.nunique() == 2:
+    if kind_of(column) == "category" or column.nunique() == 2 or terms[effect].startswith("C("):
         scale = SCALES.get(FAMILIES[adjusted["family"]].default_link.effect, "difference")
         question |= {"compare": effect, "as": scale}
         reason = (

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.censoring import NOT_HANDLED, status_column
-from heldout.commands.drafting.counts import exposure_column, frequency_column, trials_column
+from heldout.commands.drafting.counts import exposure_column, failures_column, frequency_column, trials_column
 from heldout.commands.drafting.draft import Draft
 from heldout.commands.drafting.family import is_whole, looks_like_a_count
 from heldout.commands.drafting.units import group_column
@@ -33,6 +33,7 @@ class RowStructure:
     time: str | None = None
     """Only of a regular series or a panel. Any other column of times may still decide the split."""
     trials: str | None = None
+    failures: str | None = None
     exposure: str | None = None
     status: str | None = None
 
@@ -43,12 +44,17 @@ class RowStructure:
         )
 
     @property
+    def has_trials(self) -> bool:
+        return bool(self.trials or self.failures)
+
+    @property
     def not_predictors(self) -> dict[str, str]:
         """With the reason for each."""
         reasons = {
             self.frequency: "it counts the rows.",
             self.group: "it names the unit.",
             self.trials: "it is the number of trials.",
+            self.failures: "it counts the other outcome.",
             self.exposure: "it is the exposure.",
             self.status: "it is part of the outcome.",
         }
@@ -85,20 +91,23 @@ def find_structure(frame: pd.DataFrame, response: str, family: str | None) -> Ro
         return RowStructure(frequency=frequency)
     others, observed = frame.drop(columns=response), frame[response]
     status = status_column(observed, others, others.__getitem__)
-    trials = exposure = None
+    trials = failures = exposure = None
     if not status and family in (None, *families_that_take("trials")):
-        trials = trials_column(others, observed)
-    if not (status or trials) and family in (None, *families_that_take("exposure")):
+        failures = failures_column(others, observed)
+        trials = None if failures else trials_column(others, observed)
+    if not (status or trials or failures) and family in (None, *families_that_take("exposure")):
         exposure = exposure_column(
             others, observed, kind_of(observed) == "number" and looks_like_a_count(observed)
         )
-    others = others.drop(columns=list(filter(None, [trials, exposure])))
+    others = others.drop(columns=list(filter(None, [trials, failures, exposure])))
     if others.columns.empty:
         return RowStructure()
     group = group_column(others, observed)
     groups = others[group] if group else None
     time = next((name for name, column in others.items() if _is_a_series(column, groups)), None)
-    return RowStructure(group=group, time=time, trials=trials, exposure=exposure, status=status)
+    return RowStructure(
+        group=group, time=time, trials=trials, failures=failures, exposure=exposure, status=status
+    )
 
 
 def declare_structure(draft: Draft, found: RowStructure, frame: pd.DataFrame, response: str) -> None:
@@ -126,6 +135,15 @@ def declare_structure(draft: Draft, found: RowStructure, frame: pd.DataFrame, re
         if name and (frame[name] == 0).any():
             draft.keys["exclude"] = [{"where": f"{quote(name)} == 0", "reason": f"no {what}"}]
             draft.reasons["exclude"].append(f"A row with no {what} says nothing of a rate.")
+    if name := found.failures:
+        if (frame[name] + frame[response] == 0).any():
+            draft.keys["exclude"] = [
+                {"where": f"{quote(response)} + {quote(name)} == 0", "reason": "no trials"}
+            ]
+        draft.reasons["models"].append(
+            f'"{response}" and "{name}" seem to count the two outcomes of the same trials. If they do not, '
+            "remove cbind() and choose another family."
+        )
     if name := found.trials:
         draft.reasons["models"].append(
             f'"{response}" never passes "{name}", so it is taken for successes in that many trials. If it '

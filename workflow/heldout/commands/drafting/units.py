@@ -35,7 +35,7 @@ ROWS_A_COEFFICIENT = 10
 USUAL_SHARE = 0.9
 
 
-def _is_named_as_unit(column: pd.Series) -> bool:
+def is_named_as_unit(column: pd.Series) -> bool:
     words = [word for word in words_of(str(column.name)) if word not in ID_WORDS]
     return is_id(column) or (len(words) == 1 and bool(UNIT.fullmatch(words[0])))
 
@@ -44,7 +44,7 @@ def _repeats(column: pd.Series) -> bool:
     kind = kind_of(column)
     if kind not in ("category", "number") or (kind == "number" and not is_whole(column)):
         return False
-    fewest = FEWEST_NAMED if _is_named_as_unit(column) else FEWEST_UNITS
+    fewest = FEWEST_NAMED if is_named_as_unit(column) else FEWEST_UNITS
     return bool(
         column.isna().mean() <= MOST_GAPS and fewest <= column.nunique() <= column.count() / ROWS_A_UNIT
     )
@@ -115,7 +115,7 @@ def group_column(others: pd.DataFrame, response: pd.Series) -> str | None:
     repeating = [str(name) for name, column in others.items() if _repeats(column)]
     # The fewest values first: a school before its pupils, as long as the schools are enough.
     by_name = sorted(
-        (name for name in repeating if _is_named_as_unit(others[name])),
+        (name for name in repeating if is_named_as_unit(others[name])),
         key=lambda name: others[name].nunique(),
     )
     if by_name:

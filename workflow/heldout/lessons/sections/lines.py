@@ -17,7 +17,7 @@ from heldout.store.results import ModelFiles
 
 def _is_line(results: DatasetResults, model: ModelFiles) -> bool:
     summary = model.summary
-    if not model.is_fitted or not summary.meaning.loss or summary.ridge or "weights" in summary.roles:
+    if not model.is_fitted or not summary.meaning.loss or summary.is_penalised or "weights" in summary.roles:
         return False
     return (
         [term.kind for term in summary.terms] == ["column"]

@@ -91,7 +91,7 @@ def bias_and_variance(
     """Of the squared error, over training sets like the dataset's own. None if one could not be fitted."""
     rows, model = known.process.spec.train, task.model
     is_linear = is_linear_in_response(FAMILIES[model.family]) and not (
-        model.ridge and model.ridge.strength == "cv"
+        model.penalty and model.penalty.strength == "cv"
     )
     is_fixed = bool(rows.points) or rows.evenly_spaced
     if is_exact := is_linear and is_fixed and (rows.size or len(rows.points)) <= MOST_EXACT_ROWS:

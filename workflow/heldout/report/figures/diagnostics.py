@@ -119,6 +119,7 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
         return None
     has_probabilities = bool(classes) and probability_column(classes[0]) in held
     has_residuals = "quantile_residual" in training and bool(training.quantile_residual.notna().any())
+    has_residuals &= not model.summary.quantile
     count = (
         1 + ("decision" in held) + 2 * has_probabilities
         if classes
@@ -145,6 +146,8 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
         for part, rows in {**({"train": training} if has_residuals else {}), split: held}.items():
             _observed_panel(next(panels), rows, results, part)
         caption = "Perfect predictions lie on the diagonal."
+        if level := model.summary.quantile:
+            caption = f"All along the diagonal, {level:.0%} of the rows should lie below it."
     if has_residuals:
         fitted, label = training.predicted, f"Fitted {results.axis_label(results.response)}"
         if classes:
@@ -159,6 +162,8 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
             " If the family is right, the quantile residuals form an even band about 0 and their Q-Q plot "
             "is straight; they stop at ±7."
         )
+        if not (model.summary.meaning.has_likelihood or classes):
+            caption += " This model has no likelihood, so scaled deviance residuals stand in for them."
     caption += " Darker cells hold more rows." if len(training) > DENSE_ABOVE else ""
     caption += (
         f" At most {MOST_ROWS:,} evenly spaced rows of each split are shown."

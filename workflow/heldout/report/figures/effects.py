@@ -77,8 +77,8 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
         "its own scale."
     )
     caption += (
-        " A ridge fit has no confidence band."
-        if summary.ridge
+        " A penalised fit has no confidence band."
+        if summary.is_penalised
         else " Bands and bars are 95% confidence intervals of that prediction."
     )
     if any(one.check == "collinearity" and one.model == model.name for one in results.audit.findings):
@@ -98,7 +98,7 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
         )
         for index, effect in enumerate(shown):
             _panel(figure.add_subplot(lines, across, index + 1), effect, results, across)
-        figure.supylabel(wrapped(label, 30 * lines), size=9.5)
+        figure.supylabel(wrapped(label, 30 * lines), size=9.5, x=0.004)
         name = f"effects_{model.name}" + (f" {sheet}" if sheet > 1 else "")
         pictures.append(gallery.add(name, figure, caption, embed=sheet == 1))
     return pictures

@@ -67,7 +67,7 @@ def _one_predictor(
     )
     caption = (
         f"The training rows{', darker where they are many' if is_dense else ''}, with each model's mean (for "
-        f"laplace, its median) and {band}."
+        f"laplace, its median or other quantile) and {band}."
     )
     return gallery.add(
         "fit" + (f"_{index}" if index > 1 else ""),

@@ -41,12 +41,12 @@ def _draw(axes: Axes, points: list[Point], shift: float, colour: str, face: str,
 def _finish(axes: Axes, points: list[Point], label: str, is_ratio: bool, has_null: bool = True) -> None:
     if has_null:
         axes.axvline(1 if is_ratio else 0, color="black", lw=0.8)
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if is_ratio:
         axes.set_xscale("log")
         low, high = axes.get_xlim()
         locator = (
-            MaxNLocator(5)
+            MaxNLocator(5, steps=[1, 2, 5, 10])
             if high < 5 * low
             else LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=6)
         )
@@ -83,7 +83,7 @@ def _coefficient_point(results: DatasetResults, marks: RowMarks, model: ModelFil
 
 def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture | None:
     summary, marks, table = model.summary, RowMarks(results, model), model.quoted("coefficients")
-    table = table[table.whole_term.isin(marks.shapes) & table.estimate.notna()]
+    table = table[table.whole_term.isin(marks.shapes) & table.estimate.notna() & (table.estimate != 0)]
     if table.empty:
         return None
     # Coefficients that can be read on their own have the first claim on the room.
@@ -93,7 +93,8 @@ def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -
     points = [_coefficient_point(results, marks, model, row) for _, row in shown.iterrows()]
     figure = gallery.grid_figure(1.0 + ROW_HEIGHT * len(points))
     axes, ratio_name = figure.add_subplot(), summary.meaning.ratio_name
-    label = f"Difference in {summary.centre} {results.axis_label(results.response)}"
+    unit = quantities.averaged_unit(results, summary)
+    label = f"Difference in {quantities.averaged(results, summary)}" + (f" ({unit})" if unit else "")
     if summary.meaning.effect == "other":
         label = f"Coefficient, on the {summary.link} scale"
     elif ratio_name:

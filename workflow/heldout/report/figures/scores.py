@@ -12,11 +12,20 @@ LOGARITHMIC_ABOVE = 15
 
 
 def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
-    names = list(results.models)
+    is_of_quantiles = results.plain_metric == "pinball"
+    names = [
+        name for name, model in results.models.items() if bool(model.summary.quantile) == is_of_quantiles
+    ]
     figure = gallery.figure(1.3 + 0.36 * len(names))
     panels = figure.subplots(1, 2, sharey=True)
-    for axes, metric in zip(panels, (results.plain_metric, "log_loss"), strict=True):
-        scores = results.scores[(results.scores.metric == metric) & results.scores.value.notna()]
+    for axes, metric in zip(
+        panels, (results.plain_metric, "share_below" if is_of_quantiles else "log_loss"), strict=True
+    ):
+        scores = results.scores[
+            (results.scores.metric == metric)
+            & results.scores.value.notna()
+            & results.scores.model.isin(names)
+        ]
         for split, part in scores.groupby("split"):
             edge, face, shift = LOOKS[split]
             places = np.array([names.index(name) for name in part.model]) + shift
@@ -44,4 +53,9 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
         "Further left is better. Lines are 95% intervals. A held-out dot far to the right of its training "
         "dot means overfitting, or that the data has changed."
     )
+    if is_of_quantiles:
+        caption = (
+            "A lower pinball loss is better, and the share below should be the quantile's level. Lines are "
+            "95% intervals."
+        )
     return gallery.add("scores", figure, caption)
