@@ -28,7 +28,15 @@ def test_a_second_run_does_nothing_and_lists_the_answers():
 
 
 def test_the_weather_is_real_and_no_simulation_stands_beside_it():
-    assert lowest(real("weather_official"), "rmse") <= 7.75
+    results = real("weather_official")
+    assert lowest(results, "rmse") <= 7.75
+    assert results.score("rmse", "changes_gamma").value <= 7.8
+    assert "changes_gamma" not in [
+        one["model"]
+        for one in results.audit["findings"]
+        if one["check"] == "collinearity" and one["severity"] == "warn"
+    ]
+    assert results.score("share_below", "gust_90").value == pytest.approx(0.9, abs=0.02)
     assert "simulated/report.html" not in (ROOT / "results/index.html").read_text()
 
 
@@ -49,8 +57,10 @@ def test_every_page_is_small_and_every_ledger_adds_up():
 
 def test_bikes():
     results = real("bikes")
-    assert lowest(results, "rmse") <= 69.5
+    assert lowest(results, "rmse") <= 66.9
     assert lowest(results, "log_loss") <= 5.29
+    assert results.audit["rows"]["train"] + results.audit["rows"]["test"] == 17_379
+    assert "seasonal naive (week)" in results.page
     assert results.coefficients("simple_ols").estimate["temp"] == pytest.approx(7.67, abs=0.005)
     assert {claim["status"] for claim in results.audit["claims"]} == {"reproduced"}
     assert "grows" in results.findings("drift")[0]
@@ -61,6 +71,9 @@ def test_bikes():
 def test_enron():
     results = real("enron")
     assert lowest(results, "error_rate") <= 0.012
+    assert results.score("error_rate", "all_words", "cv").value == pytest.approx(0.026, abs=0.005)
+    assert 10 < (results.coefficients("few_words").estimate != 0).sum() <= 100
+    assert "the same words" in results.findings("duplicates", ["note"])[1]
     assert "Matches the pinned <code>members_sha256" in results.page or not (SHARED / "mirror").is_dir()
     assert "3,222" in results.findings("duplicates", ["note"])[0]
     assert '"enron" alone marks ham' in results.findings("leakage")[0]
@@ -75,7 +88,9 @@ def test_houses_and_lymphoma():
 
 def test_mnist():
     results = real("mnist")
-    assert lowest(results, "error_rate") <= 0.076
+    assert lowest(results, "error_rate") <= 0.021
+    assert results.score("error_rate", "pixels").value <= 0.076
+    assert "handwritten digits, in" in (ROOT / "results/lessons.html").read_text()
     assert "67 of the 784 pixels" in results.findings("aliased", ["note"])[0]
     weights = results.coefficients("pixels").drop("Intercept").estimate
     objective = (10 / 2 * (weights**2).sum() - results.summary("pixels")["log_likelihood"]) / 60_000

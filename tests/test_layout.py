@@ -62,7 +62,13 @@ def test_a_job_imports_only_code_that_its_digest_covers():
 
 def test_only_families_know_their_names():
     # The keys that a dataset file may have, and the choices that `heldout add` and `simulate` offer.
-    may_name = ("families/", "config/families.py", "config/model.py", "config/simulation.py")
+    may_name = (
+        "families/",
+        "config/families.py",
+        "config/model.py",
+        "config/combinations.py",
+        "config/simulation.py",
+    )
     may_name += ("prepare/simulation.py", "commands/drafting/", "store/summary.py")
     for file, tree in MODULES.items():
         named = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & FAMILIES.keys()

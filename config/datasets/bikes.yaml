@@ -13,14 +13,19 @@ source:
   credit: Fanaee-T and Gama (2013), UCI Machine Learning Repository, dataset 275
   terms: CC BY 4.0
 fallback: bikes_sample
-rename: {dteday: date, mnth: month, hr: hour, weathersit: weather, hum: humidity, cnt: count}
+rename: {dteday: date, mnth: month, weathersit: weather, hum: humidity, cnt: count}
 derive:
   year: 2011 + yr
+  hour: hr
+  clock: as_time(date + hr / 24)
+  day: (weekday == 5) * (1 - holiday) + 2 * (weekday == 6) + 3 * (weekday == 0) + 4 * holiday
   # The read-me beside the file gives the factors 41 and 50, with which Washington would never freeze.
   temp: 47 * temp - 8
   feeltemp: 66 * atemp - 16
   windspeed: 67 * windspeed
   sky: weather
+  # Where the hour before has no row, its weather is taken to be this hour's.
+  sky_before: coalesce(lag(weather, clock, '1h'), weather)
 columns:
   count: {label: Rentals, unit: bikes/h}
   # The publisher calls season 1 spring, but it runs from December to March.
@@ -31,11 +36,14 @@ columns:
   workingday: {levels: {0: "no", 1: "yes"}, label: Working day}
   weather: {levels: {1: clear, 2: misty, 3: rain, 4: heavy_rain}}
   # Heavy rain has three hours, too few for a coefficient of its own.
-  sky: {label: Weather, levels: {clear: clear, misty: misty, rain: rain, heavy_rain: rain}}
+  sky: {label: Weather, levels: &sky {clear: clear, misty: misty, rain: rain, heavy_rain: rain}}
+  sky_before: {label: Weather an hour before, levels: *sky}
+  day: {label: Kind of day, levels: {0: Monday to Thursday, 1: Friday, 2: Saturday, 3: Sunday, 4: holiday}}
   temp: {label: Temperature, unit: °C}
   feeltemp: {label: Felt temperature, unit: °C}
   humidity: {label: Humidity, unit: 0 to 1}
   windspeed: {label: Wind speed, unit: km/h}
+time: clock
 split: {by: time, column: date, test_from: 2012-09-01}
 pairs: [temp, humidity, windspeed, count]
 models:
@@ -51,6 +59,15 @@ models:
     errors: &by_day {kind: hac, lags: 48}
   full_poisson: {formula: *full, family: poisson, errors: *by_day}
   full_negative_binomial: {formula: *full, family: negative_binomial, errors: *by_day}
+  # Chosen among eight such formulas, by how they predicted the last months of the training rows.
+  detailed_poisson:
+    formula: &detailed >-
+      count ~ hour * day + hour * temp + I(temp^2) + I(temp^3) + ns(humidity, df=3) + windspeed + sky + sky_before
+      + season + year
+    family: poisson
+    errors: *by_day
+    description: Each kind of day has its own hours, and each hour its own effect of the temperature.
+  detailed_negative_binomial: {formula: *detailed, family: negative_binomial, errors: *by_day}
 questions:
   rain: {model: full_negative_binomial, compare: {sky: [clear, rain]}, as: ratio}
   temperature: {model: full_negative_binomial, compare: {temp: [10, 25]}, as: ratio}

@@ -39,6 +39,10 @@ derive:
   BER_wind_cos: cos(BER_wind_direction * pi / 180)
   CHU_wind_sin: sin(CHU_wind_direction * pi / 180)
   CHU_wind_cos: cos(CHU_wind_direction * pi / 180)
+  # 0 where the earlier hour is missing, so that no row is lost.
+  pressure_change: coalesce(LUZ_pressure - lag(LUZ_pressure, clock, '3h'), 0)
+  pressure_difference: LUG_pressure - LUZ_pressure
+  temperature_difference: LUG_temperature - LUZ_temperature
 exclude:
   - {where: later_peak <= 0, reason: "a peak of 0, which the gamma family cannot give"}
 columns:
@@ -48,6 +52,9 @@ columns:
   LUG_pressure: {label: Lugano pressure, unit: hPa}
   LUZ_pressure: {label: Luzern pressure, unit: hPa}
   LUZ_sunshine_duration: {label: Luzern sunshine, unit: min}
+  pressure_change: {label: Change of pressure in 3 h, unit: hPa}
+  pressure_difference: {label: "Pressure, Lugano less Luzern", unit: hPa}
+  temperature_difference: {label: "Temperature, Lugano less Luzern", unit: °C}
   "*_wind_peak": {unit: km/h}
   "*_wind_mean": {unit: km/h}
   "*_wind_direction": {unit: °}
@@ -70,9 +77,23 @@ models:
   all:
     formula: &all >-
       later_peak ~ . + LUZ_wind_peak - time - file - BAS_wind_direction - GVE_wind_direction - GUT_wind_direction - LUG_wind_direction - LUZ_wind_direction - PUY_wind_direction - BER_wind_direction - CHU_wind_direction
+      - pressure_change - pressure_difference - temperature_difference
     errors: *hourly
     description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
+  # In the form that was chosen for weather_official.
+  changes_gamma:
+    formula: &changes >-
+      later_peak ~ hour + LUZ_pressure + pressure_change + pressure_difference + temperature_difference
+      + LUZ_wind_peak + BAS_wind_peak + GVE_wind_peak + LUZ_wind_sin + LUZ_wind_cos + LUZ_sunshine_duration
+    family: gamma
+    errors: *hourly
+    description: How the pressure is changing and how the stations differ, in place of levels that move together.
+  gust_90:
+    formula: *changes
+    family: laplace
+    quantile: 0.9
+    description: The peak that one hour in ten exceeds.
 questions:
   pressure: {model: pressure, slope: LUZ_pressure}
 predict:

@@ -32,8 +32,21 @@ models:
   all:
     formula: &all >-
       later_peak ~ . + LUZ_wind_peak - BAS_wind_direction - GVE_wind_direction - GUT_wind_direction - LUG_wind_direction - LUZ_wind_direction - PUY_wind_direction - BER_wind_direction - CHU_wind_direction
+      - pressure_change - pressure_difference - temperature_difference
     errors: *hourly
     description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
+  changes_gamma:
+    formula: &changes >-
+      later_peak ~ hour + LUZ_pressure + pressure_change + pressure_difference + temperature_difference
+      + LUZ_wind_peak + BAS_wind_peak + GVE_wind_peak + LUZ_wind_sin + LUZ_wind_cos + LUZ_sunshine_duration
+    family: gamma
+    errors: *hourly
+    description: How the pressure is changing and how the stations differ, in place of levels that move together.
+  gust_90:
+    formula: *changes
+    family: laplace
+    quantile: 0.9
+    description: The peak that one hour in ten exceeds.
 questions:
   pressure: {model: pressure, slope: LUZ_pressure}

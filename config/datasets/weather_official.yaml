@@ -35,12 +35,19 @@ derive:
   ZER_wind_cos: cos(ZER_wind_direction * pi / 180)
   BEH_wind_sin: sin(BEH_wind_direction * pi / 180)
   BEH_wind_cos: cos(BEH_wind_direction * pi / 180)
+  # 0 where the earlier hour is missing, so that no row is lost.
+  pressure_change: coalesce(INT_pressure - lag(INT_pressure, clock, '3h'), 0)
+  pressure_difference: BEH_pressure - INT_pressure
+  temperature_difference: BEH_temperature - INT_temperature
 exclude:
   - {where: later_peak <= 0, reason: "a peak of 0, which the gamma family cannot give"}
 columns:
   later_peak: {label: Interlaken wind peak 5 h later, unit: km/h}
   INT_pressure: {label: Air pressure in Interlaken, unit: hPa}
   hour: {type: category, label: Hour of day (UTC)}
+  pressure_change: {label: Change of pressure in 3 h, unit: hPa}
+  pressure_difference: {label: "Pressure, Bernina less Interlaken", unit: hPa}
+  temperature_difference: {label: "Temperature, Bernina less Interlaken", unit: °C}
   "*_wind_peak": {unit: km/h}
   "*_wind_mean": {unit: km/h}
   "*_wind_direction": {unit: °}
@@ -60,9 +67,23 @@ models:
   all:
     formula: &all >-
       later_peak ~ . + INT_wind_peak - INT_wind_direction - ZER_wind_direction - BEH_wind_direction
+      - pressure_change - pressure_difference - temperature_difference
     errors: *hourly
     description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
+  # Chosen among six such formulas, by their RMSE in forward folds of the training rows and by their length.
+  changes_gamma:
+    formula: &changes >-
+      later_peak ~ hour + INT_pressure + pressure_change + pressure_difference + temperature_difference
+      + INT_wind_peak + BEH_wind_peak + ZER_wind_peak + INT_wind_sin + INT_wind_cos + INT_sunshine_duration
+    family: gamma
+    errors: *hourly
+    description: How the pressure is changing and how the stations differ, in place of levels that move together.
+  gust_90:
+    formula: *changes
+    family: laplace
+    quantile: 0.9
+    description: The peak that one hour in ten exceeds.
 questions:
   pressure: {model: pressure, slope: INT_pressure}
 predict:

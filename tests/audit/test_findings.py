@@ -50,6 +50,7 @@ def raised(results):
         ("count ~ x + g", "poisson", RANDOM),
         ("wild_count ~ x", "negative_binomial", RANDOM),
         ("event ~ x + g", "binomial", BY_TIME),
+        ("cut(y, [-inf, 18, 20, 22, inf]) ~ x + z", "ordinal", RANDOM),
     ],
 )
 def test_a_model_that_is_right_raises_nothing(study, seed, formula, family, split):
@@ -150,6 +151,16 @@ FAULTS = {
             "dataset": {"time": "t", "cross_validation": {}},
         },
         "in a fold",
+    ),
+    "excess-zeros": (
+        D.assign(count=D["count"] * (D.z < 0.5)),
+        {"formula": "count ~ x", "family": "poisson"},
+        "zero: ~ 1",
+    ),
+    "unequal-odds": (
+        D.assign(grade=(D.noise > -0.5).astype(int) * (1 + D.event)),
+        {"formula": "grade ~ x", "family": "ordinal"},
+        "family: categorical",
     ),
     "censoring": (D.assign(days=D.y).rename(columns={"event": "died"}), {"formula": "days ~ x"}, '"died"'),
     "calibration of classes": (

@@ -35,7 +35,7 @@ def add(study, heldout):
         outcome = heldout("add", "table.csv", "--response", response, *options)
         assert outcome.status == 0, outcome.text
         keys = read_yaml(Path("config/datasets/table.yaml"))
-        return keys, list(keys["models"].values())[-1], outcome.flat
+        return keys, [one for name, one in keys["models"].items() if name != "mixed"][-1], outcome.flat
 
     return add
 
@@ -160,3 +160,14 @@ def test_a_coded_treatment_and_a_few_numbered_units_are_labels(add):
 
 def test_a_marital_status_censors_nothing(add):
     assert "censor" not in add({"status": np.where(X > 0, "single", "married"), "hours": AMOUNT}, "hours")[2]
+
+
+def test_an_ordered_response_is_ordinal_and_units_get_a_mixed_model(study, add):
+    rating = pd.cut(X + NOISE, [-9, -1, 1, 9], labels=["poor", "fair", "good"]).astype(str)
+    keys, model, _ = add({"x": X, "y": rating})
+    assert (model["family"], keys["columns"]["y"]["levels"]) == ("ordinal", ["poor", "fair", "good"])
+    Path("config/datasets/table.yaml").unlink()
+    assert add(VISITS)[0]["models"]["mixed"]["formula"] == "y ~ visit + arm + (1 | k)"
+    assert study.run("table").summary("mixed")["random"]["intraclass_correlation"] == pytest.approx(
+        0.5, abs=0.15
+    )

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.decomposition import PCA
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+from sklearn.preprocessing import PolynomialFeatures
 
 from estimators.in_memory import ROWS, close, coefficients, fitted, table_of
 from heldout.design.matrix import Matrix
@@ -49,6 +50,15 @@ def test_principal_components_are_those_of_the_training_rows(width):
     rows = pd.concat([ROWS, block], axis=1)
     found = replayed(rows[:40], "real ~ 0 + pca(starts_with('p'), 3)", rows[40:])
     assert found.to_numpy() == close(PCA(3, svd_solver="full").fit(block[:40]).transform(block[40:]))
+
+
+def test_squares_and_products_of_components_are_those_of_scikit_learn():
+    block = pd.DataFrame(np.random.default_rng(0).normal(3, 1, (len(ROWS), 5))).add_prefix("p")
+    rows = pd.concat([ROWS, block], axis=1)
+    found = replayed(rows[:40], "real ~ 0 + pca(starts_with('p'), 3, degree=2)", rows[40:])
+    scores = PCA(3, svd_solver="full").fit(block[:40]).transform(block[40:])
+    assert found.to_numpy() == close(PolynomialFeatures(2, include_bias=False).fit_transform(scores))
+    assert found.columns[3:5].tolist() == ["PC1[p]^2", "PC1[p]:PC2[p]"]
 
 
 @pytest.mark.parametrize(

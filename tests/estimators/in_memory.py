@@ -39,6 +39,7 @@ RESPONSES = {
     "negative_binomial": "count",
     "binomial": "event",
     "categorical": "kind",
+    "ordinal": "kind",
 }
 
 
@@ -69,6 +70,10 @@ def fitted(data, formula, path=STATSMODELS, dataset=None, **model):
     keys = {"source": {"path": "none.csv"}, "split": {"by": "none"}, **(dataset or {})}
     spec = Dataset.model_validate(keys | {"models": {"m": {"formula": formula, **model}}})
     table = derived(spec, table)
+    if model.get("family") == "ordinal":
+        table.frame[spec.response.name] = (
+            table.frame[spec.response.name].astype(str).astype("category").cat.as_ordered()
+        )
     kinds = {name: kind_of(content) for name, content in table.frame.items()}
     return Fitted(Task(spec, spec.all_models["m"], kinds, path, clock=find_clock(spec, table.frame)), table)
 

@@ -146,7 +146,7 @@ def test_hac_lags_count_rows_in_time_order():
     assert coefficients(fit).std_error.to_numpy() == close(FROM_R["gaussian"]["hac"])
 
 
-@pytest.mark.parametrize("family", [name for name in RESPONSES if name != "laplace"])
+@pytest.mark.parametrize("family", [name for name in RESPONSES if name not in ("laplace", "ordinal")])
 def test_threads_change_no_bit(family, monkeypatch):
     tables = []
     for threads in ("1", "2"):

@@ -30,7 +30,7 @@ from heldout.inference.coefficients import coefficient_table
 from heldout.inference.effects import effect_table
 from heldout.inference.terms import term_table
 
-SMOOTH = [name for name in FAMILIES if name != "laplace"]
+SMOOTH = [name for name in FAMILIES if name not in ("laplace", "ordinal")]
 SETTINGS = [(name, STATSMODELS, {}) for name in FAMILIES] + [(name, BLOCKWISE, {}) for name in SMOOTH]
 SETTINGS += [(name, STATSMODELS, {"ridge": 2.0}) for name in families_that_take("ridge")]
 
@@ -77,6 +77,11 @@ def test_contrasts_and_tests_agree_with_the_coefficients_or_say_why_not(fit):
     tests = [fit.test_term(term) for term in fit.encoding.terms]
     if fit.task.model.ridge:
         assert all(isinstance(one, Unavailable) and "penalised" in one.reason for one in [found, *tests])
+        return
+    if fit.family.is_ordered:
+        # The classes share their slopes, and the thresholds follow them.
+        assert found.values[1:, 0] == close(table.estimate[:-2], 1e-9)
+        assert [test.df for test in tests] == [2, 1, 2]
         return
     assert found.values.T.ravel() == close(table.estimate, 1e-9)
     assert found.std_errors.T.ravel() == close(table.std_error, 1e-9)

@@ -50,6 +50,7 @@ def draw(family, eta, generator):
         "categorical": lambda: (np.outer(eta, [0, 1, 1]) + generator.gumbel(size=(len(eta), 3))).argmax(
             axis=1
         ),
+        "ordinal": lambda: np.digitize(generator.logistic(eta), [0, 1]),
     }[family]()
 
 
@@ -61,5 +62,7 @@ def test_95_percent_intervals_cover_about_95_percent(family):
         x = generator.normal(size=(4, 300))
         rows = dict(zip("abcd", x, strict=True), y=draw(family, truth[0] + truth[1:] @ x, generator))
         table = coefficients(fitted(rows, "y ~ .", BLOCKWISE, family=family))
-        covered += list(abs(table.estimate - np.resize(truth, len(table))) < (table.high - table.low) / 2)
+        # Slopes come first there, and then the thresholds, less the intercept.
+        true = [*truth[1:], -0.5, 0.5] if family == "ordinal" else np.resize(truth, len(table))
+        covered += list(abs(table.estimate - true) < (table.high - table.low) / 2)
     assert 0.92 < np.mean(covered) < 0.98

@@ -152,3 +152,22 @@ TREES = st.recursive(
 def test_any_text_gives_a_column_or_a_clear_error(text):
     with contextlib.suppress(HeldoutError):
         assert len(evaluate(text)) == len(FRAME)
+
+
+def test_coalesce_fills_gaps_in_numbers_and_in_labels():
+    assert evaluate("coalesce(x, `Mass (kg)`)").tolist() == [1, 2, 30, 4]
+    assert evaluate("coalesce(lag(g, t, '5h'), 'none')").tolist() == ["none", "a", "b", "none"]
+    with pytest.raises(HeldoutError, match="cannot fill a category with a number"):
+        evaluate("coalesce(g, 0)")
+
+
+def test_days_become_times_to_the_second():
+    found = evaluate("as_time(t + x / 24)")
+    assert found.isna().tolist() == [False, False, True, False]
+    assert found.dropna().astype(str).tolist() == [
+        "2024-01-01 01:00:00",
+        "2024-01-01 07:00:00",
+        "2024-03-04 03:00:00",
+    ]
+    with pytest.raises(HeldoutError, match="counts in days"):
+        evaluate("as_time(`Mass (kg)`)")

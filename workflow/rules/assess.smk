@@ -26,6 +26,7 @@ rule assess_dataset:
         ),
         comparisons="results/{dataset}/comparisons.csv",
         answers="results/{dataset}/answers.csv",
+        backtest="results/{dataset}/backtest.csv",
         description_by="results/{dataset}/description_by.csv",
         description="results/{dataset}/description.csv",
         overview="results/{dataset}/overview.json",

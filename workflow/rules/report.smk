@@ -5,6 +5,7 @@ rule report_dataset:
         scores="results/{dataset}/scores.csv",
         comparisons="results/{dataset}/comparisons.csv",
         answers="results/{dataset}/answers.csv",
+        backtest="results/{dataset}/backtest.csv",
         description_by="results/{dataset}/description_by.csv",
         description="results/{dataset}/description.csv",
         overview="results/{dataset}/overview.json",

@@ -59,7 +59,8 @@ def _measure(figure: Figure, evidence: Evidence) -> Any:
         numeric = {key: value for key, value in model.summary if isinstance(value, int | float | None)}
         return _pick(figure.summary, numeric, "number in summary.json named")
     table = model.table("coefficients")
-    terms = table.term + " | " + table["class"] if "class" in table else table.term
+    outputs = table.get("class", table.get("part"))
+    terms = table.term if outputs is None else table.term + " | " + outputs
     return _pick(
         str(figure.term), dict(zip(terms, table[figure.quantity or "estimate"], strict=True)), "term"
     )

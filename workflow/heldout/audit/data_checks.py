@@ -65,9 +65,8 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
 
 def _row_hashes(evidence: Evidence, shuffled: bool) -> Any:
     table, generator = evidence.table, np.random.default_rng(0)
-    names = [
-        name for name in evidence.record.used if name in table.frame and name != evidence.spec.split.column
-    ]
+    dividing = (evidence.spec.split.column, evidence.spec.row_keys.get("cross_validation.group"))
+    names = [name for name in evidence.record.used if name in table.frame and name not in dividing]
     total = np.zeros(len(table), np.uint64)
     for name in [*names, *table.words]:
         if name in table.words:
@@ -109,6 +108,13 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
             f"{counted(count, 'test row')} ({count / len(copies):.1%}) also occur in training, where "
             f"shuffled columns give {by_chance:,}. The test scores are too good. Exclude the copies with "
             "duplicated(), or split by group.",
+        )
+    elif evidence.table.words:
+        # Shuffling moves a text whole, so it cannot show whether equal texts are chance.
+        yield Finding(
+            "note",
+            f"{counted(count, 'test row')} ({count / len(copies):.1%}) have the same words, as often, as a "
+            "training row. If they are copies of it, the test scores are a little too good.",
         )
 
 
@@ -220,7 +226,7 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
         )
         counts = listed(f"{name} ({count:,})" for name, count in lost.by_model.items())
         remedy = "Merge rare levels with levels, or leave the column out."
-        if (group := evidence.spec.folded_by[1]) in evidence.categories:
+        if (group := evidence.spec.validated_by[1]) in evidence.categories:
             cause = f'whole values of "{group}" are held out, and it is also a term'
             remedy = (
                 "Leave it out of the formula, or hold out nothing: split: {by: none}, with no "

@@ -10,6 +10,7 @@ from heldout.audit.clustering import Clustering, clustering, unit_means
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
 from heldout.audit.remedies import takes
 from heldout.language.english import counted, listed
+from heldout.language.syntax import quote
 from heldout.language.values import Floats, as_labels, kind_of
 from heldout.prepare.splitting import Codes, sorted_codes
 from heldout.store.results import ModelFiles
@@ -105,13 +106,17 @@ def _ignored(
 
 
 def _remedy_for_units(evidence: Evidence, model: ModelFiles, name: str) -> str:
-    if not takes(model.summary, "errors"):
+    if model.summary.random:
+        return "add it to the random effects, if it is nested with them"
+    if not takes(model.summary, "cluster"):
         return "use a family whose errors can be clustered"
     if evidence.spec.group == name:
         return "use errors: {kind: cluster}"
     if evidence.spec.group or model.summary.errors.kind != "classical":
         return f"use errors: {{kind: cluster, column: {name}}}"
-    return f"write group: {name}"
+    return f"write group: {name}" + (
+        f", or add (1 | {quote(name)}) to the formula" if takes(model.summary, "random") else ""
+    )
 
 
 def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
@@ -156,6 +161,13 @@ def _thin_sides(evidence: Evidence, model: ModelFiles, clusters: pd.Series) -> d
 def few_clusters(evidence: Evidence) -> Iterator[Finding]:
     for model in with_errors(evidence):
         count, column = model.summary.clusters, model.summary.errors.column
+        for name, levels in model.summary.random.levels.items() if model.summary.random else ():
+            if levels < FEWEST_ON_A_SIDE:
+                text = (
+                    f'its variance for "{name}" rests on {levels} groups, which can hardly show one. For so '
+                    "few, use C() instead."
+                )
+                yield Finding("warn", text, model.name)
         if not (count and column):
             continue
         if count < FEWEST_CLUSTERS:
@@ -192,9 +204,7 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
             continue
         remedy = "Use errors: {kind: hac, lags: …}, with lags that span the correlation"
         if not takes(summary, "errors"):
-            remedy = (
-                "Its family has no errors that allow for this. Quote its estimates without their intervals"
-            )
+            remedy = "It has no errors that allow for this. Quote its estimates without their intervals"
         elif evidence.record.clock.doubt:
             remedy += f", and write time: {clock}"
         yield Finding(

@@ -60,6 +60,14 @@ CHECKS = {
         SCORES + INTERVALS,
         "no unpenalised model of counts understates their spread.",
     ),
+    "excess-zeros": Check(
+        fit_checks.excess_zeros, SCORES, "no plain model of counts expects far too few zeros."
+    ),
+    "unequal-odds": Check(
+        fit_checks.unequal_odds,
+        COEFFICIENTS,
+        "no ordinal model's odds ratios differ clearly between thresholds.",
+    ),
     "heteroscedasticity": Check(
         fit_checks.heteroscedasticity, INTERVALS, "no continuous model's residuals spread unevenly."
     ),
@@ -115,13 +123,23 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
         ),
         (
             ("few-clusters",),
-            not any(one.summary.clusters for one in evidence.fitted),
+            not any(one.summary.clusters or one.summary.random for one in evidence.fitted),
             "no errors are clustered",
         ),
         (
             ("repeated-rows", "autocorrelation"),
             not dependence.with_errors(evidence),
             "no model has standard errors",
+        ),
+        (
+            ("excess-zeros",),
+            not any(one.summary.diagnostics.zeros is not None for one in evidence.fitted),
+            "there is no plain model of counts",
+        ),
+        (
+            ("unequal-odds",),
+            not any(one.summary.diagnostics.unequal_odds for one in evidence.fitted),
+            "no ordinal model could be tested",
         ),
         (("leakage",), len(evidence.training) < FEWEST_ROWS, f"it needs {FEWEST_ROWS} training rows"),
         (("assumption",), not evidence.spec.assume, "the dataset file assumes nothing"),

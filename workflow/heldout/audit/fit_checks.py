@@ -13,6 +13,8 @@ OVERDISPERSION = 1.5
 SPREAD_RATIO, SPREAD_FEWEST_ROWS = 1.5, 30
 # Rows that are fitted exactly leave residuals of rounding error, not of 0.
 ROUNDING = 1e-8
+EXCESS_ZEROS, RARE_ZEROS = 0.03, 5
+UNEQUAL_CHANCE, UNEQUAL_SIZE = 0.002, 0.01
 COOK_NOTE, COOK_WARN = 0.5, 1.0
 
 
@@ -92,6 +94,13 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
                 "predictions."
             )
             yield Finding("fail", text, model.name)
+        if summary.random and summary.random.on_boundary:
+            text = (
+                "its fit lies on the boundary: a variance is 0, or a correlation is ±1, so the rows cannot "
+                "support all of its random effects. The fixed effects stand. Take out a random slope or a "
+                "level of nesting."
+            )
+            yield Finding("note", text, model.name, ("intervals",))
         if summary.exact_fit:
             yield Finding(
                 "note",
@@ -117,7 +126,7 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
                 remedy += (
                     " errors: {kind: quasi} mends both, without a likelihood."
                     if takes(summary, "quasi")
-                    else " Robust errors mend the standard errors alone."
+                    else ""
                 )
             else:
                 harm = f"prediction intervals are {factor}; its robust standard errors stand"
@@ -127,6 +136,37 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
                 f"its {harm}. {remedy}",
                 model.name,
                 ("scores", "intervals") if summary.errors.kind == "classical" else ("scores",),
+            )
+
+
+def excess_zeros(evidence: Evidence) -> Iterator[Finding]:
+    for model in (one for one in evidence.fitted if takes(one.summary, "zero")):
+        summary = model.summary
+        seen, expected = summary.diagnostics.zeros or 0, summary.diagnostics.expected_zeros or 0
+        if seen - expected >= max(EXCESS_ZEROS * summary.n, BEYOND_CHANCE * np.sqrt(expected), RARE_ZEROS):
+            first = (
+                f"Try family: {summary.meaning.wider_family}, which may be enough, or add"
+                if summary.meaning.wider_family
+                else "Add"
+            )
+            yield Finding(
+                "warn",
+                f"{seen:,.0f} training rows are 0, where it expects {expected:,.0f}, so its probabilities "
+                f"and its prediction intervals are off. {first} zero: ~ 1.",
+                model.name,
+            )
+
+
+def unequal_odds(evidence: Evidence) -> Iterator[Finding]:
+    for model in evidence.fitted:
+        test, rows = model.summary.diagnostics.unequal_odds, model.summary.n
+        if test and test.p_value < UNEQUAL_CHANCE and test.statistic - test.df >= UNEQUAL_SIZE * rows:
+            yield Finding(
+                "warn",
+                f"the predictors do not move the odds alike at every threshold (score test: χ²({test.df}) = "
+                f"{test.statistic:,.1f}), so each of its odds ratios averages unequal ones. Compare with "
+                "family: categorical.",
+                model.name,
             )
 
 
@@ -148,7 +188,7 @@ def heteroscedasticity(evidence: Evidence) -> Iterator[Finding]:
                 and not summary.meaning.own_errors
             )
             harmed = "standard errors and prediction intervals" if exposed else "prediction intervals"
-            remedies = ["errors: {kind: hc3}"] if exposed else []
+            remedies = ["errors: {kind: hc3}"] if exposed and takes(summary, "errors") else []
             if spreads.idxmax() > spreads.idxmin() and (families := families_above_zero(evidence, summary)):
                 remedies.append(f"a family whose spread grows with the mean ({either(families)})")
             yield Finding(

@@ -6,6 +6,10 @@ from heldout.store.summary import Summary
 
 
 def takes(summary: Summary, key: str) -> bool:
+    """`cluster` stands for those errors, and `errors` for all the robust kinds."""
+    if summary.random or ((summary.zero or summary.meaning.is_ordered) and key != "cluster"):
+        return False
+    key = "errors" if key == "cluster" else key
     return summary.family in FAMILY_KEYS and key in FAMILY_KEYS[summary.family].takes
 
 
@@ -21,7 +25,7 @@ def simpler(summary: Summary, *others: str) -> str:
 def families_above_zero(evidence: Evidence, summary: Summary) -> list[str]:
     """Those with a log link that could fit this response, unless the model has such a link already."""
     response = evidence.response(evidence.table)
-    if summary.meaning.effect != "difference" or response.min() < 0:
+    if summary.random or summary.meaning.effect != "difference" or response.min() < 0:
         return []
     kinds = ["positive"] if response.min() > 0 else []
     kinds += ["counts"] if (response % 1 == 0).all() else []

@@ -202,7 +202,7 @@ def add(
     response = _find_column(draft, raw, response, "--response")
     effect = None if effect is None else _find_column(draft, raw, effect, "--effect")
     raw = _set_aside_unreadable(draft, raw, found.path)
-    declare_orders(draft, raw.frame)
+    declare_orders(draft, raw.frame, response)
     shaped = shape(raw, _specification(draft.keys), (), check_labels=True).frame
     draft_models(draft, raw, shaped, response, family, effect)
     _try_out(draft, raw, file)

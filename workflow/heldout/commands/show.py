@@ -14,7 +14,7 @@ from heldout.report.answers import answer_sentences
 from heldout.report.formats import metric_in_sentence, number
 from heldout.report.readings import effect_sizes
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import RowMarks, term_label
+from heldout.report.tables import RowMarks, term_label, variance_grid
 from heldout.store.results import ModelFiles
 
 WIDTH = 100
@@ -96,6 +96,13 @@ def _model(results: DatasetResults, model: ModelFiles) -> Iterator[str]:
     else:
         yield f"\nCoefficients, fitted on {summary.n:,} of {summary.n_total:,} rows:"
         yield from _coefficients(results, model, model.table("coefficients"))
+    if variances := variance_grid(model):
+        yield "\nVariance components:"
+        cells = [[cell.replace("\n", ", ") for cell in row] for row in variances.rows]
+        yield from map(
+            str.rstrip, pd.DataFrame(cells, columns=variances.header).to_string(index=False).splitlines()
+        )
+        yield _paragraph(variances.note)
     statistics = [
         f"{name} {number(getattr(summary, key), 5)}"
         for key, name in STATISTICS.items()

@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import count
 from pathlib import PurePath
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -12,7 +12,7 @@ from heldout.config.claims import Assumption, Claim
 from heldout.config.model import Model
 from heldout.config.questions import Question
 from heldout.config.source import Column, Source, TableFormat
-from heldout.config.split import CrossValidation, Split
+from heldout.config.split import CrossValidation, Folding, Split
 from heldout.language.syntax import Node, quote
 
 BASELINE = "baseline"
@@ -137,20 +137,35 @@ class Dataset(Section):
         share = {"test": Split().test} if by == "time" and "test_from" not in split else {}
         return {**keys, "split": {"by": by, "column": keys[by], **share, **split}}
 
+    @model_validator(mode="after")
+    def _has_one_way_to_fold(self) -> Self:
+        if self.validated_by != self.folded_by and self.folded_by[1]:
+            raise ValueError(
+                f'cross_validation takes no group here, since the folds follow "{self.folded_by[1]}"'
+            )
+        return self
+
     @property
     def row_keys(self) -> dict[str, str]:
         """The columns that say what a row is, by their keys."""
         given = {"time": self.time, "group": self.group, "frequency": self.frequency}
+        given["cross_validation.group"] = self.cross_validation.group if self.cross_validation else None
         return {key: column for key, column in given.items() if column is not None}
 
     @property
-    def folded_by(self) -> tuple[Literal["time", "group", "random"], str | None]:
+    def folded_by(self) -> Folding:
         """How the training rows are divided into folds, and by which column."""
         if self.split.by in ("time", "group"):
             return self.split.by, self.split.column
         if self.group:
             return "group", self.group
         return ("time", self.time) if self.time and self.split.by != "random" else ("random", None)
+
+    @property
+    def validated_by(self) -> Folding:
+        """The same for `cross_validation`, which may name a group of its own."""
+        group = self.cross_validation.group if self.cross_validation else None
+        return ("group", group) if group else self.folded_by
 
     @cached_property
     def first_model(self) -> Model:
@@ -190,6 +205,7 @@ class Dataset(Section):
             trials=model.trials,
             offset=model.offset,
             quantile=model.quantile,
+            zero="~ 1" if model.zero else None,
             link=model.link if model.offset else None,
         )
 

@@ -37,6 +37,7 @@ FAMILY_KEYS = {
         ("offset", "trials", "ridge", "lasso", "errors", "quasi"),
         links=("logit", "probit", "cloglog", "log", "identity"),
     ),
+    "ordinal": FamilyKeys("classes", ("errors",), links=("logit",)),
     "categorical": FamilyKeys("classes", ("ridge", "errors"), links=("logit",)),
 }
 

@@ -5,10 +5,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Section, Seed
-from heldout.config.combinations import refuse_unsupported
+from heldout.config.combinations import refuse_unsupported, refuse_unsupported_mixed
 from heldout.config.families import FAMILY_KEYS, FamilyName, LinkName, families_that_take, may_be_classes
 from heldout.config.formula_roles import Role, roles_in
-from heldout.errors import HeldoutError
+from heldout.errors import HeldoutError, located
 from heldout.language.formulas import Formula, parse_formula
 
 Strength = Annotated[float, Field(gt=0, strict=True)]
@@ -66,6 +66,8 @@ class Model(Section):
     """In place of the family's default."""
     quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
     """For laplace: the quantile to fit, such as 0.9."""
+    zero: Label | None = None
+    """For counts: ~ the predictors of excess zeros, or ~ 1."""
     weights: Label | None = None
     """A column of precisions."""
     exposure: Label | None = None
@@ -105,7 +107,13 @@ class Model(Section):
 
     @property
     def parsed(self) -> Formula:
-        return parse_formula(self.formula or "")
+        formula = parse_formula(self.formula or "")
+        if self.zero is None:
+            return formula
+        with located("zero"):
+            return formula.with_zero_part(
+                parse_formula(f"{formula.response.written} ~{self.zero.lstrip().removeprefix('~')}")
+            )
 
     @property
     def penalty_key(self) -> str | None:
@@ -141,6 +149,8 @@ class Model(Section):
         )
 
     def _with_formula_roles(self) -> "Model":
+        if self.formula and self.parsed.random:
+            refuse_unsupported_mixed(self)
         for role in self.formula_roles:
             written = "cbind()" if role.key == "trials" else "offset()"
             if self.family not in families_that_take(role.key):
@@ -156,7 +166,8 @@ class Model(Section):
         can_cluster = self.formula and self.family in families_that_take("errors")
         is_unsaid = "errors" not in self.model_fields_set and not self.penalty_key
         lacks_column = self.errors.kind == "cluster" and self.errors.column is None
-        if group and can_cluster and (is_unsaid or lacks_column):
+        is_mixed = bool(self.formula) and any(one.parsed.random for one in self.members("").values())
+        if group and can_cluster and not is_mixed and (is_unsaid or lacks_column):
             return self.model_copy(update={"errors": Errors(kind="cluster", column=group)})
         return self
 

@@ -6,6 +6,8 @@ from pydantic import Field, model_validator
 
 from heldout.config.base import Label, Section, Seed
 
+Folding = tuple[Literal["time", "group", "random"], str | None]
+
 # For each way to split: the keys that it needs, and those that it may have.
 KEYS = {
     "random": ((), ("test", "seed")),
@@ -44,3 +46,5 @@ class Split(Section):
 class CrossValidation(Section):
     folds: Annotated[int, Field(ge=2, le=1000)] = 5
     seed: Seed = 0
+    group: Label | None = None
+    """A column whose values are held out whole, where the split itself is at random or by a column."""

@@ -25,19 +25,27 @@ def _prediction_columns(spec: Dataset) -> list[str]:
 
 
 def model_terms(spec: Dataset, model: Model, kinds: Kinds) -> list[Term]:
-    """The dot leaves out text, and every column that has another job in this model."""
     if model.prediction:
         require_columns([model.prediction], kinds)
         return []
     require_columns([*model.parsed.named_columns, *model.roles.values()], kinds)
+    return model.parsed.terms(dot_columns(spec, model, kinds))
+
+
+def dot_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
+    """The dot leaves out text, and every column that has another job in this model."""
     taken = {*spec.response.columns, *model.roles.values(), *_prediction_columns(spec)}
     taken.update(
-        filter(None, [spec.split.column, spec.group, spec.frequency]), spec.derived.keys() - spec.derive
+        filter(
+            None, [spec.split.column, spec.group, spec.frequency, spec.row_keys.get("cross_validation.group")]
+        ),
+        spec.derived.keys() - spec.derive,
     )
     taken.update(model.parsed.failures.columns if model.parsed.failures else ())
     # As in R, the dot takes in what is only written inside offset().
     taken -= {name for node in model.parsed.offsets for name in node.columns} - set(spec.response.columns)
-    return model.parsed.terms([name for name, kind in kinds.items() if name not in taken and kind != "text"])
+    taken.update(model.parsed.random.group_columns if model.parsed.random else ())
+    return [name for name, kind in kinds.items() if name not in taken and kind != "text"]
 
 
 def predictor_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
@@ -58,7 +66,10 @@ def predictor_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
 def needed_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
     """The columns in which a gap costs the row. A column of predictions may have gaps."""
     roles = [column for key, column in model.roles.items() if key != "prediction"]
-    return list(dict.fromkeys([*spec.response.columns, *predictor_columns(spec, model, kinds), *roles]))
+    random = model.parsed.random_columns if model.formula else []
+    return list(
+        dict.fromkeys([*spec.response.columns, *predictor_columns(spec, model, kinds), *roles, *random])
+    )
 
 
 def text_columns(spec: Dataset) -> list[str]:
@@ -92,7 +103,7 @@ def usage_signature(spec: Dataset) -> dict[str, Any]:
     dots: set[tuple[str, ...]] = set()
     for model in models:
         nodes = [node for term in model.parsed.terms() for factor in term for node in factor.walk()]
-        predictors = [node.value for node in nodes if node.kind == "column"]
+        predictors = [node.value for node in nodes if node.kind == "column"] + model.parsed.random_columns
         columns.update(predictors, model.roles.values())
         for_new_tables.update(predictors, filter(None, [model.exposure, model.trials, model.offset]))
         prefixes.update(argument(node, "prefix").value for node in nodes if node.calls("starts_with"))

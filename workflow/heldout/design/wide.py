@@ -20,6 +20,7 @@ from heldout.store.words import WordCounts, count_words
 
 FEWEST_ROWS_OF_A_WORD = 2
 NO_VARIANCE = 1e-13
+MOST_MULTIPLIED = 100
 
 
 @dataclass(frozen=True)
@@ -45,18 +46,29 @@ class Components(Factor):
     mean: Floats
     loadings: Floats
     """One line for each component."""
+    degree: int = 1
+    """At 2, the squares and products of the components follow them."""
 
     @property
     def column_names(self) -> list[str]:
         prefix = argument(self.block.node, "prefix").value
-        return [f"PC{index}[{prefix}]" for index in range(1, len(self.loadings) + 1)]
+        names = [f"PC{index}[{prefix}]" for index in range(1, len(self.loadings) + 1)]
+        products = zip(*np.triu_indices(len(names) if self.degree == 2 else 0), strict=True)
+        return names + [
+            f"{names[one]}^2" if one == other else f"{names[one]}:{names[other]}" for one, other in products
+        ]
+
+    def _expanded(self, scores: Floats) -> Floats:
+        if self.degree == 1:
+            return scores
+        return np.vstack([scores, *(scores[index] * scores[index:] for index in range(len(scores)))])
 
     def bind(self, table: Table, evaluator: Evaluator) -> Bound:
         bound = self.block.bind(table, evaluator)
         scores = np.empty((len(self.loadings), len(table)))
         for rows in row_blocks(len(table), len(self.mean)):
             scores[:, rows] = self.loadings @ (bound.columns(rows) - self.mean[:, None])
-        return Bound(lambda rows: scores[:, rows], bound.known)
+        return Bound(lambda rows: self._expanded(scores[:, rows]), bound.known)
 
 
 @dataclass(frozen=True)
@@ -143,5 +155,9 @@ def learn_wide(node: Node, table: Table, evaluator: Evaluator, predictors: list[
     wanted, most = count(node, "components"), min(len(block.members), len(table) - 1)
     if not 1 <= wanted <= most:
         raise HeldoutError(f"{node.written}: the number of components must be between 1 and {most}.")
+    if (degree := count(node, "degree", 1)) not in (1, 2):
+        raise HeldoutError(f"{node.written}: the degree must be 1, or 2 for squares and products.")
+    if degree == 2 and wanted > MOST_MULTIPLIED:
+        raise HeldoutError(f"{node.written}: with degree=2, the most components are {MOST_MULTIPLIED}.")
     axes = principal_axes(block.bind(table, evaluator), len(table), len(block.members), wanted)
-    return Components(node, block, *axes)
+    return Components(node, block, *axes, degree)

@@ -11,7 +11,7 @@ from heldout.estimators.task import Design, Detail, Task
 from heldout.language.values import Floats
 
 
-def _optimise(likelihood: Likelihood, _columns: Columns, start: Floats) -> Optimum:
+def by_newton(likelihood: Likelihood, _columns: Columns, start: Floats) -> Optimum:
     return Optimum(minimise(likelihood.at, likelihood.at(start), likelihood), "blockwise")
 
 
@@ -20,4 +20,4 @@ class Blockwise:
         return not task.model.penalty and not design.family.is_least_absolute
 
     def fit(self, task: Task, design: Design, detail: Detail) -> FittedModel:
-        return fitted_model(task, design, maximise(_optimise, design, blockwise=True), detail)
+        return fitted_model(task, design, maximise(by_newton, design, blockwise=True), detail)

@@ -1,6 +1,6 @@
 """FittedModel: what every estimator gives. It is plain data, and needs no solver and no training rows."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 
 import numpy as np
@@ -10,7 +10,8 @@ from heldout.blocks import map_blocks
 from heldout.design.encoding import EncodedTerm, Encoding
 from heldout.design.matrix import DesignRows, Matrix
 from heldout.design.scaling import Scaling
-from heldout.families import Distribution, Family
+from heldout.estimators.random_effects import RandomEffects
+from heldout.families import Distribution, Family, Observed
 from heldout.families.response import Response
 from heldout.language.values import Floats, Mask
 from heldout.store.summary import FitSummary
@@ -36,9 +37,11 @@ class Status(IntEnum):
     HELD_AT_ZERO = 9
     NOT_ASKED = 10
     LEFT_OUT = 11
+    ABSENT = 12
+    NO_EXCESS = 13
 
 
-NO_ESTIMATE = (Status.CONSTANT, Status.ALIASED, Status.SEPARATED)
+NO_ESTIMATE = (Status.CONSTANT, Status.ALIASED, Status.SEPARATED, Status.NO_EXCESS)
 NOTES = {
     Status.TESTED: "",
     Status.CONSTANT: "aliased: it is constant in the training rows, so it has no estimate",
@@ -55,6 +58,8 @@ NOTES = {
     Status.PENALISED: "penalised: a shrunken estimate has no standard error or p-value",
     Status.HELD_AT_ZERO: "constant in the training rows, so the penalty holds it at 0",
     Status.NOT_ASKED: "it was fitted only to predict",
+    Status.ABSENT: "it is not in this part of the model",
+    Status.NO_EXCESS: "the count part gives all the zeros that there are, so the zero part has no estimate",
     Status.LEFT_OUT: "the lasso holds it at 0",
 }
 
@@ -152,6 +157,30 @@ class Covariance:
     """Along these the likelihood rises for ever."""
     undefined: Floats
     """These rest on rows of leverage 1, where HC3 does not exist."""
+    variation: Floats | None = None
+    """Of a mixed model: how the covariance, in the root's directions, varies with one standard error of each
+    independent part of the variance components."""
+
+    def degrees_of_freedom(self, roots: Floats) -> Floats:
+        """Of the estimates that have these lines of the root. For a mixed model, by Satterthwaite's
+        method."""
+        if self.variation is None:
+            return np.full(len(roots), self.df)
+        changes = np.einsum("kij,ij->ki", roots @ self.variation, roots)
+        with np.errstate(all="ignore"):
+            return np.asarray(2 * (roots**2).sum(axis=1) ** 2 / (changes**2).sum(axis=0))
+
+    def joint_degrees_of_freedom(self, roots: Floats) -> float:
+        """Of the denominator of their F test, as lmerTest has it."""
+        if self.variation is None:
+            return self.df
+        each = self.degrees_of_freedom(np.linalg.svd(roots, full_matrices=False)[2])
+        if np.ptp(each) < 1e-8:
+            return float(each.mean())
+        if each.min() <= 2:
+            return 2.0
+        expected = float((each / (each - 2)).sum())
+        return 2 * expected / (expected - len(each))
 
 
 @dataclass(frozen=True)
@@ -181,7 +210,7 @@ class Estimates:
     root: Floats
     """Combinations × outputs × directions, whose square is their covariance. NaN unless TESTED."""
     status: NDArray[np.int8]
-    df: float
+    df: Floats
 
     @property
     def std_errors(self) -> Floats:
@@ -205,6 +234,30 @@ class FittedModel:
     variance_inflation: dict[str, float]
     uncertainty: Uncertainty | None = None
     trace: Trace | None = None
+    random: RandomEffects | None = None
+
+    def _with_variance(self, conditions: Observed, variance: Floats | float) -> Observed:
+        return replace(conditions, weights=1 / (1 / conditions.weights + variance / self.family.dispersion))
+
+    def conditions(self, rows: Table) -> Observed:
+        """All beside the design that a row's distribution depends on: in a mixed model, its groups too."""
+        conditions = self.response.conditions(rows)
+        if self.random is None:
+            return conditions
+        mean, variance = self.random.moments(rows)
+        return self._with_variance(replace(conditions, offset=conditions.offset + mean), variance)
+
+    def in_the_population(self, conditions: Observed) -> Observed:
+        """For rows of new groups."""
+        return self._with_variance(conditions, self.random.usual_variance) if self.random else conditions
+
+    def degrees_of_freedom(self, roots: Floats) -> Floats:
+        covariance = self.covariance
+        return (
+            np.full(len(roots), np.inf)
+            if isinstance(covariance, Unavailable)
+            else covariance.degrees_of_freedom(roots)
+        )
 
     def linear_predictor(self, rows: Combinations, coefficients: Floats | None = None) -> Floats:
         """Without an offset, and with a column for each output. NaN where the fit cannot speak."""
@@ -220,7 +273,7 @@ class FittedModel:
 
     def predict(self, rows: Table, coefficients: Floats | None = None, strict: bool = False) -> Distribution:
         """At the estimates, or at other `coefficients` in their shape. See Matrix.of for `strict`."""
-        matrix, conditions = Matrix.of(self.encoding, rows, strict), self.response.conditions(rows)
+        matrix, conditions = Matrix.of(self.encoding, rows, strict), self.conditions(rows)
 
         def of_block(block: slice) -> Floats:
             with np.errstate(over="ignore", invalid="ignore"):
@@ -270,7 +323,7 @@ class FittedModel:
         root = np.stack([rows @ of_output for of_output in covariance.root], axis=1)
         root[status != Status.TESTED] = np.nan
         values[status == Status.SEPARATED] = np.nan
-        return Estimates(values, root, status, covariance.df)
+        return Estimates(values, root, status, covariance.degrees_of_freedom(root[:, 0]))
 
     def test_term(self, term: EncodedTerm) -> Test | Unavailable:
         return self.term_tests.get(term.position, Unavailable(NOTES[Status.NOT_ASKED]))

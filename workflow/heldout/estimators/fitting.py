@@ -6,14 +6,25 @@ from heldout.errors import FitError, HeldoutError
 from heldout.estimators.blockwise import Blockwise
 from heldout.estimators.fitted import FittedModel
 from heldout.estimators.least_absolute import LeastAbsolute
+from heldout.estimators.mixed import Mixed
+from heldout.estimators.ordinal import Ordinal
 from heldout.estimators.penalised import Penalised
 from heldout.estimators.task import Design, Detail, Estimator, Task
 from heldout.estimators.with_statsmodels import Statsmodels
+from heldout.estimators.zero_inflated import ZeroInflated
 from heldout.prepare.splitting import sorted_codes
 from heldout.store.tables import Table
 
 # The first that supports a model fits it.
-ESTIMATORS: tuple[Estimator, ...] = (Penalised(), LeastAbsolute(), Statsmodels(), Blockwise())
+ESTIMATORS: tuple[Estimator, ...] = (
+    Penalised(),
+    Mixed(),
+    Ordinal(),
+    ZeroInflated(),
+    LeastAbsolute(),
+    Statsmodels(),
+    Blockwise(),
+)
 
 
 def _in_time_order(task: Task, training: Table) -> Table:

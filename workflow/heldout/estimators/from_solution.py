@@ -33,7 +33,7 @@ from heldout.store.summary import Diagnostics, FitSummary
 COLLAPSED = 1e-6
 
 
-def _relations(basis: Basis) -> Relations | None:
+def relations_of(basis: Basis) -> Relations | None:
     if basis.kept.all():
         return None
     vanishing = -basis.recipes
@@ -55,7 +55,7 @@ def _without_rounding(solution: Solution, directions: Floats) -> Floats:
     return moves
 
 
-def _moved(scaling: Scaling, directions: Floats) -> Mask:
+def moved_coefficients(scaling: Scaling, directions: Floats) -> Mask:
     """Which of the user's coefficients change along any of them. The intercept takes in the centres."""
     moved = np.asarray(directions.any(axis=2)).T
     intercept = Combinations(np.eye(1, len(moved))).standardised(scaling)
@@ -72,7 +72,7 @@ def _estimates_only(task: Task, design: Design, solution: Solution) -> FittedMod
     scaling, standardised = basis.scaling, solution.columns.to_standardised(solution.gamma)
     column_sd = np.linalg.norm(basis.coordinates[int(encoding.intercept) :], axis=0) * scaling.scale
     status = np.full(standardised.shape, Status.NOT_ASKED, np.int8)
-    status[_moved(scaling, _without_rounding(solution, solution.separated))] = Status.SEPARATED
+    status[moved_coefficients(scaling, _without_rounding(solution, solution.separated))] = Status.SEPARATED
     status[~basis.kept] = Status.ALIASED
     status[~basis.kept & (column_sd <= 1e-12 * np.abs(scaling.centre))] = Status.CONSTANT
     return FittedModel(
@@ -92,7 +92,7 @@ def _estimates_only(task: Task, design: Design, solution: Solution) -> FittedMod
         ),
         scaling=scaling,
         standardised=standardised,
-        relations=_relations(basis),
+        relations=relations_of(basis),
         covariance=Unavailable(NOTES[Status.NOT_ASKED]),
         term_tests={},
         variance_inflation={},
@@ -125,7 +125,7 @@ def _with_errors(
         if is_robust:
             classical = _standardised(solution, square_root(solution.bread * found.dispersion))
             status[errors < COLLAPSED * _std_errors(fit.scaling, classical)] = Status.NO_ROBUST
-        status[_moved(fit.scaling, covariance.undefined)] = Status.NO_HC3
+        status[moved_coefficients(fit.scaling, covariance.undefined)] = Status.NO_HC3
     status = np.where(fit.coefficients.status == Status.NOT_ASKED, status, fit.coefficients.status)
     about_errors = {
         "covariance_by": found.made_by,
@@ -150,8 +150,11 @@ def _diagnostics(
     if solution.is_exact:
         return Diagnostics(condition_number=condition)
     family, pearson, distance, place = solution.likelihood.family, None, None, None
+    zeros = expected = None
     if family.is_discrete and family.has_likelihood and not family.classes:
-        pearson = pearson_dispersion(solution.fitted, solution.residual_df)
+        pearson, observed = pearson_dispersion(solution.fitted, solution.residual_df), design.observed
+        zeros = float(observed.weights @ (observed.y == 0))
+        expected = float(observed.weights @ solution.fitted.cdf(np.zeros(len(observed))))
     if not family.is_least_absolute:
         row, distance = most_influential(solution, dispersion)
         place = design.training.locate(np.arange(len(design.training)) == row)
@@ -160,6 +163,8 @@ def _diagnostics(
         pearson_dispersion=pearson,
         largest_cooks_distance=distance,
         most_influential=place,
+        zeros=zeros,
+        expected_zeros=expected,
         condition_number=condition,
     )
 

@@ -79,7 +79,8 @@ class LassoPath:
         weights, total = observed.weights * observed.trials, strength + self.ridge
         # It needs a column. One of zeros gives the intercept alone.
         columns = self.columns[:, chosen] if len(chosen) else np.zeros((len(observed), 1))
-        start = np.append([self.level] * self.free, self.slopes[chosen]) if len(chosen) else None
+        # glum fails on a warm start of a single column.
+        start = np.append([self.level] * self.free, self.slopes[chosen]) if len(chosen) > 1 else None
         model = GeneralizedLinearRegressor(
             family=glm.name.lower(),
             alpha=total / weights.sum() if len(chosen) else 1.0,

@@ -17,9 +17,11 @@ from heldout.estimators.fitted import (
     Unavailable,
     Uncertainty,
 )
+from heldout.estimators.random_effects import Grouping, RandomEffects
 from heldout.families import Family
 from heldout.families.links import Link
 from heldout.families.response import Response
+from heldout.language.random_effects import RandomPart
 from heldout.language.syntax import Node
 from heldout.store.archive import read_archive, write_archive
 from heldout.store.summary import FitSummary
@@ -27,6 +29,7 @@ from heldout.store.summary import FitSummary
 PARTS = (
     *(FittedModel, FitSummary, Coefficients, Covariance, Relations, Test, Trace, Unavailable, Uncertainty),
     *(Response, Family, Link, Encoding, EncodedTerm, Factor, Scaling, Node),
+    *(RandomEffects, Grouping, RandomPart),
 )
 
 

@@ -40,9 +40,7 @@ class Task:
 
     @classmethod
     def of(cls, spec: Dataset, model: Model, record: CleanRecord, settings: Settings) -> "Task":
-        ahead = record.look_ahead
-        reach = (ahead.clock, timedelta(seconds=ahead.seconds)) if ahead else None
-        return cls(spec, model, record.columns, settings.blockwise_above, reach, record.clock)
+        return cls(spec, model, record.columns, settings.blockwise_above, record.ahead, record.clock)
 
     @property
     def response(self) -> Response:

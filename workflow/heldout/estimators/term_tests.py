@@ -62,7 +62,7 @@ def _added_by(columns: Columns, dropped: Indices) -> Any:
     return dense(added) @ _complement(taken)
 
 
-def _result(name: str, statistic: float, df: int, residual_df: float) -> Test:
+def result_of(name: str, statistic: float, df: int, residual_df: float) -> Test:
     """`statistic` is on the chi-squared scale. With finite residual degrees of freedom it becomes an F."""
     statistic = max(statistic, 0.0)
     if np.isfinite(residual_df):
@@ -141,7 +141,7 @@ class Tester:
         match losses:
             case [float(with_own), float(without_own)]:
                 name = "Wald" if self.uses_wald else "F" if family.scales_errors else "LR"
-                return _result(name, with_own - without_own, df, self.covariance.df)
+                return result_of(name, with_own - without_own, df, self.covariance.df)
         return Unavailable(next(one.reason for one in losses if isinstance(one, Unavailable)), df)
 
 

@@ -69,6 +69,10 @@ class Family:
     is_least_absolute: ClassVar[bool] = False
     is_multinomial: ClassVar[bool] = False
     """Whether each class has coefficients of its own."""
+    is_ordered: ClassVar[bool] = False
+    """Whether its outputs share their slopes, and differ in their thresholds alone."""
+    parts: ClassVar[tuple[str, ...]] = ()
+    """The names of its outputs, where each has a formula of its own."""
 
     # The words that messages and pages use.
     needs: ClassVar[str] = "numbers"
@@ -154,6 +158,10 @@ class Family:
 
     def possible_outcomes(self, theta: Floats, observed: Observed, least: float) -> Mask:
         """For a discrete family: which of a row's outcomes keep a probability above `least`."""
+        raise NotImplementedError
+
+    def observed_derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
+        """For ordered classes: the score, and the whole observed information, rows × outputs × outputs."""
         raise NotImplementedError
 
     def fit_dispersion(self, theta: Floats, observed: Observed) -> float:

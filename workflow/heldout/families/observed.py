@@ -31,5 +31,10 @@ class Observed:
         return len(self.y)
 
     def linear_predictor(self, product: Floats) -> Floats:
-        """From the design times the coefficients, which has a column for each output."""
-        return product[:, 0] + self.offset if product.shape[1] == 1 else product
+        """From the design times the coefficients, which has a column for each output. The offset is the
+        first's."""
+        if product.shape[1] == 1:
+            return product[:, 0] + self.offset
+        return (
+            np.column_stack([product[:, 0] + self.offset, product[:, 1:]]) if self.offset.any() else product
+        )

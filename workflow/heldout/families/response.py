@@ -11,19 +11,38 @@ from heldout.errors import HeldoutError
 from heldout.families import FAMILIES, Family, Observed
 from heldout.families.continuous import Quantile
 from heldout.families.links import LINKS, Identity
+from heldout.families.zero_inflated import ZERO_INFLATED
 from heldout.language.evaluate import Evaluator
 from heldout.language.syntax import Node
 from heldout.language.values import Floats, as_numbers, kind_of, label_of, number_in
 from heldout.prepare.levels import codes_of, levels_in
 from heldout.store.tables import Table
 
-MOST_CLASSES = 200
+MOST_CLASSES, MOST_ORDERED_CLASSES = 200, 20
 LARGEST_RESPONSE = 1e140
 
 
 def _is_share(label: str) -> bool:
     number = number_in(label)
     return number is not None and 0 <= number <= 1
+
+
+def _refuse_unordered(spec: Dataset, training: Table, classes: list[str], found: str) -> None:
+    name, response = spec.response.name, Evaluator(training.frame).value(spec.response)
+    if not 2 < len(classes) <= MOST_ORDERED_CLASSES:
+        nearest = "binomial" if len(classes) == 2 else "gaussian, or merge classes with levels"
+        raise HeldoutError(
+            f"the ordinal family takes 3 to {MOST_ORDERED_CLASSES} classes, but {found}. Use family: "
+            f"{nearest}."
+        )
+    is_ordered = (
+        kind_of(response) != "category" or response.cat.ordered or None not in map(number_in, classes)
+    )
+    if not is_ordered or spec.column(name).reference is not None:
+        raise HeldoutError(
+            f"the ordinal family needs the order of the classes, and {found}. List them from the lowest, "
+            f"with no reference: columns: {{{name}: {{levels: […]}}}}."
+        )
 
 
 def _classes(spec: Dataset, kind: type[Family], training: Table) -> tuple[str, ...]:
@@ -33,6 +52,9 @@ def _classes(spec: Dataset, kind: type[Family], training: Table) -> tuple[str, .
     found = f'"{name}" has {len(classes):,} in the training rows ({listed})'
     if len(classes) < 2:
         raise HeldoutError(f"a classifier needs two classes or more, but {found}.")
+    if kind.is_ordered:
+        _refuse_unordered(spec, training, classes, found)
+        return tuple(classes)
     if not kind.is_multinomial and len(classes) > 2 and all(map(_is_share, classes)):
         raise HeldoutError(
             f'"{name}" is a share, and the {kind.name} family needs the number of successes. Make that the '
@@ -41,7 +63,7 @@ def _classes(spec: Dataset, kind: type[Family], training: Table) -> tuple[str, .
         )
     if not kind.is_multinomial and len(classes) > 2:
         raise HeldoutError(
-            f"the {kind.name} family needs two classes, but {found}. Use family: categorical, "
+            f"the {kind.name} family needs two classes, but {found}. Use family: categorical or ordinal, "
             "merge classes with levels, or give trials if these are counts of successes."
         )
     if len(classes) > MOST_CLASSES:
@@ -61,6 +83,8 @@ def family_for(spec: Dataset, model: Model, training: Table) -> Family:
     """The family, not yet fitted, with the classes that the training rows have."""
     if model.quantile:
         return replace(Quantile.unfitted(), level=model.quantile)
+    if model.zero:
+        return ZERO_INFLATED[model.family].unfitted()
     kind = FAMILIES[model.family].variant(model.errors.kind == "quasi", _is_whole(spec, model, training))
     family = kind.unfitted(_classes(spec, kind, training) if model.predicts_classes else ())
     return replace(family, link=LINKS[model.link]) if model.link else family

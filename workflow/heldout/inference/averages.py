@@ -61,7 +61,7 @@ class RowBlock:
     def __init__(self, fit: FittedModel, rows: Table, conditions: Observed) -> None:
         """A row is predicted for one trial, and counts once for each that it has."""
         self.fit, self.rows, self.trials = fit, rows, conditions.trials
-        self.conditions = replace(conditions, trials=np.ones(len(rows)))
+        self.conditions = fit.in_the_population(replace(conditions, trials=np.ones(len(rows))))
         matrix = Matrix.of(fit.encoding, rows, strict=False)
         self.design, self.is_known = matrix.lean_block(slice(None)), bool(matrix.known.all())
         self.coefficients = against_first_class(fit.coefficients.values, fit.family)

@@ -1,11 +1,15 @@
 """coefficients.csv: a row for each column of the design."""
 
+from dataclasses import dataclass
+from itertools import pairwise
+
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from heldout.design.encoding import INTERCEPT, Encoding
 from heldout.estimators.fitted import NOTES, Covariance, FittedModel, Status
+from heldout.language.values import Floats
 from heldout.store.summary import Reference, TermShape
 from heldout.store.tables import Table
 
@@ -13,18 +17,48 @@ COLUMNS = [
     *("term", "estimate", "std_error", "statistic", "p_value", "low", "high", "note"),
     *("ratio", "ratio_low", "ratio_high", "whole_term", "column_sd", "n"),
 ]
+THRESHOLD = "Threshold"
 RATIOS = ("ratio", "odds ratio")
 
 
-def critical_value(df: float) -> float:
-    """For a 95% interval."""
-    return float(special.stdtrit(df, 0.975) if np.isfinite(df) else special.ndtri(0.975))
+def critical_value(df: Floats | float) -> Floats:
+    """For a 95% interval. With infinite degrees of freedom it is the normal one."""
+    return np.asarray(special.stdtrit(df, 0.975))
 
 
 def _in_formula_order(encoding: Encoding, outputs: int) -> list[int]:
     spans = [slice(0, int(encoding.intercept)), *(span for _, span in encoding.in_formula_order())]
     order = np.concatenate([np.arange(span.start, span.stop) for span in spans])
     return list((np.arange(outputs)[:, None] * encoding.width + order).ravel())
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Of the coefficients of one output after another."""
+
+    terms: list[str]
+    signs: Floats
+    order: list[int]
+    """Those that a table lists."""
+
+
+def _layout(fit: FittedModel) -> Layout:
+    encoding, family, outputs = fit.encoding, fit.family, fit.coefficients.values.shape[1]
+    terms, signs = encoding.column_names * outputs, np.ones(outputs * encoding.width)
+    if not family.is_ordered:
+        is_absent = fit.coefficients.status.T.ravel() == Status.ABSENT
+        return Layout(
+            terms, signs, [place for place in _in_formula_order(encoding, outputs) if not is_absent[place]]
+        )
+    # As in R's polr, a threshold is subtracted from, and follows the slopes.
+    intercepts = slice(None, None, encoding.width)
+    terms[intercepts], signs[intercepts] = ["|".join(pair) for pair in pairwise(family.classes)], -1.0
+    return Layout(terms, signs, [*_in_formula_order(encoding, 1)[1:], *range(len(terms))[intercepts]])
+
+
+def _root(fit: FittedModel) -> Floats:
+    assert isinstance(fit.covariance, Covariance)
+    return np.vstack([fit.scaling.to_user(of_output) for of_output in fit.covariance.root])
 
 
 def _note_filled_gaps(table: pd.DataFrame, encoding: Encoding, training: Table) -> None:
@@ -37,18 +71,22 @@ def _note_filled_gaps(table: pd.DataFrame, encoding: Encoding, training: Table) 
 
 def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]) -> pd.DataFrame:
     encoding, coefficients, family = fit.encoding, fit.coefficients, fit.family
-    outputs, df = coefficients.values.shape[1], fit.summary.df_tests or np.inf
-    estimates, errors = coefficients.estimates.T.ravel(), coefficients.std_errors.T.ravel()
+    outputs, layout = coefficients.values.shape[1], _layout(fit)
+    estimates, errors = coefficients.estimates.T.ravel() * layout.signs, coefficients.std_errors.T.ravel()
+    df = (
+        fit.degrees_of_freedom(_root(fit))
+        if fit.random
+        else np.full(len(errors), fit.summary.df_tests or np.inf)
+    )
     statistics, margin = estimates / errors, critical_value(df) * errors
-    tail = special.stdtr(df, -np.abs(statistics)) if np.isfinite(df) else special.ndtr(-np.abs(statistics))
     whole_terms = [term.name for term in encoding.terms for _ in range(term.width)]
     table = pd.DataFrame(
         {
-            "term": encoding.column_names * outputs,
+            "term": layout.terms,
             "estimate": estimates,
             "std_error": errors,
             "statistic": statistics,
-            "p_value": 2 * tail,
+            "p_value": 2 * special.stdtr(df, -np.abs(statistics)),
             "low": estimates - margin,
             "high": estimates + margin,
             "note": np.array([NOTES[status] for status in Status], object)[coefficients.status.T.ravel()],
@@ -63,25 +101,36 @@ def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]
         table[["ratio", "ratio_low", "ratio_high"]] = np.where(np.isfinite(ratios), ratios, np.nan)
     if family.is_multinomial:
         table["class"] = np.repeat(family.classes[-outputs:], encoding.width)
-    elif family.classes:
+    elif len(family.classes) == 2:
         table["event"] = family.classes[1]
+    if family.is_ordered:
+        table.loc[layout.signs < 0, ["whole_term", "ratio", "ratio_low", "ratio_high"]] = [
+            THRESHOLD,
+            *[np.nan] * 3,
+        ]
+    if family.parts:
+        table["part"] = np.repeat(family.parts, encoding.width)
+    if fit.random:
+        table["df"] = np.where(np.isnan(errors), np.nan, df)
     parts = {shape.term: " × ".join(shape.columns) for shape in shapes if shape.is_partial}
     table["part_of"] = [parts.get(term, "") for term in table.whole_term]
     _note_filled_gaps(table, encoding, training)
-    return table.iloc[_in_formula_order(encoding, outputs)].reset_index(drop=True)
+    return table.iloc[layout.order].reset_index(drop=True)
 
 
 def covariance_table(fit: FittedModel) -> pd.DataFrame | None:
     """In the order of coefficients.csv, and empty where a coefficient has no standard error."""
     if not isinstance(fit.covariance, Covariance):
         return None
-    encoding, family, order = fit.encoding, fit.family, _in_formula_order(fit.encoding, fit.family.outputs)
-    root = np.vstack([fit.scaling.to_user(of_output) for of_output in fit.covariance.root])
+    family, layout = fit.family, _layout(fit)
+    root, names = _root(fit) * layout.signs[:, None], layout.terms
     root[fit.coefficients.status.T.ravel() != Status.TESTED] = np.nan
-    names = encoding.column_names
-    if family.is_multinomial:
-        names = [f"{name} | {label}" for label in family.classes[1:] for name in names]
-    root, labels = root[order], pd.Series(names).iloc[order]
+    if outputs := family.classes[1:] if family.is_multinomial else family.parts:
+        names = [
+            f"{name} | {label}"
+            for name, label in zip(names, np.repeat(outputs, fit.encoding.width), strict=True)
+        ]
+    root, labels = root[layout.order], pd.Series(names).iloc[layout.order]
     # A column of the user's may be called "term" or "Intercept".
     header = pd.Series(["term", *labels])
     header += header.groupby(header).cumcount().map(lambda count: f" ({count + 1})" if count else "")

@@ -138,7 +138,7 @@ def _with_bands(fit: FittedModel, found: Averages) -> Floats:
         linked = link(values)
         if not isinstance(root, Unavailable):
             errors = np.linalg.norm(root, axis=1).reshape(values.shape) / link.slope(linked)
-            margin = critical_value(fit.summary.df_tests or np.inf) * errors
+            margin = critical_value(fit.degrees_of_freedom(root)).reshape(values.shape) * errors
         return np.stack([values, link.inverse(linked - margin), link.inverse(linked + margin)], axis=2)
 
 
@@ -191,7 +191,7 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
         fit,
         lambda rows: Combinations(changes[rows], builder.typical_row),
         np.concatenate([one.known for one in effects]),
-        Observed.of(np.full(len(meaning), np.nan)),
+        fit.in_the_population(Observed.of(np.full(len(meaning), np.nan))),
     )
     classes = fit.family.classes
     means = [probability_column(label) for label in classes] or ["predicted"]
@@ -217,7 +217,7 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
 def surface_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame | None:
     """The fitted surface of a model of two numbers, on a grid: columns x, y and mean."""
     names = fit.encoding.predictors
-    if len(names) != 2 or fit.family.classes or not _has_effects(fit):
+    if len(names) != 2 or fit.family.classes or fit.random or not _has_effects(fit):
         return None
     predictors = predictors_of(spec, fit, training)
     if any(one.is_levelled or kind_of(one.column) != "number" for one in predictors.values()):

@@ -40,7 +40,7 @@ class Estimand:
 @cache
 def _critical_value(df: float, family_size: int) -> float:
     if family_size <= 2:
-        return critical_value(df)
+        return float(critical_value(df))
     from scipy.stats import studentized_range  # It is slow to import, and only Tukey's method needs it.
 
     return float(studentized_range.ppf(0.95, family_size, df) / np.sqrt(2))
@@ -59,14 +59,17 @@ def _p_value(statistic: float, df: float, family_size: int) -> float:
     return float(np.clip(studentized_range.sf(np.sqrt(2) * abs(statistic), family_size, df), *bounds))
 
 
-def _std_error(fit: FittedModel, estimand: Estimand) -> float | Unavailable:
+def _std_error(fit: FittedModel, estimand: Estimand) -> tuple[float, float] | Unavailable:
+    """With its degrees of freedom."""
     root = fit.delta_root(estimand.gradient[None])
     if isinstance(root, Unavailable):
         return root
     error = float(np.linalg.norm(root))
     if np.isnan(error):
         return Unavailable(NOTES[Status.NO_HC3])
-    return error if error > 0 else Unavailable("the model fixes it, so it has no standard error")
+    if not error > 0:
+        return Unavailable("the model fixes it, so it has no standard error")
+    return error, round(float(fit.degrees_of_freedom(root)[0]), 4)
 
 
 def estimated(
@@ -81,11 +84,12 @@ def estimated(
     if estimand.reason:
         return replace(about, note=estimand.reason)
     back = np.exp if on_log_scale else np.positive
-    value, error, df = estimand.value, _std_error(fit, estimand), fit.summary.df_tests or np.inf
-    if isinstance(error, Unavailable):
+    value, found = estimand.value, _std_error(fit, estimand)
+    if isinstance(found, Unavailable):
         return replace(
-            about, estimate=float(back(value)), note="; ".join(filter(None, [error.reason, about.note]))
+            about, estimate=float(back(value)), note="; ".join(filter(None, [found.reason, about.note]))
         )
+    error, df = found
     margin = _critical_value(df, family_size) * error
     return replace(
         about,

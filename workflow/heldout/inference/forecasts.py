@@ -37,9 +37,9 @@ def _bands(predicted: Distribution, estimates: Estimates | None) -> Floats:
     family, count = predicted.family, len(predicted.eta)
     if estimates is None:
         return np.full((count, 2 * max(1, len(family.classes))), np.nan)
-    critical = critical_value(estimates.df)
+    critical = critical_value(estimates.df)[:, None]
     if family.outputs == 1:
-        margin = critical * estimates.std_errors[:, 0]
+        margin = (critical * estimates.std_errors)[:, 0]
         ends = [
             family.distribution(predicted.eta + side, predicted.observed).expectation()
             for side in (-margin, margin)
@@ -85,7 +85,7 @@ def forecasts_at(
 
 def forecasts_for(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
     """A weight, exposure or number of trials that the table lacks counts as 1."""
-    matrix, conditions = Matrix.of(fit.encoding, table, strict=False), fit.response.conditions(table)
+    matrix, conditions = Matrix.of(fit.encoding, table, strict=False), fit.conditions(table)
     frame = forecasts_at(
         spec, fit, lambda rows: Combinations(matrix.lean_block(rows)), matrix.known, conditions
     )

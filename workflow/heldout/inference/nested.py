@@ -6,7 +6,7 @@ import numpy as np
 from scipy import special
 
 from heldout.design.matrix import Matrix
-from heldout.estimators.fitted import NOTES, Combinations, FittedModel, Status, Unavailable
+from heldout.estimators.fitted import NOTES, Combinations, Covariance, FittedModel, Status, Unavailable
 from heldout.language.values import Floats
 from heldout.store.answers import Answer
 from heldout.store.tables import Table
@@ -46,6 +46,8 @@ def _wald(fit: FittedModel, constraints: Floats) -> float | Unavailable:
     found = fit.contrast(Combinations(constraints))
     if isinstance(found, Unavailable):
         return found
+    if fit.family.is_ordered:
+        found = replace(found, values=found.values[:, :1], root=found.root[:, :1])
     if found.status.any():
         return Unavailable(NOTES[Status(found.status.max())])
     directions, sizes, _ = np.linalg.svd(found.root.reshape(found.values.size, -1), full_matrices=False)
@@ -70,7 +72,12 @@ def _chi_squared(
     smaller: FittedModel, larger: FittedModel, constraints: Floats, is_robust: bool
 ) -> float | Unavailable:
     summaries = smaller.summary, larger.summary
-    if is_robust or larger.family.is_least_absolute or isinstance(larger.covariance, Unavailable):
+    if (
+        is_robust
+        or larger.random
+        or larger.family.is_least_absolute
+        or isinstance(larger.covariance, Unavailable)
+    ):
         return _wald(larger, constraints)
     # Rows that both models predict perfectly add nothing to either likelihood.
     if _separated_directions(larger) > _separated_directions(smaller):
@@ -87,9 +94,32 @@ def _why_not_comparable(smaller: FittedModel, larger: FittedModel) -> str | None
         return "a penalised fit has no test"
     if (type(smaller.family), smaller.family.link) != (type(larger.family), larger.family.link):
         return "the models are not nested: their families or links differ"
+    if len({fit.random and replace(fit.random.part, written="") for fit in (smaller, larger)}) > 1:
+        return "their random effects differ, and only fixed effects can be tested"
+    if len({fit.family.centre for fit in (smaller, larger)}) > 1:
+        return "the models are not nested: they are of different quantiles"
     if smaller.response != larger.response:
         return "the models are not nested: their weights, exposures, offsets or trials differ"
     return None
+
+
+def _estimated(fit: FittedModel) -> set[tuple[str, int]]:
+    places = np.argwhere(~np.isin(fit.coefficients.status, (Status.ABSENT, Status.ALIASED)))
+    return {(fit.encoding.column_names[column], output) for column, output in places}
+
+
+def _of_parts(smaller: FittedModel, larger: FittedModel, is_robust: bool, about: Answer) -> Answer:
+    """Zero-inflated models, by their likelihood ratio."""
+    if is_robust:
+        return replace(
+            about,
+            note="zero-inflated models with clustered errors have no such test; see the tests of their terms",
+        )
+    if not _estimated(smaller) < _estimated(larger):
+        return replace(about, note="the models are not nested term by term, in both the count and the zeros")
+    statistic = max(2 * ((larger.summary.log_likelihood or 0) - (smaller.summary.log_likelihood or 0)), 0.0)
+    df = len(_estimated(larger) - _estimated(smaller))
+    return replace(about, statistic=statistic, df=df, p_value=float(special.chdtrc(df, statistic)))
 
 
 def nested_test(
@@ -98,17 +128,22 @@ def nested_test(
     """`is_robust` is said of the larger model's errors."""
     if reason := _why_not_comparable(smaller, larger):
         return replace(about, note=reason)
+    if larger.family.parts:
+        return _of_parts(smaller, larger, is_robust, about)
     if (constraints := _constraints(smaller, larger, rows)) is None:
         return replace(about, note="the models are not nested: each can fit something that the other cannot")
     if not len(constraints):
         return replace(about, note="the two models are the same, so there is nothing to test")
     if isinstance(statistic := _chi_squared(smaller, larger, constraints, is_robust), Unavailable):
         return replace(about, note=statistic.reason)
-    df, statistic, residual = (
-        len(constraints) * larger.family.outputs,
+    df = len(constraints) * (1 if larger.family.is_ordered else larger.family.outputs)
+    statistic, residual, found = (
         max(statistic, 0.0),
         larger.summary.df_tests,
+        larger.contrast(Combinations(constraints)),
     )
+    if larger.random and isinstance(larger.covariance, Covariance) and not isinstance(found, Unavailable):
+        residual = larger.covariance.joint_degrees_of_freedom(found.root[:, 0])
     if residual is None:
         return replace(about, statistic=statistic, df=df, p_value=float(special.chdtrc(df, statistic)))
     p_value = float(special.fdtrc(df, residual, statistic / df))

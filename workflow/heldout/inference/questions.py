@@ -151,20 +151,28 @@ class Inquiry:
             dtype = self.column.dtype if kind_of(self.column) == "category" else None
             settings = pd.DataFrame({self.name: pd.Series(values, dtype=dtype)})
         found = average(self._blocks(rows), settings, quantity)
+        # Of ordered classes, the odds of lying above each have the same ratio.
+        is_single = len(classes) == 2 or (is_odds and self.fit.family.is_ordered)
         labels = (classes[1:] if is_odds else classes) or ("",)
         return [
             {
                 label: Estimand(float(value), gradient, self._obstacle or reason)
                 for label, value, gradient in zip(labels, of_setting, gradients, strict=True)
-                if len(classes) != 2 or label == classes[1]
+                if not is_single or label == classes[1]
             }
             for of_setting, gradients, reason in zip(
                 found.values, found.gradients, found.reasons, strict=True
             )
         ]
 
+    @property
+    def _has_several_classes(self) -> bool:
+        return len(self.fit.family.classes) > 2 and not (
+            self.fit.family.is_ordered and self.question.scale == "odds_ratio"
+        )
+
     def _about(self, what: str, label: str, level: str = "", against: str = "", note: str = "") -> Answer:
-        suffix = f", class {label}" if len(self.fit.family.classes) > 2 else ""
+        suffix = f", class {label}" if self._has_several_classes else ""
         return Answer(what=what + suffix, response_class=label, level=level, against=against, note=note)
 
     def _if_estimable(self, estimand: Estimand) -> Estimand:

@@ -61,7 +61,7 @@ def _call(fit: FittedModel, design: str) -> str | None:
 
 def recipe_for(fit: FittedModel, folder: Path) -> str | None:
     """None for the fits that statsmodels does not have, such as a penalised one."""
-    if fit.summary.is_penalised or _call(fit, "X") is None:
+    if fit.summary.is_penalised or fit.random or _call(fit, "X") is None:
         return None
     lines = [
         *_imports(),

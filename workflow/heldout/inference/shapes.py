@@ -8,7 +8,7 @@ from heldout.config.dataset import Dataset
 from heldout.design.encoding import EncodedTerm
 from heldout.design.factors import Curve, Levels
 from heldout.design.wide import Block
-from heldout.estimators.fitted import FittedModel
+from heldout.estimators.fitted import FittedModel, Status
 from heldout.language.expressions import parse_expression
 from heldout.language.formulas import WIDE
 from heldout.language.values import kind_of
@@ -72,4 +72,10 @@ def term_shapes(spec: Dataset, fit: FittedModel, training: Table) -> list[TermSh
     uses = Counter(name for term in encoding.terms for name in term.predictors)
     shared = {name for name, count in uses.items() if count > 1} | tied_by_derive(spec, encoding.predictors)
     shared |= in_offset(spec, fit)
-    return [_shape(term, training, shared) for term, _ in encoding.in_formula_order()]
+    shapes = []
+    for term, span in encoding.in_formula_order():
+        shape = _shape(term, training, shared)
+        if fit.family.parts and (fit.coefficients.status[span, 1] != Status.ABSENT).any():
+            shape = shape.changed(is_partial=True, is_in_zero_part=True)
+        shapes.append(shape)
+    return shapes

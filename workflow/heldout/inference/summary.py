@@ -19,6 +19,7 @@ def described(model: Model, response: str, rows: int, total: int) -> Summary:
         errors=ErrorsRecord(kind=model.errors.kind, column=model.errors.column, lags=model.errors.lags),
         sweep={key: values[0] for key, values in model.sweep.items()},
         quantile=model.quantile,
+        zero=model.zero,
         n=rows,
         n_total=total,
     )
@@ -28,6 +29,7 @@ def _meaning(family: Family) -> Meaning:
     return Meaning(
         effect=family.link.effect,
         ratio_name=family.ratio_name if family.link.effect in RATIOS else None,
+        is_ordered=family.is_ordered,
         is_per_class=family.is_multinomial,
         loss=family.loss_name if family.link == family.natural_link else None,
         own_errors="QuantReg" if family.is_least_absolute else None,

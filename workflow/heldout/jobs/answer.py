@@ -32,9 +32,13 @@ def crude_model(model: Model, fit: FittedModel, question: Question) -> Model | N
         return None
     # Under a log link an offset is an exposure. Under any other it is an adjustment.
     offset = model.offset if fit.family.link.effect == "ratio" else None
+    zero = model.zero and f"~ {' + '.join(own)}"
     within = f" * C({quote(question.by)})" if question.by else ""
     formula = f"{model.parsed.response.written} ~ ({' + '.join(own)}){within}"
-    return model.model_copy(update={"formula": formula, "ridge": None, "lasso": None, "offset": offset})
+    formula += f" + {model.parsed.random.written}" if model.parsed.random else ""
+    return model.model_copy(
+        update={"formula": formula, "ridge": None, "lasso": None, "offset": offset, "zero": zero}
+    )
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from heldout.jobs.answer import Questioner
 from heldout.language.expressions import parse_expression
 from heldout.overview.description import describe, describe_by
 from heldout.overview.overview import display_sample, overview
+from heldout.scoring.backtest import backtest
 from heldout.scoring.tables import score
 from heldout.store.answers import write_answers
 from heldout.store.audit import Audit, Software
@@ -97,6 +98,8 @@ def assess(
     overview(evidence, pairs).write(folder / "overview.json")
     write_csv(folder / "description.csv", describe(evidence))
     write_csv(folder / "description_by.csv", describe_by(evidence))
+    periods = backtest(dataset.name, spec, evidence.record, evidence.models, evidence.scored)
+    write_csv(folder / "backtest.csv", periods)
     write_answers(folder / "answers.csv", evidence.answers)
     _write_new_predictions(dataset.name, evidence, folder / "predictions")
     write_csv(folder / "comparisons.csv", evidence.scored.comparisons)

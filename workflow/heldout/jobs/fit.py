@@ -41,7 +41,7 @@ def load_rows(dataset: str, record: CleanRecord, task: Task, more: Iterable[str]
     makes_folds = spec.cross_validation or model.penalty
     others = [
         model.prediction,
-        spec.folded_by[1] if makes_folds else None,
+        spec.validated_by[1] if makes_folds else None,
         task.ahead[0] if task.ahead and makes_folds else None,
         *([task.clock.column, spec.group] if model.errors.kind == "hac" else []),
         "pi" if "pi" in kinds else None,  # so that the constant is not taken for it in silence
@@ -68,7 +68,16 @@ class ModelJob:
         if (settings := self.spec.cross_validation) is None:
             return None
         with located("cross_validation"):
-            every_fold = list(folds(self.spec, self.training, settings.folds, settings.seed, self.task.ahead))
+            every_fold = list(
+                folds(
+                    self.spec,
+                    self.training,
+                    settings.folds,
+                    settings.seed,
+                    self.task.ahead,
+                    self.spec.validated_by,
+                )
+            )
         try:
             predictions = cross_validated(self._predict, self.training, every_fold)
         except FitError as error:
@@ -77,7 +86,13 @@ class ModelJob:
         return None
 
     def _write_new_predictions(self, fit: FittedModel) -> None:
-        wanted = dict.fromkeys([*fit.encoding.predictors, *fit.response.condition_columns])
+        wanted = dict.fromkeys(
+            [
+                *fit.encoding.predictors,
+                *fit.response.condition_columns,
+                *self.task.model.parsed.random_columns,
+            ]
+        )
         for name in self.spec.predict:
             path = paths.clean_new_table(self.dataset, name)
             stored = set(pq.read_schema(path).names)
@@ -105,7 +120,12 @@ class ModelJob:
             write_csv(self.folder / "final_coefficients.csv", table)
             self._write_covariance(fit, "final_covariance")
             write_csv(self.folder / "final_terms.csv", terms.term_table(fit))
-            final = FinalFit(converged=True, n=len(self.table), references=coefficients.reference_levels(fit))
+            final = FinalFit(
+                converged=True,
+                n=len(self.table),
+                references=coefficients.reference_levels(fit),
+                random=fit.summary.random,
+            )
         self._write_new_predictions(fit)
         return final
 

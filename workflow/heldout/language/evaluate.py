@@ -139,6 +139,10 @@ class Evaluator:
         match node.value:
             case "I":
                 return self.value(inner)
+            case "as_time":
+                return self.series(values.times_of(self.number(inner), node.written))
+            case "coalesce":
+                return self.coalesce(node, self.value(inner), self.value(argument(node, "otherwise")))
             case "is_missing":
                 return self.value(inner).isna().astype(float)
             case "duplicated":
@@ -158,6 +162,14 @@ class Evaluator:
         return (clock.day_of_week + 1 if node.value == "weekday" else getattr(clock, node.value)).astype(
             float
         )
+
+    def coalesce(self, node: Node, first: pd.Series, second: pd.Series) -> pd.Series:
+        if kind_of(first) != kind_of(second):
+            raise HeldoutError(f"{node.written} cannot fill a {kind_of(first)} with a {kind_of(second)}.")
+        if kind_of(first) == "category":
+            first = first.cat.add_categories(second.cat.categories.difference(first.cat.categories))
+            second = second.astype(first.dtype)
+        return first.fillna(second)
 
     def time(self, node: Node) -> pd.Series:
         content = self.value(node)

@@ -53,7 +53,7 @@ class ExpressionParser:
 
     def unexpected(self, wanted: str) -> NoReturn:
         found = "the end" if self.next.kind == "end" else f'"{self.next.text}"'
-        hint = " To compare, write ==." if self.next.text == "=" else ""
+        hint = {"=": " To compare, write ==.", "|": " Write or."}.get(self.next.text, "")
         if self.next.kind in ("name", "number") and self.tokens[self.index - 1].kind in ("name", "number"):
             hint = " A name with spaces, or one that starts with a digit, goes in `backticks`."
         fail(self.source, self.next.start, f"expected {wanted}, but found {found}.{hint}")

@@ -1,12 +1,13 @@
 """The parser of formulas, and their expansion into terms by R's rules."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 
 from heldout.errors import HeldoutError
 from heldout.language import functions
 from heldout.language.expressions import ExpressionParser
+from heldout.language.random_effects import RandomPart, is_at_random_term, random_term
 from heldout.language.syntax import Node, column_node, fail
 
 Term = tuple[Node, ...]
@@ -24,6 +25,9 @@ class Formula:
     failures: Node | None = None
     """Of cbind(successes, failures), whose successes are the response."""
     offsets: tuple[Node, ...] = ()
+    random: RandomPart | None = None
+    parts: tuple[Node, ...] = ()
+    """With zero inflation: the right sides for the count and for the zeros, of which `right` is the sum."""
 
     @property
     def has_dot(self) -> bool:
@@ -33,7 +37,22 @@ class Formula:
     def named_columns(self) -> list[str]:
         """Every column that is written out, also those that are subtracted."""
         parts = filter(None, [self.response, self.failures, self.right, *self.offsets])
-        return list(dict.fromkeys(name for part in parts for name in part.columns))
+        return list(dict.fromkeys([*(name for part in parts for name in part.columns), *self.random_columns]))
+
+    @property
+    def random_columns(self) -> list[str]:
+        return [*self.random.slope_columns, *self.random.group_columns] if self.random else []
+
+    def with_zero_part(self, zero: "Formula") -> "Formula":
+        if zero.offsets or zero.random or not (zero.intercept and self.intercept):
+            raise HeldoutError(
+                "with zero, both parts keep their intercept, and zero takes no offset or random effect."
+            )
+        added = tuple(Node("operator", "+", (part,)) for part in (self.right, zero.right))
+        return replace(self, right=Node("operator", "sum", added), parts=(self.right, zero.right))
+
+    def terms_by_part(self, others: Sequence[str]) -> list[set[frozenset[Node]]]:
+        return [set(map(frozenset, _expand(part, others))) for part in self.parts]
 
     def terms(self, others: Sequence[str] = ()) -> list[Term]:
         """The terms in formula order, with `others` standing for the dot."""
@@ -119,6 +138,7 @@ class FormulaParser(ExpressionParser):
         super().__init__(source)
         self.intercept = True
         self.offsets: list[Node] = []
+        self.random: RandomPart | None = None
 
     def formula(self) -> Formula:
         if not any(token.text == "~" for token in self.tokens):
@@ -133,6 +153,13 @@ class FormulaParser(ExpressionParser):
             fail(self.source, response.start, "the response must be a column.")
         self.expect("~")
         right = self.sum(outermost=True)
+        if self.next.text == "|":
+            name = self.after_next.text or "g"
+            advice = (
+                f"For a level of its own for each value, add C({name}); for a random intercept, (1 | "
+                f"{name}). For zero inflation, use the key zero."
+            )
+            fail(self.source, self.next.start, f"| stands only inside a random term. {advice}")
         self.expect_end()
         for node in (node for node in right.walk() if node.calls("offset")):
             fail(
@@ -140,7 +167,9 @@ class FormulaParser(ExpressionParser):
                 node.start,
                 "offset() must be added on its own, as in y ~ x + offset(log(years)).",
             )
-        return Formula(response, self.intercept, right, failures, tuple(dict.fromkeys(self.offsets)))
+        return Formula(
+            response, self.intercept, right, failures, tuple(dict.fromkeys(self.offsets)), self.random
+        )
 
     def sign(self) -> str:
         """Of a run of them, as in + -1."""
@@ -156,6 +185,8 @@ class FormulaParser(ExpressionParser):
             sign = self.sign()
             if outermost and self.next.text in ("0", "1"):
                 self.intercept = (self.take().text == "1") == (sign == "+")
+            elif outermost and sign == "+" and is_at_random_term(self):
+                self.random = random_term(self, self.random)
             elif (part := self.product()).calls("offset") and outermost and sign == "+":
                 self.offsets.append(functions.argument(part))
                 functions.check_scope(self.source, self.offsets[-1], "expression")

@@ -47,6 +47,8 @@ FUNCTIONS = {
     **{name: Signature(f"{name}(time)", X) for name in ("hour", "weekday", "month", "year")},
     "log": Signature("log(x)", X, {"base": "positive"}),
     "cut": Signature("cut(x, [0, 18, 65, inf])", {**X, "breaks": "numbers"}, {"labels": "texts"}),
+    "as_time": Signature("as_time(date + hour / 24)", X, scope="rows"),
+    "coalesce": Signature("coalesce(x, 0)", {**X, "otherwise": "value"}, scope="rows"),
     "is_missing": Signature("is_missing(x)", X, scope="rows"),
     "duplicated": Signature("duplicated(x)", X, scope="rows"),
     "lead": Signature("lead(x, time, '5h')", SHIFT, GROUP, "rows"),
@@ -62,7 +64,9 @@ FUNCTIONS = {
     "poly": Signature("poly(x, 3)", {**X, "degree": "count"}, {"raw": "flag"}, "term"),
     "bs": Signature("bs(x, df=4)", X, {"df": "count", "knots": "numbers", "degree": "count"}, "term"),
     "starts_with": Signature("starts_with('pixel')", {"prefix": "text"}, {"divide_by": "positive"}, "term"),
-    "pca": Signature("pca(starts_with('pixel'), 40)", {"x": "block", "components": "count"}, scope="term"),
+    "pca": Signature(
+        "pca(starts_with('pixel'), 40)", {"x": "block", "components": "count"}, {"degree": "count"}, "term"
+    ),
     "words": Signature("words(text, 100)", {"x": "column", "top": "count"}, scope="term"),
     "tfidf": Signature("tfidf(text)", {"x": "column"}, {"min_rows": "count"}, "term"),
 }

@@ -13,15 +13,11 @@ TOKEN = re.compile(
       | (?P<name>(?:splines::)?[^\W\d][\w.]*)
       | (?P<quoted>`[^`]+`)
       | (?P<text>'[^']*'|"[^"]*")
-      | (?P<symbol>\*\*|[=!<>]=|[-+*/^<>=~:(),.\[\]])""",
+      | (?P<symbol>\*\*|[=!<>]=|[-+*/^<>=~:(),.|\[\]])""",
     re.VERBOSE,
 )
 HINTS = {
     "&": "Write and.",
-    "|": (
-        "Write or. For a unit that is measured repeatedly, write group: at the top of the file, or add "
-        "C(unit)."
-    ),
     "%": (
         "For %in%, write a/b or a:b in a formula, and x in [1, 2] in an expression. Put a name with % in "
         "`backticks`."

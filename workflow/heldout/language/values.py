@@ -16,6 +16,7 @@ Mask = NDArray[np.bool_]
 Kind = Literal["number", "category", "time", "text"]
 TRUTHS = {"false": 0.0, "true": 1.0}
 MICROSECONDS_A_DAY = 86_400e6
+MOST_DAYS = 100_000
 
 
 def kind_of(column: pd.Series) -> Kind:
@@ -81,6 +82,13 @@ def as_numbers(column: pd.Series, name: str) -> Floats:
         example = "" if kind == "text" or column.isna().all() else f' (such as "{column.dropna().iloc[0]}")'
         raise HeldoutError(f'"{name}" holds {"text" if kind == "text" else "labels"}{example}, not numbers.')
     return np.asarray(numbers, dtype=float)
+
+
+def times_of(days: Floats, name: str) -> pd.DatetimeIndex:
+    """From days since 1970, to the second, since a day's fractions are not exact."""
+    if (np.abs(days) > MOST_DAYS).any():
+        raise HeldoutError(f"{name} is too far from 1970 to be a time. It counts in days.")
+    return pd.to_datetime(np.round(days * (MICROSECONDS_A_DAY / 1e6)), unit="s").as_unit("us")
 
 
 def parse_time(text: str) -> pd.Timestamp:

@@ -1,5 +1,6 @@
 """What the lessons take from the polynomials of the sine dataset."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from heldout.config.dataset import BASELINE
@@ -54,3 +55,27 @@ def polynomials(results: DatasetResults | None) -> dict[str, Any] | None:
         "most_rows": curve[-1] if curve else None,
         "repeats": truth.process.repeats,
     }
+
+
+@dataclass(frozen=True)
+class BasisGain:
+    """The test error rates of the same principal components, without and with their products."""
+
+    results: DatasetResults
+    linear: float
+    quadratic: float
+    linear_columns: int
+    quadratic_columns: int
+
+
+def basis_gain(results: DatasetResults | None) -> BasisGain | None:
+    if results is None or not {"components", "quadratic"} <= results.models.keys():
+        return None
+    linear, quadratic = (results.score(name, "test", "error_rate") for name in ("components", "quadratic"))
+    few, many = (
+        sum(term.width for term in results.models[name].summary.terms if term.kind == "pca")
+        for name in ("components", "quadratic")
+    )
+    if linear is None or quadratic is None or not few or many != few * (few + 3) // 2:
+        return None
+    return BasisGain(results, linear.value, quadratic.value, few, many)

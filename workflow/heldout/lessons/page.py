@@ -12,7 +12,7 @@ from heldout.lessons.board import Board, board_of
 from heldout.lessons.datasets import built, described_datasets, spam_word
 from heldout.lessons.figures import borrowed, loss_against_slope, loss_contours
 from heldout.lessons.mathml import math
-from heldout.lessons.overfitting import memoriser, polynomials
+from heldout.lessons.overfitting import basis_gain, memoriser, polynomials
 from heldout.lessons.sections.process import conditional_formula, conditional_grid
 from heldout.lessons.sections.shared import short
 from heldout.report.gallery import Gallery
@@ -64,5 +64,6 @@ def write_lessons(listing: list[Entry]) -> None:
         sine=sine,
         memoriser=memoriser(sine),
         poly=polynomials(sine),
+        digits=basis_gain(built(listing, "mnist")),
     )
     write_text(paths.RESULTS / "lessons.html", page)

@@ -175,7 +175,7 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
             for name, column in declared.items()
         },
         split=SplitAbout(**dict(spec.split)),
-        cross_validation=Folds(**dict(spec.cross_validation), by=spec.folded_by[0])
+        cross_validation=Folds(**dict(spec.cross_validation), by=spec.validated_by[0])
         if spec.cross_validation
         else None,
         periods=_periods(evidence),

@@ -50,6 +50,7 @@ class Digests:
             spec.model_dump(include=keys, exclude={"source": {"credit", "terms"}}),
             sorted((column, declared) for column, declared in columns.items() if declared),
             spec.derived,
+            spec.row_keys,
             usage_signature(spec),
             _code("prepare", spec),
         )

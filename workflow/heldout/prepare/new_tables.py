@@ -24,6 +24,7 @@ def _needed(spec: Dataset, kinds: Kinds) -> list[str]:
         for model in models
         for name in (*predictor_columns(spec, model, kinds), model.exposure, model.trials, model.offset)
     ]
+    names += [name for model in models if model.parsed.random for name in model.parsed.random.slope_columns]
     # The trials of cbind() are made from the response, so a new row is one trial.
     of_response = {model.trials for model in models if model.parsed.failures} & spec.derived.keys()
     return [name for name in dict.fromkeys(names) if name and name not in of_response]
@@ -56,24 +57,26 @@ def read_new_table(new: NewTable, spec: Dataset, kinds: Kinds, source: pd.DataFr
     if not path.is_file():
         raise HeldoutError(f"there is no file {path}. Paths count from the working directory.")
     needed = _needed(spec, kinds)
-    weights = [model.weights for model in spec.all_models.values() if model.weights]
+    optional = [model.weights for model in spec.all_models.values() if model.weights]
+    randoms = [model.parsed.random for model in spec.all_models.values() if model.formula]
+    optional += [name for random in randoms if random for name in random.group_columns]
     # A few rows cannot show a column's type as well as the source did.
     declared = source_hints(spec)
     hints = {
         name: declared.get(name, Column()).model_copy(update={"type": kind_of(source[name])})
-        for name in inputs_of(spec, [*needed, *weights])[0]
+        for name in inputs_of(spec, [*needed, *optional])[0]
     }
     # A code such as -999 would otherwise be taken for a measurement.
     missing = new.missing if "missing" in new.model_fields_set else spec.source.missing
     saved_as = new.model_copy(update={"missing": missing})
     raw = read_renamed(lambda by_old_name: read_table(path, saved_as, by_old_name), spec, hints)
-    # Weights only set the width of an interval, so a table may go without what they are made from.
+    # A table may go without weights, which then count as 1, and without groups, which are then new.
     present = {*raw.frame.columns, *raw.faults}
-    needed += [name for name in weights if inputs_of(spec, [name])[0] <= present]
+    needed += [name for name in optional if inputs_of(spec, [name])[0] <= present]
     sources, derived = inputs_of(spec, needed)
     refuse_faults(raw, sorted(sources))
     require_columns(sorted(sources), raw.frame.columns)
-    unwanted = {*spec.columns, *weights} - sources
+    unwanted = {*spec.columns, *optional} - sources
     raw.frame = raw.frame.drop(columns=[name for name in raw.frame.columns if name in unwanted])
     for name in sources:
         if kind_of(source[name]) == kind_of(raw.frame[name]) == "category":

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from heldout.config.dataset import Dataset
-from heldout.config.split import Split
+from heldout.config.split import Folding, Split
 from heldout.errors import HeldoutError
 from heldout.language import shifts
 from heldout.language.evaluate import Evaluator
@@ -117,10 +117,15 @@ def reaching_into(clock: pd.Series, ahead: timedelta, earlier: Mask, later: Mask
 
 
 def folds(
-    spec: Dataset, table: Table, count: int, seed: int, ahead: tuple[str, timedelta] | None = None
+    spec: Dataset,
+    table: Table,
+    count: int,
+    seed: int,
+    ahead: tuple[str, timedelta] | None = None,
+    folding: Folding | None = None,
 ) -> Iterator[tuple[Mask, Mask]]:
     """The rows to fit on and those to predict, in each fold."""
-    by, column = spec.folded_by
+    by, column = folding or spec.folded_by
     generator = np.random.default_rng(seed)
     units = sorted_codes(table.frame[column]) if column else np.arange(len(table))
     distinct = int(units.max()) + 1

@@ -203,7 +203,8 @@ class Answered:
         if self.question.kind == "test":
             return "Test"
         outcome = self.outcome(self.answers[0])
-        if len(classes := self._summary.classes) > 2:
+        is_one_ratio = self._summary.meaning.is_ordered and self.question.scale == "odds_ratio"
+        if len(classes := self._summary.classes) > 2 and not is_one_ratio:
             outcome = (
                 f"odds of each class against “{classes[0]}”"
                 if self.question.scale == "odds_ratio"

@@ -38,6 +38,7 @@ class ModelView:
     coefficients: Grid | None = None
     final: Grid | None = None
     terms: Grid | None = None
+    variances: Grid | None = None
     recipe: str | None = None
     penalty: str = ""
     pictures: list[Picture] = field(default_factory=list)
@@ -66,6 +67,7 @@ def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, galle
         coefficients=tables.coefficient_grid(results, model, table, summary.references),
         final=final,
         penalty=wording.penalty_name(summary),
+        variances=tables.variance_grid(model),
         terms=tables.term_grid(model),
         recipe=(model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None,
         pictures=[*forest, *weights, *sheets[:1]],
@@ -131,6 +133,7 @@ def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreS
         description=tables.description_grid(results),
         scores=tables.score_grids(results),
         comparisons=tables.comparison_grid(results),
+        backtest=tables.backtest_grid(results),
         score_chart=chart,
         fit_pictures=fits,
         sections=sections,

@@ -86,5 +86,5 @@ def stated_p(value: float) -> str:
 
 def statistic(value: float, df: float, df_residual: float) -> str:
     """An F where there are residual degrees of freedom, and otherwise a χ²."""
-    name = f"χ²({df:.0f})" if pd.isna(df_residual) else f"F({df:.0f}, {df_residual:,.10g})"
+    name = f"χ²({df:.0f})" if pd.isna(df_residual) else f"F({df:.0f}, {round(df_residual, 1):,.10g})"
     return f"{name} = {number(value)}"

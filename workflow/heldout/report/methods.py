@@ -37,6 +37,8 @@ def _errors(summary: Summary, group: str | None) -> str:
     errors = summary.errors
     if summary.is_penalised:
         return f"It had a {penalty_name(summary)}, and so no standard errors"
+    if summary.random:
+        return "It was fitted by REML, with Satterthwaite's degrees of freedom for its tests"
     if summary.meaning.own_errors:
         return f"Its standard errors were the kernel sandwich of {summary.meaning.own_errors}"
     kinds = {
@@ -53,6 +55,7 @@ def _errors(summary: Summary, group: str | None) -> str:
 def _model(results: DatasetResults, model: ModelFiles) -> str:
     summary = model.summary
     roles = [f"{key} from {column}" for key, column in summary.roles.items() if key != "errors"]
+    roles += [f"zero inflation by a logit ({summary.zero})"] if summary.zero else []
     roles += [f"the pinball loss of the {summary.centre}"] if summary.quantile else []
     rows = (
         f"all {summary.n_total:,} rows"

@@ -5,7 +5,14 @@ import pandas as pd
 from heldout.report import formats
 from heldout.report.formats import number
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import Grid, RowMarks, metric_heading, with_reference_rows
+from heldout.report.tables import (
+    Grid,
+    RowMarks,
+    metric_heading,
+    output_label,
+    variance_grid,
+    with_reference_rows,
+)
 from heldout.report.wording import errors_name
 from heldout.store.results import ModelFiles, read_result
 from heldout.store.summary import TermShape
@@ -59,8 +66,12 @@ def _term_cells(results: DatasetResults, model: ModelFiles) -> dict[tuple[str, s
             cells[row, labelled_term(results, shapes[row], row)] = ["reference", ""]
             continue
         label = labelled_term(results, marks.shapes.get(row.whole_term), row.term)
-        label += f" | {row['class']}" if "class" in row else ""
-        cells[row.term, label] = [_estimate(row, as_ratio, marks.of(row)), formats.p_value(row.p_value)]
+        label += output_label(row)
+        is_threshold = summary.meaning.is_ordered and row.whole_term not in marks.shapes
+        cells[row.term, label] = [
+            _estimate(row, as_ratio and not is_threshold, marks.of(row)),
+            formats.p_value(row.p_value),
+        ]
     return cells
 
 
@@ -74,6 +85,9 @@ def _fact_cells(results: DatasetResults, model: ModelFiles) -> dict[tuple[str, s
         "Rows fitted": f"{summary.n_total if summary.has_final_fit else summary.n:,} of {summary.n_total:,}",
         "AIC on the training rows": number(summary.aic, 5),
     }
+    if variances := variance_grid(model):
+        for grouping, term, _, deviation, _ in variances.rows:
+            facts[", ".join(filter(None, ["Std. deviation", grouping.partition("\n")[0], term]))] = deviation
     for metric in ("pinball",) if summary.quantile else (results.plain_metric, "log_loss"):
         row = results.score(model.name, split, metric)
         facts[f"{metric_heading(results, metric)}, {SPLIT_NAMES[split]}"] = (
@@ -87,6 +101,8 @@ def _note(results: DatasetResults, models: list[ModelFiles], rows: list[list[str
     for summary in (model.summary for model in models[:1]):
         if summary.event:
             notes.append(f"The event is “{summary.event}”.")
+        elif summary.meaning.is_ordered:
+            notes.append("Odds ratios are of a higher class. The thresholds are log odds.")
         elif summary.classes and not summary.ridge:
             notes.append(f"Each class is set against “{summary.classes[0]}”.")
     if any(model.summary.meaning.ratio_name for model in models):
@@ -94,6 +110,11 @@ def _note(results: DatasetResults, models: list[ModelFiles], rows: list[list[str
     cells = "".join(cell for row in rows for cell in row[1:])
     notes += [f"{sign} {text}" for sign, text in RowMarks.TEXTS.items() if sign in cells]
     for model in models:
+        if model.summary.zero:
+            notes.append(
+                f"In {model.name}, the count part has rate ratios, and the zero part odds ratios of an "
+                "excess zero."
+            )
         if model.summary.lasso:
             notes.append(f"Of {model.name}, only the columns that the lasso kept are listed.")
         if len(_listed(model)) > MOST_TERMS:

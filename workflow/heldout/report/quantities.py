@@ -81,6 +81,8 @@ def averaged_unit(results: DatasetResults, summary: Summary) -> str:
 def odds(results: DatasetResults, summary: Summary, label: str | None = None) -> str:
     if not summary.classes:
         return f"odds of {results.label(results.response)} in each trial"
+    if summary.meaning.is_ordered:
+        return f"odds of a higher class of {results.label(results.response)}"
     text = f"odds {event(results, label or summary.classes[-1])}"
     if not summary.meaning.is_per_class:
         return text

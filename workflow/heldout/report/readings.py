@@ -191,6 +191,7 @@ def _whole_effects(results: DatasetResults, model: ModelFiles) -> list[str]:
         for shape in summary.terms
         if shape.kind in ("curve", "interaction", "transform")
         or (shape.kind == "category" and not shape.is_partial and shape.term not in has_reference)
+        or shape.is_in_zero_part
         or (summary.meaning.effect == "other" and not shape.is_partial)
     }
     table = model.table("effects")

@@ -84,6 +84,29 @@ def score_grids(results: DatasetResults) -> ScoreGrids:
     )
 
 
+def backtest_grid(results: DatasetResults) -> Grid | None:
+    """None where it would only repeat the test scores."""
+    table = read_result(results.folder / "backtest.csv", ["held_out"])
+    has_season = not table.model.isin(list(results.models)).all()
+    if not has_season and not (table.split == "cv").any():
+        return None
+    metric, periods = table.metric.iloc[0], table.drop_duplicates(["split", "held_out"])
+    header = [
+        metric_heading(results, metric),
+        *(f"{one.held_out}\n{one.n:,} {SPLIT_NAMES[one.split]} rows" for one in periods.itertuples()),
+    ]
+    # The seasonal forecast stands beside the mean.
+    names = sorted(
+        table.model.unique(), key=lambda name: bool(name in results.models and results.baseline_of(name))
+    )
+    rows = [
+        [name, *(formats.score(value, metric) for value in table.value[table.model == name])]
+        for name in names
+    ]
+    note = "The seasonal-naive forecast repeats the last season before each period." if has_season else ""
+    return Grid(header, rows, note, strong_row=names.index(results.best) if results.best in names else None)
+
+
 def comparison_grid(results: DatasetResults) -> Grid | None:
     def cell(model: str, against: str) -> str:
         row = results.comparison(model, against)
@@ -118,15 +141,24 @@ def with_reference_rows(table: pd.DataFrame, references: list[Reference]) -> lis
     return rows
 
 
+def output_label(row: pd.Series) -> str:
+    """To follow a coefficient's name, where a model has several of that name."""
+    output = row.get("class", row.get("part"))
+    return "" if output is None else f" | {output}"
+
+
 def term_label(row: pd.Series) -> str:
-    return f"{row.term} | {row['class']}" if "class" in row else str(row.term)
+    return f"{row.term}{output_label(row)}"
 
 
 class RowMarks:
     """The signs beside coefficients that must not be read as a predictor's effect."""
 
     TEXTS: ClassVar = {
-        "†": "Only part of the predictor's effect, as in a polynomial, a spline or an interaction.",
+        "†": (
+            "Only part of the predictor's effect, as in a polynomial, a spline, an interaction or a zero "
+            "part."
+        ),
         "‡": "The audit says that it should not be read.",
     }
 
@@ -157,7 +189,7 @@ def coefficient_grid(
             f"Of {len(table):,} coefficients, these are the {TOP_ROWS} that move the prediction most for a "
             "standard deviation of their column."
         )
-        unusual = table.index[table.estimate.isna()][:5]
+        unusual = table.index[table.estimate.isna()][:5].union(table.index[table.whole_term == "Threshold"])
         first = table.index[:1][table.term[:1] == "Intercept"] if "class" not in table else table.index[:0]
         table = table.loc[
             effect_sizes(table).nlargest(TOP_ROWS).index.union(unusual).union(first).sort_values()
@@ -183,6 +215,7 @@ def coefficient_grid(
             )
             continue
         unit = coefficient_unit(results, summary, shapes.get(row.whole_term))
+        unit = "log odds" if row.get("part") == "zero" else unit
         cells = [
             f"{term_label(row)} {signs.of(row)}".strip()
             + (f" ({marks[row.note]})" if row.note in marks else ""),
@@ -197,11 +230,36 @@ def coefficient_grid(
                 if pd.isna(row.ratio_low)
                 else f"\n{formats.ratio_interval(row.ratio, row.ratio_low, row.ratio_high)}"
             )
-            cells.append("" if row.whole_term == "Intercept" else formats.ratio(row.ratio) + bounds)
+            cells.append("" if row.whole_term not in shapes else formats.ratio(row.ratio) + bounds)
         rows.append(cells)
     used = "".join(signs.of(row) for _, row in table.iterrows())
     notes += [f"{sign} {text}" for sign, text in RowMarks.TEXTS.items() if sign in used]
     return Grid(header, rows, " ".join([*notes, *(f"({mark}) {note}." for note, mark in marks.items())]))
+
+
+def variance_grid(model: ModelFiles) -> Grid | None:
+    """Of the fit whose coefficients are quoted."""
+    final = model.summary.final_fit
+    if (random := final.random if final and final.random else model.summary.random) is None:
+        return None
+    rows = [
+        [
+            f"{one.grouping}\n{random.levels[one.grouping]:,} groups" if one.grouping else "",
+            one.term,
+            number(one.variance, 4),
+            number(one.variance**0.5, 4),
+            ", ".join(number(value, 2) for value in one.correlations),
+        ]
+        for one in random.components
+    ]
+    note = (
+        f"The intraclass correlation is {random.intraclass_correlation:.2f}: that share of the variance "
+        "beyond the fixed effects lies between groups."
+    )
+    note += " The fit lies on the boundary." if random.on_boundary else ""
+    return Grid(
+        ["Grouping", "Term", "Variance", "Std. deviation", "Correlation"], rows, note, text_columns=(0, 1)
+    )
 
 
 def term_grid(model: ModelFiles) -> Grid | None:

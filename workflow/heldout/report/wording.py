@@ -158,7 +158,7 @@ def describe_split(results: DatasetResults) -> str:
         "none": "There is no test set: the coefficients come from all rows.",
     }[split.by]
     if folds := results.overview.cross_validation:
-        how = {"time": "forward in time", "group": "by group"}.get(folds.by, "at random")
+        how = {"time": "forward in time", "group": f"by {folds.group or 'group'}"}.get(folds.by, "at random")
         text += (
             f" The training rows are cross-validated in {folds.folds} folds, {how}, learning everything "
             "again in each."
@@ -186,6 +186,8 @@ def penalty_name(summary: Summary) -> str:
 
 
 def errors_name(summary: Summary) -> str:
+    if summary.random:
+        return "of the mixed model, with Satterthwaite's degrees of freedom"
     return f"robust ({summary.meaning.own_errors})" if summary.meaning.own_errors else summary.errors.kind
 
 

@@ -69,7 +69,8 @@ def _bootstrap(
 ) -> tuple[str, Bootstrap]:
     """And what it resamples, in words."""
     group = spec.split.column if spec.split.by == "group" else spec.group
-    by, clock = spec.folded_by
+    by, clock = spec.validated_by if split == "cv" else spec.folded_by
+    group = clock if by == "group" else group
     if split == "test" and spec.split.by == "column" and record.clock.column:
         by, clock = "time", record.clock.column
     table = load_clean(name, record, filter(None, [group, clock]))

@@ -1,5 +1,6 @@
 """data/clean/<dataset>.json: how the clean table was made."""
 
+from datetime import timedelta
 from typing import Literal
 
 from heldout.store.record import FORMAT, Record, if_given
@@ -80,6 +81,12 @@ class Cleaning(Record):
     look_ahead: LookAhead | None
     clock: Clock = Clock.model_construct()
     reading: Reading
+
+    @property
+    def ahead(self) -> tuple[str, timedelta] | None:
+        """The clock that `lead` goes by, and how far ahead it looks."""
+        found = self.look_ahead
+        return (found.clock, timedelta(seconds=found.seconds)) if found else None
 
 
 class CleanRecord(Cleaning):

@@ -25,6 +25,7 @@ class Folds(Record):
     folds: int
     seed: int
     by: str = "random"
+    group: str | None = None
 
 
 class Periods(Record):

@@ -20,6 +20,12 @@ class Penalty(Record):
     cross_validation: StrengthSearch | None = if_given()
 
 
+class ScoreTest(Record):
+    statistic: float
+    df: int
+    p_value: float
+
+
 class Diagnostics(Record):
     """The measurements that the audit judges."""
 
@@ -29,6 +35,26 @@ class Diagnostics(Record):
     condition_number: float | None = if_given()
     """Of the design as the user wrote it, in its units."""
     most_influential: str | None = if_given()
+    zeros: float | None = if_given()
+    expected_zeros: float | None = if_given()
+    unequal_odds: ScoreTest | None = if_given()
+
+
+class VarianceComponent(Record):
+    grouping: str | None
+    """None for the residual."""
+    term: str
+    variance: float
+    correlations: list[float | None] = []
+    """With the earlier terms of its grouping."""
+
+
+class RandomSummary(Record):
+    components: list[VarianceComponent]
+    levels: dict[str, int]
+    intraclass_correlation: float
+    """The groups' share of the variance; with slopes, on average over the rows."""
+    on_boundary: bool
 
 
 class FitSummary(Record):
@@ -43,6 +69,7 @@ class FitSummary(Record):
     separation: bool = False
     ridge: Penalty | None = None
     lasso: Penalty | None = if_given()
+    random: RandomSummary | None = if_given()
     log_likelihood: float | None = None
     aic: float | None = None
     deviance: float | None = None
@@ -79,6 +106,7 @@ class TermShape(Record):
     is_whole: bool = False
     divisor: float = 1.0
     """A coefficient is for this many of the column's own units."""
+    is_in_zero_part: bool = False
     is_partial: bool = False
     """Whether its coefficients are only part of a predictor's effect."""
 
@@ -95,6 +123,7 @@ class FinalFit(Record):
     reason: str | None = if_given()
     n: int | None = if_given()
     references: list[Reference] = []
+    random: RandomSummary | None = if_given()
 
 
 class Meaning(Record):
@@ -103,6 +132,7 @@ class Meaning(Record):
     effect: Literal["difference", "ratio", "odds ratio", "other"] = "difference"
     ratio_name: str | None = None
     is_per_class: bool = False
+    is_ordered: bool = False
     loss: str | None = None
     own_errors: str | None = None
     """Where the family brings robust standard errors of its own: whose they are."""
@@ -125,6 +155,7 @@ class Summary(FitSummary):
     link: str | None = None
     centre: str = "mean"
     quantile: float | None = if_given()
+    zero: str | None = if_given()
     meaning: Meaning = Meaning.model_construct()
     discrete: bool = False
     classes: list[str] = []

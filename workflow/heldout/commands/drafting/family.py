@@ -3,8 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from heldout.commands.drafting.orders import natural_order
 from heldout.config.source import Column
 from heldout.errors import HeldoutError
+from heldout.families.response import MOST_ORDERED_CLASSES
 from heldout.language.values import as_labels, kind_of
 from heldout.prepare.levels import levels_in
 
@@ -70,6 +72,13 @@ def choose_family(
             "binomial",
             f'has two classes (the models give the odds that it is "{event}" rather than "{first}")',
         )
+    if (
+        kind_of(response) == "category"
+        and distinct <= MOST_ORDERED_CLASSES
+        and declared.reference is None
+        and natural_order(list(response.unique()), is_whole=True)
+    ):
+        return "ordinal", f"has {distinct} classes in an order (if the order means nothing, use categorical)"
     if kind_of(response) == "category":
         return "categorical", f"has {distinct} classes"
     if looks_like_a_count(response):

@@ -147,6 +147,22 @@ def _ridge(draft: Draft, frame: pd.DataFrame) -> Any:
     return "cv" if folds >= RIDGE_FOLDS else {"strength": "cv", "folds": folds}
 
 
+def _add_mixed(draft: Draft, structure: RowStructure, full: dict[str, Any]) -> None:
+    """Beside the model with clustered errors, which assumes less."""
+    group = structure.group
+    if (
+        group
+        and not structure.time
+        and full["family"] in families_that_take("random")
+        and "ridge" not in full
+    ):
+        draft.keys["models"]["mixed"] = full | {"formula": f"{full['formula']} + (1 | {quote(group)})"}
+        draft.reasons["models"].append(
+            f'mixed adds a random intercept for "{group}", which tells how much the units differ. Its '
+            "intervals assume that they differ in level alone. Remove it if you need neither."
+        )
+
+
 def draft_models(
     draft: Draft, raw: RawTable, shaped: pd.DataFrame, response: str, family: str | None, effect: str | None
 ) -> None:
@@ -182,7 +198,9 @@ def draft_models(
     if penalised and model["family"] not in families_that_take("ridge"):
         penalised = not family
         if penalised:
-            model["family"] = "poisson" if FAMILIES[suited].is_discrete else "gaussian"
+            model["family"] = (
+                "categorical" if has_classes else "poisson" if FAMILIES[suited].is_discrete else "gaussian"
+            )
             nature += f", but {suited} takes no ridge penalty"
     says = [
         f"The family is {model['family']}, " + ("as asked." if family else f'since "{response}" {nature}.')
@@ -215,6 +233,7 @@ def draft_models(
         structure.time
         and not (structure.group or penalised)
         and model["family"] in families_that_take("errors")
+        and not FAMILIES[model["family"]].is_ordered
     ):
         # Newey and West's rule.
         lags = int(4 * (rows / 100) ** (2 / 9))
@@ -229,6 +248,7 @@ def draft_models(
     if effect:
         draft.reasons["models"][:0] = says
         draft_question(draft, frame[effect], terms, left, full)
+        _add_mixed(draft, structure, full)
         return
     draft.keys["models"] = {"full": full}
     first, why = _simplest(draft, raw, predictors, response)
@@ -244,3 +264,4 @@ def draft_models(
             f"{rows:,} rows are few for {width:,} coefficients, so full has a ridge penalty, and no p-values."
         )
     draft.reasons["models"][:0] = says
+    _add_mixed(draft, structure, full)

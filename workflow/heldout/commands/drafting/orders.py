@@ -94,10 +94,13 @@ def _place_on(scale: tuple[str, ...], label: str) -> tuple[float, int] | None:
     return next(((index, 0) for index, step in enumerate(scale) if re.fullmatch(step, label)), None)
 
 
-def natural_order(labels: list[str]) -> list[str] | None:
-    """None unless they are all bands or all steps of one scale. An answer such as "unknown" goes last."""
+def natural_order(labels: list[str], is_whole: bool = False) -> list[str] | None:
+    """None unless they are all bands or all steps of one scale. An answer such as "unknown" goes last, unless
+    the order must be whole."""
     plain = {label: " ".join(label.casefold().replace("_", " ").split()) for label in labels}
     others = [label for label in labels if OFF_THE_SCALE.fullmatch(plain[label])]
+    if others and is_whole:
+        return None
     steps = [label for label in labels if label not in others]
     # Months and years cannot be ordered by their numbers.
     units = {
@@ -111,13 +114,17 @@ def natural_order(labels: list[str]) -> list[str] | None:
     return None
 
 
-def declare_orders(draft: Draft, frame: pd.DataFrame) -> None:
+def declare_orders(draft: Draft, frame: pd.DataFrame, response: str) -> None:
     for name, column in frame.items():
         if kind_of(column) != "category" or column.cat.ordered or len(column.cat.categories) > MOST_LEVELS:
             continue
         labels = [str(label) for label in column.cat.categories]
         order = natural_order(labels)
-        if order and order != sort_levels(labels) and "levels" not in draft.declared(name):
+        if (
+            order
+            and (order != sort_levels(labels) or name == response)
+            and "levels" not in draft.declared(name)
+        ):
             draft.declare(name, levels=order)
             draft.reasons["columns"].append(
                 f'The levels of "{name}" are put in their natural order, from "{order[0]}". '

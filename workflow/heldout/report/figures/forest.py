@@ -15,7 +15,7 @@ from heldout.report.gallery import BLUE, GREY, Gallery, Picture, wrapped
 from heldout.report.paper import labelled_term
 from heldout.report.readings import effect_sizes
 from heldout.report.results import DatasetResults
-from heldout.report.tables import RowMarks
+from heldout.report.tables import RowMarks, output_label
 from heldout.store.results import ModelFiles
 from heldout.store.summary import TermShape
 
@@ -67,9 +67,7 @@ def _is_an_amount(shape: TermShape, categories: list[str]) -> bool:
 
 def _coefficient_point(results: DatasetResults, marks: RowMarks, model: ModelFiles, row: pd.Series) -> Point:
     shape, step = marks.shapes[row.whole_term], 1.0
-    label = wrapped(labelled_term(results, shape, row.term), 30, 1) + (
-        f" | {row['class']}" if "class" in row else ""
-    )
+    label = wrapped(labelled_term(results, shape, row.term), 30, 1) + output_label(row)
     if shape.two_values:
         step = shape.two_values[1] - shape.two_values[0]
     elif _is_an_amount(shape, model.summary.categories):
@@ -104,6 +102,10 @@ def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -
             else f"of {results.label(results.response)}"
         )
         label = f"{ratio_name.capitalize()} {whose}"
+        if summary.meaning.is_ordered:
+            label = f"Ratio of the {quantities.odds(results, summary)}"
+        elif summary.zero:
+            label = "Rate ratio of the count, or odds ratio of an excess zero"
     _draw(axes, points, 0, BLUE, BLUE)
     _finish(axes, points, label, bool(ratio_name))
     captions = [

@@ -1,0 +1,216 @@
+"""Other links, quasi errors, quantiles, ordinal, zero-inflated, lasso and mixed models: against R, and
+whole."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from estimators.in_memory import HERE, ROWS, close, coefficients, fitted, forecasts, means, terms
+from heldout.cli import main
+from heldout.errors import FitError, HeldoutError
+from heldout.store.answers import read_answers
+
+FROM_R = json.loads((HERE / "more_from_r.json").read_text())
+D = ROWS.assign(
+    plot=10 * ROWS.firm + (ROWS.years > 2),
+    sparse=(ROWS["count"] + ROWS.wins) * ((ROWS.z < 5) | (ROWS.event == 1)),
+)
+D["grown"] = D.real + 2 * np.sin(D.firm) + D.x * np.cos(2 * D.firm) + np.cos(3 * D["plot"])
+D["kind"] = pd.Categorical(D.kind, ordered=True)
+NEW = {"x": [-1, 0.3], "g": ["a", "c"], "z": [2, 8], "years": [1, 2], "firm": [3, 99], "plot": [31, 990]}
+QUASI, ZERO, WIDE = {"errors": {"kind": "quasi"}}, {"zero": "~ z", "exposure": "years"}, "~ x + z + g + years"
+MODELS = {
+    "probit": ("event ~ x + g", "binomial", {"link": "probit"}),
+    "cloglog": ("event ~ x + g", "binomial", {"link": "cloglog"}),
+    "binomial log": ("event ~ x + g", "binomial", {"link": "log"}),
+    "binomial identity": ("event ~ x + g", "binomial", {"link": "identity"}),
+    "gaussian log": ("amount ~ x + g", "gaussian", {"link": "log"}),
+    "poisson identity": ("wins ~ x + g", "poisson", {"link": "identity"}),
+    "quasipoisson": ("amount ~ x + g", "poisson", QUASI),
+    "quasibinomial": ("wins ~ x + g", "binomial", QUASI | {"trials": "tries"}),
+    "quantile": ("real ~ x + z", "laplace", {"quantile": 0.8}),
+    "ordinal": ("kind ~ x + g", "ordinal", {"weights": "w"}),
+    "zero poisson": ("sparse ~ x + g", "poisson", ZERO),
+    "zero negbin": ("sparse ~ x + g", "negative_binomial", ZERO),
+    "lasso gaussian": (f"real {WIDE}", "gaussian", {"lasso": 6}),
+    "lasso poisson": (f"count {WIDE}", "poisson", {"lasso": 20}),
+    "lasso binomial": (f"event {WIDE}", "binomial", {"lasso": 2}),
+    "elastic net": (f"count {WIDE}", "poisson", {"lasso": 20, "ridge": 30}),
+    "random intercepts": ("grown ~ x + g + (1 | firm)", "gaussian", {}),
+    "random slopes": ("grown ~ x + g + (x | firm)", "gaussian", {}),
+    "nested": ("grown ~ x + g + (1 | firm/plot)", "gaussian", {}),
+    "weighted": ("grown ~ x + g + (1 | firm)", "gaussian", {"weights": "w"}),
+}
+ORDERED = {"columns": {"kind": {"levels": ["u", "v", "w"]}}}
+
+
+def fit_of(name, rows=D):
+    formula, family, keys = MODELS[name]
+    return fitted(rows, formula, family=family, **keys)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_against_r(name):
+    fit = fit_of(name)
+    table = coefficients(fit)
+    found = {
+        **{
+            column: table[column].to_numpy
+            for column in ("estimate", "std_error", "p_value", "df")
+            if column in table
+        },
+        "term_p": terms(fit).p_value.to_numpy,
+        "log_likelihood": lambda: [fit.summary.log_likelihood],
+        "predicted": lambda: (
+            means(fit, NEW)[..., 1] if len(fit.family.classes) == 2 else means(fit, NEW).ravel()
+        ),
+        "variances": lambda: sorted(one.variance for one in fit.summary.random.components),
+    }
+    for key, expected in FROM_R[name].items():
+        assert found[key]() == close(
+            sorted(expected) if key == "variances" else expected,
+            1e-3 if key in ("p_value", "term_p") else 2e-4,
+        ), key
+
+
+@pytest.mark.parametrize(
+    "name", [name for name in MODELS if name not in ("cloglog", "weighted", "zero poisson", "lasso gaussian")]
+)
+def test_each_is_whole(study, name):
+    formula, family, keys = MODELS[name]
+    keys = {key: value for key, value in keys.items() if key != "weights"}
+    models = {
+        "m": {"formula": formula, "family": family, **keys},
+        "less": {"formula": formula.replace("x + ", "", 1), "family": family, **keys},
+    }
+    questions = {"slope": {"model": "m", "slope": "x"}, "test": {"test": ["less", "m"]}}
+    D.drop(columns="firm")[:3].to_csv("new.csv", index=False)
+    rows = pd.concat([D.assign(x=D.x + copy / 1000) for copy in range(12 if "link" in keys else 2)])
+    results = study.write(
+        rows,
+        models=models,
+        questions=questions,
+        cross_validation={"folds": 2},
+        predict="new.csv",
+        final_fit=True,
+        **ORDERED,
+    ).run(until="report")
+    assert main(["verify"]) == main(["show", "case"]) == 0
+    assert results.summary()["converged"] and not results.summary()["cv_failure"]
+    assert results.table("scores.csv").query("model == 'm' and split == 'cv'").value.notna().any()
+    assert results.table("models/m/effects.csv").average.notna().any()
+    predicted = results.table("predictions/new.csv").query("model == 'm'")
+    if "low_90" in predicted:
+        assert ((predicted.low_90 <= predicted.predicted) & (predicted.predicted < predicted.high_90)).all()
+    slope, *_, test = read_answers(results.folder / "answers.csv")
+    assert np.isfinite(slope.estimate)
+    if "lasso" not in keys:
+        assert slope.low < slope.estimate < slope.high
+        # With a dispersion, R's anova and drop1 estimate it in different ways, and so do these.
+        if "errors" not in keys:
+            assert test.p_value == close(results.table("models/m/final_terms.csv").p_value[0], 0.02)
+    assert ("times the odds" in results.page) == (name in ("quasibinomial", "ordinal", "lasso binomial"))
+
+
+def test_pairs_in_a_mixed_model_have_satterthwaites_degrees_of_freedom(study):
+    results = study.fit(
+        D, MODELS["random intercepts"][0], "assess", {"questions": {"q": {"compare": "g", "pairs": "all"}}}
+    )
+    assert [one.p_value for one in read_answers(results.folder / "answers.csv")] == close(
+        FROM_R["mixed pairs"]["p_value"], 1e-3
+    )
+
+
+def test_a_new_group_gets_the_population_and_the_wider_interval():
+    fit = fit_of("random intercepts")
+    known, new = forecasts(fit, {"x": [0, 0], "g": ["a", "a"], "firm": [3, 99]}).itertuples()
+    assert new.predicted == close(coefficients(fit).estimate["Intercept"])
+    assert (
+        new.high_90 - new.low_90
+        > 2 * 1.645 * np.sqrt(sum(FROM_R["random intercepts"]["variances"]))
+        > known.high_90 - known.low_90
+    )
+
+
+def test_groups_that_do_not_differ_are_a_fit_on_the_boundary(study):
+    rows = D.assign(y=D.real - D.groupby("firm").real.transform("mean"))
+    results = study.fit(rows, "y ~ x + (1 | firm)", "report")
+    assert results.summary()["random"]["intraclass_correlation"] == 0
+    assert "boundary" in results.findings("convergence", ["note"])[0]
+
+
+def test_a_quantile_is_scored_against_the_constant_one_and_does_not_compete(study):
+    models = {
+        "mean": {"formula": "real ~ x"},
+        "high": {"formula": "real ~ x", "family": "laplace", "quantile": 0.9},
+    }
+    results = study.write(D, models=models).run(until="report")
+    test = results.predictions("high").query("split == 'test'")
+    gaps = test.observed - test.predicted
+    assert results.score("pinball", "high").value == close(np.maximum(0.9 * gaps, -0.1 * gaps).mean())
+    assert results.score("share_below", "high").value == close((gaps <= 0).mean())
+    rows = results.table("comparisons.csv").query("model == 'high'")
+    assert rows[["other", "metric"]].to_numpy().tolist() == [["baseline_laplace", "pinball"]]
+
+
+def test_amounts_have_no_log_loss(study):
+    results = study.fit(D, "amount ~ x", "report", {"split": {}}, family="poisson", errors={"kind": "hc3"})
+    assert "no likelihood" in results.score("log_loss").note and results.summary()["aic"] is None
+    with pytest.raises(HeldoutError, match="kind: hc3"):
+        study.fit(D, "amount ~ x", family="poisson")
+
+
+def test_the_lasso_chooses_its_strength_and_shows_its_path(study):
+    x = np.random.default_rng(0).normal(size=(150, 20))
+    rows = pd.DataFrame(x[:, 1:]).add_prefix("x").assign(y=3 * x[:, 1] + x[:, 0])
+    results = study.fit(rows, "y ~ .", "report", lasso="cv")
+    table = results.coefficients()
+    assert (
+        table.estimate["x0"] == close(3, 0.1)
+        and (table.estimate == 0).sum() >= 8
+        and table.p_value.isna().all()
+    )
+    assert "The lasso kept" in results.page and (results.folder / "figures/path_m.svg").is_file()
+
+
+def test_no_excess_zeros_and_separation_give_no_estimate():
+    table = coefficients(
+        fitted(D.assign(n=D.wins + 1 - (D.index == 0) * (D.wins + 1)), "n ~ 1", family="poisson", zero="~ 1")
+    )
+    assert list(table.estimate.isna()) == [False, True] and "all the zeros" in table.note.iloc[1]
+    top = D.assign(kind=D.kind.mask(D.g == "c", "w"))
+    assert list(coefficients(fitted(top, "kind ~ x + g", family="ordinal")).estimate.isna()) == [
+        False,
+        False,
+        True,
+        False,
+        False,
+    ]
+
+
+def test_a_fit_at_the_end_of_the_range_is_no_fit():
+    with pytest.raises(FitError, match="poisson family with robust errors"):
+        fitted(D.assign(event=D.event | (D.x > 0.5)), "event ~ x", family="binomial", link="log")
+
+
+@pytest.mark.parametrize(
+    ("formula", "keys", "nearest"),
+    [
+        ("count ~ x + (1 | firm)", {"family": "poisson"}, "kind: cluster, column: firm"),
+        ("real ~ x + (1 | firm) + (1 | g)", {}, "crossed groups.*kind: cluster"),
+        ("real ~ x + (g | firm)", {}, "firm/g"),
+        ("real ~ x + (1 | firm)", {"ridge": 1}, "takes no ridge"),
+        ("kind ~ x", {"family": "ordinal"}, "levels"),
+        ("event ~ x", {"family": "ordinal"}, "family: binomial"),
+        ("kind ~ x", {"family": "categorical", "lasso": 1}, "nearest is ridge"),
+        ("real ~ x", {"link": "probit"}, "It has: identity, log"),
+        ("real ~ x", QUASI, "hc3"),
+        ("real ~ x", {"quantile": 0.9}, "family: laplace"),
+        ("count ~ x", {"family": "poisson", "zero": "~ 1", **QUASI}, "negative_binomial"),
+    ],
+)
+def test_what_is_not_supported_names_what_is(study, formula, keys, nearest):
+    with pytest.raises(HeldoutError, match=nearest):
+        study.fit(ROWS, formula, **keys)
