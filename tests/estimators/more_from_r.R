@@ -23,7 +23,7 @@ out$"poisson identity" <- with_p(glm(wins ~ x + g, poisson("identity"), d, start
 out$quasipoisson <- with_p(glm(amount ~ x + g, quasipoisson, d, control = tight), "F")
 out$quasibinomial <- with_p(glm(cbind(wins, tries - wins) ~ x + g, quasibinomial, d, control = tight), "F")
 m <- rq(real ~ x + z, 0.8, d)
-out$quantile <- list(estimate = coef(m))
+out$quantile <- list(estimate = coef(m), std_error = coef(summary(m, se = "ker"))[, 2])
 m <- polr(kind ~ x + g, d, weights = w, Hess = TRUE, control = list(reltol = 1e-14))
 out$ordinal <- plain(m, log_likelihood = logLik(m), term_p = car::Anova(m)[[3]], predicted = c(t(predict(m, new, "probs"))))
 for (dist in c("poisson", "negbin")) {

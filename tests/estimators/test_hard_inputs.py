@@ -93,7 +93,7 @@ def test_an_exact_fit_has_estimates_but_no_tests(family, count, path):
     assert summary_of(fit)["aic"] is None
 
 
-def test_laplace_has_the_least_absolute_loss_and_the_errors_of_quantreg():
+def test_laplace_has_the_least_absolute_loss():
     table = coefficients(fitted(ROWS, "real ~ x", family="laplace"))
     design, count = sm.add_constant(ROWS.x.to_numpy()), len(ROWS)
     exact = optimize.linprog(
@@ -103,7 +103,6 @@ def test_laplace_has_the_least_absolute_loss_and_the_errors_of_quantreg():
         bounds=[(None, None)] * 2 + [(0, None)] * 2 * count,
     )
     assert table.estimate.to_numpy() == close(exact.x[:2], 1e-10)
-    assert table.std_error.to_numpy() == close(sm.QuantReg(ROWS.real, design).fit().bse, 1e-4)
 
 
 def test_laplace_does_not_care_how_far_an_outlier_is():

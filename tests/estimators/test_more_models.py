@@ -214,3 +214,27 @@ def test_a_fit_at_the_end_of_the_range_is_no_fit():
 def test_what_is_not_supported_names_what_is(study, formula, keys, nearest):
     with pytest.raises(HeldoutError, match=nearest):
         study.fit(ROWS, formula, **keys)
+
+
+def test_a_slope_that_differs_between_groups_must_be_random(study):
+    generator, unit = np.random.default_rng(0), np.repeat(np.arange(20), 10)
+    rows = pd.DataFrame({"unit": unit, "x": np.tile(np.arange(10), 20)})
+    rows["even"] = 5 * generator.normal(size=20)[unit] + rows.x + generator.normal(size=200)
+    rows["uneven"] = rows.even + rows.x * generator.normal(size=20)[unit] / 2
+    assert (
+        "slope of x differs"
+        in study.fit(rows, "uneven ~ x + (1 | unit)", "assess").findings("repeated-rows")[0]
+    )
+    assert study.fit(rows, "uneven ~ x + (x | unit)", "assess").findings("repeated-rows") == []
+    results = study.fit(
+        rows, "even ~ x + (1 | unit)", "report", {"group": "unit", "cross_validation": {"folds": 10}}
+    )
+    assert results.findings("repeated-rows") == results.findings("overfit") == []
+    assert "own group's effects" in results.findings("overfit", ["note"])[0]
+    assert results.summary()["aic"] is None and "Restricted log-likelihood" in results.page
+
+
+def test_mild_overdispersion_is_a_note(study):
+    counts = np.random.default_rng(0).negative_binomial(10, 10 / 13, 3000)
+    results = study.fit({"y": counts, "x": np.arange(3000) % 7}, "y ~ x", "assess", family="poisson")
+    assert "1.3 times" in results.findings("overdispersion", ["note"])[0]

@@ -8,6 +8,7 @@ import pandas as pd
 
 from heldout.audit.clustering import Clustering, clustering, unit_means
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
+from heldout.audit.random_slopes import unshared_slopes
 from heldout.audit.remedies import takes
 from heldout.language.english import counted, listed
 from heldout.language.syntax import quote
@@ -122,6 +123,8 @@ def _remedy_for_units(evidence: Evidence, model: ModelFiles, name: str) -> str:
 def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
     models = with_errors(evidence)
     candidates = list(_candidates(evidence)) if models else []
+    for model in models:
+        yield from unshared_slopes(evidence, model)
     for model in models if candidates else ():
         residuals, found = _residuals(model, MOST_ROWS), {}
         for candidate in candidates:

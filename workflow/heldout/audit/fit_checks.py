@@ -10,6 +10,7 @@ from heldout.language.english import listed
 
 INFLATION = 10
 OVERDISPERSION = 1.5
+MILD_OVERDISPERSION = 1.2
 SPREAD_RATIO, SPREAD_FEWEST_ROWS = 1.5, 30
 # Rows that are fitted exactly leave residuals of rounding error, not of 0.
 ROUNDING = 1e-8
@@ -97,8 +98,8 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
         if summary.random and summary.random.on_boundary:
             text = (
                 "its fit lies on the boundary: a variance is 0, or a correlation is ±1, so the rows cannot "
-                "support all of its random effects. The fixed effects stand. Take out a random slope or a "
-                "level of nesting."
+                "support all of its random effects. The fixed effects stand. A random effect without "
+                "variance can be left out."
             )
             yield Finding("note", text, model.name, ("intervals",))
         if summary.exact_fit:
@@ -117,7 +118,7 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
         summary = model.summary
         ratio = summary.diagnostics.pearson_dispersion
         if ratio and ratio >= max(
-            OVERDISPERSION, 1 + BEYOND_CHANCE * np.sqrt(2 / (summary.df_residual or 1))
+            MILD_OVERDISPERSION, 1 + BEYOND_CHANCE * np.sqrt(2 / (summary.df_residual or 1))
         ):
             wider, factor = summary.meaning.wider_family, f"about {np.sqrt(ratio):.1f} times too small"
             remedy = f"Use family: {wider}." if wider else "Look for a missing term."
@@ -131,7 +132,7 @@ def overdispersion(evidence: Evidence) -> Iterator[Finding]:
             else:
                 harm = f"prediction intervals are {factor}; its robust standard errors stand"
             yield Finding(
-                "warn",
+                "warn" if ratio >= OVERDISPERSION else "note",
                 f"the counts vary {ratio:.1f} times as much as the {summary.family} family allows, so "
                 f"its {harm}. {remedy}",
                 model.name,

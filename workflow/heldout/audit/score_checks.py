@@ -41,8 +41,12 @@ def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | Non
     )
     if bias_of(evidence, model, split):
         cause = "Its held-out predictions lie to one side: see bias."
+    by, _ = evidence.spec.validated_by if split == "cv" else evidence.spec.folded_by
+    is_of_new_groups = bool(model.summary.random) and by == "group"
+    if is_of_new_groups:
+        cause = "That is to be expected: the training rows are predicted with their own group's effects."
     return Finding(
-        "note" if np.isnan(scores[1].low) else "warn",
+        "note" if np.isnan(scores[1].low) or is_of_new_groups else "warn",
         f"its {METRIC_NAMES[metric]} is {train:.3g} on the training rows but {held:.3g} on the "
         f"{HELD_OUT_NAMES[split]} rows, so its training scores promise too much. {cause}",
         model.name,

@@ -103,12 +103,11 @@ def _model(results: DatasetResults, model: ModelFiles) -> Iterator[str]:
             str.rstrip, pd.DataFrame(cells, columns=variances.header).to_string(index=False).splitlines()
         )
         yield _paragraph(variances.note)
+    names = STATISTICS | ({"log_likelihood": "Restricted log-likelihood"} if summary.random else {})
     statistics = [
-        f"{name} {number(getattr(summary, key), 5)}"
-        for key, name in STATISTICS.items()
-        if getattr(summary, key)
+        f"{name} {number(getattr(summary, key), 5)}" for key, name in names.items() if getattr(summary, key)
     ]
-    if summary.df_residual is not None:
+    if summary.df_residual is not None and not summary.random:
         statistics.append(f"{summary.df_residual:,} residual degrees of freedom")
     yield "\n" + _paragraph(f"On the training rows: {'; '.join(statistics)}.")
 

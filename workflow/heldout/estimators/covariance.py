@@ -144,7 +144,7 @@ def covariance_of(solution: Solution, errors: Errors, units: Clusters | None) ->
     if solution.is_exact:
         return SolutionCovariance(np.full_like(solution.bread, np.nan), df, 0.0, undefined, None)
     if (given := solution.optimum.only_covariance) is not None:
-        return SolutionCovariance(given, df, family.dispersion, undefined, STATSMODELS)
+        return SolutionCovariance(given, df, family.dispersion, undefined, HELDOUT)
     dispersion = _dispersion(solution)
     library = _checked_library(solution, classical := solution.bread * dispersion)
     if not errors.is_robust:

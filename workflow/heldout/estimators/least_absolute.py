@@ -2,6 +2,7 @@
 linear programme."""
 
 import numpy as np
+from scipy import special
 
 from heldout.errors import FitError, HeldoutError
 from heldout.estimators.basis import Columns
@@ -27,6 +28,23 @@ def _usual_residual(z: Floats, y: Floats) -> float:
     return max(min(sizes), 1e-9 * sizes[0])
 
 
+def _sandwich(design: Floats, residuals: Floats, level: float) -> Floats:
+    """Powell's, as summary.rq(se = "ker"). QuantReg's own gives every row the same density."""
+    from statsmodels.regression.quantile_regression import hall_sheather
+
+    quartiles = np.ptp(np.quantile(residuals, [0.25, 0.75]))
+    if quartiles < NO_RESIDUAL:
+        # Most rows lie on the fit, so the residuals have no density to estimate.
+        return np.full((design.shape[1],) * 2, np.nan)
+    band = hall_sheather(len(residuals), level)
+    while not 0 < level - band < level + band < 1:
+        band /= 2
+    width = np.ptp(special.ndtri([level - band, level + band])) * min(residuals.std(ddof=1), quartiles / 1.34)
+    densities = np.exp(-((residuals / width) ** 2) / 2) / (width * np.sqrt(2 * np.pi))
+    bread = np.linalg.inv((design.T * densities) @ design)
+    return np.asarray(level * (1 - level) * bread @ design.T @ design @ bread)
+
+
 def _optimise(likelihood: Likelihood, columns: Columns, _start: Floats) -> Optimum:
     from scipy.optimize import linprog
     from statsmodels.regression.quantile_regression import QuantReg
@@ -39,7 +57,7 @@ def _optimise(likelihood: Likelihood, columns: Columns, _start: Floats) -> Optim
     design, target = z * weights[:, None], observed.y * weights / unit
     with quietly():
         result = QuantReg(target, design).fit(q=level, p_tol=1e-9, max_iter=2000)
-    found, covariance = np.asarray(result.params), np.asarray(result.cov_params())
+    found = np.asarray(result.params)
     # Reweighting only nears the optimum. The dual programme gives it exactly.
     residuals = target - design @ found
     residuals = np.clip(residuals, -FAR_RESIDUAL * weights, FAR_RESIDUAL * weights)
@@ -54,9 +72,7 @@ def _optimise(likelihood: Likelihood, columns: Columns, _start: Floats) -> Optim
         raise FitError(f"the least absolute loss could not be confirmed ({dual.message})")
     step = -dual.eqlin.marginals
     left = residuals - design @ step
-    if np.ptp(np.quantile(left, [0.25, 0.75])) < NO_RESIDUAL:
-        # Most rows lie on the fit, and the density that QuantReg finds is that of its own tolerance.
-        covariance = np.full_like(covariance, np.nan)
+    covariance = _sandwich(design, left, level)
     estimator = "statsmodels"
     # Where many lines share the least loss, QuantReg's stays.
     if left @ (level - (left < 0)) < residuals @ (level - (residuals < 0)) * (1 - 1e-12):

@@ -252,10 +252,9 @@ class Mixed:
         inflation = variance_inflation(fit.encoding, plain.columns.basis)
         log_likelihood = _log_likelihood(plain, criterion.deviance(theta), unit)
         summary = fit.summary.changed(
-            covariance_by="heldout",
             random=_summary(random, groups, criterion.factors(theta), sigma**2),
             log_likelihood=log_likelihood,
-            aic=2 * (likelihood.size + len(theta) + 1 - log_likelihood),
+            aic=None,  # A restricted likelihood cannot compare models with other fixed effects.
             diagnostics=Diagnostics(variance_inflation=dict(inflation)),
         )
         return replace(fit, summary=summary, term_tests=wald_tests(fit), variance_inflation=inflation)

@@ -92,6 +92,8 @@ def _chi_squared(
 def _why_not_comparable(smaller: FittedModel, larger: FittedModel) -> str | None:
     if smaller.summary.is_penalised or larger.summary.is_penalised:
         return "a penalised fit has no test"
+    if bool(smaller.family.parts) != bool(larger.family.parts):
+        return "no excess zeros is the edge of what a zero-inflated model allows, where this test fails"
     if (type(smaller.family), smaller.family.link) != (type(larger.family), larger.family.link):
         return "the models are not nested: their families or links differ"
     if len({fit.random and replace(fit.random.part, written="") for fit in (smaller, larger)}) > 1:

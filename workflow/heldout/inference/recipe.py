@@ -38,7 +38,7 @@ def _call(fit: FittedModel, design: str) -> str | None:
             data = f"rows.y * rows.weights, {design}.mul(rows.weights, axis=0)"
         return (
             f"QuantReg({data}).fit(q={getattr(family, 'level', 0.5)}, p_tol=1e-9, max_iter=5000)  # exact "
-            "to about 1e-6"
+            "to about 1e-6; its errors assume an even spread, and the report's do not"
         )
     if family.is_multinomial:
         return None if response.weights else f"MNLogit(rows.y, {design}).fit(disp=False)"

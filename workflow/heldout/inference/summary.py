@@ -32,7 +32,7 @@ def _meaning(family: Family) -> Meaning:
         is_ordered=family.is_ordered,
         is_per_class=family.is_multinomial,
         loss=family.loss_name if family.link == family.natural_link else None,
-        own_errors="QuantReg" if family.is_least_absolute else None,
+        own_errors="Powell's kernel sandwich" if family.is_least_absolute else None,
         wider_family=family.wider_family,
         has_likelihood=family.has_likelihood,
     )

@@ -40,7 +40,7 @@ def _errors(summary: Summary, group: str | None) -> str:
     if summary.random:
         return "It was fitted by REML, with Satterthwaite's degrees of freedom for its tests"
     if summary.meaning.own_errors:
-        return f"Its standard errors were the kernel sandwich of {summary.meaning.own_errors}"
+        return f"Its standard errors were from {summary.meaning.own_errors}"
     kinds = {
         "classical": "classical",
         "quasi": "scaled by Pearson's dispersion",

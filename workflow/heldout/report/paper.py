@@ -80,7 +80,7 @@ def _fact_cells(results: DatasetResults, model: ModelFiles) -> dict[tuple[str, s
     facts = {
         "Family": f"{summary.family}, {summary.centre}"
         if summary.quantile
-        else f"{summary.family}, {summary.link} link",
+        else f"{summary.family_name}, {summary.link} link",
         "Standard errors": "none (penalised)" if summary.is_penalised else errors_name(summary),
         "Rows fitted": f"{summary.n_total if summary.has_final_fit else summary.n:,} of {summary.n_total:,}",
         "AIC on the training rows": number(summary.aic, 5),

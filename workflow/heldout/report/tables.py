@@ -52,7 +52,7 @@ def _score_grid(results: DatasetResults, names: list[str], columns: list[tuple[s
     rows = []
     for name in names:
         summary = results.models[name].summary
-        kind = summary.centre if summary.quantile else summary.family or "given predictions"
+        kind = summary.centre if summary.quantile else summary.family_name or "given predictions"
         cells = [score_cell(results, name, split, metric) for metric, split in columns]
         rows.append([f"{name}\n{kind if summary.converged else 'could not be fitted'}", *cells])
     return Grid(header, rows, strong_row=names.index(results.best) if results.best in names else None)

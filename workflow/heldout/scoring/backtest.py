@@ -86,4 +86,7 @@ def backtest(
             found[f"seasonal naive ({season.name})"] = float(np.sqrt(np.mean(errors**2)))
         label = _name(table.frame[column][period.held], by)
         lines += [[period.split, label, model, metric, value, held.sum()] for model, value in found.items()]
-    return pd.DataFrame(lines, columns=COLUMNS)
+    # Groups fall into folds at random.
+    return pd.DataFrame(
+        sorted(lines, key=lambda line: str(line[1])) if by == "group" else lines, columns=COLUMNS
+    )

@@ -198,6 +198,10 @@ class Summary(FitSummary):
         return self.final_fit.references if self.final_fit and self.has_final_fit else self.references
 
     @property
+    def family_name(self) -> str | None:
+        return f"zero-inflated {self.family}" if self.zero else self.family
+
+    @property
     def has_final_fit(self) -> bool:
         return self.final_fit is not None and self.final_fit.converged
 
