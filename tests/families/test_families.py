@@ -22,6 +22,7 @@ DISTRIBUTIONS = {
     "binomial": stats.binom(TRIALS, special.expit(ETA)),
     "categorical": stats.binom(2, special.expit(ETA)),
 }
+DISTRIBUTIONS["ordinal"] = DISTRIBUTIONS["categorical"]
 every_family = pytest.mark.parametrize("name", FAMILIES)
 
 
@@ -30,6 +31,9 @@ def setting(name, level):
     if name == "categorical":
         # The softmax of these is the binomial of two trials.
         return FAMILIES[name].unfitted(tuple("abc")), np.column_stack([ETA + np.log(2), 2 * ETA]), observed
+    if name == "ordinal":
+        above = np.column_stack([DISTRIBUTIONS[name].sf(count) for count in (0, 1)])
+        return FAMILIES[name].unfitted(tuple("abc")), special.logit(above), observed
     return replace(FAMILIES[name].unfitted(), dispersion=DISPERSION), ETA, observed
 
 
@@ -41,13 +45,15 @@ def test_distribution(name, level):
         family.distribution(eta, observed),
         expected.logpmf if family.is_discrete else expected.logpdf,
     )
-    assert (found.mean() @ [0, 1, 2] if family.classes else found.mean()) == close(expected.mean(), 1e-10)
+    assert (found.probabilities() @ [0, 1, 2] if family.classes else found.mean()) == close(
+        expected.mean(), 1e-10
+    )
     assert found.quantile(level) == close(observed.y, 1e-10)
     assert found.cdf(observed.y) == close(expected.cdf(observed.y), 1e-10)
     assert found.log_density(observed.y) == close(density(observed.y), 1e-10)
 
 
-@pytest.mark.parametrize("name", [name for name in FAMILIES if name != "laplace"])
+@pytest.mark.parametrize("name", [name for name in FAMILIES if name not in ("laplace", "ordinal")])
 def test_derivatives_are_those_of_the_deviance(name):
     family, eta, observed = setting(name, 0.8)
     step = 1e-5 * (np.array([1.0, 0.0]) if family.classes else 1)
@@ -70,10 +76,17 @@ def test_the_dispersion_maximises_the_weighted_likelihood(name):
 
 @every_family
 def test_every_family_writes_the_same_tables(study, name):
-    results = study.fit(ROWS, f"{RESPONSES[name]} ~ x + g", family=name)
+    results = study.fit(
+        ROWS,
+        f"{RESPONSES[name]} ~ x + g",
+        dataset={"columns": {"kind": {"levels": list("uvw")}}},
+        family=name,
+    )
     table, summary, predictions = results.coefficients(), results.summary(), results.predictions()
     assert list(table.columns[:7]) == ["estimate", "std_error", "statistic", "p_value", "low", "high", "note"]
-    assert list(table.index[:4]) == ["Intercept", "x", "g[b]", "g[c]"]
+    assert list(table.index[:4]) == (
+        ["x", "g[b]", "g[c]", "u|v"] if name == "ordinal" else ["Intercept", "x", "g[b]", "g[c]"]
+    )
     assert ((table.low < table.estimate) & (table.estimate < table.high) & (table.n == len(ROWS))).all()
     assert results.terms().p_value.between(0, 1).to_dict() == {"x": True, "g": True}
     assert list(predictions.columns[:5]) == ["row", "split", "observed", "predicted", "log_likelihood"]

@@ -35,7 +35,7 @@ TERMS = [
     "starts_with('p', divide_by=2)",
     "pca(starts_with('p'), 2) + words(text, 12)",
 ]
-MODELS = [(RESPONSES[name], {"family": name}) for name in RESPONSES]
+MODELS = [(RESPONSES[name], {"family": name}) for name in RESPONSES if name != "ordinal"]
 MODELS += [
     (RESPONSES[name], {"family": name, "weights": "w"}) for name in ("gaussian", "laplace", "binomial")
 ]
@@ -44,6 +44,10 @@ MODELS += [
     for name in ("lognormal", "gamma", "poisson", "negative_binomial")
 ]
 MODELS += [
+    ("event", {"family": "binomial", "link": "probit"}),
+    ("amount", {"link": "log"}),
+    ("amount", {"family": "poisson", "errors": {"kind": "quasi"}}),
+    ("real", {"family": "laplace", "quantile": 0.8}),
     ("wins", {"family": "binomial", "trials": "tries", "weights": "w"}),
     ("flag", {"family": "binomial"}),
 ]
@@ -85,3 +89,17 @@ def test_every_family(study, response, model):
 )
 def test_hard_fits(study, file, formula, family):
     assert_refits(study.fit(INPUTS / f"{file}.csv", formula, family=family), "m")
+
+
+@pytest.mark.parametrize(
+    ("formula", "model"),
+    [
+        ("years ~ x", {"family": "ordinal"}),
+        ("count ~ x", {"family": "poisson", "zero": "~ 1"}),
+        ("real ~ x + (1 | firm)", {}),
+        ("real ~ x", {"lasso": 1}),
+    ],
+)
+def test_no_recipe_fits_a_plainer_model_in_place_of_the_one_reported(study, formula, model):
+    results = study.fit(DATA, formula, **model)
+    assert results.summary()["converged"] and not (results.folder / "models/m/refit.py").exists()

@@ -19,9 +19,7 @@ def test_new_tables_are_predicted_in_their_own_order_by_the_fit_to_quote(study, 
     assert found[["predicted", "mean_low", "mean_high"]].to_numpy() == close(
         expected[["mean", "mean_ci_lower", "mean_ci_upper"]]
     )
-    assert (found.high_90 - found.predicted).to_numpy() == close(
-        [1.6448536 * np.mean(reference.resid**2) ** 0.5] * 3
-    )
+    assert found.high_90.to_numpy() == close(reference.get_prediction(new).summary_frame(0.1).obs_ci_upper)
     assert set(results.coefficients().n) == {len(training)}
     if final_fit:
         final = results.table("models/m/final_coefficients.csv")

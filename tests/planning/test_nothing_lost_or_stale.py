@@ -263,7 +263,7 @@ def test_only_the_figures_that_changed_are_drawn_again(built, monkeypatch):
     built.write(DATA, **KEYS | {"models": MODELS | {"curve": {"formula": "y ~ poly(x, 2)"}}}).run(
         until="report"
     )
-    assert sorted(drawn) == ["diagnostics_curve", "effects_curve", "fit", "scores"]
+    assert sorted(drawn) == ["diagnostics_curve", "effects_curve", "fit", "forest_curve", "scores"]
 
 
 def test_figures_are_drawn_again_when_the_code_of_an_earlier_stage_changes(built, monkeypatch):

@@ -112,9 +112,9 @@ def test_another_version_of_a_library(copy):
 def test_a_change_is_seen_without_snakemakes_own_notes(copy):
     shutil.rmtree(copy.folder / ".snakemake")
     # Without its notes Snakemake goes by dates, so none of them may hint at the change.
+    copy.write(DATA, models=MODELS | {"two": {"formula": "y ~ x * z"}})
     for path in copy.folder.rglob("*"):
         os.utime(path, (1e9, 1e9))
-    copy.write(DATA, models=MODELS | {"two": {"formula": "y ~ x * z"}})
     assert copy.planned() == {"fit_model two", *LATER}
 
 

@@ -55,7 +55,9 @@ def test_it_is_shown(released, monkeypatch, capsys):
 def test_the_rebuilt_study_verifies_and_has_the_same_rows_and_coefficients(released, rebuilt, capsys):
     assert main(["verify", str(rebuilt)]) == 0
     assert main(["diff", str(released), str(rebuilt), "--tolerance", "1e-6"]) == 1
-    assert capsys.readouterr().out.count("the same in both: rows, coefficients") == 3
+    printed = capsys.readouterr().out
+    # The third has a laplace model, whose standard errors have been corrected.
+    assert [printed.count(f"the same in both: rows{more}") for more in ("", ", coefficients")] == [3, 2]
 
 
 def test_every_file_is_kept(released, rebuilt):
@@ -63,7 +65,8 @@ def test_every_file_is_kept(released, rebuilt):
 
 
 def without_corrections(old, new, file):
-    """Later releases widen prediction intervals, give each family its baseline, and test more terms."""
+    """Later releases widen prediction intervals, give each family its baseline, test more terms, and
+    let the errors of a laplace model allow for uneven spread."""
     if file.name == "scores.csv":
         old, new = (one[one.model.isin(old.model) & (one.metric != "coverage_90")] for one in (old, new))
     elif file.parent.name == "predictions":
@@ -73,7 +76,12 @@ def without_corrections(old, new, file):
         old, new = old.merge(new[keys]), new.merge(old[keys])
     elif file.name == "terms.csv":
         old, new = old[old.df.notna()], new[old.df.notna()]
-    kept = old.columns.difference(["low_90", "high_90"], sort=False)
+    elif file.name == "coefficients.csv":
+        old = old.replace({"note": {"a ridge estimate": "a shrunken estimate"}}, regex=True)
+    corrected = ["low_90", "high_90"]
+    if "median" in file.parts:
+        corrected += ["std_error", "statistic", "p_value", "low", "high", "mean_low", "mean_high"]
+    kept = old.columns.difference(corrected, sort=False)
     return old[kept].reset_index(drop=True), new[kept].reset_index(drop=True)
 
 

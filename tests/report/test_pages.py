@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+import zipfile
 from contextlib import chdir
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 import pytest
 
 from heldout.config.load import Catalogue
+from heldout.config.settings import load_settings
 from heldout.jobs.assess import gather
 from heldout.report.formats import number, ratio
 from heldout.store.csv_files import read_csv, write_csv
@@ -65,8 +67,8 @@ def test_markdown_keeps_its_columns(awkward):
         for line in (awkward.folder / "tables" / "models.md").read_text().splitlines()
         if line.startswith("|")
     ]
-    assert {len(re.findall(r"(?<!\\)\|", line)) for line in lines} == {4}
-    assert any("2.000 (" in line for line in lines)
+    assert {len(re.findall(r"(?<!\\)\|", line)) for line in lines} == {6}
+    assert any("2.00 (1.96 to 2.04)" in line for line in lines)
     assert not any(re.search(r"(?<!\\)<", line) for line in lines)
 
 
@@ -148,13 +150,16 @@ def test_a_stand_in_says_so_on_its_page_its_figures_and_its_tables(study):
     )
     marked = [
         *results.folder.glob("figures/*.svg"),
-        *results.folder.glob("tables/*"),
+        *results.folder.glob("tables/*.md"),
+        *results.folder.glob("tables/*.tex"),
         results.folder / "report.html",
     ]
     assert len(marked) > 8
     assert [
         path.name for path in marked if "Simulated data: a stand-in for mail" not in path.read_text()
     ] == []
+    for path in results.folder.glob("tables/*.docx"):
+        assert b"Simulated data: a stand-in for mail" in zipfile.ZipFile(path).read("word/document.xml"), path
     assert "<code>data/raw/mail/</code>" in results.page
 
 
@@ -183,4 +188,4 @@ def test_a_result_file_that_has_gone_is_an_error_and_not_an_empty_table(study):
     results = study.fit({"x": range(30), "y": np.sin(range(30))}, "y ~ x", dataset={"cross_validation": {}})
     (results.folder / "models/m/cv_predictions.parquet").unlink()
     with pytest.raises(FileNotFoundError):
-        gather(Catalogue()["case"])
+        gather(Catalogue()["case"], load_settings({}))

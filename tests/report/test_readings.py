@@ -46,7 +46,7 @@ def test_a_curve_is_described_whole_and_its_coefficients_are_marked(study, formu
     x = np.linspace(0, 49, 99)
     results = study.fit({"x": x, "y": 1000 - (x - 30) ** 2 + np.cos(99 * x) / 100}, formula, "report")
     assert sentences(results) == [
-        "As x goes from 0 to 49, the fitted mean y rises from 100 to 1,000 near 30, then falls to 639."
+        "As x goes from 0 to 49, the fitted mean y rises from 100 to 1,000 near 30.0, then falls to 639."
     ]
     assert list(results.coefficients().part_of) == ["", "x", "x"]
     assert results.page.count(" †</td>") == 2

@@ -14,11 +14,11 @@ from heldout.language.values import Floats
 UPPER = 0.95
 
 
-def _of_counts(predicted: Distribution, level: float, margin: Floats) -> Floats:
+def _of_counts(predicted: Distribution, level: float, margin: Floats, widening: float) -> Floats:
     family, side, trials = predicted.family, np.sign(level - 0.5), predicted.observed.trials
     mean, quantile, link = predicted.mean(), predicted.quantile(level), family.natural_link
     moved = trials * link.inverse(link(mean / trials) + side * margin)
-    end = mean + side * np.hypot(np.maximum(side * (quantile - mean), 0), moved - mean)
+    end = mean + side * np.hypot(widening * np.maximum(side * (quantile - mean), 0), moved - mean)
     end = np.round(end) if family.has_likelihood else end
     least, most = family.support(predicted.observed)
     return np.asarray(
@@ -37,15 +37,15 @@ def prediction_interval(fit: FittedModel, predicted: Distribution, errors: Float
     """`errors` are those of the means, on the family's natural scale."""
     if fit.summary.exact_fit:
         return np.full(len(errors), np.nan), np.full(len(errors), np.nan)
-    normal = critical = float(special.ndtri(UPPER))
+    family, normal = predicted.family, float(special.ndtri(UPPER))
+    df = fit.uncertainty.df if fit.uncertainty else np.inf
+    critical = float(special.stdtrit(df, UPPER)) if np.isfinite(df) else normal
+    if family.is_discrete:
+        df = (fit.summary.df_residual or np.inf) if family.has_dispersion and family.dispersion else np.inf
     widening = 1.0
-    if fit.uncertainty and np.isfinite(df := fit.uncertainty.df):
+    if np.isfinite(df):
         # The quantiles are at the maximum-likelihood dispersion, which is too small, and is itself estimated.
-        critical = float(special.stdtrit(df, UPPER))
-        widening = critical / normal * np.sqrt(fit.summary.n / df)
-    margin = critical * errors
-    if predicted.family.is_discrete:
-        return _of_counts(predicted, 1 - UPPER, margin), _of_counts(predicted, UPPER, margin)
-    return _of_amounts(predicted, 1 - UPPER, margin, widening), _of_amounts(
-        predicted, UPPER, margin, widening
-    )
+        widening = float(special.stdtrit(df, UPPER)) / normal * np.sqrt(fit.summary.n / df)
+    end = _of_counts if family.is_discrete else _of_amounts
+    low, high = (end(predicted, level, critical * errors, widening) for level in (1 - UPPER, UPPER))
+    return low, high
