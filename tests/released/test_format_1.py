@@ -76,7 +76,7 @@ def without_corrections(old, new, file):
         old, new = old.merge(new[keys]), new.merge(old[keys])
     elif file.name == "terms.csv":
         old, new = old[old.df.notna()], new[old.df.notna()]
-    elif file.name == "coefficients.csv":
+    elif file.name.endswith("coefficients.csv"):
         old = old.replace({"note": {"a ridge estimate": "a shrunken estimate"}}, regex=True)
     corrected = ["low_90", "high_90"]
     if "median" in file.parts:
