@@ -5,6 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
+  - beautifulsoup4>=4.13
   - formulaic>=1.2
   - glum>=3.2
   - jinja2>=3.1
@@ -16,6 +17,8 @@ dependencies:
   - pyarrow>=21
   - pydantic>=2.12
   - pygments>=2.19
+  - pyreadstat>=1.3.3
+  - python-calamine>=0.5
   - python-docx>=1.1.2
   - rdata>=1.0
   - requests>=2.32.3
@@ -25,6 +28,7 @@ dependencies:
   - threadpoolctl>=3.5
   - tqdm>=4.67
   - urllib3>=2.2
+  - xopen>=2.0.2
   - pip
   - pip:
       # conda-forge does not carry it.

@@ -97,3 +97,9 @@ def test_settings_come_from_the_command_line_then_the_environment_then_the_file(
     assert load_settings({"mirror": "given"}).mirror == Path("given")
     with pytest.raises(HeldoutError, match='Did you mean "offline"'):
         load_settings({"ofline": True})
+
+
+def test_a_tab_in_the_indentation_is_named(tmp_path):
+    (tmp_path / "a.yaml").write_text("source:\n\tpath: a.csv\n")
+    with pytest.raises(HeldoutError, match=r"line 2.*tab.*Indent with spaces"):
+        Catalogue(tmp_path)["a"]

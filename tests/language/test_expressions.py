@@ -89,9 +89,8 @@ def test_a_value_that_does_not_exist_is_remembered_even_when_it_is_then_hidden()
         ("t > 2020", "date in quotes"),
         ("sqrt(x, 10)", "too many arguments"),
         ("(" * 500 + "x" + ")" * 500, "nests"),
-        ("x" + " + x" * 5000, "nests"),
     ],
-    ids=range(15),
+    ids=range(14),
 )
 def test_refusals(text, words):
     with pytest.raises(HeldoutError, match=words):
@@ -171,3 +170,11 @@ def test_days_become_times_to_the_second():
     ]
     with pytest.raises(HeldoutError, match="counts in days"):
         evaluate("as_time(`Mass (kg)`)")
+
+
+def test_a_long_run_of_operations_is_not_nested():
+    frame = pd.DataFrame({"x": [1.0, 2.0]})
+    assert Evaluator(frame).value(parse_expression("x" + " + x - 1" * 600)).tolist() == [1, 602]
+    assert Evaluator(frame).value(parse_expression("x / 2 * 4 / 8 - 1 - 1")).tolist() == [-1.75, -1.5]
+    either = " or ".join(f"x == {number}" for number in range(2, 200))
+    assert Evaluator(frame).value(parse_expression(either)).tolist() == [0, 1]

@@ -71,6 +71,11 @@ def without_corrections(old, new, file):
         old, new = (one[one.model.isin(old.model) & (one.metric != "coverage_90")] for one in (old, new))
     elif file.parent.name == "predictions":
         new = new[new.model.isin(old.model)]
+        bands = old.columns.intersection(["mean_low", "mean_high"])
+        old, new = (
+            one.assign(**{name: one[name].mask(one.model == "median") for name in bands})
+            for one in (old, new)
+        )
     elif file.name == "comparisons.csv":
         keys = ["model", "against", "other"]
         old, new = old.merge(new[keys]), new.merge(old[keys])

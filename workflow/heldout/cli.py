@@ -90,7 +90,7 @@ def _tolerance(text: str) -> float:
 
 
 def _options_of_add(add: argparse.ArgumentParser) -> None:
-    add.add_argument("file", metavar="FILE", help="a path or URL: delimited text, xlsx or Parquet")
+    add.add_argument("file", metavar="FILE", help="the path or URL of a table, or a pattern in quotes")
     add.add_argument("--response", required=True, metavar="COLUMN", help="the column to predict")
     add.add_argument(
         "--effect",
@@ -108,6 +108,13 @@ def _options_of_add(add: argparse.ArgumentParser) -> None:
     table.add_argument("--thousands", metavar="MARK", help="the mark between thousands")
     table.add_argument("--encoding", help="such as cp1250")
     table.add_argument("--header-line", type=int, metavar="N", help="the line of the column names, from 1")
+    table.add_argument("--data-line", type=int, metavar="N", help="the first line of data")
+    table.add_argument("--comment", metavar="MARK", help="what lines to leave out start with")
+    table.add_argument("--quote", metavar="MARK", help="the character around cells, or none")
+    table.add_argument(
+        "--row-names", action=argparse.BooleanOptionalAction, help="whether rows start with a name"
+    )
+    table.add_argument("--catalog", metavar="FILE", help="the value labels of a SAS table")
     table.add_argument(
         "--totals-row", action=argparse.BooleanOptionalAction, help="whether the last row holds totals"
     )

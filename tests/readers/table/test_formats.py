@@ -7,6 +7,7 @@ import lzma
 import zipfile
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from pathlib import Path
 
 import openpyxl
 import pyarrow as pa
@@ -82,8 +83,9 @@ def test_a_file_that_is_cut_short_is_refused(read, name):
 
 
 REFUSED = {
-    r"\.xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
-    r"\.ods": zipped({"mimetype": b"", "content.xml": b""}),
+    "read as xls": b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1",
+    "read as ods": zipped({"mimetype": b"", "content.xml": b""}),
+    "saveRDS": gzip.compress(b"RDX3\nX\n"),
     "web page": b"\n<!DOCTYPE html><html>",
     "JSON": b'[{"x": 1}]',
     "binary": bytes(range(256)),
@@ -215,3 +217,23 @@ def test_parquet_faults(read):
     assert "has the type list" in table.faults["nested"]
     assert 'row 2: column "x" holds "inf"' in table.faults["x"]
     assert "more digits" in table.faults["id"]
+
+
+@pytest.mark.parametrize("declared", [{}, {"format": "%d/%m/%Y"}])
+def test_dates_that_a_spreadsheet_turned_round(read, declared):
+    content = xlsx(data=[["d"], [date(2024, 1, 3)], [date(2024, 3, 3)], ["13/03/2024"]])
+    assert "swapped: true" in read(content, {"d": declared}).faults["d"]
+    turned, kept = (read(content, {"d": {**declared, "swapped": one}}).frame["d"] for one in (True, False))
+    assert turned.tolist() == [datetime(2024, 3, day) for day in (1, 3, 13)]
+    assert kept[0] == datetime(2024, 1, 3)
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_workbooks_that_libreoffice_saved(suffix):
+    table = read_table(Path(__file__).with_name(f"sales.{suffix}"), TableFormat(), {})
+    assert table.frame.to_dict("list") == {
+        "region": ["Zürich", "Bern"],
+        "day": [datetime(2024, 2, 1), datetime(2024, 2, 3, 10, 30)],
+        "size": [1.234, 950],
+    }
+    assert table.lines.tolist() == [4, 5]

@@ -2,10 +2,10 @@
 
 import unicodedata
 
+import pyarrow as pa
 import pytest
 
 from heldout.errors import HeldoutError
-from heldout.readers.table import delimited
 
 HEAD = "town,price,units\n"
 BODY = "Zürich,1234.5,3\nBern,-4.25,12\nZürich,310,7\nGenève,99.95,40\n"
@@ -45,6 +45,11 @@ ORDINARY = {
     "padded title": "Sales,,\n,,\n" + CLEAN,
     "export details": "Exported,2024-01-05\nBy,Ann\n\n" + CLEAN,
     "comments": "# Sales, by town, in CHF\n# 2024\n" + CLEAN,
+    "comments without a space": "#Sales,by,town\n#2024\n" + CLEAN,
+    "comments above spaces": "# Sales, by town\n# in CHF\n"
+    + CLEAN.replace(",", " ").replace("Bern", "# more\nBern"),
+    "numpy's names": "# from a run\n# " + CLEAN.replace(",", " "),
+    "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "group names": "Place,Amounts,\n" + CLEAN,
     "units": HEAD + ",(CHF),[kg]\n" + BODY,
     "code fence": f"```csv\n{CLEAN}```\n",
@@ -82,8 +87,12 @@ def test_an_ordinary_file_reads_as_a_clean_one(read, name):
         (CLEAN + "Total,5,9\n", "line 6.*totals_row: true"),
         (CLEAN + ",1640.2,62\n", "line 6.*sum of the rows above.*totals_row: true"),
         (CLEAN + "Switzerland,1640.2,62\n", "line 6.*totals_row: false"),
-        ("g,x\nМосква,1\n".encode("cp1251"), "encoding: cp1251"),
-        (CLEAN.encode() + BODY.encode("cp1252"), "mixed encoding"),
+        ("g,x\nŤa,1\n".encode("cp1250"), "encoding: cp1251"),
+        (CLEAN.encode("utf-8-sig") + BODY.encode("cp1252"), "mixed encoding"),
+        ("x\ty\na\t1\t2\nb\t3\t4\n", "line 2.*row_names: true"),
+        ('g\tx\n"open\t1\nok\t2\n5" nail\t3\n', "line 2.*quote: none"),
+        ('g\tx\n"open\t1\nok\t2\nnail 5"\t3\n', "line 2.*quote: none"),
+        ("x,y\n1,2\n# second run\n3,4\n", "line 3.*comment"),
     ],
 )
 def test_a_doubtful_file_gets_a_message(read, content, message):
@@ -129,11 +138,7 @@ def test_what_was_found_and_left_out_is_recorded(read):
     assert table.lines.tolist() == [4, 5, 6, 7]
 
 
-@pytest.mark.parametrize("size", [1, 7, 20, 1000])
-def test_lines_are_counted_across_blocks(read, monkeypatch, size):
-    monkeypatch.setattr(delimited, "BLOCK_SIZE", size)
-    monkeypatch.setattr(delimited, "BLOCKS_JOINED", 2)
-    monkeypatch.setattr(delimited, "BLOCK_SIZE_PER_COLUMN", 0)
+def test_lines_are_counted_past_line_breaks_in_cells(read):
     table = read('x,g\n1,a\n\n2,"b\n\n9,c"\n  \n4,"d ""e"""\n,\n8,f\n', {"g": {"type": "text"}})
     assert table.frame.to_dict("list") == {"x": [1, 2, 4, 8], "g": ["a", "b\n\n9,c", 'd "e"', "f"]}
     assert table.lines.tolist() == [2, 4, 8, 10]
@@ -166,3 +171,71 @@ def test_a_duplicate_name_spoils_only_its_columns(read):
 def test_declarations_find_their_column_or_are_ignored(read):
     table = read("Code,y\n1,2\n", {"code": {"type": "category"}, "absent": {"type": "time"}})
     assert table.frame.to_dict("list") == {"Code": ["1"], "y": [2]}
+
+
+def test_text_that_is_not_utf_8_shows_how_it_was_read(read):
+    (note,) = [note for _, note in read("g,x\nМосква,1\n".encode("cp1251")).notes]
+    assert '"Ìîñêâà"' in note
+    assert "encoding: cp1251" in note
+
+
+@pytest.mark.parametrize(
+    ("content", "settings"),
+    [
+        ('"x" "y"\n"a" 1 2\n"b" 3 5\n', {}),
+        ('"x","y"\n"1",1,2\n"7",3,5\n', {}),
+        ("x\ty\na\t1\t2\nb\t3\t5\n", {"row_names": True}),
+    ],
+)
+def test_rs_row_names_are_text_beside_the_columns(read, content, settings):
+    frame = read(content, **settings).frame
+    assert frame[["x", "y"]].to_dict("list") == {"x": [1, 3], "y": [2, 5]}
+    assert frame["row name"].dtype == "str"
+
+
+def test_a_comment_mark_spares_the_inside_of_a_cell(read):
+    table = read('% a "note\nx,g\n1,"a\n% b"\n% c,d\n2,e\n', {"g": {"type": "text"}}, comment="%")
+    assert table.frame.to_dict("list") == {"x": [1, 2], "g": ["a\n% b", "e"]}
+    assert table.lines.tolist() == [3, 6]
+
+
+def test_a_name_or_a_cell_may_start_with_a_hash(read):
+    assert read("#,x\n#1,5\n#2,7\n").frame.to_dict("list") == {"#": ["#1", "#2"], "x": [5, 7]}
+    assert read("# a note\ng x\nfirst 5\n#2 7\n").frame.to_dict("list") == {"g": ["first", "#2"], "x": [5, 7]}
+    assert read("# of items,x\n1,5\n2,7\n").frame.to_dict("list") == {"# of items": [1, 2], "x": [5, 7]}
+
+
+def test_quotes_may_be_text_or_another_character(read):
+    assert read('g\tx\n"open\t1\n5" nail\t3\n', quote="none").frame["g"].tolist() == ['"open', '5" nail']
+    assert read("g,x\n'a,b',1\nc,3\n", quote="'").frame["g"].tolist() == ["a,b", "c"]
+
+
+SURVEYS = {
+    "Id,Gender,Own?,,\n,Response,Bike,Car,Boat\n": 3,
+    "Id,Gender,Own?,Car,Boat\n,Your gender,What do you own?,A car,A boat\n": 3,
+    'Id,Gender,Own?,Car,Boat\nYour id,Gender,Own,Car,Boat\n"{""a"":1}",b,c,d,e\n': 4,
+}
+
+
+@pytest.mark.parametrize(("head", "line"), SURVEYS.items())
+def test_a_surveys_second_header_is_no_respondent(read, head, line):
+    text = head + "".join(f"{n},{'fm'[n % 2]},Bike,{'Car' * (n % 3 > 0)},Boat\n" for n in range(1, 13))
+    with pytest.raises(HeldoutError, match=f"line 2.*data_line: {line} "):
+        read(text)
+    frame = read(text, data_line=line).frame
+    assert list(frame) == ["Id", "Gender", "Own?", "Car", "Boat"]
+    assert frame["Gender"].tolist() == ["m", "f"] * 6
+    assert len(read(text, data_line=2).frame) == 10 + line
+
+
+def test_a_column_may_be_named_response(read):
+    assert list(read("Trial,Spring,\nDose,Response,Site\n1,2,a\n3,4,b\n").frame) == [
+        "Dose",
+        "Response",
+        "Site",
+    ]
+
+
+def test_two_dots_in_the_first_row_are_gaps(read):
+    frame = read("land,x,y\nA,..,..\nB,1,2\nC,3,4\n").frame
+    assert frame["x"].isna().tolist() == [True, False, False]

@@ -88,3 +88,49 @@ def test_conversion_is_correctly_rounded(read_x, mark):
 def test_a_late_stray_cell_among_repeated_values_gives_its_line(read_x):
     assert read_x(["1", "2.5"] * 2000).frame["x"].tolist() == [1, 2.5] * 2000
     assert "line 4002" in read_x(["1", "2.5"] * 2000 + ["oops"]).faults["x"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "words"),
+    [
+        (["<0.05"] * 6 + ["<0.01", "0.2"], ["line 2", 'strip: ["<"]', "biases"]),
+        (["< 5"] * 6 + ["< 10", "12", "37"], ["line 2", 'strip: ["<"]']),
+        (["5.1 p", "6.2 e", "7.0 p", "8.3 p", "9.1"], ["line 2", 'strip: ["e", "p"]']),
+        (["5.1*", "6.2*", "7.0**", "8.3*"], ['strip: ["*", "**"]']),
+        (["0-", "18-", "35-"], ["line 2", "open band", "type: category"]),
+        (["1", "2-", "3"], ["line 3", "type: number"]),
+    ],
+)
+def test_numbers_that_say_more_are_asked_about(read_x, cells, words):
+    fault = read_x(cells).faults["x"]
+    assert [word for word in words if word not in fault] == []
+    assert read_x(cells, type="category").frame["x"].tolist() == cells
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["<25", "25-29", ">35"],
+        ["<=50K", ">50K"],
+        ["<0.05", ">0.05"] * 3,
+        ["1a", "1b", "2a", "2b"],
+        ["1.6 D", "2.0 T"] * 3,
+    ],
+)
+def test_bands_and_codes_stay_labels(read_x, cells):
+    assert read_x(cells).frame["x"].tolist() == cells
+
+
+def test_marks_and_trailing_signs_as_declared(read_x):
+    assert read_x(["<0.05", "5.1 p", "7"], strip=["<", "p"]).frame["x"].tolist() == [0.05, 5.1, 7]
+    assert read_x(["5-", "7"], type="number").frame["x"].tolist() == [-5, 7]
+    assert read_x(["5-", "7.5"]).frame["x"].tolist() == [-5, 7.5]
+    assert read_x(["12.-", "7.50"]).frame["x"].tolist() == [12, 7.5]
+
+
+def test_ticked_boxes_are_no_decimals_where_decimals_are_points(read):
+    text = 'y,modes\n2.5,"1,3"\n3.5,2\n'
+    assert "ticked boxes" in read(text).faults["modes"]
+    assert read(text, {"modes": {"type": "category"}}).frame["modes"].tolist() == ["1,3", "2"]
+    assert read("y;grade\n2,5;1,3\n3,5;2\n").frame["grade"].tolist() == [1.3, 2]
+    assert read('y,price\n2.5,"12,50"\n3.5,2\n').frame["price"].tolist() == [12.5, 2]

@@ -79,3 +79,43 @@ def test_day_counts_stay_numbers_with_a_note(read):
     table = read("date,price\n45296,45000\n45339,46000\n")
     assert table.frame["date"].tolist() == [45296, 45339]
     assert [column for column, note in table.notes if "day counts" in note] == ["date"]
+
+
+@pytest.mark.parametrize("declared", [{}, {"format": "%m/%d/%y"}])
+def test_the_century_of_a_short_year_is_asked_for(read_x, declared):
+    cells = ["06/17/47", "01/19/72", "02/29/04"]
+    assert re.search("line 2.*latest_year", read_x(cells, **declared).faults["x"])
+    expected = [datetime(1947, 6, 17), datetime(1972, 1, 19), datetime(2004, 2, 29)]
+    assert read_x(cells, latest_year=2024, **declared).frame["x"].tolist() == expected
+    assert read_x(cells, latest_year=2047, **declared).frame["x"][0].year == 2047
+
+
+def test_quarters_are_times_if_declared(read_x):
+    cells = ["2020Q1", "2020-Q2", "Q4 2020"]
+    assert read_x(cells).frame["x"].tolist() == cells
+    assert read_x(cells, type="time").frame["x"].tolist() == [
+        datetime(2020, month, 1) for month in (1, 4, 10)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("cells", "declared", "hours"),
+    [
+        (["2024/03/09 3:00:00 PM EST", "2024/03/10 3:00:00 PM EDT"], {}, [20, 19]),
+        (["2024-03-30 12:00 CET", "2024-03-31 12:00 CEST"], {}, [11, 10]),
+        (["30.03.2024 12:00 GMT", "31.03.2024 12:00 BST"], {}, [12, 11]),
+        (["2024-03-30 12:30 IST"], {"zones": {"IST": "+05:30"}}, [7]),
+        (["01/02/2024 12:00 EST"], {"format": "%d/%m/%Y %H:%M %Z"}, [17]),
+    ],
+)
+def test_names_of_zones(read_x, cells, declared, hours):
+    assert read_x(cells, **declared).frame["x"].dt.hour.tolist() == hours
+
+
+def test_a_name_that_several_zones_share_is_asked_about(read_x):
+    assert "zones: {CST:" in read_x(["2024-01-05 10:00 CST"]).faults["x"]
+
+
+def test_the_formats_offered_for_an_ambiguous_date_with_a_zone_work(read_x):
+    first, _ = re.findall('format: "(.*?)"', read_x(["01/02/2024 10:00 EST"]).faults["x"])
+    assert read_x(["01/02/2024 10:00 EST"], format=first).frame["x"][0] == datetime(2024, 2, 1, 15)

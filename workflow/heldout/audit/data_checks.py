@@ -32,19 +32,29 @@ def users_of(evidence: Evidence, column: str) -> list[str]:
     return [one.name for one in models] if shared else users
 
 
+def _severity_of_loss(share: float) -> Severity:
+    return "fail" if share >= MISSING_FAIL else "warn" if share >= MISSING_WARN else "note"
+
+
 def missing(evidence: Evidence) -> Iterator[Finding]:
     rows = evidence.record.rows
+    for line in (line for line in rows.dropped if line.kind == "unmatched"):
+        share = line.count / (line.count + rows.train + rows.test)
+        yield Finding(
+            _severity_of_loss(share),
+            f"{counted(line.count, 'row')} ({share:.1%}) had {line.reason}, and left every model. Every "
+            "coefficient and score describes only the matched rows. Add their keys to that table.",
+        )
     lines = sorted((line for line in rows.dropped if line.kind == "missing"), key=lambda line: -line.count)
     if lost := sum(line.count for line in lines):
         share = lost / (lost + rows.train + rows.test)
-        severity: Severity = "fail" if share >= MISSING_FAIL else "warn" if share >= MISSING_WARN else "note"
         causes = []
         for line in lines:
             users = users_of(evidence, line.column or "")
             whose = "" if len(users) == len(evidence.own_models) > 1 else f", used by {listed(users)}"
             causes.append(f'"{line.column}" ({line.count:,}{whose})')
         yield Finding(
-            severity,
+            _severity_of_loss(share),
             f"{counted(lost, 'row')} ({share:.1%}) had a gap and left every model, since models share their "
             f"rows: {listed(causes)}. Every coefficient and score describes only the complete rows. For a "
             "predictor, leave it out, or give it fill: median or fill: missing.",

@@ -21,19 +21,22 @@ from heldout.config.families import FAMILY_KEYS
 from heldout.config.load import SUFFIXES
 from heldout.config.messages import explain
 from heldout.config.settings import load_settings
-from heldout.config.source import Source
+from heldout.config.source import SOURCE_FILE, Source
 from heldout.config.usage import require_columns
 from heldout.design.learning import learn
 from heldout.errors import HeldoutError, located, suggest
 from heldout.families.response import Response, family_for, observe
 from heldout.planning.clashes import refuse_clashes
 from heldout.prepare.clean import clean
-from heldout.prepare.shaping import read_renamed, shape, source_hints
+from heldout.prepare.shaping import loosely, read_renamed, shape, source_hints
+from heldout.readers import read_source
 from heldout.readers.raw import RawTable
-from heldout.readers.table import read_table, tidy
+from heldout.readers.table import tidy
 from heldout.sources.locate import source_files
 
-FILE_ENDINGS = re.compile(r"(?i)(\.(csv|tsv|tab|txt|dat|xlsx|xlsm|parquet|pq|gz|bz2|xz|zip))+$")
+FILE_ENDINGS = re.compile(
+    r"(?i)(\.(csv|tsv|tab|txt|dat|xls[xm]?|ods|parquet|pq|dta|z?sav|sas7bdat|xpt|rds|gz|bz2|xz|zst|zip))+$"
+)
 MOST_NOTES = 10
 HOW_TO_SET = (
     'With heldout add, a setting of source is an option (decimal: "," is --decimal ,) and a setting of '
@@ -67,7 +70,9 @@ def _declarations(texts: Iterable[str]) -> dict[str, Any]:
 
 def _target(source: Source, name: str | None) -> tuple[Path, str]:
     """The dataset file, and a title."""
-    stem = FILE_ENDINGS.sub("", Path(source.path).name if source.path else source.remote_files[0].name)
+    stem = FILE_ENDINGS.sub(
+        "", Path(source.written_paths[0]).name if source.path else source.remote_files[0].name
+    )
     if name is None:
         name = re.sub(r"\W+", "_", stem).strip("_").lower()[:100] or "table"
     elif not re.fullmatch(NAME_PATTERN, name):
@@ -78,17 +83,17 @@ def _target(source: Source, name: str | None) -> tuple[Path, str]:
     return paths.DATASETS / f"{name}.yaml", printable(stem) + (f", {source.sheet}" if source.sheet else "")
 
 
-def _read(draft: Draft, path: Path) -> RawTable:
+def _read(draft: Draft, files: list[Path]) -> RawTable:
     spec = _specification(draft.keys)
     try:
-        return read_renamed(lambda hints: read_table(path, spec.source, hints), spec, source_hints(spec))
+        return read_renamed(lambda hints: read_source(files, spec.source, hints), spec, source_hints(spec))
     except HeldoutError as error:
         raise HeldoutError(f"{error}\n{HOW_TO_SET}") from None
 
 
-def _read_usable(draft: Draft, path: Path) -> RawTable:
+def _read_usable(draft: Draft, files: list[Path]) -> RawTable:
     """The table, under names that a dataset file can hold."""
-    raw = _read(draft, path)
+    raw = _read(draft, files)
     names = [*raw.frame.columns, *raw.faults]
     with located("--columns"):
         require_columns([name for name in draft.keys["columns"] if not is_pattern(name)], names)
@@ -104,14 +109,14 @@ def _read_usable(draft: Draft, path: Path) -> RawTable:
         draft.reasons["rename"].append(
             "A column is renamed if its name holds a backtick or starts with a star."
         )
-        raw = _read(draft, path)
+        raw = _read(draft, files)
     return raw
 
 
 def _find_column(draft: Draft, raw: RawTable, given: str, option: str) -> str:
     names, name = [*raw.frame.columns, *raw.faults], tidy(given)
     name = draft.keys.get("rename", {}).get(name, name)
-    alike = [one for one in names if one.casefold() == name.casefold()]
+    alike = [one for one in names if loosely(one) == loosely(name)]
     name = alike[0] if len(alike) == 1 else name
     with located(option):
         require_columns([name], names)
@@ -120,21 +125,21 @@ def _find_column(draft: Draft, raw: RawTable, given: str, option: str) -> str:
     return name
 
 
-def _set_aside_unreadable(draft: Draft, raw: RawTable, path: Path) -> RawTable:
+def _set_aside_unreadable(draft: Draft, raw: RawTable, files: list[Path]) -> RawTable:
     """A wide table's formula has a dot, which passes over text but not over a column that cannot be read."""
     if not raw.faults or raw.frame.shape[1] <= MOST_WRITTEN_OUT:
         return raw
     for name, fault in raw.faults.items():
         draft.keys["columns"][name] = {"type": "text"}
         draft.reasons["columns"].append(f'"{name}" is kept as text, since it cannot be read. {fault}')
-    return _read(draft, path)
+    return _read(draft, files)
 
 
 def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
     """Nothing is written that the run would refuse."""
     spec = Dataset.model_validate(YAML(typ="safe", pure=True).load(draft.as_yaml()))
     check_dataset(spec, file.as_posix())
-    table, record, _ = clean(raw, spec, spec.source.path or "the data")
+    table, record, _ = clean(raw, spec, str(spec.source.path or "the data"))
     training = table.take(~table.is_test)
     family = family_for(spec, spec.first_model, training)
     observe(Response.of(spec, spec.first_model), family, table)
@@ -192,18 +197,21 @@ def add(
     file, draft.keys["title"] = _target(source, name)
     settings = load_settings({})
     refuse_clashes({file.stem: _specification(draft.keys)})
-    (found,) = source_files(file.stem, source, settings.mirror, settings.offline)
+    found = source_files(file.stem, source, settings.mirror, settings.offline)
     if is_url:
-        draft.keys["source"]["sha256"] = found.sha256
+        draft.keys["source"]["sha256"] = found[0].sha256
         draft.reasons["source"].append(
             "The checksum is that of this download. A file that differs is refused."
         )
-    raw = _read_usable(draft, found.path)
+    files = [one.path for one in found]
+    raw = _read_usable(draft, files)
     response = _find_column(draft, raw, response, "--response")
     effect = None if effect is None else _find_column(draft, raw, effect, "--effect")
-    raw = _set_aside_unreadable(draft, raw, found.path)
+    raw = _set_aside_unreadable(draft, raw, files)
     declare_orders(draft, raw.frame, response)
     shaped = shape(raw, _specification(draft.keys), (), check_labels=True).frame
+    if raw.parts:
+        shaped = shaped.drop(columns=SOURCE_FILE)
     draft_models(draft, raw, shaped, response, family, effect)
     _try_out(draft, raw, file)
     file.parent.mkdir(parents=True, exist_ok=True)

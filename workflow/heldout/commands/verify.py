@@ -14,7 +14,8 @@ from heldout.planning.code import code_hash, library_versions
 from heldout.planning.job import Job, jobs_of, record_of
 from heldout.planning.state import PAGES, State, page_record
 from heldout.scoring.tables import score
-from heldout.sources.locate import local_paths
+from heldout.sources.locate import local_paths, recorded_name
+from heldout.sources.patterns import is_pattern_or_list, side_paths
 from heldout.store.audit import Audit, Manifest, PageRecord, Provenance
 from heldout.store.clean import CleanRecord
 from heldout.store.files import sha256_of
@@ -42,15 +43,19 @@ def _inputs(dataset: DatasetFile, provenance: Provenance) -> Iterator[str]:
     changed = "changed since the run"
     for file, sha256 in provenance.dataset_files.items():
         yield from _against(Path(file), sha256, changed)
-    local = {path.name: path for path in local_paths(dataset.spec.source)}
+    source = dataset.spec.source
+    is_stacked = is_pattern_or_list(source)
+    local = {recorded_name(path) if is_stacked else path.name: path for path in local_paths(source)}
+    local |= {recorded_name(path): path for path in side_paths(dataset.spec)}
     # An edited dataset file may name another source, and then says nothing on where the old one is.
     if (
         local.keys() == {one.name for one in provenance.sources}
         or provenance.dataset_files == dataset.file_hashes
     ):
-        for source in provenance.sources:
-            path = local.get(source.name, paths.RAW / dataset.source_name / source.name)
-            yield from _against(path, source.sha256, changed)
+        folder = Path() if source.path else paths.RAW / dataset.source_name
+        for one in provenance.sources:
+            yield from _against(local.pop(one.name, folder / one.name), one.sha256, changed)
+        yield from (f"{path}: new since the run" for path in local.values() if is_stacked and path.exists())
     yield from _against(paths.clean_table(dataset.name), provenance.clean_table.sha256)
     for file, sha256 in provenance.clean_files.items():
         yield from _against(Path(file), sha256)

@@ -11,7 +11,7 @@ from heldout.config.base import Label, Name, Section
 from heldout.config.claims import Assumption, Claim
 from heldout.config.model import Model
 from heldout.config.questions import Question
-from heldout.config.source import Column, Source, TableFormat
+from heldout.config.source import Column, Join, Source, TableFormat
 from heldout.config.split import CrossValidation, Folding, Split
 from heldout.language.syntax import Node, quote
 
@@ -71,6 +71,7 @@ class Dataset(Section):
     description: str = ""
     """What the data is, for the page."""
     source: Source
+    join: tuple[Join, ...] = ()
     rename: dict[Label, Label] = Field(default={})
     """Old name: new name. Every other key uses the new names."""
     columns: dict[Label, Column] = Field(default={})

@@ -74,6 +74,8 @@ def _parse(path: Path, saved: bytes) -> dict[Any, Any]:
         problem = str(getattr(error, "problem", None) or error)
         if isinstance(error, DuplicateKeyError):
             problem = problem.partition(" with value")[0].replace("found duplicate", "repeated")
+        elif mark and "\t" in text.split("\n")[mark.line][: mark.column + 1]:
+            problem = "not valid YAML: it has a tab where spaces are needed. Indent with spaces"
         else:
             problem = (
                 f"not valid YAML: {problem}. Put quotes around a value that starts with ` or holds , : or #"

@@ -12,9 +12,14 @@ from heldout.config.base import Label, Section, Seed
 from heldout.config.simulation import Simulation
 
 MOST_FILES = 10_000
+SOURCE_FILE = "source_file"
 Sha256 = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
 FileName = Annotated[str, Field(pattern=r"^[^./\\\x00][^/\\\x00]*$")]
+
+
+def has_wildcard(path: str) -> bool:
+    return any(mark in path for mark in "*?[")
 
 
 class RemoteFile(Section):
@@ -55,6 +60,16 @@ class TableFormat(Section):
     encoding: str | None = None
     header_line: Annotated[int, Field(ge=1)] | None = None
     """The line that holds the column names, counted from 1."""
+    data_line: Annotated[int, Field(ge=2)] | None = None
+    """The first line of data, where more lines of text follow the column names."""
+    comment: Annotated[str, Field(pattern=r"^[!-~]{1,2}$")] | None = None
+    """Lines that start with this are left out."""
+    quote: Annotated[str, Field(pattern=r"^([!-/:-@\[-`{-~]|none)$")] | None = None
+    """The character around cells, or none where quotes are only text."""
+    row_names: bool | None = None
+    """Whether each row starts with a name that has no column name, as in R's write.table."""
+    catalog: str | None = None
+    """The .sas7bcat file with the value labels of a SAS table."""
     totals_row: bool | None = None
     """Whether the last row is a row of totals."""
     missing: tuple[Label, ...] = ()
@@ -72,8 +87,8 @@ class StandIn(Section):
 class Source(TableFormat):
     """Exactly one of path, url, files, sample, stand_in and simulate."""
 
-    path: str | None = None
-    """A local file, relative to the working directory."""
+    path: str | Annotated[tuple[str, ...], Field(max_length=MOST_FILES)] | None = None
+    """A local file, relative to the working directory. The files of a pattern or a list are stacked."""
     url: Url | None = None
     """A single file to download."""
     sha256: Sha256 | None = None
@@ -98,6 +113,8 @@ class Source(TableFormat):
             raise ValueError(f"give exactly one of: {', '.join(origins)}")
         if self.sha256 and not (self.url or self.path):
             raise ValueError("sha256 goes with url or path; under files, each file has its own")
+        if self.sha256 and isinstance(self.path, tuple):
+            raise ValueError("sha256 is the checksum of one file, and path is a list")
         if self.stand_in and self.reader not in ("lecture_weather", "enron"):
             raise ValueError("stand_in needs reader: lecture_weather or reader: enron")
         count = sum(math.prod(map(len, file.for_each.values())) for file in self.files)
@@ -107,6 +124,16 @@ class Source(TableFormat):
         if len(set(names)) < len(names):
             raise ValueError("two files have the same name")
         return self
+
+    @property
+    def written_paths(self) -> tuple[str, ...]:
+        return (self.path,) if isinstance(self.path, str) else self.path or ()
+
+    @property
+    def may_stack(self) -> bool:
+        """As far as can be told without looking for a file that has the pattern as its name."""
+        has_several = isinstance(self.path, tuple) or len(self.remote_files) > 1
+        return self.reader == "table" and (has_several or any(map(has_wildcard, self.written_paths)))
 
     @property
     def remote_files(self) -> list[RemoteFile]:
@@ -122,6 +149,20 @@ class Source(TableFormat):
         return "sample" if self.sample else "real"
 
 
+class Join(TableFormat):
+    """A table with more columns, and one row for each key."""
+
+    path: str
+    key: Label | Annotated[tuple[Label, ...], Field(min_length=1)]
+    """The column, or columns, that both tables have."""
+    rename: dict[Label, Label] = Field(default={})
+    """Old name: new name, for this table's columns."""
+
+    @property
+    def keys(self) -> list[str]:
+        return [self.key] if isinstance(self.key, str) else list(dict.fromkeys(self.key))
+
+
 class Column(Section):
     """What cannot be inferred about one column."""
 
@@ -130,6 +171,14 @@ class Column(Section):
     """For a time: its strptime format, such as "%d/%m/%Y"."""
     missing: tuple[Label, ...] = ()
     """More cells that mean a missing value."""
+    latest_year: Annotated[int, Field(ge=1000, le=2200)] | None = None
+    """For a time: the latest year that two digits can mean."""
+    swapped: bool | None = None
+    """For a time: whether a spreadsheet swapped day and month in the dates that it converted."""
+    zones: dict[str, Annotated[str, Field(pattern=r"^[-+](0\d|1[0-4]):[0-5]\d$")]] = Field(default={})
+    """For a time: the offset from UTC of each name of a zone, such as IST: "+05:30"."""
+    strip: tuple[Annotated[Label, Field(pattern=r"^[^\\\d]+$")], ...] = ()
+    """For a number: marks to take off its start or end, such as "<" or a flag."""
     unit: Label = ""
     label: Label = ""
     """The name shown on pages and axes."""
@@ -146,6 +195,10 @@ class Column(Section):
             "levels": (self.levels is not None, "category"),
             "reference": (self.reference is not None, "category"),
             "format": (self.format is not None, "time"),
+            "latest_year": (self.latest_year is not None, "time"),
+            "swapped": (self.swapped is not None, "time"),
+            "zones": (bool(self.zones), "time"),
+            "strip": (bool(self.strip), "number"),
             "fill: median": (self.fill == "median", "number"),
             "fill: missing": (self.fill == "missing", "category"),
         }
@@ -162,6 +215,6 @@ class Column(Section):
             return self.type
         if self.levels is not None or self.reference is not None or self.fill == "missing":
             return "category"
-        if self.format:
+        if self.format or self.latest_year or self.zones or self.swapped is not None:
             return "time"
-        return "number" if self.fill == "median" else None
+        return "number" if self.fill == "median" or self.strip else None

@@ -5,6 +5,7 @@ from typing import Any
 
 from heldout.config.dataset import Dataset
 from heldout.config.model import Model
+from heldout.config.source import SOURCE_FILE
 from heldout.errors import HeldoutError, suggest
 from heldout.language.expressions import parse_expression
 from heldout.language.formulas import Term, factor_columns
@@ -45,6 +46,8 @@ def dot_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
     # As in R, the dot takes in what is only written inside offset().
     taken -= {name for node in model.parsed.offsets for name in node.columns} - set(spec.response.columns)
     taken.update(model.parsed.random.group_columns if model.parsed.random else ())
+    if spec.source.may_stack:
+        taken.add(SOURCE_FILE)
     return [name for name, kind in kinds.items() if name not in taken and kind != "text"]
 
 
@@ -87,6 +90,7 @@ def named_columns(spec: Dataset) -> set[str]:
             [spec.describe_by, *(name for one in spec.questions.values() for name in (one.column, one.by))],
         )
     )
+    names.update(key for join in spec.join for key in join.keys)
     for text in (*spec.derive.values(), *(exclusion.where for exclusion in spec.exclude)):
         names.update(parse_expression(text).columns)
     for model in spec.all_models.values():

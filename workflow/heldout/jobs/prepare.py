@@ -7,12 +7,15 @@ from heldout.config.load import DatasetFile
 from heldout.config.settings import Settings
 from heldout.config.usage import text_columns
 from heldout.errors import located
+from heldout.language.english import listed
 from heldout.prepare.clean import clean
+from heldout.prepare.joins import join_tables
 from heldout.prepare.new_tables import latest_rows, read_new_table
 from heldout.prepare.shaping import read_renamed, source_hints
 from heldout.readers import read_source
 from heldout.readers.raw import RawTable
-from heldout.sources.locate import source_files
+from heldout.sources.locate import files_by_path, source_files
+from heldout.sources.patterns import side_paths
 from heldout.sources.store import SourceFile
 from heldout.store.clean import CleanRecord
 from heldout.store.files import sha256_of
@@ -33,7 +36,9 @@ def _read(dataset: DatasetFile, settings: Settings) -> tuple[RawTable, list[Sour
 def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
     spec = dataset.spec
     raw, files = _read(dataset, settings)
-    origin = spec.source.path or (files[0].name if len(files) == 1 else "the data")
+    origin = listed(spec.source.written_paths) or (files[0].name if len(files) == 1 else "the data")
+    files += files_by_path(side_paths(spec))
+    lookups = join_tables(raw, spec, origin)
     table, record, everything = clean(raw, spec, origin)
 
     for name, new in spec.predict.items():
@@ -41,9 +46,9 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
             if new.latest:
                 rows = latest_rows(new.latest, everything, record.clock)
             else:
-                rows = read_new_table(new, spec, record.columns, raw.frame)
+                rows = read_new_table(new, spec, record.columns, raw.frame, lookups)
         write_table(paths.clean_new_table(dataset.name, name), rows)
-    del raw, everything
+    del raw, everything, lookups
 
     counted = text_columns(spec)
     if counted:

@@ -72,26 +72,33 @@ class Evaluator:
 
     def mark_undefined(self, node: Node, rows: NDArray[np.bool_]) -> None:
         if rows.any():
-            self.undefined[node.written] = rows
+            self.undefined[node.written] = rows | self.undefined.get(node.written, False)
 
-    def arithmetic(self, node: Node, inputs: list[Floats]) -> pd.Series:
+    def arithmetic(self, node: Node, inputs: list[Floats], step: str = "") -> pd.Series:
         with np.errstate(all="ignore"):
-            result = ARITHMETIC[node.value](*inputs)
+            result = ARITHMETIC[step or node.value](*inputs)
         missing = np.logical_or.reduce([np.isnan(one) for one in inputs])
         undefined = ~np.isfinite(result) & ~missing
         self.mark_undefined(node, undefined)
         return self.series(np.where(missing | undefined, np.nan, result))
 
     def operation(self, node: Node) -> pd.Series:
-        if node.value in ARITHMETIC:
-            return self.arithmetic(node, [self.number(side) for side in node.arguments])
+        first, *others = node.arguments
+        if node.value == "negate":
+            return self.arithmetic(node, [self.number(first)])
         if node.value == "not":
-            return self.series(1 - self.truth(node.arguments[0]))
-        left, right = node.arguments
+            return self.series(1 - self.truth(first))
+        if node.value[0] in ARITHMETIC:
+            result = self.number(first)
+            for step, operand in zip(node.value.split(), others, strict=True):
+                result = self.arithmetic(node, [result, self.number(operand)], step).to_numpy()
+            return self.series(result)
         if node.value in ("and", "or"):
-            one, other = self.truth(left), self.truth(right)
-            settles = float(node.value == "or")
-            return self.series(np.where((one == settles) | (other == settles), settles, one * other))
+            result, settles = self.truth(first), float(node.value == "or")
+            for other in map(self.truth, others):
+                result = np.where((result == settles) | (other == settles), settles, result * other)
+            return self.series(result)
+        left, right = node.arguments
         if node.value in ORDERINGS:
             one, other = self.comparable(left, right), self.comparable(right, left)
             return self.series(

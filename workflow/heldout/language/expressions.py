@@ -10,6 +10,7 @@ from heldout.language.syntax import Node, Token, fail, tokenise
 COMPARISONS = ("==", "!=", "<", "<=", ">", ">=", "in", "not in")
 NOT, COMPARE, SIGN = 3, 4, 7
 BINDING = {"or": 1, "and": 2, **dict.fromkeys(COMPARISONS, COMPARE), "+": 5, "-": 5, "*": 6, "/": 6, "^": 8}
+RUNS = {BINDING[operator] for operator in ("or", "and", "+", "*")}
 TRUTHS = ("True", "TRUE", "true", "False", "FALSE", "false")
 DEEPEST = 60
 
@@ -85,7 +86,13 @@ class ExpressionParser:
             self.index += len(operator.split())
             # A power groups to the right, and its exponent may have a sign.
             right = self.items() if operator.endswith("in") else self.expression(min(binding, SIGN))
-            left = self.node(start, "operator", operator, left, right)
+            operators, operands = [operator], [left, right]
+            # A run such as a + b - c is one node, however long it is.
+            while binding in RUNS and BINDING.get(self.next.text) == binding:
+                operators.append(self.take().text)
+                operands.append(self.expression(binding))
+            value = operator if operator in ("and", "or") else " ".join(operators)
+            left = self.node(start, "operator", value, *operands)
         self.nesting -= 1
         return left
 

@@ -171,7 +171,9 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         has_classes=spec.has_classes,
         has_process=spec.source.simulate is not None,
         columns={
-            name: ColumnAbout(label=column.label, unit=column.unit, type=kinds[name])
+            name: ColumnAbout(
+                label=column.label or evidence.record.labels.get(name, ""), unit=column.unit, type=kinds[name]
+            )
             for name, column in declared.items()
         },
         split=SplitAbout(**dict(spec.split)),

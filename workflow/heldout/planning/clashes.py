@@ -8,15 +8,16 @@ from heldout.config.dataset import Dataset
 from heldout.errors import HeldoutError
 from heldout.planning.ownership import is_our_page, occupied_outputs, written_by_us
 from heldout.sources.locate import local_paths
+from heldout.sources.patterns import new_table_paths, side_paths
 from heldout.store.journal import Writer, writer_of
 
 Specs = Mapping[str, Dataset]
 
 
 def own_tables(spec: Dataset) -> list[Path]:
-    """The source and the tables to predict, where the dataset file gives their paths."""
+    """The source and the tables to join or predict, where the dataset file gives their paths."""
     source = local_paths(spec.source) if spec.source.path else []
-    return [*source, *(Path(table.path) for table in spec.predict.values() if table.path)]
+    return [*source, *side_paths(spec), *new_table_paths(spec)]
 
 
 def in_working_directory(path: Path) -> Path:

@@ -24,7 +24,17 @@ CODE = {
     "lessons": ("lessons",),
 }
 LIBRARIES = {
-    "prepare": ("numpy", "pandas", "pyarrow", "scipy", "openpyxl", "rdata"),
+    "prepare": (
+        "numpy",
+        "pandas",
+        "pyarrow",
+        "scipy",
+        "openpyxl",
+        "rdata",
+        "python-calamine",
+        "pyreadstat",
+        "beautifulsoup4",
+    ),
     "fit": ("statsmodels", "formulaic", "glum"),
     "assess": (),
     "truth": (),
@@ -50,7 +60,7 @@ def _hashes(stage: str) -> dict[str, str]:
 def _for_other_sources(spec: Dataset) -> tuple[str, ...]:
     """The start of each path that this dataset never runs."""
     used = set() if spec.source.simulate else {spec.source.reader}
-    if any(table.path for table in spec.predict.values()):
+    if spec.join or any(table.path for table in spec.predict.values()):
         used.add("table")
     unused = [f"readers/{reader}" for reader in READERS if reader not in used]
     return (*unused, *([] if spec.source.stand_in else ["sources/simulated_"]))

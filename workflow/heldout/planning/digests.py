@@ -12,6 +12,7 @@ from heldout.planning.code import code_hash, library_versions
 from heldout.planning.hashes import FileHashes, digest_of
 from heldout.planning.job import Job
 from heldout.sources.locate import local_paths
+from heldout.sources.patterns import new_table_paths, side_paths
 from heldout.sources.store import at_hand
 
 ONLY_ON_PAGES = {"unit", "label"}
@@ -39,14 +40,15 @@ class Digests:
         if name in self._prepared:
             return self._prepared[name]
         spec, files = self.catalogue[name].spec, self.source_paths(name)
-        keys = {"source", "rename", "exclude", "split", "predict", "time", "group", "frequency"}
+        keys = {"source", "join", "rename", "exclude", "split", "predict", "time", "group", "frequency"}
         columns = {
             column: declared.model_dump(exclude=ONLY_ON_PAGES, exclude_defaults=True)
             for column, declared in spec.columns.items()
         }
         digest = digest_of(
             [self.hashes.of(path) for path in files],
-            [self.hashes.of(Path(table.path)) for table in spec.predict.values() if table.path],
+            [self.hashes.of(path) for path in (*side_paths(spec), *new_table_paths(spec))],
+            [str(path) for path in files] if spec.source.path else None,
             spec.model_dump(include=keys, exclude={"source": {"credit", "terms"}}),
             sorted((column, declared) for column, declared in columns.items() if declared),
             spec.derived,

@@ -12,7 +12,7 @@ from heldout.language.expressions import parse_expression
 from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare import frequency
 from heldout.prepare.clock import find_clock
-from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unusable
+from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unmatched, drop_unusable
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
 from heldout.prepare.splitting import declared_test_rows, drawn_test_rows, look_ahead, refuse_stray_labels
 from heldout.readers.raw import RawTable
@@ -112,7 +112,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, T
     frame = shaped.frame
     kinds: dict[str, str] = {name: kind_of(content) for name, content in frame.items()}
     used = _used_columns(spec, raw, dict.fromkeys(raw.faults, "unreadable") | kinds)
-    everything = replace(Table.of(frame, origin), line=raw.lines)
+    everything = replace(Table.of(frame, origin), line=raw.lines, parts=raw.parts)
 
     ledger = Ledger(np.ones(len(frame), bool))
     if spec.frequency:
@@ -124,6 +124,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, T
     tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
     sources, derived = inputs_of(spec, [*used, *tested])
     _refuse_problems(shaped, everything, ledger, {None, *sources, *derived})
+    drop_unmatched(ledger, frame, spec, used, raw.unmatched)
     drop_unusable(ledger, frame, spec, used)
     if spec.frequency:
         with located("frequency"):
@@ -175,5 +176,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, T
             notes=[ReadingNote(column=column, note=note) for column, note in raw.notes],
             unreadable=raw.faults,
         ),
+        parts=raw.parts,
+        labels=raw.labels,
     )
     return table, record, everything

@@ -13,8 +13,9 @@ from heldout.errors import located
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.values import Mask
-from heldout.prepare.shaping import Problem, Shaped, undefined_problems
+from heldout.prepare.shaping import Problem, Shaped, inputs_of, undefined_problems
 from heldout.prepare.splitting import look_ahead, reaching_into
+from heldout.readers.raw import Unmatched
 from heldout.store.clean import LedgerKind, LedgerLine
 
 
@@ -66,6 +67,16 @@ def drop_excluded(ledger: Ledger, shaped: Shaped, spec: Dataset) -> None:
             "copies" if any(node.calls("duplicated") for node in condition.walk()) else "excluded"
         )
         ledger.drop(matches, exclusion.reason, kind, where=exclusion.where)
+
+
+def drop_unmatched(
+    ledger: Ledger, frame: pd.DataFrame, spec: Dataset, used: list[str], joins: list[Unmatched]
+) -> None:
+    """A row with no match is lost only where a model needs what the match would have given."""
+    for join in joins:
+        needed = [name for name in used if inputs_of(spec, [name])[0] & set(join.columns)]
+        gaps = frame[[name for name in needed if not spec.column(name).fill]].isna().any(axis=1).to_numpy()
+        ledger.drop(join.rows & gaps, f"no match in {join.file}", "unmatched")
 
 
 def drop_unusable(ledger: Ledger, frame: pd.DataFrame, spec: Dataset, used: list[str]) -> None:

@@ -1,5 +1,6 @@
 """The tables named under `predict`, shaped as the source was. No row of them is dropped."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from heldout.config.source import Column
 from heldout.config.usage import Kinds, predictor_columns, require_columns
 from heldout.errors import HeldoutError
 from heldout.language.values import TRUTHS, kind_of, matching_labels, number_in
+from heldout.prepare.joins import Lookup, add_columns
 from heldout.prepare.shaping import inputs_of, read_renamed, refuse_faults, shape, source_hints
 from heldout.readers.table import read_table
 from heldout.store.clean import Clock
@@ -51,7 +53,9 @@ def _spelt_as(column: pd.Series, source: pd.Series) -> pd.Series:
     return column.astype("str").map(lambda label: spellings.get(label, label)).astype("category")
 
 
-def read_new_table(new: NewTable, spec: Dataset, kinds: Kinds, source: pd.DataFrame) -> Table:
+def read_new_table(
+    new: NewTable, spec: Dataset, kinds: Kinds, source: pd.DataFrame, lookups: Sequence[Lookup] = ()
+) -> Table:
     """`source` is the dataset's own table as it was read, before any shaping."""
     path = Path(str(new.path))
     if not path.is_file():
@@ -64,12 +68,22 @@ def read_new_table(new: NewTable, spec: Dataset, kinds: Kinds, source: pd.DataFr
     declared = source_hints(spec)
     hints = {
         name: declared.get(name, Column()).model_copy(update={"type": kind_of(source[name])})
-        for name in inputs_of(spec, [*needed, *optional])[0]
+        for name in (
+            *inputs_of(spec, [*needed, *optional])[0],
+            *(key for one in spec.join for key in one.keys),
+        )
     }
     # A code such as -999 would otherwise be taken for a measurement.
     missing = new.missing if "missing" in new.model_fields_set else spec.source.missing
     saved_as = new.model_copy(update={"missing": missing})
     raw = read_renamed(lambda by_old_name: read_table(path, saved_as, by_old_name), spec, hints)
+    for lookup in lookups:
+        if set(lookup.join.keys) <= set(raw.frame.columns):
+            # What the new table gives itself is not looked up.
+            given = [name for name in lookup.columns if name in raw.frame]
+            rest = replace(lookup.table, frame=lookup.table.frame.drop(columns=given))
+            if set(lookup.columns) - set(given):
+                add_columns(raw, Lookup(lookup.join, rest), str(path))
     # A table may go without weights, which then count as 1, and without groups, which are then new.
     present = {*raw.frame.columns, *raw.faults}
     needed += [name for name in optional if inputs_of(spec, [name])[0] <= present]

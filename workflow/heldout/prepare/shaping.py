@@ -46,8 +46,9 @@ def source_hints(spec: Dataset) -> dict[str, Column]:
     return declared
 
 
-def _loosely(name: str) -> str:
-    return "".join(name.casefold().replace("_", " ").split())
+def loosely(name: str) -> str:
+    """numpy puts a # before the first name."""
+    return "".join(name.casefold().lstrip("#").replace("_", " ").split())
 
 
 def read_renamed(read: Callable[[Hints], RawTable], spec: Dataset, hints: Hints) -> RawTable:
@@ -63,7 +64,7 @@ def read_renamed(read: Callable[[Hints], RawTable], spec: Dataset, hints: Hints)
     wanted = {*renames, *named_columns(spec), *hints} - set(spec.derived) - set(renames.values())
     respelt = {}
     for name in sorted(wanted - set(present)):
-        alike = [one for one in present if _loosely(one) == _loosely(name) and one not in wanted]
+        alike = [one for one in present if loosely(one) == loosely(name) and one not in wanted]
         if len(alike) == 1 and alike[0] not in respelt:
             respelt[alike[0]] = renames.pop(name, name)
     renames |= respelt
@@ -73,6 +74,7 @@ def read_renamed(read: Callable[[Hints], RawTable], spec: Dataset, hints: Hints)
         raise HeldoutError(f'rename: there is already a column "{name}".')
     raw.frame = raw.frame.rename(columns=renames)
     raw.faults = {renames.get(name, name): fault for name, fault in raw.faults.items()}
+    raw.labels = {renames.get(name, name): label for name, label in raw.labels.items()}
     raw.notes = [(name and renames.get(name, name), note) for name, note in raw.notes]
     raw.notes += [(new, f'The column "{old}" was taken for "{new}".') for old, new in respelt.items()]
     return raw

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from heldout.errors import HeldoutError
+from heldout.sources.patterns import is_pattern_or_list
 
 if TYPE_CHECKING:
     from heldout.config.source import Column, Source
@@ -17,14 +18,10 @@ if TYPE_CHECKING:
 def read_source(paths: Sequence[Path], source: Source, columns: Mapping[str, Column]) -> RawTable:
     """Every reader but `table` knows its own types, and is the function `read_<name>` of module `<name>`."""
     if source.reader == "table":
-        if len(paths) != 1:
-            raise HeldoutError(
-                f"the table reader takes one file, but the source has {len(paths)} "
-                f"({', '.join(path.name for path in paths)}). Keep one, or name the reader of their format."
-            )
-        from heldout.readers.table import read_table
+        from heldout.readers.table import read_stacked, read_table
 
-        return read_table(paths[0], source, columns)
+        is_one_file = len(paths) == 1 and not is_pattern_or_list(source)
+        return read_table(paths[0], source, columns) if is_one_file else read_stacked(paths, source, columns)
     _refuse_table_keys(source)
     module = import_module(f"{__name__}.{source.reader}")
     table: RawTable = getattr(module, f"read_{source.reader}")(paths)

@@ -6,6 +6,18 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from heldout.store.clean import FilePart
+
+
+@dataclass(frozen=True)
+class Unmatched:
+    """The rows for which a joined table has none."""
+
+    file: str
+    rows: NDArray[np.bool_]
+    columns: list[str]
+    """Those that the table added."""
+
 
 @dataclass
 class RawTable:
@@ -14,7 +26,7 @@ class RawTable:
     Categorical with `str` categories, times are naive datetime64 (UTC where offsets were given), and
     declared text is `str`."""
     lines: NDArray[np.integer] | None = None
-    """The line of the file on which each row starts, where there is one file and it has lines."""
+    """The line of the file on which each row starts, where it has lines."""
     detected: dict[str, str] = field(default_factory=dict)
     """What was detected about the file, such as its delimiter."""
     notes: list[tuple[str | None, str]] = field(default_factory=list)
@@ -23,3 +35,8 @@ class RawTable:
     """Columns that could not be read, and so are not in `frame`, with the error to give if one is used."""
     dropped: dict[str, int] = field(default_factory=dict)
     """Rows of the file that are not in `frame` (a totals row), counted by reason."""
+    labels: dict[str, str] = field(default_factory=dict)
+    """What the file says that its columns hold."""
+    parts: list[FilePart] = field(default_factory=list)
+    """The files that were stacked, if any were."""
+    unmatched: list[Unmatched] = field(default_factory=list)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from heldout.paths import RAW, SAMPLES
 from heldout.sources import origins
 from heldout.sources.checks import mismatch
 from heldout.sources.lock import writing_in
+from heldout.sources.patterns import is_pattern, is_pattern_or_list, stacked_paths
 from heldout.sources.store import SourceFile, fetch
 from heldout.store.clean import Pin
 from heldout.store.files import sha256_of
@@ -21,10 +23,7 @@ if TYPE_CHECKING:
 def local_paths(source: Source) -> list[Path]:
     """The files of a `path` or `sample` source, whether or not they exist. Other sources have none."""
     if source.path:
-        try:
-            return [Path(source.path).expanduser()]
-        except RuntimeError:
-            return [Path(source.path)]  # A name that only starts with a tilde, as Excel's lock files do.
+        return stacked_paths(source)
     if not source.sample:
         return []
     sample = SAMPLES / source.sample
@@ -33,7 +32,11 @@ def local_paths(source: Source) -> list[Path]:
 
 def source_files(source_name: str, source: Source, mirror: Path | None, offline: bool) -> list[SourceFile]:
     if source.path:
-        return [_local_file(local_paths(source)[0], source.sha256)]
+        if not is_pattern_or_list(source):
+            return [_local_file(local_paths(source)[0], source.sha256)]
+        if source.sha256:
+            raise HeldoutError(f"sha256 is the checksum of one file, and {source.path} is a pattern.")
+        return files_by_path(local_paths(source))
     if source.sample:
         if not (SAMPLES / source.sample).exists():
             names = [path.name for path in _visible(SAMPLES) if path.suffix != ".md"]
@@ -49,6 +52,15 @@ def source_files(source_name: str, source: Source, mirror: Path | None, offline:
     return fetch(source_name, source.remote_files, mirror, offline)
 
 
+def files_by_path(paths: list[Path]) -> list[SourceFile]:
+    return [replace(_local_file(path, None), name=recorded_name(path)) for path in paths]
+
+
+def recorded_name(path: Path) -> str:
+    """Files in different folders may share a name. Reports are passed around, so no whole path is given."""
+    return (Path(*path.parts[-2:]) if path.is_absolute() else path).as_posix()
+
+
 def _visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 
@@ -60,11 +72,14 @@ def _unpinned(paths: list[Path], origin: str) -> list[SourceFile]:
 def _local_file(path: Path, pinned: str | None) -> SourceFile:
     try:
         if path.is_dir():
-            raise HeldoutError(f"{path} is a folder. Give the path of one file in it.")
+            raise HeldoutError(
+                f"{path} is a folder. Give the path of one file in it, or a pattern such as {path}/*.csv."
+            )
         if not path.is_file():
             beside = [other.name for other in _visible(path.parent)] if path.parent.is_dir() else []
             raise HeldoutError(
-                f"there is no file {path} (a relative path counts from the working directory). "
+                f"there is no file {'that matches ' if is_pattern(str(path)) else ''}{path} (a relative path "
+                f"counts from the working directory). "
                 f"{suggest(path.name, beside) if beside else ''}".rstrip()
             )
         sha256 = sha256_of(path)

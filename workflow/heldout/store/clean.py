@@ -1,11 +1,16 @@
 """data/clean/<dataset>.json: how the clean table was made."""
 
+from bisect import bisect_left
+from collections.abc import Sequence
 from datetime import timedelta
+from itertools import accumulate
 from typing import Literal
 
 from heldout.store.record import FORMAT, Record, if_given
 
-LedgerKind = Literal["reader", "excluded", "copies", "missing", "weight", "frequency", "look-ahead"]
+LedgerKind = Literal[
+    "reader", "excluded", "copies", "unmatched", "missing", "weight", "frequency", "look-ahead"
+]
 
 
 class Pin(Record):
@@ -22,6 +27,18 @@ class SourceRecord(Record):
     sha256: str
     verified: bool
     pin: Pin | None = None
+
+
+class FilePart(Record):
+    """One of the files that were stacked."""
+
+    path: str
+    rows: int
+
+
+def file_of_row(parts: Sequence[FilePart], row: int) -> str:
+    """Rows count from 1."""
+    return parts[bisect_left(list(accumulate(part.rows for part in parts)), row)].path
 
 
 class LedgerLine(Record):
@@ -81,6 +98,9 @@ class Cleaning(Record):
     look_ahead: LookAhead | None
     clock: Clock = Clock.model_construct()
     reading: Reading
+    parts: list[FilePart] = []
+    labels: dict[str, str] = {}
+    """What the source file says that its columns hold."""
 
     @property
     def ahead(self) -> tuple[str, timedelta] | None:

@@ -1,8 +1,8 @@
 """The clean table, in memory and in Parquet."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from heldout import paths
 from heldout.language.values import Mask
-from heldout.store.clean import CleanRecord
+from heldout.store.clean import CleanRecord, FilePart, file_of_row
 from heldout.store.files import atomic
 
 if TYPE_CHECKING:
@@ -44,6 +44,7 @@ class Table:
     line: NDArray[np.integer] | None = None
     origin: str = "the data"
     words: dict[str, "WordCounts"] = field(default_factory=dict)
+    parts: Sequence[FilePart] = ()
 
     @classmethod
     def of(cls, frame: pd.DataFrame, origin: str = "the data") -> "Table":
@@ -57,13 +58,13 @@ class Table:
         positions = np.flatnonzero(rows) if rows.dtype == bool else rows
         is_run = len(positions) > 0 and bool((np.diff(positions) == 1).all())
         chosen = slice(int(positions[0]), int(positions[-1]) + 1) if is_run else positions
-        return Table(
-            self.frame.iloc[chosen].reset_index(drop=True),
-            self.row[chosen],
-            self.is_test[chosen],
-            None if self.line is None else self.line[chosen],
-            self.origin,
-            {name: words.take(positions) for name, words in self.words.items()},
+        return replace(
+            self,
+            frame=self.frame.iloc[chosen].reset_index(drop=True),
+            row=self.row[chosen],
+            is_test=self.is_test[chosen],
+            line=None if self.line is None else self.line[chosen],
+            words={name: words.take(positions) for name, words in self.words.items()},
         )
 
     def sampled(self, most: int) -> "Table":
@@ -77,7 +78,8 @@ class Table:
         # The copies that a frequency makes share their place.
         first, others = int(np.argmax(rows)), len(np.unique(self.row[rows])) - 1
         place = f"row {self.row[first]}" if self.line is None else f"line {self.line[first]}"
-        return f"{self.origin}, {place}" + (f", and {others:,} more" if others else "")
+        file = file_of_row(self.parts, self.row[first]) if self.parts else self.origin
+        return f"{file}, {place}" + (f", and {others:,} more" if others else "")
 
     @property
     def split(self) -> pd.Categorical:
@@ -137,7 +139,7 @@ def load_clean(dataset: str, record: CleanRecord, columns: Iterable[str]) -> Tab
     names = list(dict.fromkeys(columns))
     counted = [name for name in names if name in record.counted_words]
     plain = [name for name in names if name not in counted or record.columns[name] != "text"]
-    table = read_table(paths.clean_table(dataset), plain, record.origin)
+    table = replace(read_table(paths.clean_table(dataset), plain, record.origin), parts=record.parts)
     if counted:
         from heldout.store.words import load_words  # scipy is slow to import, and few tables hold text
 

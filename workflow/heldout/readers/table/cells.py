@@ -3,7 +3,7 @@
 import json
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from heldout.config.source import Column
+from heldout.store.clean import FilePart, file_of_row
 
 Mask = NDArray[np.bool_]
 
@@ -22,7 +23,26 @@ SHEET_ERRORS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
     *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOMBRE!", "#N/D"),
 )
-_GAPS = ("NA", "N/A", "n.a.", "NaN", "-nan", "NaT", "<NA>", "null", "\\N", "-", "–", "—", ".", "?")
+_GAPS = (
+    "NA",
+    "N/A",
+    "n.a.",
+    "NaN",
+    "-nan",
+    "NaT",
+    "<NA>",
+    "null",
+    "\\N",
+    "-",
+    "–",
+    "—",
+    ".",
+    "..",
+    "...",
+    "…",
+    ":",
+    "?",
+)
 # What stands for a missing value among numbers or times.
 GAPS = frozenset(
     spelling for gap in (*_GAPS, *SHEET_ERRORS) for spelling in (gap, gap.lower(), gap.upper(), gap.title())
@@ -87,6 +107,7 @@ class Cells:
     stored: Mask | None = None
     """The cells that a workbook holds as numbers or dates, whose spelling is therefore ours."""
     line_word: str = "line"
+    parts: Sequence[FilePart] = ()
     notes: list[str] = field(default_factory=list)
 
     def load(self) -> None:
@@ -112,7 +133,8 @@ class Cells:
         """The text of the first of these cells, and its place."""
         row = int(self.by_row(where).argmax())
         text = self.values[row if self.codes is None else int(self.codes[row])].as_py()
-        return str(text), f"{self.line_word} {self.lines[row]}"
+        file = f"{file_of_row(self.parts, row + 1)}, " if self.parts else ""
+        return str(text), f"{file}{self.line_word} {self.lines[row]}"
 
     def example(self, where: Mask) -> str:
         text, place = self.first(where)
@@ -128,14 +150,13 @@ class Cells:
         text, place = self.first(where)
         others = int(self.by_row(where).sum()) - 1
         more = f" (and {others:,} more like it)" if others else ""
-        return ColumnError(
-            f'{self.file}, {place}: column "{self.name}" holds {quoted(text)}{more}, {problem}'
-        )
+        place = place if self.parts else f"{self.file}, {place}"
+        return ColumnError(f'{place}: column "{self.name}" holds {quoted(text)}{more}, {problem}')
 
     def stray(self, where: Mask, kind: str, advice: str = "") -> ColumnError:
         cell = json.dumps(self.first(where)[0][:200], ensure_ascii=False)
         if np.flatnonzero(self.by_row(where))[-1] == 0 < len(self.lines) - 1:
-            advice += f" If this {self.line_word} holds units, remove it."
+            advice += f" If this {self.line_word} holds units, write data_line: {self.lines[1]} under source."
         as_labels = f" If the column holds labels, write {self.setting('type: category')}."
         return self.fault(
             where,

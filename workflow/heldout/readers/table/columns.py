@@ -26,12 +26,13 @@ from heldout.readers.table.cells import (
     trimmed,
 )
 from heldout.readers.table.dates import is_date
-from heldout.readers.table.grid import Grid
+from heldout.readers.table.grid import ROW_NAME, Grid
 from heldout.readers.table.labels import read_labels
+from heldout.readers.table.marked import refuse_marked, ticked_boxes, without_marks
 from heldout.readers.table.marks import Marks, UndecidedError
 from heldout.readers.table.numerals import NUMERAL, is_numeral, plain_numbers, read_numbers, shared_unit
-from heldout.readers.table.parquet import read_typed
 from heldout.readers.table.times import read_times
+from heldout.readers.table.typed import read_coded, read_typed
 
 DATE_NAME = re.compile(r"(?i)(\b|_)(date|datum|day|timestamp)(\b|_)")
 
@@ -47,13 +48,15 @@ def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column
         marks.all_seen, waiting, queue = last_round, queue, []
         for index in waiting:
             name = names[index]
-            declared = declarations.get(name, nothing)
+            declared = declarations.get(
+                name, Column(type="text") if name == ROW_NAME and grid.has_row_names else nothing
+            )
             missing = frozenset(map(tidy, (*saved_as.missing, *declared.missing)))
             cells = Cells(grid.file, name, declared, grid.lines, grid.columns[index], missing)
-            cells.line_word = grid.line_word
+            cells.line_word, cells.parts = grid.line_word, grid.parts
             cells.stored = grid.stored[index][: len(grid.lines)] if grid.stored else None
             try:
-                arrays[name] = _read_column(cells, marks, grid.typed)
+                arrays[name] = _read_column(cells, marks, grid.typed, grid.codings.get(index))
                 table.notes += [(name, note) for note in cells.notes]
             except ColumnError as error:
                 table.faults[name] = str(error)
@@ -64,6 +67,11 @@ def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column
             del cells
             if len(grid.lines) > 500_000:
                 pa.default_memory_pool().release_unused()
+    for name, question in marks.lists.items():
+        if name in arrays and ("." in marks.seen or grid.stored):
+            table.faults[name] = question
+            del arrays[name]
+    table.labels = {name: tidy(grid.labels[index]) for index, name in names.items() if index in grid.labels}
     ordered = {name: arrays[name] for name in names.values() if name in arrays}
     table.frame = pd.DataFrame(ordered, index=pd.RangeIndex(len(grid.lines)), copy=False)
     if decimals := [saved_as.decimal] if saved_as.decimal else sorted(marks.seen):
@@ -82,15 +90,14 @@ def _names(grid: Grid, table: RawTable) -> dict[int, str]:
         names[index] = name
     counts = Counter(names.values())
     for index, name in names.items():
-        line, problem = grid.problems.get(index, (0, ""))
         if counts[name] > 1 and name not in table.faults:
             places = " and ".join([str(place + 1) for place, other in names.items() if other == name][:5])
             table.faults[name] = (
                 f'{grid.file}: "{name}" is a duplicate name, given to columns {places}. '
                 "Rename all but one of them in the file."
             )
-        elif problem and line <= grid.lines[-1]:
-            table.faults[name] = f'{grid.file}, {grid.line_word} {line}: column "{name}" {problem}'
+        elif fault := grid.fault_of(index):
+            table.faults[name] = fault
     return {index: name for index, name in names.items() if name not in table.faults}
 
 
@@ -101,8 +108,10 @@ def _declarations(columns: Mapping[str, Column], names: set[str]) -> dict[str, C
     return {name: loose[name.casefold()] for name in names if name.casefold() in loose} | exact
 
 
-def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
+def _read_column(cells: Cells, marks: Marks, typed: bool, coding: dict[Any, str] | None) -> Any:
     kind = cells.declared.implied_type
+    if coding and (labels := read_coded(cells, coding)) is not None:
+        return labels.astype("str") if kind == "text" else labels
     if typed and (array := read_typed(cells)) is not None:
         return array
     cells.load()
@@ -112,6 +121,7 @@ def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
     if kind == "category" or (typed and not kind):
         return read_labels(cells)
     as_written, plain = replace(cells), None
+    cells.values = without_marks(cells)
     cells.values = blanked(cells.values, among(cells.values, GAPS))
     if kind != "time":
         plain = plain_numbers(cells.values)
@@ -121,6 +131,8 @@ def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
     if kind == "time":
         return cells.by_row(read_times(cells))
     numbers = read_numbers(cells, marks, plain)
+    if plain is None and not marks.saved_as.decimal and (question := ticked_boxes(cells)):
+        marks.lists[cells.name] = question
     if (
         DATE_NAME.search(cells.name)
         and (numbers > 20_000).any()
@@ -173,6 +185,7 @@ def _labels_unless_measured(cells: Cells) -> str:
             f'a number with a unit. To read the numbers without "{unit}", write '
             f"{cells.setting('type: number')}; for labels, {cells.setting('type: category')}.",
         )
+    refuse_marked(cells)
     some = set(sample(cells.values))
     if len(some) > 20 and matches(pa.array(some), "^[^A-Za-z]{0,3}[0-9]").mean() > 0.9:
         example = cells.example(as_mask(cells.values.is_valid()))

@@ -32,6 +32,8 @@ IF_DECLARED = [
         r"(?P<y>[12]\d{3})(?P<m>\d\d)(?P<d>\d\d)",
         r"(?P<y>[12]\d{3})(?:[-/](?P<m>\d\d?))?",
         rf"{_MONTH}[- ](?P<y>\d{{4}})",
+        r"(?P<y>[12]\d{3})[-/: ]?Q(?P<q>[1-4])",
+        r"Q(?P<q>[1-4])[-/ ]?(?P<y>[12]\d{3})",
     )
 ]
 # The look-ahead keeps out version numbers, such as 1.2.10.
@@ -56,16 +58,12 @@ def read_day(text: str, order: str, declared: bool) -> datetime.date | None:
         fields = next((match.groupdict("1") for match in found if match), {})
     if len(fields.get("y", "")) < 2:
         return None
-    year, month = int(fields["y"]), fields["m"].lower()
+    year, month = int(fields["y"]), str(3 * int(fields["q"]) - 2) if "q" in fields else fields["m"].lower()
     if len(fields["y"]) == 2:
         year += 1900 if year >= 69 else 2000
     with suppress(ValueError):
         return datetime.date(year, MONTHS.get(month) or int(month), int(fields.get("d", 1)))
     return None
-
-
-def has_short_year(text: str) -> bool:
-    return not re.search("[0-9]{4}", text)
 
 
 def strptime_format(text: str, order: str) -> str:

@@ -1,214 +1,149 @@
-"""Delimited text. Arrow splits each regular block of lines, and the csv module the others."""
+"""Delimited text: its dialect, its column names, and the rows below them."""
 
-import io
 import itertools
 import re
 import statistics
 from collections.abc import Set
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any
+from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table import limits
-from heldout.readers.table.cells import PADDING, Mask, as_mask, trimmed
-from heldout.readers.table.dialect import NAMES, detect_delimiter, split_rows
-from heldout.readers.table.grid import Grid, Row
-from heldout.readers.table.header import ROWS_EXAMINED, Header, find_header
-from heldout.readers.table.text import FALLBACK, Text, detect_encoding
+from heldout.readers.table.body import Body, named_cells
+from heldout.readers.table.cells import GAPS
+from heldout.readers.table.dialect import NAMES, detect_delimiter
+from heldout.readers.table.grid import ROW_NAME, Grid, Row
+from heldout.readers.table.header import ROWS_EXAMINED, find_header, heads_values, is_value
+from heldout.readers.table.records import Dialect, has_line_over, refuse_open_quote, regular, rows_of
+from heldout.readers.table.text import WINDOWS, decode, windows_note
 
-BLOCK_SIZE = 2 * limits.MIB
-BLOCK_SIZE_PER_COLUMN = 4096
-BLOCKS_JOINED = 32
 HEAD_SIZE = limits.MIB
-MOST_SHORT_ROWS = 100
+CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 
 
-def read_delimited(path: Path, name: str, saved_as: TableFormat, missing: Set[str]) -> Grid:
-    encoding = saved_as.encoding or detect_encoding(path)
-    with path.open("rb") as file:
-        text = Text(file, name, encoding, guessed=not saved_as.encoding)
-        delimiter = _delimiter(text, saved_as)
-        header, width = _read_head(text, delimiter, saved_as.header_line, missing)
-        body = Body(text, delimiter, header.row, width)
-        while block := text.block(max(BLOCK_SIZE, BLOCK_SIZE_PER_COLUMN * width)):
-            body.add(block)
-    columns, lines = body.finish()
-    detected = {
-        "format": "delimited text",
-        "encoding": encoding,
-        "delimiter": NAMES.get(delimiter, delimiter),
+def as_utf8(content: bytes, name: str, saved_as: TableFormat) -> tuple[bytes, str, list[str]]:
+    """The text with a line feed after every line, its encoding, and any note on that."""
+    text, encoding = decode(content, name, saved_as.encoding)
+    # Fixed-width exports pad their cells with NULs, so a run of them counts once.
+    head = re.sub("\x00+", "\x00", text[:4096])
+    if len(CONTROL.findall(head)) > max(len(head) / 20, head.count("\n")):
+        raise HeldoutError(f"{name} is binary, and in no format that can be read. Save it as CSV in UTF-8.")
+    notes = [windows_note(text)] if encoding == WINDOWS and not saved_as.encoding else []
+    data = content if text.isascii() and len(text) == len(content) else text.encode(errors="replace")
+    del text
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n", encoding, notes
+
+
+def read_delimited(data: bytes, name: str, saved_as: TableFormat, missing: Set[str]) -> Grid:
+    if has_line_over(data, limits.LONGEST_LINE):
+        raise HeldoutError(
+            f"{name} has a line longer than the limit of {limits.LONGEST_LINE:,} characters. "
+            "Check that it is a table, with one row a line."
+        )
+    hint = re.match(rb'(?i)"?sep=([^\n]{1,4}?)"?[,;\t]*\n', data)
+    first = saved_as.header_line or (2 if hint else 1)
+    start = _after_lines(data, 0, first - 1)
+    if saved_as.header_line and start == len(data):
+        lines = data.count(b"\n")
+        raise HeldoutError(f"{name}: header_line is {first}, but there are only {lines} lines.")
+    head = _head(data, start, saved_as.data_line or 0)
+    try:
+        dialect = _dialect(head.decode(), name, saved_as, hint[1].decode(errors="replace") if hint else None)
+        rows, dialect = _first_rows(head, dialect, first, saved_as)
+    except pa.ArrowInvalid:
+        raise HeldoutError(
+            f"{name} has a row of more cells than the limit of {limits.MOST_COLUMNS:,}, or rows of every "
+            "length. Check that it is a table, and save only the columns you need."
+        ) from None
+    try:
+        header = find_header(rows, name, "line", saved_as, missing)
+    except HeldoutError:
+        # What follows an open quote is no longer rows.
+        refuse_open_quote(name, regular(data[start:], dialect), dialect, first)
+        raise
+    below = [row for row in rows if row.line > header.last_line]
+    usual = statistics.mode([len(row.cells) for row in below or [header.row]])
+    if has_row_names := _has_row_names(header.row, below, head, dialect, saved_as):
+        header.row.cells.insert(0, ROW_NAME)
+        header.notes.append((None, f'The first cell of each row has no name, and was read as "{ROW_NAME}".'))
+    body = Body(name, dialect, header.row, max(usual, named_cells(header.row.cells)), saved_as)
+    grid = body.read(data, _after_lines(data, start, header.last_line - first + 1), header.last_line + 1)
+    grid.detected = {
+        "delimiter": NAMES.get(dialect.delimiter, dialect.delimiter),
         "header line": str(header.row.line),
     }
-    notes = header.notes + [(None, note) for note in body.notes.values()]
-    if encoding == FALLBACK and text.guessed:
-        notes.append((None, "The text was read as Windows-1252. If accents look wrong, give its encoding."))
-    names = (header.row.cells + [""] * width)[:width]
-    return Grid(name, names, columns, lines, detected, notes, delimiter=delimiter, short=body.short)
+    grid.notes[:0] = header.notes
+    grid.has_row_names = has_row_names
+    return grid
 
 
-def _delimiter(text: Text, saved_as: TableFormat) -> str:
-    head = text.block(HEAD_SIZE)
-    hint = re.match(r'"?sep=(.)"?[,;\t]*\n', head, re.IGNORECASE)
-    text.put_back(head[hint.end() :] if hint else head)
-    below_title = head.split("\n", min((saved_as.header_line or 1) - 1, len(head)))[-1]
-    delimiter = saved_as.delimiter or (hint[1] if hint else detect_delimiter(below_title))
-    if delimiter in '"\r\n\x00':
-        raise HeldoutError(
-            f'{text.name}: {delimiter!r} cannot be a delimiter. Write one like delimiter: ";".'
-        )
-    return delimiter
+def _after_lines(data: bytes, start: int, count: int) -> int:
+    for _ in range(min(count, len(data))):
+        start = data.find(b"\n", start) + 1 or len(data)
+    return start
 
 
-def _read_head(text: Text, delimiter: str, given: int | None, missing: Set[str]) -> tuple[Header, int]:
-    """Find the header and the number of cells in a row, and leave `text` at the first row of data."""
-    while text.line + 1 < (given or 0):
-        if not text.block(0):
-            raise HeldoutError(f"{text.name}: header_line is {given}, but there are only {text.line} lines.")
-    rows: list[Row] = []
-    texts: list[tuple[int, str]] = []
-    size = 0
-    for row, raw in split_rows(text.lines(), delimiter, text.name, text.line + 1):
-        limits.check_shape(text.name, 0, len(row.cells))
-        if rows or row.filled:
-            texts.append((row.line, raw))
-            size += len(raw)
-        rows += [row] if row.filled else []
-        if len(rows) == ROWS_EXAMINED or (size > HEAD_SIZE and len(rows) > 5):
+def _head(data: bytes, start: int, more: int) -> bytes:
+    """The first lines that hold something: fewer of them where they are long."""
+    end, count = start, 0
+    for found in itertools.islice(
+        re.compile(rb"[^\s,;|][^\n]*\n").finditer(data, start), ROWS_EXAMINED + more
+    ):
+        end, count = found.end(), count + 1
+        if end - start > HEAD_SIZE and count > 5 + more:
             break
-    header = find_header(rows, text.name, "line", given, missing)
-    text.put_back("".join(raw for line, raw in texts if line > header.last_line))
-    widths = [len(row.cells) for row in rows if row.line > header.last_line]
-    usual = statistics.mode(widths or [len(header.row.cells)])
-    return header, max(usual, _named(header.row))
+    return data[start:end]
 
 
-def _named(row: Row) -> int:
-    """The number of cells, not counting empty ones at the end."""
-    return max((place for place, cell in enumerate(row.cells, 1) if cell.strip(PADDING)), default=0)
+def _dialect(head: str, name: str, saved_as: TableFormat, hint: str | None) -> Dialect:
+    quote = None if saved_as.quote == "none" else saved_as.quote or '"'
+    delimiter = saved_as.delimiter or hint or detect_delimiter(head, quote, saved_as.comment)
+    if len(delimiter) > 1 or delimiter in (quote, saved_as.comment, "\r", "\n", "\x00"):
+        raise HeldoutError(f'{name}: {delimiter!r} cannot be a delimiter. Write one like delimiter: ";".')
+    return Dialect(delimiter, quote, saved_as.comment)
 
 
-def _is_blank(column: Any) -> Mask:
-    return as_mask(pc.equal(trimmed(column), ""))
+def _first_rows(
+    head: bytes, dialect: Dialect, first: int, saved_as: TableFormat
+) -> tuple[list[Row], Dialect]:
+    """Lines that start with # are comments if a table follows. If only data does, the last has names."""
+    mark = (dialect.comment or "#").encode()
+    above = list(
+        itertools.takewhile(lambda line: line.strip()[: len(mark)] in (mark, b""), head.split(b"\n"))
+    )
+    comments = [(first + index, line) for index, line in enumerate(above) if line.strip()]
+    if not comments or (saved_as.header_line and not dialect.comment and dialect.delimiter != " "):
+        return rows_of(head, dialect, first), dialect
+    # Further down, a cell such as #12 is data.
+    commented = replace(dialect, comment=dialect.comment or "# ")
+    rows = rows_of(head[_after_lines(head, 0, len(above)) :], commented, first + len(above))
+    if rows and not saved_as.header_line and heads_values(rows[0], rows[1:], GAPS):
+        # Between commas, a later row may well start with a #.
+        return rows, commented if dialect.delimiter == " " else dialect
+    if rows and (dialect.comment or dialect.delimiter == " ") and any(map(is_value, rows[0].filled)):
+        line, text = comments[0 if saved_as.header_line else -1]
+        text = text.strip().removeprefix(mark if dialect.comment else b"# ").strip()
+        names = rows_of(text + b"\n", replace(dialect, comment=None), line)
+        if names and len(names[0].filled) == len(rows[0].cells) - (rows[0].cells[-1] == ""):
+            return [*names, *rows], commented
+    return rows_of(head, dialect, first), dialect
 
 
-@dataclass
-class Body:
-    """The rows below the header, gathered block by block."""
-
-    text: Text
-    delimiter: str
-    header: Row
-    width: int
-    tables: list[Any] = field(default_factory=list)
-    lines: list[NDArray[np.integer]] = field(default_factory=list)
-    short: dict[int, str] = field(default_factory=dict)
-    overlong: Row | None = None
-    notes: dict[str, str] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self.schema = pa.schema([(str(place), pa.string()) for place in range(self.width)])
-        self.named = _named(self.header)
-
-    def add(self, block: str) -> None:
-        first = self.text.line - block.count("\n") + 1
-        table, lines = self._split_regular(block, first) or self._split_irregular(block, first)
-        empty = np.ones(len(lines), dtype=bool)
-        for place in range(self.width):
-            empty &= _is_blank(table.column(place))
-            if not empty.any():
-                break
-        else:
-            table, lines = table.filter(pa.array(~empty)), lines[~empty]
-        for place in range(len(self.header.cells), self.width):
-            if (filled := ~_is_blank(table.column(place))).any():
-                line = int(lines[filled.argmax()])
-                raise HeldoutError(self._ragged(line, self.width, len(self.header.cells)))
-        self.tables.append(table)
-        if (len(self.lines) + 1) % BLOCKS_JOINED == 0 and self.width < 100:
-            # Large buffers go back to the system when their column has been read; small ones do not.
-            self.tables[-BLOCKS_JOINED:] = [pa.concat_tables(self.tables[-BLOCKS_JOINED:]).combine_chunks()]
-        self.lines.append(lines.astype(np.int32 if self.text.line < 2**31 else np.int64))
-        limits.check_shape(self.text.name, sum(map(len, self.lines)), self.width)
-
-    def finish(self) -> tuple[list[Any], NDArray[np.integer]]:
-        table = pa.concat_tables(self.tables or [self.schema.empty_table()])
-        if self.overlong and _is_blank(table.column(self.named - 1)).any():
-            # Where the last cell can be empty, one more delimiter may be one inside a cell.
-            raise HeldoutError(self._ragged(self.overlong.line, len(self.overlong.cells), self.width))
-        return table.columns, np.concatenate(self.lines or [np.empty(0, np.int32)])
-
-    def _split_regular(self, block: str, first: int) -> tuple[Any, NDArray[np.integer]] | None:
-        """Split a block in which each line that is not empty is one whole row."""
-        from pyarrow import csv
-
-        if not self.delimiter.isascii():
-            return None
-        if '"' in block and (f'{self.delimiter} "' in block or re.search(r'  "|\n "|^ "', block)):
-            return None  # Arrow does not see a quote after a space as one.
-        if self.delimiter == " " and ("  " in block or "\n " in block or block[0] == " "):
-            return None
-        data = block.encode()
-        try:
-            table = csv.read_csv(
-                pa.BufferReader(data),
-                csv.ReadOptions(column_names=self.schema.names, use_threads=False, block_size=len(data) + 1),
-                csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
-                csv.ConvertOptions(column_types=self.schema, check_utf8=False),
-            )
-        except pa.ArrowInvalid:
-            return None
-        ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n"))
-        lines = first + np.flatnonzero(np.diff(ends, prepend=-1) > 1)
-        if len(lines) != table.num_rows or (len(lines) and "\n" in table.column(self.width - 1)[-1].as_py()):
-            return None
-        return table, lines
-
-    def _split_irregular(self, block: str, first: int) -> tuple[Any, NDArray[np.integer]]:
-        rows, lines, left = [], [], len(block)
-        # The last row may go on past the block, inside quotes.
-        source = itertools.chain(io.StringIO(block), self.text.lines())
-        for row, raw in split_rows(source, self.delimiter, self.text.name, first):
-            if "".join(row.cells).strip(PADDING):
-                rows.append(row.cells if len(row.cells) == self.width else self._fitted(row))
-                lines.append(row.line)
-                if raw.count("\n") > 1:
-                    note = (
-                        f"Some rows run over several lines, inside quotes; the first is on line {row.line}."
-                    )
-                    self.notes.setdefault("breaks", note)
-            if (left := left - len(raw)) <= 0:
-                break
-        columns = [pa.array(column, pa.string()) for column in zip(*rows, strict=True)]
-        table = pa.Table.from_arrays(columns, schema=self.schema) if rows else self.schema.empty_table()
-        return table, np.array(lines, dtype=np.int64)
-
-    def _fitted(self, row: Row) -> list[str]:
-        count, filled = len(row.cells), _named(row)
-        if filled > self.width:
-            raise HeldoutError(self._ragged(row.line, count, self.width))
-        if count > self.width:
-            self.overlong = self.overlong or row
-        elif filled < self.named:
-            self.short[row.line] = self._ragged(row.line, count, self.width)
-            if len(self.short) > MOST_SHORT_ROWS:
-                raise HeldoutError(next(iter(self.short.values())))
-        return (row.cells + [""] * self.width)[: self.width]
-
-    def _ragged(self, line: int, count: int, expected: int) -> str:
-        remedy = (
-            "Put quotes around any cell that holds the delimiter, and give every column a name"
-            if count > expected
-            else "Give it a delimiter for each empty cell, and check that the file is not cut short"
-        )
-        return (
-            f"{self.text.name}, line {line}: this row has {count} cells where {expected} are expected, with "
-            f"the delimiter {NAMES.get(self.delimiter, self.delimiter)} and the column names on line "
-            f"{self.header.line}. {remedy}. If either is wrong, set delimiter or header_line under source."
-        )
+def _has_row_names(
+    names: Row, below: list[Row], head: bytes, dialect: Dialect, saved_as: TableFormat
+) -> bool:
+    """As R's write.table saves them. A name that is missing at the end looks much the same."""
+    if saved_as.row_names is not None or not below:
+        return bool(saved_as.row_names)
+    firsts = [row.cells[0] for row in below]
+    if len(set(firsts)) < len(firsts) or not names.cells[0]:
+        return False
+    if statistics.mode(named_cells(row.cells) for row in below) != len(names.cells) + 1:
+        return False
+    is_quoted = all(line.startswith(b'"') for line in head.splitlines()[:3])
+    are_counted = firsts == [str(number) for number in range(1, len(firsts) + 1)]
+    return is_quoted or (are_counted and dialect.delimiter != "," and len(firsts) > 2)

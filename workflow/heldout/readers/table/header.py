@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Set
 from dataclasses import dataclass
 
+from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table.cells import GAPS, PADDING, quoted
 from heldout.readers.table.dates import is_date
@@ -14,6 +15,7 @@ from heldout.readers.table.numerals import is_numeral
 ROWS_EXAMINED = 200
 MOST_ROWS_ABOVE = 30
 COLUMNS_EXAMINED = 50
+SURVEY_WORDS = {"Response", "Open-Ended Response"}
 
 
 @dataclass
@@ -29,46 +31,122 @@ def is_value(cell: str) -> bool:
     return is_numeral(text) or is_date(text)
 
 
-def find_header(rows: list[Row], file: str, word: str, given: int | None, missing: Set[str]) -> Header:
+def find_header(rows: list[Row], file: str, word: str, saved_as: TableFormat, missing: Set[str]) -> Header:
     """`rows` are the first that are not empty, and `word` is what this kind of file calls a line."""
     if not rows:
         raise HeldoutError(f"{file} is empty. Check that it was saved or downloaded completely.")
-    if given is None:
-        index = _detect(rows, file, word, GAPS | missing)
-    else:
+    given, start, gaps = saved_as.header_line, saved_as.data_line, GAPS | missing
+    survey = next((index for index in range(1, min(len(rows), 4)) if _is_surveys(rows, index)), 0)
+    if given is not None:
         index = next((index for index, row in enumerate(rows) if row.line == given), -1)
         if index < 0:
             raise HeldoutError(f"{file}: header_line is {given}, but that {word} holds no column names.")
-    header = Header(rows[index], rows[index].line, [])
+    elif start is not None:
+        index = survey - 1 if survey else _first_full(rows)
+    else:
+        index = survey - 1 if survey else _detect(rows, file, word, gaps)
+    row, below = rows[index], rows[index + 1 :]
+    header = Header(row, row.line + sum(cell.count("\n") for cell in row.cells) * (word == "line"), [])
     if index and given is None:
         header.notes.append(
-            (None, f"The column names are on {word} {header.row.line}; the text above it was left out.")
+            (None, f"The column names are on {word} {row.line}; the text above it was left out.")
         )
-    below = rows[index + 1 :]
-    if len(below) > 1 and _is_names(below[0], GAPS | missing):
+    if start is not None:
+        _start_at(header, start, below, file, word)
+    elif len(below) > 1 and (_is_names(below[0], gaps) or survey == index + 1):
         over_values = [cell for cell in _over_values(below[0], below[1:]) if cell]
-        if over_values and all(re.fullmatch(r"\(.*\)|\[.*\]|-", cell) for cell in below[0].filled):
+        if over_values and _is_units(below[0]):
             header.last_line = below[0].line
             header.notes.append((None, f"The units on {word} {below[0].line} were left out."))
-        elif len(over_values) > 1 and given is None:
+        elif survey == index + 1 or (given is None and _is_no_data(below, len(over_values), gaps)):
+            data = below[2] if len(below) > 2 and _is_more_names(below[1], below[2:], gaps) else below[1]
             raise HeldoutError(
-                f"{file}, {word} {below[0].line}: there is text, such as {quoted(over_values[0])}, where the "
-                f"rows below have numbers. If these are the column names, write header_line: {below[0].line} "
-                f"under source. If they are units, remove the {word}, or put each in brackets. If they are "
-                f"data, write header_line: {header.row.line}."
+                f"{file}, {word} {below[0].line}: this holds text, such as "
+                f"{quoted((over_values or below[0].filled)[0])}, unlike the rows below it. Under source, "
+                f"write header_line: {below[0].line} if these are the column names, data_line: {data.line} "
+                f"if they are units or questions to leave out, or data_line: {below[0].line} if they are "
+                f"data."
             )
     return header
 
 
-def _detect(rows: list[Row], file: str, word: str, gaps: Set[str]) -> int:
+def _start_at(header: Header, start: int, below: list[Row], file: str, word: str) -> None:
+    if start <= header.last_line:
+        raise HeldoutError(
+            f"{file}: data_line is {start}, but the column names are on {word} {header.row.line}. "
+            "Give a later one, or set header_line."
+        )
+    header.last_line = start - 1
+    if skipped := [row for row in below if row.line < start]:
+        header.notes.append((None, f"The text between the column names and {word} {start} was left out."))
+        # A survey names each box of a question below the question, which stands over the first alone.
+        for place, cell in enumerate(skipped[0].cells[: len(header.row.cells)]):
+            if not header.row.cells[place].strip(PADDING) and cell not in header.row.cells:
+                header.row.cells[place] = cell
+
+
+def heads_values(row: Row, below: list[Row], gaps: Set[str]) -> bool:
+    """Whether it holds names, with one over each column of numbers or dates but that of row names."""
+    over_values = _over_values(row, below)
+    is_whole = bool(below) and len(row.cells) + 1 >= len(below[0].filled)
+    return (
+        is_whole and _is_names(row, gaps) and not _is_units(row) and any(over_values) and all(over_values[1:])
+    )
+
+
+def _is_units(row: Row) -> bool:
+    return all(re.fullmatch(r"\(.*\)|\[.*\]|-", cell) for cell in row.filled)
+
+
+def _is_more_names(row: Row, below: list[Row], gaps: Set[str]) -> bool:
+    return _is_names(row, gaps) and any(_over_values(row, below))
+
+
+def _is_surveys(rows: list[Row], index: int) -> bool:
+    """Whether this is the row that survey programs put below the questions."""
+    row, above = rows[index], rows[index - 1]
+    places = [place for place, cell in enumerate(row.cells) if cell.strip(PADDING) in SURVEY_WORDS]
+    later = {
+        other.cells[place] for other in rows[index + 1 :] for place in places if place < len(other.cells)
+    }
+    if not places or later & SURVEY_WORDS or len(above.filled) < 2 or any(map(is_value, above.filled)):
+        return False
+    # A column may well be named Response, but then the others have names too.
+    is_names = len(set(row.filled)) == len(row.cells)
+    is_below_question = all("".join(above.cells[place : place + 1]).strip(PADDING) for place in places)
+    return is_below_question and not (is_names and len(above.filled) < len(row.cells))
+
+
+def _is_no_data(rows: list[Row], over_values: int, gaps: Set[str]) -> bool:
+    """Whether the first row is unlike the others in several columns, of numbers or of a few labels."""
+    if over_values > 1 or (
+        over_values and _is_more_names(rows[1], rows[2:], gaps) and len(rows[0].filled) > 2
+    ):
+        return True
+    first, *others = rows
+    alone = []
+    for place, cell in enumerate(first.cells[:COLUMNS_EXAMINED]):
+        column = [row.cells[place] for row in others if place < len(row.cells) and row.cells[place]]
+        if any(map(is_value, column[:5])):
+            continue
+        if cell.strip(PADDING) and column and 4 * len(set(column)) <= len(column) and len(set(column)) <= 7:
+            alone.append(cell not in column)
+    return over_values + len(alone) > 1 and all(alone)
+
+
+def _first_full(rows: list[Row]) -> int:
     widths = [len(row.filled) for row in rows]
     usual = statistics.median_high(widths[len(widths) // 2 :])
     # R and pandas leave the column of row names unnamed.
-    first = next(
+    return next(
         index
         for index, row in enumerate(rows)
         if 2 * widths[index] > usual or (len(row.cells) == usual == 2 and not row.cells[0])
     )
+
+
+def _detect(rows: list[Row], file: str, word: str, gaps: Set[str]) -> int:
+    widths, first = [len(row.filled) for row in rows], _first_full(rows)
     for index in range(first + 1, min(len(rows) - 1, first + MOST_ROWS_ABOVE)):
         row, above = rows[index], max(widths[first:index])
         is_apart = row.line > rows[index - 1].line + 1

@@ -21,9 +21,13 @@ def check_size(name: str, size: int) -> None:
         )
 
 
+def most_unpacked(packed: int) -> int:
+    return min(MOST_BYTES, max(ANY_EXPANSION_BELOW, MOST_EXPANSION * packed))
+
+
 def check_expansion(name: str, packed: int, size: int) -> None:
     check_size(f"{name}, decompressed,", size)
-    if size > max(ANY_EXPANSION_BELOW, MOST_EXPANSION * packed):
+    if size > most_unpacked(packed):
         raise HeldoutError(
             f"{name} decompresses to more than {MOST_EXPANSION} times its size, which is the limit. "
             "If you trust it, decompress it yourself, or save it as CSV."

@@ -32,6 +32,8 @@ class Marks:
     seen: set[str] = field(default_factory=set)
     """The decimal marks of the columns that leave no doubt."""
     all_seen: bool = False
+    lists: dict[str, str] = field(default_factory=dict)
+    """The columns whose commas may part lists, with what to ask if the file's decimals prove to be points."""
 
     @property
     def thousands(self) -> str | None:

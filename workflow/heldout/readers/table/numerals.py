@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from heldout.readers.table.cells import Cells, Mask, as_mask, blanked, matches, sample
+from heldout.readers.table.marked import advice_on_marks
 from heldout.readers.table.marks import Marks, grammar
 
 LARGEST_EXACT = 2**53
@@ -123,7 +124,17 @@ def _take_apart(cells: Cells, values: Any) -> Numerals:
         notes.append(f'The unit "{unit}" was taken off its numbers.')
     # Matching costs far less than taking apart, so a stray cell is reported first.
     if (wrong := present & ~matches(values, NUMERAL)).any():
-        raise cells.stray(wrong, "a number")
+        raise cells.stray(wrong, "a number", advice_on_marks(cells, sample(values.filter(pa.array(wrong)))))
+    if (whole := matches(values, "[0-9][.,]-$")).any():
+        notes.append(f"Amounts such as {cells.example(whole)} were read as whole ones.")
+        values = pc.replace_substring_regex(values, "[.,]-$", "")
+    trailing = matches(values, "^[0-9]+-$")
+    if trailing.any() and not cells.declared.implied_type and not matches(values, "[.,]").any():
+        raise cells.fault(
+            trailing,
+            f"which may be a negative number, an open band or a mark. For numbers, write "
+            f"{cells.setting('type: number')}; for labels, {cells.setting('type: category')}.",
+        )
     parts = pc.extract_regex(values, f"^{PARTS}$")
     signs = _joined(parts, "open", "sign", "inner", "shut", "close")
     valid = as_mask(pc.is_in(signs, value_set=pa.array(SIGNS)))

@@ -1,6 +1,7 @@
-"""From a file to a typed table."""
+"""From files to a typed table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -9,53 +10,94 @@ import pyarrow as pa
 from heldout.config.source import Column, TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.raw import RawTable
-from heldout.readers.table import totals
+from heldout.readers.table import stacking, totals
 from heldout.readers.table.columns import type_columns
-from heldout.readers.table.delimited import read_delimited
+from heldout.readers.table.delimited import as_utf8, read_delimited
 from heldout.readers.table.grid import Grid
 from heldout.readers.table.parquet import read_parquet
-from heldout.readers.table.unpack import unpacked
-from heldout.readers.table.workbook import read_workbook
+from heldout.readers.table.programs import read_program_file, read_rds
+from heldout.readers.table.unpack import unpack
+from heldout.readers.table.workbook import WORKBOOKS, read_workbook
+
+Columns = Mapping[str, Column]
 
 
-def read_table(path: Path, saved_as: TableFormat, columns: Mapping[str, Column]) -> RawTable:
+def read_table(path: Path, saved_as: TableFormat, columns: Columns) -> RawTable:
     """Read one table. A problem of the whole file is raised; a problem of one column goes in `faults`."""
-    if saved_as.decimal and saved_as.decimal == saved_as.thousands:
-        raise HeldoutError(f'{path}: decimal and thousands are both "{saved_as.decimal}". Change one.')
-    try:
+    with _failures_reported(str(path)):
         grid = _read_grid(path, saved_as, columns)
-        if not len(grid.lines):
-            raise HeldoutError(f"{path} has column names but no rows. Check that it was saved completely.")
+        _require_rows(grid)
         summaries = totals.set_aside(grid, saved_as)
-        table = RawTable(
-            pd.DataFrame(),
-            lines=None if grid.typed else grid.lines,
-            detected=grid.detected,
-            notes=grid.notes,
-            dropped=grid.dropped,
-        )
-        type_columns(grid, saved_as, columns, table)
-    except OSError as error:
-        raise HeldoutError(f"{path} cannot be read: {error.strerror or error}.") from None
-    except (MemoryError, pa.ArrowCapacityError):
-        raise HeldoutError(f"{path} does not fit in memory. Save only the columns you need.") from None
-    if saved_as.totals_row is None and not grid.typed:
-        totals.confirm(summaries, table.frame, grid)
+        table = _typed(grid, saved_as, columns)
+    totals.confirm(summaries, table.frame, grid, saved_as)
     return table
 
 
-def _read_grid(path: Path, saved_as: TableFormat, columns: Mapping[str, Column]) -> Grid:
+def read_stacked(paths: Sequence[Path], saved_as: TableFormat, columns: Columns) -> RawTable:
+    """The cells are typed together, so that one file's dates or codes settle those of another."""
+    grids, summaries = [], []
+    for path in paths:
+        with _failures_reported(str(path)):
+            grids.append(_read_grid(path, saved_as, columns))
+            summaries.append(totals.set_aside(grids[-1], saved_as) if len(grids[-1].lines) else [])
+            stacking.check_size(grids)
+    with _failures_reported("the stack of files"):
+        stack = stacking.stack(grids, paths)
+        _require_rows(stack)
+        table = _typed(stack, saved_as, columns)
+    start = 0
+    for grid, rows in zip(grids, summaries, strict=True):
+        if len(grid.lines):
+            totals.confirm(rows, table.frame.iloc[start : start + len(grid.lines)], grid, saved_as)
+        start += len(grid.lines)
+    stacking.finish(table, grids, saved_as)
+    return table
+
+
+@contextmanager
+def _failures_reported(name: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise HeldoutError(f"{name} cannot be read: {error.strerror or error}.") from None
+    except (MemoryError, pa.ArrowCapacityError):
+        raise HeldoutError(f"{name} does not fit in memory. Save only the columns you need.") from None
+
+
+def _require_rows(grid: Grid) -> None:
+    if not len(grid.lines):
+        raise HeldoutError(f"{grid.file} has column names but no rows. Check that it was saved completely.")
+
+
+def _typed(grid: Grid, saved_as: TableFormat, columns: Columns) -> RawTable:
+    lines = None if grid.typed and not grid.parts else grid.lines
+    table = RawTable(pd.DataFrame(), lines, grid.detected, grid.notes, dropped=grid.dropped, parts=grid.parts)
+    type_columns(grid, saved_as, columns, table)
+    return table
+
+
+def _read_grid(path: Path, saved_as: TableFormat, columns: Columns) -> Grid:
     name = str(path)
+    if saved_as.decimal and saved_as.decimal == saved_as.thousands:
+        raise HeldoutError(f'{name}: decimal and thousands are both "{saved_as.decimal}". Change one.')
     missing = {*saved_as.missing, *(cell for column in columns.values() for cell in column.missing)}
-    with unpacked(path) as (content, kind, packing):
-        if saved_as.sheet is not None and kind != "xlsx":
-            raise HeldoutError(f"{name} is not a workbook, so it has no sheets. Remove sheet from source.")
-        if kind == "parquet":
-            grid = read_parquet(content, name)
-        elif kind == "xlsx":
-            grid = read_workbook(content, name, saved_as, missing)
-        else:
-            grid = read_delimited(content, name, saved_as, missing)
-    if packing:
-        grid.detected["compression"] = ", ".join(packing)
+    content, kind, was_compressed = unpack(path)
+    if saved_as.sheet is not None and kind not in WORKBOOKS:
+        raise HeldoutError(f"{name} is not a workbook, so it has no sheets. Remove sheet from source.")
+    if kind == "text":
+        content, encoding, notes = as_utf8(content, name, saved_as)
+        grid = read_delimited(content, name, saved_as, missing)
+        grid.detected = {"encoding": encoding} | grid.detected
+        grid.notes += [(None, note) for note in notes]
+    elif kind in WORKBOOKS:
+        grid = read_workbook(content, name, kind, saved_as, missing)
+    elif kind == "Parquet":
+        grid = read_parquet(content, name)
+    elif kind == "rds":
+        grid = read_rds(content, name)
+    else:
+        grid = read_program_file(content, name, kind, saved_as)
+    grid.detected = {"format": "delimited text" if kind == "text" else kind} | grid.detected
+    if was_compressed:
+        grid.detected["compression"] = "taken off"
     return grid

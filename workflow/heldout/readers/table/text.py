@@ -1,102 +1,54 @@
-"""Bytes as text, in blocks of whole lines."""
+"""Bytes as text."""
 
-import codecs
-import io
 import re
-from collections.abc import Iterator
-from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
 
 from heldout.errors import HeldoutError
-from heldout.readers.table import limits
 
-FALLBACK = "windows-1252"
-MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-# What UTF-8 and other scripts look like when they are taken for Windows-1252.
-GARBLED = re.compile("Ã[\xa0-\xbfŸ–œ„‰]|â€|[¡-ÿ]{5}")
-CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
+WINDOWS = "windows-1252"
+UNMARKED = ["utf-8", WINDOWS]
 
 
-def detect_encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        block = file.read(limits.MIB)
-        for mark, encoding in MARKS.items():
-            if block.startswith(mark):
-                return encoding
-        even, odd = block[::2].count(0), block[1::2].count(0)
-        if max(even, odd) > max(len(block) / 5, 10 * min(even, odd)):
-            return "utf-16-be" if even > odd else "utf-16-le"
-        decoder = codecs.getincrementaldecoder("utf-8")()
-        try:
-            while block:
-                decoder.decode(block)
-                block = file.read(limits.MIB)
-            decoder.decode(b"", final=True)
-        except UnicodeDecodeError:
-            return FALLBACK
-    return "utf-8"
+def _unmarked_utf16(head: bytes) -> str | None:
+    """Its zero bytes are valid UTF-8, so no decoder would fail on it."""
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if head[:2] in (b"\xff\xfe", b"\xfe\xff") or max(even, odd) <= max(len(head) / 5, 10 * min(even, odd)):
+        return None
+    return "utf-16-be" if even > odd else "utf-16-le"
 
 
-class Text:
-    """A text file whose line ends all read as \\n, and which counts the lines it has given out."""
+def decode(content: bytes, name: str, given: str | None) -> tuple[str, str]:
+    """The text and its encoding: the one given, else a byte-order mark's, else the first that fits."""
+    encoding = given or _unmarked_utf16(content[: 2**20])
+    try:
+        if encoding:
+            return content.decode(encoding).removeprefix("\ufeff"), encoding
+        found = UnicodeDammit(content, user_encodings=UNMARKED)
+        # Where those fail, the library goes on to guess.
+        allowed = [found.detector.sniffed_encoding] if found.detector.sniffed_encoding else UNMARKED
+        is_whole = not (found.contains_replacement_characters and found.unicode_markup)
+        if found.original_encoding in allowed and is_whole:
+            return found.unicode_markup or "", str(found.original_encoding)
+    except LookupError:
+        raise HeldoutError(
+            f'{name}: encoding "{given}" is not known. Use a name such as utf-8, utf-16 or cp1250.'
+        ) from None
+    except ValueError:
+        pass
+    raise HeldoutError(
+        f"{name} is not {given or 'UTF-8, UTF-16 or Windows-1252'} text: it is binary, or in another or a "
+        "mixed encoding. Save it as CSV in UTF-8, or name its encoding under source, as in encoding: cp1251."
+    )
 
-    def __init__(self, file: io.BufferedReader, name: str, encoding: str, guessed: bool) -> None:
-        self.name, self.encoding, self.guessed = name, encoding, guessed
-        self.line = 0
-        self._ahead = io.StringIO()
-        try:
-            self._file = io.TextIOWrapper(file, encoding=encoding)
-        except (LookupError, ValueError):
-            raise HeldoutError(
-                f'{name}: encoding "{encoding}" is not known. Use a name such as utf-8, utf-16 or cp1250.'
-            ) from None
 
-    def block(self, size: int) -> str:
-        """About `size` characters, up to the end of a line; with size 0, one line."""
-        text = self._ahead.read(size) + self._ahead.readline()
-        text = text or self._decode(size)
-        self.line += text.count("\n")
-        return text
-
-    def lines(self) -> Iterator[str]:
-        return iter(lambda: self.block(0), "")
-
-    def put_back(self, text: str) -> None:
-        self._ahead = io.StringIO(text + self._ahead.read())
-        self.line -= text.count("\n")
-
-    def _decode(self, size: int) -> str:
-        try:
-            text, end = self._file.read(size), self._file.readline(limits.LONGEST_LINE)
-            text += end
-            if not text.isascii():
-                text.encode()  # Some codecs let half a surrogate pair through.
-        except UnicodeError:
-            raise self._misread() from None
-        if self.line == 0:
-            text = text.removeprefix("\ufeff")
-            # Fixed-width exports pad their cells with NULs, so a run of them counts once.
-            head = re.sub("\x00+", "\x00", text[:4096])
-            if len(CONTROL.findall(head)) > max(len(head) / 20, head.count("\n")):
-                raise self._misread()
-        if len(end) >= limits.LONGEST_LINE:
-            raise HeldoutError(
-                f"{self.name} has a line longer than the limit of {limits.LONGEST_LINE:,} characters. "
-                "Check that it is a table, with one row a line."
-            )
-        if self.guessed and self.encoding == FALLBACK and (garbled := GARBLED.search(text)):
-            line = self.line + text.count("\n", 0, garbled.start()) + 1
-            raise self._misread(f' (line {line} would hold "{garbled[0]}")')
-        return text if not text or text.endswith("\n") else text + "\n"
-
-    def _misread(self, example: str = "") -> HeldoutError:
-        tried = "UTF-8, UTF-16 or Windows-1252" if self.guessed else self.encoding
-        return HeldoutError(
-            f"{self.name} is not {tried} text{example}: it is binary, or in another or a mixed encoding. "
-            "Save it as CSV in UTF-8, or name its encoding under source, as in encoding: cp1251."
-        )
+def windows_note(text: str) -> str:
+    """With an example, by which its reader can tell whether that was right."""
+    found = re.search(r"[^\x00-\x7f]", text)
+    place = found.start() if found else 0
+    before = re.split(r'[\s,;|"]', text[max(0, place - 20) : place])[-1]
+    after = re.split(r'[ \t\r\n,;|"]', text[place : place + 20])[0]
+    return (
+        f'The text is not UTF-8, and was read as Windows-1252, which gives "{before}{after}". '
+        "If that looks wrong, name its encoding under source, as in encoding: cp1251."
+    )

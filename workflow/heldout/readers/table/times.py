@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from heldout.readers.table import dates
 from heldout.readers.table.cells import Cells, ColumnError, Mask, as_mask, blanked, matches, sample
+from heldout.readers.table.zones import with_offsets
 
 Times = NDArray[np.datetime64]
 CLOCK = (
@@ -19,12 +20,22 @@ CLOCK = (
     r"[ \x{202f}]?(?P<half>[ap]m)? ?"
     r"(?P<zone>(?:Z|UTC|GMT)?(?:(?P<hours>[-+](?:0?[0-9]|1[0-4])):?(?P<minutes>[0-5][0-9])?)?))?$"
 )
+# A constant, so that a file reads the same in any year.
+LATEST_UNASKED = 2030
 IN_UTC = "Times with an offset were converted to UTC."
 
 
 def read_times(cells: Cells) -> Times:
-    if cells.declared.format:
-        return _by_format(cells, cells.declared.format)
+    cells.values = with_offsets(cells)
+    times = _by_format(cells, cells.declared.format) if cells.declared.format else _as_iso(cells)
+    if times is None:
+        times = _by_spelling(cells)
+    elif not cells.declared.format:
+        return times
+    return _in_their_century(cells, _turned_back(cells, times))
+
+
+def _as_iso(cells: Cells) -> Times | None:
     for zone in (None, "UTC"):
         with suppress(pa.ArrowInvalid):
             # Arrow goes on to the end after a failure, slowly, so try a few cells first.
@@ -32,7 +43,65 @@ def read_times(cells: Cells) -> Times:
             times = pc.cast(cells.values, pa.timestamp("us", zone)).cast(pa.timestamp("us"))
             cells.notes += [IN_UTC] if zone else []
             return np.asarray(times)
-    return _by_spelling(cells)
+    return None
+
+
+def _turned_back(cells: Cells, times: Times) -> Times:
+    """A spreadsheet that expects the month first converts 01/02 wrongly, and leaves 13/02 as text."""
+    converted = matches(cells.values, "^[0-9]{4}-[0-9]{2}-[0-9]{2}")
+    if not converted.any() or cells.declared.swapped is False:
+        return times
+    left = as_mask(cells.values.is_valid()) & ~converted
+    clock = pd.DatetimeIndex(times)
+    turns = converted & (clock.day <= 12) & (clock.day != clock.month)
+    if cells.declared.swapped:
+        if (impossible := converted & (clock.day > 12)).any():
+            raise cells.fault(
+                impossible, "whose day cannot have been a month. Remove swapped, or correct it."
+            )
+        old = clock[turns]
+        days = pd.to_datetime({"year": old.year, "month": old.day, "day": old.month}).to_numpy()
+        times = times.copy()
+        times[turns] = days + (old - old.normalize()).to_numpy()
+        cells.notes.append("In the dates that a spreadsheet had converted, day and month were changed back.")
+        return times
+    are_unordered = left.any() and matches(cells.values, "^[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]")[left].all()
+    # In text, a date or two in another spelling are more likely to have been typed so.
+    are_enough = turns.sum() >= (1 if cells.stored is not None else 3)
+    if are_unordered and are_enough and (clock.day[left] > 12).all() and (clock.day[converted] <= 12).all():
+        raise cells.fault(
+            turns,
+            f"while every date with a day above 12 is text, such as {cells.example(left)}. A spreadsheet "
+            f"has probably swapped day and month in the others. To swap them back, write "
+            f"{cells.setting('swapped: true')}; if they are right, swapped: false.",
+        )
+    return times
+
+
+def _in_their_century(cells: Cells, times: Times) -> Times:
+    """Years of two digits come here between 1969 and 2068."""
+    if format := cells.declared.format:
+        short = as_mask(cells.values.is_valid()) & ("%y" in format) & ~matches(cells.values, "^....-..-..")
+    else:
+        short = as_mask(cells.values.is_valid()) & ~matches(cells.values, "^[^:]*[0-9]{4}")
+    if not short.any():
+        return times
+    clock, latest = pd.DatetimeIndex(times), cells.declared.latest_year
+    if latest is None:
+        if (late := short & (clock.year > LATEST_UNASKED)).any():
+            raise cells.fault(
+                late,
+                "whose century cannot be told. Give the latest year that the column can hold, as in "
+                f"{cells.setting('latest_year: 2024')}.",
+            )
+        cells.notes.append(f"Years of two digits were taken to lie between 1969 and {LATEST_UNASKED}.")
+        return times
+    centuries, times = (latest - clock.year.to_numpy()) // 100, times.copy()
+    for count in np.unique(centuries[short]):
+        rows = short & (centuries == count)
+        times[rows] = (clock[rows] + pd.DateOffset(years=100 * int(count))).to_numpy()
+    cells.notes.append(f"Years of two digits were taken to lie between {latest - 99} and {latest}.")
+    return times
 
 
 def _by_format(cells: Cells, format: str) -> Times:
@@ -40,6 +109,7 @@ def _by_format(cells: Cells, format: str) -> Times:
         if "%" not in format:
             raise ValueError("it has no field such as %Y")
         # pandas reads "now" and "today" as the present, whatever the format.
+        format = format.replace("%Z", "%z") if matches(cells.values, "[-+][0-9:]+$").any() else format
         text = blanked(cells.values, ~matches(cells.values, "[0-9]")).to_pandas()
         parsed = pd.to_datetime(text, format=format, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
@@ -98,8 +168,6 @@ def _by_spelling(cells: Cells) -> Times:
     if len(set(failures.values())) > 1:
         first = {"d": "day", "m": "month", "y": "year"}[best[0]]
         cells.notes.append(f"Dates such as {cells.example(present)} were read with the {first} first.")
-    if any(day and dates.has_short_year(day) for day in spellings):
-        cells.notes.append("Years of two digits were taken to lie between 1969 and 2068.")
     return times
 
 

@@ -47,8 +47,10 @@ def set_aside(grid: Grid, saved_as: TableFormat) -> list[Row]:
     return rows
 
 
-def confirm(summaries: list[Row], frame: pd.DataFrame, grid: Grid) -> None:
+def confirm(summaries: list[Row], frame: pd.DataFrame, grid: Grid, saved_as: TableFormat) -> None:
     """Ask if a row that is called a total is not one, or if the last row is one without being called so."""
+    if saved_as.totals_row is not None or grid.typed:
+        return
     numbers = {name: column.to_numpy() for name, column in frame.items() if column.dtype.kind == "f"}
     if summaries:
         present = [column[~np.isnan(column)] for column in numbers.values()]

@@ -1,36 +1,37 @@
 """What a file is, told from its bytes, and what is inside it if it is compressed."""
 
-import bz2
-import gzip
-import lzma
+import io
 import re
-import tempfile
 import zipfile
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import IO, NamedTuple
+
+from xopen import xopen
 
 from heldout.errors import HeldoutError
 from heldout.readers.table import limits
 
 MOST_LAYERS = 3
 SIGNATURES = {
-    "gzip": rb"\x1f\x8b",
-    "bzip2": rb"BZh[1-9](1AY&SY|\x17rE8P)",
-    "xz": rb"\xfd7zXZ\x00",
     "zip": rb"PK(\x03\x04|\x05\x06)",
-    "parquet": rb"PAR1[\x00-\x08\x15-\x1f]",
+    "Parquet": rb"PAR1[\x00-\x08\x15-\x1f]",
+    "xls": rb"\xd0\xcf\x11\xe0",
+    "Stata": rb"<stata_dta>|[\x68-\x73][\x01\x02]\x01\x00",
+    "SPSS": rb"\$FL[23]",
+    "SAS": rb"\x00{12}\xc2\xea\x81\x60",
+    "SAS transport": rb"HEADER RECORD\*{7}LIB",
+    "rds": rb"X\n\x00\x00\x00[\x02\x03]",
 }
-OPENERS: dict[str, Callable[[Path], Any]] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.open}
 SAVE_AS = "Save the table as CSV, xlsx or Parquet."
 START = rb"(\xef\xbb\xbf)?\s*"
 REFUSED = {
-    rb"\xd0\xcf\x11\xe0": f"an old Excel workbook (.xls), or one with a password. {SAVE_AS}",
+    rb"RD[XAB][23]\n": "an R workspace (.RData). Save the data frame with saveRDS().",
     rb"%PDF-": f"a PDF document. {SAVE_AS}",
     rb"SQLite format 3": f"an SQLite database. {SAVE_AS}",
-    rb"\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\x00 ]": (
-        "a tar, zstd, 7z or rar archive. Unpack it, and give the table inside."
+    rb"7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\x00 ]": (
+        "a tar, 7z or rar archive. Unpack it, and give the table inside."
     ),
     START + rb"(?i:<(!doctype|!--|html|head|body|table|meta|\?xml))": (
         "a web page (HTML or XML), not a table. If it was downloaded, use the address of the raw file, "
@@ -41,14 +42,21 @@ REFUSED = {
 }
 
 
+class Unpacked(NamedTuple):
+    content: bytes
+    kind: str
+    """text, xlsx, ods, or a key of SIGNATURES."""
+    was_compressed: bool
+
+
 @contextmanager
 def damage_reported(name: str, kind: str) -> Iterator[None]:
     """Decoders of binary formats raise almost any type of exception when the bytes are wrong."""
     try:
         yield
-    except (HeldoutError, MemoryError):
+    except (HeldoutError, MemoryError, KeyboardInterrupt, SystemExit):
         raise
-    except Exception as error:
+    except BaseException as error:  # A panic in a library written in Rust is no Exception.
         reason = str(error).partition("\n")[0][:200] or type(error).__name__
         raise HeldoutError(
             f"{name} cannot be read as {kind} ({reason}). It may be damaged or cut short: "
@@ -56,66 +64,54 @@ def damage_reported(name: str, kind: str) -> Iterator[None]:
         ) from None
 
 
-@contextmanager
-def unpacked(path: Path) -> Iterator[tuple[Path, str, list[str]]]:
-    """The uncompressed file, its kind (text, xlsx or parquet), and the layers that were taken off."""
+def unpack(path: Path) -> Unpacked:
     name, packed = str(path), path.stat().st_size
     if not path.is_file():
         raise HeldoutError(f"{name} is not a file. Give the path of the table itself.")
     limits.check_size(name, packed)
-    layers: list[str] = []
-    with ExitStack() as stack:
-        while (kind := _kind(path, name, packed)) not in ("text", "xlsx", "parquet"):
-            if len(layers) == MOST_LAYERS:
-                raise HeldoutError(f"{name} is compressed many times over. Unpack it first.")
-            inner = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "table"
-            with damage_reported(name, kind), _opened(path, kind, name) as source, inner.open("wb") as copy:
-                while block := source.read(limits.MIB):
-                    copy.write(block)
-                    limits.check_expansion(name, packed, copy.tell())
-            path = inner
-            layers.append(kind)
-        yield path, kind, layers
+    content = path.read_bytes()
+    for layers in range(MOST_LAYERS + 1):
+        with damage_reported(name, "a compressed file or a workbook"):
+            kind, file = _kind(content, name, packed), io.BytesIO(content)
+            # Given no name, xopen goes by the bytes, and gives back a file that is not compressed as it is.
+            inner = _only_member(file, name) if kind == "zip" else xopen(file, "rb", threads=0)
+            if inner is file:
+                return Unpacked(content, kind, was_compressed=layers > 0)
+            content = inner.read(limits.most_unpacked(packed) + 1)
+        limits.check_expansion(name, packed, len(content))
+    raise HeldoutError(f"{name} is compressed many times over. Unpack it first.")
 
 
-def _kind(path: Path, name: str, packed: int) -> str:
-    with path.open("rb") as file:
-        head = file.read(1024)
+def _kind(content: bytes, name: str, packed: int) -> str:
+    head = content[:1024]
     kind = next((kind for kind, start in SIGNATURES.items() if re.match(start, head)), "text")
-    if kind == "text":
-        for start, what in REFUSED.items():
-            if re.match(start, head):
-                raise HeldoutError(f"{name} is {what}")
+    for start, what in REFUSED.items():
+        if kind == "text" and re.match(start, head):
+            raise HeldoutError(f"{name} is {what}")
     if kind != "zip":
         return kind
-    with damage_reported(name, "zip or xlsx"), zipfile.ZipFile(path) as archive:
-        limits.check_expansion(name, packed, sum(member.file_size for member in archive.infolist()))
-        members = set(archive.namelist())
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    limits.check_expansion(name, packed, sum(member.file_size for member in archive.infolist()))
+    members = set(archive.namelist())
     if "xl/workbook.xml" in members:
         return "xlsx"
     if {"mimetype", "content.xml"} <= members:
-        raise HeldoutError(f"{name} is an OpenDocument file (.ods). {SAVE_AS}")
+        return "ods"
     if members & {"[Content_Types].xml", "Index/Document.iwa"}:
         raise HeldoutError(f"{name} is an office document (.xlsb, .docx or .numbers), not xlsx. {SAVE_AS}")
     return kind
 
 
-@contextmanager
-def _opened(path: Path, kind: str, name: str) -> Iterator[Any]:
-    if kind in OPENERS:
-        with OPENERS[kind](path) as file:
-            yield file
-        return
-    with zipfile.ZipFile(path) as archive:
-        members = [member for member in archive.namelist() if not _is_clutter(member)]
-        if len(members) != 1:
-            listed = f" ({', '.join(members[:10])})" if members else ""
-            raise HeldoutError(
-                f"{name} holds {len(members):,} files{listed}, where one table is expected. Unpack it and "
-                "give the table's path, or for a download name its member under source: files."
-            )
-        with archive.open(members[0]) as file:
-            yield file
+def _only_member(file: IO[bytes], name: str) -> IO[bytes]:
+    archive = zipfile.ZipFile(file)
+    members = [member for member in archive.namelist() if not _is_clutter(member)]
+    if len(members) != 1:
+        listed = f" ({', '.join(members[:10])})" if members else ""
+        raise HeldoutError(
+            f"{name} holds {len(members):,} files{listed}, where one table is expected. Unpack it and "
+            "give the table's path, or for a download name its member under source: files."
+        )
+    return archive.open(members[0])
 
 
 def _is_clutter(member: str) -> bool:

@@ -1,0 +1,117 @@
+"""Adding the columns of other tables, by key."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from heldout.config.dataset import Dataset
+from heldout.config.source import Column, Join
+from heldout.config.usage import require_columns
+from heldout.errors import HeldoutError, located
+from heldout.language.values import as_labels, kind_of
+from heldout.prepare.shaping import read_renamed, refuse_faults, source_hints
+from heldout.readers.raw import RawTable, Unmatched
+from heldout.readers.table import read_table
+from heldout.sources.patterns import at_home
+
+
+@dataclass(frozen=True)
+class Lookup:
+    join: Join
+    table: RawTable
+
+    @property
+    def columns(self) -> list[str]:
+        return [name for name in self.table.frame.columns if name not in self.join.keys]
+
+
+def _require_keys(table: RawTable, join: Join, file: str) -> None:
+    refuse_faults(table, join.keys)
+    with located(f"the key in {file}"):
+        require_columns(join.keys, table.frame.columns)
+
+
+def _keys_of(table: RawTable, join: Join) -> pd.DataFrame:
+    """As text, since one file may hold as a number what another holds as a label."""
+    columns = [table.frame[key] for key in join.keys]
+    texts = [
+        one.dt.strftime("%Y-%m-%d %H:%M:%S.%f") if kind_of(one) == "time" else as_labels(one)
+        for one in columns
+    ]
+    return pd.concat([one.astype("str") for one in texts], axis=1)
+
+
+def _shown(keys: pd.DataFrame, row: int) -> str:
+    cells = keys.iloc[row].fillna("").items()
+    return ", ".join(
+        f'{name} "{text.removesuffix(".000000").removesuffix(" 00:00:00")}"' for name, text in cells
+    )
+
+
+def read_lookup(join: Join, spec: Dataset, source: RawTable) -> Lookup:
+    hints = source_hints(spec)
+    for key in join.keys:
+        # Among codes such as 01 and K77, a file that happens to hold only 10 and 11 holds codes too.
+        if key in source.frame and kind_of(source.frame[key]) != "number":
+            hints[key] = hints.get(key, Column()).model_copy(update={"type": kind_of(source.frame[key])})
+    missing = join.missing if "missing" in join.model_fields_set else spec.source.missing
+    saved_as = join.model_copy(update={"missing": missing})
+    renaming = spec.model_copy(update={"rename": spec.rename | join.rename})
+    table = read_renamed(lambda declared: read_table(at_home(join.path), saved_as, declared), renaming, hints)
+    _require_keys(table, join, join.path)
+    keys = _keys_of(table, join)
+    repeats = np.flatnonzero(keys.duplicated(keep=False) & keys.notna().all(axis=1))
+    if len(repeats):
+        rows = np.flatnonzero((keys == keys.iloc[repeats[0]]).all(axis=1))[:2]
+        word, places = ("rows", rows + 1) if table.lines is None else ("lines", table.lines[rows])
+        raise HeldoutError(
+            f"{join.path}, {word} {places[0]} and {places[1]}: both have {_shown(keys, rows[0])}, so the "
+            f"join "
+            "would copy rows. Keep one row for each key, or add a column to the key."
+        )
+    return Lookup(join, table)
+
+
+def add_columns(raw: RawTable, lookup: Lookup, origin: str) -> None:
+    """Every row stays. One with no match has gaps in the new columns."""
+    join, other = lookup.join, lookup.table
+    _require_keys(raw, join, origin)
+    own, theirs = _keys_of(raw, join), _keys_of(other, join).dropna()
+    found = pd.MultiIndex.from_frame(theirs).get_indexer(pd.MultiIndex.from_frame(own))
+    unmatched = (found < 0) | own.isna().any(axis=1).to_numpy()
+    if unmatched.all():
+        example = f", which starts with {_shown(theirs, 0)}" if len(theirs) else ""
+        raise HeldoutError(
+            f"no row of {origin}, which starts with {_shown(own, 0)}, has a match in {join.path}{example}. "
+            "Check the key, and give it one type under columns."
+        )
+    rows = np.where(unmatched, -1, theirs.index.to_numpy()[found])
+    taken = {*raw.frame.columns, *raw.faults}
+    shared = [name for name in (*lookup.columns, *other.faults) if name in taken]
+    new = [name for name in lookup.columns if name not in taken]
+    added = other.frame[new].reindex(rows).set_axis(raw.frame.index)
+    raw.frame = pd.concat([raw.frame.drop(columns=shared, errors="ignore"), added], axis=1)
+    raw.faults |= other.faults
+    for name in shared:
+        raw.faults[name] = (
+            f'column "{name}" is both in {origin} and in {join.path}. Add it to the key, or give it another '
+            f"name under that join, as in rename: {{{name}: {name}_2}}."
+        )
+    raw.labels = other.labels | raw.labels
+    raw.notes += [(column, f"{join.path}: {note}") for column, note in other.notes]
+    raw.unmatched.append(Unmatched(join.path, unmatched, new))
+    if unmatched.any():
+        first = _shown(own, int(unmatched.argmax()))
+        share = f"{unmatched.sum():,} of {len(rows):,} rows"
+        raw.notes.append((None, f"{join.path} has no match for {share}, such as that with {first}."))
+
+
+def join_tables(raw: RawTable, spec: Dataset, origin: str) -> list[Lookup]:
+    """In order, so that a key may come from an earlier join."""
+    lookups = []
+    for join in spec.join:
+        with located("join"):
+            lookups.append(read_lookup(join, spec, raw))
+            add_columns(raw, lookups[-1], origin)
+    return lookups

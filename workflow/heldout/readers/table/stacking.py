@@ -1,0 +1,141 @@
+"""Several files as one table, with their columns matched by name."""
+
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from heldout.config.source import SOURCE_FILE, TableFormat
+from heldout.errors import HeldoutError
+from heldout.language.english import listed
+from heldout.readers.raw import RawTable
+from heldout.readers.table import limits
+from heldout.readers.table.cells import Mask, tidy
+from heldout.readers.table.grid import Grid
+from heldout.store.clean import FilePart
+
+# A name without its case, and how many columns of its file had that name before it.
+Key = tuple[str, int]
+
+
+def check_size(grids: list[Grid]) -> None:
+    limits.check_shape("the stack of files", sum(len(grid.lines) for grid in grids), len(grids[-1].names))
+
+
+def _places(grid: Grid) -> dict[Key, int]:
+    names = [tidy(name) for name in grid.names]
+    folded = Counter(name.casefold() for name in set(names))
+    seen: Counter[str] = Counter()
+    places = {}
+    for place, name in enumerate(names):
+        key = name.casefold() if folded[name.casefold()] == 1 else name
+        places[key, seen[key]] = place
+        seen[key] += 1
+    return places
+
+
+def _as_text(grid: Grid, place: int | None) -> tuple[Any, Mask]:
+    """A column's cells, and which of them are spelt by us."""
+    rows = len(grid.lines)
+    if place is None:
+        return pa.repeat("", rows), np.zeros(rows, bool)
+    column = grid.columns[place]
+    if not grid.typed:
+        return column, grid.stored[place][:rows] if grid.stored else np.zeros(rows, bool)
+    if pa.types.is_nested(column.type) or place in grid.codings:
+        raise HeldoutError(
+            f'{grid.file}: column "{grid.names[place]}" has labelled codes or lists, and the other files '
+            f"store "
+            "it in another way. Save all the files in one format."
+        )
+    is_stored = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+    return column.cast(pa.string()).fill_null(""), np.full(rows, is_stored)
+
+
+def _joined(pieces: Sequence[Any]) -> Any:
+    tables = [pa.table([piece], names=["cells"]) for piece in pieces]
+    return pa.concat_tables(tables, promote_options="permissive").column(0)
+
+
+def _add_typed(stack: Grid, grids: list[Grid], places: list[int | None]) -> None:
+    index = len(stack.columns)
+    pieces = [
+        pa.nulls(len(grid.lines)) if place is None else grid.columns[place]
+        for grid, place in zip(grids, places, strict=True)
+    ]
+    try:
+        stack.columns.append(_joined(pieces))
+    except (pa.ArrowInvalid, pa.ArrowTypeError):
+        types = {str(piece.type): grid.file for grid, piece in zip(grids, pieces, strict=True)}
+        stack.columns.append(pa.nulls(len(stack.lines)))
+        stack.faults[index] = f"is stored as {listed(f'{kind} in {file}' for kind, file in types.items())}."
+    for grid, place in zip(grids, places, strict=True):
+        for code, label in grid.codings.get(-1 if place is None else place, {}).items():
+            if (earlier := stack.codings.setdefault(index, {}).setdefault(code, label)) != label:
+                stack.faults[index] = (
+                    f'has one code for "{label}" in {grid.file} and for "{earlier}" before it.'
+                )
+
+
+def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:
+    """The grids give up their columns."""
+    lines = np.concatenate([grid.lines for grid in grids])
+    whole = Grid(listed(map(str, paths)), [], [], lines, {"files": str(len(grids))})
+    whole.parts = [
+        FilePart(path=str(path), rows=len(grid.lines)) for path, grid in zip(paths, grids, strict=True)
+    ]
+    whole.typed = all(grid.typed for grid in grids)
+    whole.has_row_names = any(grid.has_row_names for grid in grids)
+    whole.line_word = "line" if any(grid.line_word == "line" for grid in grids) else "row"
+    whole.delimiter = grids[0].delimiter if len({grid.delimiter for grid in grids}) == 1 else None
+    located = [_places(grid) for grid in grids]
+    keys = list(dict.fromkeys(key for one in located for key in one))
+    limits.check_shape("the stack of files", len(lines), len(keys))
+    for index, key in enumerate(keys):
+        places = [one.get(key) for one in located]
+        having = [(grid, place) for grid, place in zip(grids, places, strict=True) if place is not None]
+        name = having[0][0].names[having[0][1]]
+        whole.names.append(f"{SOURCE_FILE} (source)" if key == (SOURCE_FILE, 0) else name)
+        if whole.typed:
+            _add_typed(whole, grids, places)
+        else:
+            pieces, stored = zip(*map(_as_text, grids, places), strict=True)
+            whole.columns.append(_joined(pieces))
+            if any(grid.stored or grid.typed for grid in grids):
+                whole.stored.append(np.concatenate(stored))
+        for grid, place in having:
+            if place in grid.labels:
+                whole.labels.setdefault(index, grid.labels[place])
+            if fault := grid.fault_of(place):
+                whole.faults[index] = f"cannot be read. {fault}"
+        if key[0] and None in places:
+            lacking = listed(grid.file for grid, place in zip(grids, places, strict=True) if place is None)
+            whole.faults[index] = f"is in {having[0][0].file}, but not in {lacking}. Give it one name in all."
+            whole.notes.append((None, f'The column "{tidy(name)}" {whole.faults[index]}'))
+    for what in dict.fromkeys(what for grid in grids for what in grid.detected):
+        found = (grid.detected[what] for grid in grids if what in grid.detected)
+        whole.detected[what] = listed(dict.fromkeys(found))
+    for grid in grids:
+        whole.notes += [(column, f"{grid.file}: {note}") for column, note in grid.notes]
+        whole.notes += [] if len(grid.lines) else [(None, f"{grid.file} has column names but no rows.")]
+        whole.dropped = dict(Counter(whole.dropped) + Counter(grid.dropped))
+        grid.columns = []
+    return whole
+
+
+def finish(table: RawTable, grids: list[Grid], saved_as: TableFormat) -> None:
+    """Name each row's file."""
+    by_delimiter = {grid.delimiter: grid.file for grid in grids if grid.delimiter}
+    if len(by_delimiter) > 1 and not saved_as.decimal and "," in table.detected.get("decimal", ""):
+        raise HeldoutError(
+            f"{listed(by_delimiter.values())} differ in their delimiters, and perhaps in their decimal "
+            f"marks. "
+            'Save them alike or, if all have decimal commas, write decimal: "," under source.'
+        )
+    codes = np.repeat(np.arange(len(grids)), [part.rows for part in table.parts])
+    files = pd.Categorical.from_codes(codes, pd.Index([part.path for part in table.parts], dtype="str"))
+    table.frame = pd.concat([table.frame, pd.DataFrame({SOURCE_FILE: files.as_ordered()})], axis=1)

@@ -1,0 +1,120 @@
+"""Columns that come with their types, and with labels for their codes."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from pyarrow import types
+
+from heldout.language.values import label_of
+from heldout.readers.table.cells import Cells, ColumnError, as_mask, blanked, quoted, sample, tidy
+from heldout.readers.table.dates import is_date
+from heldout.readers.table.numerals import LARGEST_EXACT, check_exact, is_numeral, without_declared_gaps
+from heldout.readers.table.times import IN_UTC
+
+
+def _spelt(code: Any) -> str:
+    return tidy(code) if isinstance(code, str) else label_of(float(code))
+
+
+def read_coded(cells: Cells, coding: dict[Any, str]) -> pd.Categorical | None:
+    """The labels in the order of their codes, or None if the codes themselves are to be read."""
+    counts = Counter(map(tidy, coding.values()))
+    labels = {
+        _spelt(code): tidy(label)
+        if counts[tidy(label)] == 1 and tidy(label)
+        else f"{tidy(label)} ({_spelt(code)})"
+        for code, label in coding.items()
+    }
+    cells.missing |= {code for code, label in labels.items() if label in cells.missing}
+    places, found = pd.factorize(cells.values.to_pandas())
+    codes = [_spelt(code) for code in found]
+    present = {code for code in codes if code and code not in cells.missing}
+    declared = cells.declared
+    are_codes_declared = bool(declared.levels) and present <= set(declared.levels or ())
+    if declared.implied_type in ("number", "time") or are_codes_declared or not present & labels.keys():
+        return None
+    if (
+        (bare := sorted(present - labels.keys(), key=lambda code: (len(code), code)))
+        and not declared.implied_type
+        and not types.is_string(cells.values.type)
+    ):
+        code = next(code for code in labels if code in present)
+        raise ColumnError(
+            f'{cells.file}: column "{cells.name}" has a label for {code}, {quoted(labels[code])}, but '
+            f"none "
+            f"for {bare[0]}. If {code} means a missing value, write "
+            f"{cells.setting(f'missing: [{code}]')}. "
+            f"For numbers, write {cells.setting('type: number')}; for labels, type: category."
+        )
+    order = [code for code in labels if code in present] + bare
+    if bare and not types.is_string(cells.values.type):
+        order.sort(key=float)
+    levels = pd.Index(list(dict.fromkeys(labels.get(code, code) for code in order)), dtype="str")
+    lookup = levels.get_indexer([labels.get(code, code) if code in present else "" for code in codes])
+    return pd.Categorical.from_codes(np.append(lookup, -1)[places], levels, ordered=True)
+
+
+def read_typed(cells: Cells) -> Any:
+    """The column, if its own type will do. Otherwise None, with `cells.values` turned into text."""
+    stored_as = cells.values.type
+    try:
+        return _convert(cells)
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError):
+        raise ColumnError(
+            f'{cells.file}: column "{cells.name}" has the type {stored_as}, which cannot be read as numbers, '
+            "labels or times. Convert it, and save the file again."
+        ) from None
+
+
+def _convert(cells: Cells) -> Any:
+    wanted, values = cells.declared.implied_type, cells.values
+    if types.is_dictionary(values.type):
+        wanted, values = wanted or "category", values.cast(values.type.value_type)
+    kind = values.type
+    if types.is_nested(kind) or types.is_duration(kind):
+        raise pa.ArrowTypeError
+    if types.is_decimal(kind):
+        values = values.cast(pa.string())  # The direct cast to float is not correctly rounded.
+    is_number = types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)
+    cells.values = values
+    if wanted in (None, "number") and (is_number or types.is_null(kind)):
+        return _numbers(cells)
+    if wanted == "number" and types.is_boolean(kind):
+        return _numbers(cells)
+    if types.is_timestamp(kind) or types.is_date(kind):
+        cells.notes += [IN_UTC] if getattr(kind, "tz", None) else []
+        values = values.cast(pa.timestamp(getattr(kind, "unit", "ms")))
+        if wanted in (None, "time"):
+            options = pc.CastOptions(pa.timestamp("us"), allow_time_truncate=True)
+            return np.asarray(pc.cast(values, options=options))
+        values = values.cast(pa.date32()) if types.is_date(kind) else values
+    if types.is_floating(kind):
+        values = blanked(values, as_mask(pc.is_nan(values)))
+    cells.values = values.cast(pa.string())
+    if not wanted and (some := sample(cells.values)):
+        for test, name in ((is_date, "time"), (is_numeral, "number")):
+            if all(map(test, some)):
+                setting = cells.setting(f"type: {name}")
+                cells.notes.append(
+                    f"It is stored as text, so was read as labels. For {name}s, write {setting}."
+                )
+    return None
+
+
+def _numbers(cells: Cells) -> Any:
+    values = cells.values
+    numbers = without_declared_gaps(np.asarray(values.cast(pa.float64(), safe=False)), cells.missing)
+    if (infinite := np.isinf(numbers)).any():
+        if not cells.missing & {"inf", "-inf"}:
+            raise cells.stray(infinite, "a finite number")
+        return np.where(infinite, np.nan, numbers)
+    if types.is_integer(values.type) and not np.isnan(numbers).any() and numbers.max() < 2**63:
+        return np.asarray(values.cast(pa.int64()))
+    if not types.is_floating(values.type) and (np.abs(numbers) >= LARGEST_EXACT).any():
+        cells.values = values.cast(pa.string())
+        check_exact(cells, numbers)
+    return numbers
