@@ -26,9 +26,11 @@ def named_cells(cells: list[str]) -> int:
 def _are_blank(columns: list[Any], rows: int) -> Mask:
     blank = np.ones(rows, bool)
     for column in columns:
-        blank &= as_mask(pc.equal(trimmed(column), ""))
+        # No padding lies between these two, and comparing is quicker than trimming.
+        blank &= as_mask(pc.or_(pc.less(column, "!"), pc.greater(column, "\x7f")))
         if not blank.any():
             break
+        blank &= as_mask(pc.equal(trimmed(column), ""))
     return blank
 
 
