@@ -9,6 +9,7 @@ dependencies:
   - formulaic>=1.2
   - glum>=3.2
   - jinja2>=3.1
+  - latex2mathml>=3.77
   - matplotlib-base>=3.10
   - numpy>=2.3
   - openpyxl>=3.1

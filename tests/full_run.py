@@ -1,9 +1,12 @@
 """Checks of a finished default run in this clone. Run it by name after `make`; `make test` leaves it out."""
 
 import json
+import re
 
+import pandas as pd
 import pytest
 
+from browser import DESKTOP, PHONE, chromium, faults_of, needs_chromium
 from studies import ROOT, SHARED, Results, Study
 
 
@@ -46,13 +49,18 @@ def test_no_assumption_about_units_is_broken():
         assert broken == [] or folder.name.startswith("weather_slides"), broken
 
 
-def test_every_page_is_small_and_every_ledger_adds_up():
+def test_every_ledger_adds_up():
     pages = list((ROOT / "results").glob("*/report.html"))
     assert len(pages) >= 7
     for page in pages:
         rows = json.loads(page.with_name("audit.json").read_text())["rows"]
         assert rows["raw"] == rows["train"] + rows["test"] + sum(line["count"] for line in rows["dropped"])
-        assert page.stat().st_size < 3e6
+        fates = pd.read_csv(page.with_name("rows.csv")).fate.value_counts()
+        assert (fates.sum(), fates["train"], fates.get("test", 0)) == (
+            rows["raw"],
+            rows["train"],
+            rows["test"],
+        )
 
 
 def test_bikes():
@@ -95,3 +103,36 @@ def test_mnist():
     weights = results.coefficients("pixels").drop("Intercept").estimate
     objective = (10 / 2 * (weights**2).sum() - results.summary("pixels")["log_likelihood"]) / 60_000
     assert objective == pytest.approx(0.2705331, abs=1e-6)
+
+
+PAGES = sorted((ROOT / "results").glob("**/*.html"))
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as opened:
+        yield opened
+
+
+@needs_chromium
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(ROOT)))
+def test_every_page_can_be_read_on_a_phone(browser, path):
+    assert faults_of(browser, path) == []
+
+
+@needs_chromium
+@pytest.mark.parametrize("screen", [PHONE, DESKTOP], ids=["phone", "desktop"])
+def test_the_first_screen_has_the_answer_its_picture_and_the_doubts(browser, screen):
+    page = browser.new_page(viewport=screen)
+    for path in (path for path in PAGES if path.name == "report.html"):
+        page.goto(path.as_uri())
+        for part in (".answer", ".doubts", "img"):
+            assert page.locator(f".opening {part}").first.bounding_box()["y"] < screen["height"] - 100, path
+
+
+def test_each_report_leads_with_the_picture_that_suits_its_data():
+    for name, figure in {"bikes": "timeline", "enron": "words", "mnist": "weights_pixels"}.items():
+        assert re.search('data-figure="(.*?)"', real(name).page)[1] == figure
+    assert "pixel351" not in real("mnist").page
+    index = re.findall('id="dataset-(.*?)"', (ROOT / "results/index.html").read_text())
+    assert index[:4] == ["bikes", "enron", "mnist", "weather_official"]

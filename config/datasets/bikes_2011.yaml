@@ -1,4 +1,5 @@
 title: The textbook's bike tables (2011)
+teaching: true
 description: >-
   The two regressions of hourly bike rentals in chapter 4 of An Introduction to Statistical Learning, fitted as
   the book fits them: to every hour of 2011, with the temperature left on its scale of 0 to 1.

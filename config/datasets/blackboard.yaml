@@ -1,4 +1,5 @@
 title: A line through three points
+teaching: true
 description: >-
   The lecture's blackboard example, small enough to check by hand. Its seven points are made up to suit the process
   Y = 2X − 1 + ε. The range of X and the size of the noise are this file's choice.

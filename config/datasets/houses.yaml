@@ -1,4 +1,5 @@
 title: House prices in Ames, Iowa
+teaching: true
 description: Homes sold in Ames from 2006 to 2010, with the price of each and its living area above ground.
 optional: true
 source:

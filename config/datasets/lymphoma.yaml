@@ -1,4 +1,5 @@
 title: Lymphoma from gene expression
+teaching: true
 description: >-
   The expression of 4,026 genes in 62 patients, used to tell diffuse large B-cell lymphoma (DLBCL) from follicular
   lymphoma and chronic lymphocytic leukaemia. So few patients leave none to set aside, so each is predicted by a

@@ -1,4 +1,5 @@
 title: Polynomials through ten noisy points
+teaching: true
 description: >-
   Ten evenly spaced points of sin 2πx with Gaussian noise, fitted by polynomials of every degree from 0 to 9. The
   set-up is that of chapter 1 of Bishop's Pattern Recognition and Machine Learning; the noise is drawn here, so the

@@ -1,5 +1,6 @@
 extends: weather
 title: Wind peaks in Luzern, as on the slides
+teaching: true
 description: >-
   The lecture's two weather files, treated exactly as its slides treat them: the response is the Luzern peak five
   rows further down the same file, and the time stamp is a predictor like any other number.

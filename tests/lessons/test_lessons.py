@@ -11,8 +11,7 @@ from ruamel.yaml import YAML
 from scipy import stats
 
 from heldout.config.settings import load_settings
-from heldout.lessons.mathml import math
-from heldout.lessons.page import write_lessons
+from heldout.lessons.page import math, write_lessons
 from heldout.planning.state import State
 from heldout.store.listing import Entry
 from studies import ROOT, Study
@@ -100,7 +99,7 @@ def test_the_lessons_work_the_line_out_in_agreeing_ways(course):
 def test_the_page_is_self_contained_and_its_links_lead_somewhere(course):
     assert len(course.page.encode()) < 3_000_000
     sources = re.findall(r'src="([^"]*)"', course.page)
-    assert len(sources) == 5 and all(source.startswith("data:") for source in sources)
+    assert course.page.count("data-figure=") == 5 and all(source.startswith("data:") for source in sources)
     links = set(re.findall(r'<a href="([^"#]*)#?([^"]*)"', course.page)) - {("index.html", "")}
     assert ("sine/report.html", "sweep-degree") in links
     for file, anchor in links:
@@ -134,11 +133,10 @@ def test_the_page_follows_a_changed_blackboard_or_says_why_it_cannot(course, cop
     assert "<script>" not in page
 
 
-def test_mathml():
-    assert math(r"\frac{1}{x_i^2} < 3") == (
-        "<math><mfrac><mrow><mn>1</mn></mrow><mrow><msup><msub><mi>x</mi><mi>i</mi></msub><mn>2</mn></msup>"
-        '</mrow></mfrac><mo stretchy="false">&lt;</mo><mn>3</mn></math>'
-    )
+def test_no_latex_is_left_in_the_formulas(course):
+    formulas = re.findall("<math.*?</math>", course.page)
+    assert any("<mfrac>" in one for one in formulas)
+    assert [one for one in formulas if "\\" in one] == []
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
@@ -171,6 +169,10 @@ def test_the_sliders_move_the_line_the_residuals_the_loss_and_the_likelihood(cou
             assert (ends - heights) / pixels_a_unit == pytest.approx(residuals, abs=1e-9)
             line = drawn(".fit", "x1", "x2", "y1", "y2").ravel()
             assert np.interp(across, line[:2], line[2:]) == pytest.approx(ends)
+        page.goto("about:blank")
+        page.go_back()
+        for name in ("intercept", "slope", "sigma"):
+            assert shown(f"{name}-value") == pytest.approx(float(page.input_value(f"#{name}")), rel=1e-3)
         page.click("#best")
         best = [shown(name) for name in ("intercept-value", "slope-value", "sigma-value", "squared-loss")]
         assert best == pytest.approx([-1, 2.25, 6**-0.5, 1 / 6], rel=1e-3)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from browser import chromium, faults_of, needs_chromium
 from heldout.config.load import Catalogue
 from heldout.config.settings import load_settings
 from heldout.jobs.assess import gather
@@ -39,7 +40,7 @@ def test_the_page_reads_the_effects_in_the_users_units(awkward):
     assert "There is no clear difference between it and" in awkward.page
     assert "flatters it" in awkward.page
     assert "fitted on 80 of 80 rows" in awkward.page
-    assert '<td class="text">=g[!a]</td><td>0 <small>reference</small>' in awkward.page
+    assert re.search(r"=g\[!a\]</td><td[^>]*>0 <small>reference</small>", awkward.page)
 
 
 def test_every_link_leads_to_a_file_and_every_figure_has_its_svg(awkward):
@@ -85,25 +86,13 @@ def test_the_latex_compiles(awkward, tmp_path):
     assert done.returncode == 0, done.stdout.decode(errors="replace")[-1500:]
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-def test_on_a_phone_the_page_fits_runs_nothing_and_fetches_nothing(awkward):
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        quiet = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet).new_page(
-            viewport={"width": 375, "height": 700}
-        )
-        requests = []
-        page.on("request", lambda request: requests.append(request.url))
+@needs_chromium
+def test_on_a_phone_the_page_fits_and_runs_none_of_the_users_text(awkward):
+    with chromium() as browser:
+        assert faults_of(browser, awkward.folder / "report.html") == []
+        page = browser.new_page()
         page.goto((awkward.folder / "report.html").as_uri())
-        page.evaluate("document.querySelectorAll('details').forEach(one => one.open = true)")
-        assert (page.title(), page.inner_text("h1"), page.locator("script").count()) == (SCRIPT, SCRIPT, 0)
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375
-        assert page.evaluate(
-            "document.images.length > 3 && [...document.images].every(one => one.naturalWidth > 0)"
-        )
-        assert [url for url in requests if not url.startswith("data:")] == [page.url]
+        assert (page.title(), page.inner_text("h1"), page.locator("script").count()) == (SCRIPT, SCRIPT, 1)
 
 
 @pytest.mark.parametrize(
@@ -155,12 +144,14 @@ def test_a_stand_in_says_so_on_its_page_its_figures_and_its_tables(study):
         results.folder / "report.html",
     ]
     assert len(marked) > 8
-    assert [
-        path.name for path in marked if "Simulated data: a stand-in for mail" not in path.read_text()
-    ] == []
+    texts = {path.name: " ".join(re.sub("<[^>]*>", " ", path.read_text()).split()) for path in marked}
+    assert [name for name, text in texts.items() if "Simulated data: a stand-in for mail" not in text] == []
     for path in results.folder.glob("tables/*.docx"):
         assert b"Simulated data: a stand-in for mail" in zipfile.ZipFile(path).read("word/document.xml"), path
     assert "<code>data/raw/mail/</code>" in results.page
+    for path in results.folder.glob("**/*.csv"):
+        table = pd.read_csv(path)
+        assert (table.columns[-1], set(table.data) - {"simulated"}) == ("data", set()), path
 
 
 def test_numbers_are_rounded_for_reading():

@@ -44,7 +44,7 @@ def test_the_page_the_index_and_the_terminal_lead_with_the_answer_that_the_manua
     quoted = " ".join(" ".join(re.findall(r"^> (.*)", EXAMPLE, re.MULTILINE)).split())
     low, high = (np.exp(BY_HAND.conf_int())).loc["PSI"]
     assert f"{np.exp(BY_HAND.params.PSI):.1f} times" in quoted and f"{low:.2f} to {high:.1f}" in quoted
-    assert text_of(results.page).startswith(f"All datasets spector {quoted}")
+    assert text_of(results.page).startswith(f"spector {quoted}")
     index = text_of((results.folder.parent / "index.html").read_text())
     assert 0 < index.find(quoted) < index.find("error rate")
     assert 0 < terminal.find(quoted) < terminal.find("error rate")

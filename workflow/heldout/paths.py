@@ -34,3 +34,7 @@ def model_folder(dataset: str, model: str) -> Path:
 
 def clean_new_table(dataset: str, name: str) -> Path:
     return CLEAN / f"{dataset}.new" / f"{name}.parquet"
+
+
+def row_fates(dataset: str) -> Path:
+    return RESULTS / dataset / "rows.csv"

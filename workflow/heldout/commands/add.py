@@ -139,7 +139,7 @@ def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
     """Nothing is written that the run would refuse."""
     spec = Dataset.model_validate(YAML(typ="safe", pure=True).load(draft.as_yaml()))
     check_dataset(spec, file.as_posix())
-    table, record, _ = clean(raw, spec, str(spec.source.path or "the data"))
+    table, record, *_ = clean(raw, spec, str(spec.source.path or "the data"))
     training = table.take(~table.is_test)
     family = family_for(spec, spec.first_model, training)
     observe(Response.of(spec, spec.first_model), family, table)

@@ -108,6 +108,8 @@ class Dataset(Section):
     assume: tuple[Assumption, ...] = ()
     extends: Name | None = None
     """Another dataset; each top-level key given here replaces that one's whole."""
+    teaching: bool = False
+    """Whether the index lists it after the others, as an example for teaching."""
     default: bool = True
     """Whether a plain run builds it."""
     fallback: Name | None = None

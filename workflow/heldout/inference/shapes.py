@@ -52,6 +52,9 @@ def _shape(term: EncodedTerm, training: Table, shared: set[str]) -> TermShape:
         columns=list(term.predictors),
         width=term.width,
         is_partial=kind in ("curve", "interaction")
+        or (
+            kind == "pca" and (degree := factor.node.option("degree")) is not None and float(degree.value) > 1
+        )
         or (kind not in WIDE and bool(shared & set(term.predictors))),
     )
     if isinstance(factor, Block):

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import pandas as pd
+import pyarrow.parquet as pq
 
 from heldout import paths
 from heldout.audit.claims import check_claim
@@ -18,6 +19,7 @@ from heldout.jobs.answer import Questioner
 from heldout.language.expressions import parse_expression
 from heldout.overview.description import describe, describe_by
 from heldout.overview.overview import display_sample, overview
+from heldout.overview.timeline import response_ahead
 from heldout.scoring.backtest import backtest
 from heldout.scoring.tables import score
 from heldout.store.answers import write_answers
@@ -53,22 +55,30 @@ def gather(dataset: DatasetFile, settings: Settings) -> Evidence:
 
 def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:
     """One file a table, with each model's predictions in the table's own row order."""
-    for table, settings in evidence.spec.predict.items():
+    for table in evidence.spec.predict:
         file = f"new/{table}.parquet"
         parts = [
             pd.read_parquet(model.folder / file).assign(model=model.name)
             for model in evidence.models
             if model.wrote(file)
         ]
-        if settings.latest and evidence.clock:
-            times = read_table(paths.clean_new_table(name, table), [evidence.clock]).frame[evidence.clock]
-            parts = [part.assign(time=times) for part in parts]
+        rows = paths.clean_new_table(name, table)
+        if evidence.clock and evidence.clock in pq.read_schema(rows).names:
+            times = read_table(rows, [evidence.clock]).frame[evidence.clock]
+            dates = {"time": times}
+            if ahead := response_ahead(evidence):
+                dates["forecast_for"] = times + ahead
+            parts = [part.assign(**dates) for part in parts]
         joined = (
             pd.concat(parts, ignore_index=True)
             if parts
             else pd.DataFrame(columns=["model", "row", "predicted"])
         )
-        write_csv(folder / f"{table}.csv", joined[list(dict.fromkeys(["model", *joined.columns]))])
+        write_csv(
+            folder / f"{table}.csv",
+            joined[list(dict.fromkeys(["model", *joined.columns]))],
+            evidence.spec.source.kind,
+        )
 
 
 def assess(
@@ -78,7 +88,7 @@ def assess(
     software: Software,
     digest: str,
 ) -> None:
-    spec, folder = dataset.spec, paths.RESULTS / dataset.name
+    spec, folder, kind = dataset.spec, paths.RESULTS / dataset.name, dataset.spec.source.kind
     evidence = gather(dataset, settings)
     findings = run_checks(evidence)
     applies = dataset.claims_apply and not (stands_in_for and spec.source.kind != "real")
@@ -96,12 +106,12 @@ def assess(
     sample, pairs = display_sample(evidence)
     write_table(folder / "sample.parquet", sample)
     overview(evidence, pairs).write(folder / "overview.json")
-    write_csv(folder / "description.csv", describe(evidence))
-    write_csv(folder / "description_by.csv", describe_by(evidence))
+    write_csv(folder / "description.csv", describe(evidence), kind)
+    write_csv(folder / "description_by.csv", describe_by(evidence), kind)
     periods = backtest(dataset.name, spec, evidence.record, evidence.models, evidence.scored)
-    write_csv(folder / "backtest.csv", periods)
-    write_answers(folder / "answers.csv", evidence.answers)
+    write_csv(folder / "backtest.csv", periods, kind)
+    write_answers(folder / "answers.csv", evidence.answers, kind)
     _write_new_predictions(dataset.name, evidence, folder / "predictions")
-    write_csv(folder / "comparisons.csv", evidence.scored.comparisons)
-    write_csv(folder / "scores.csv", evidence.scored.scores)
+    write_csv(folder / "comparisons.csv", evidence.scored.comparisons, kind)
+    write_csv(folder / "scores.csv", evidence.scored.scores, kind)
     audit.changed(files=hashes_of(Writer(dataset.name, "assess"), folder)).write(folder / "audit.json")

@@ -103,7 +103,7 @@ class ModelJob:
         if (table := coefficients.covariance_table(fit)) is None:
             return
         if len(table) <= MOST_COVARIANCES_AS_TEXT:
-            write_csv(self.folder / f"{name}.csv", table)
+            write_csv(self.folder / f"{name}.csv", table, self.spec.source.kind)
         else:
             write_parquet(self.folder / f"{name}.parquet", [table])
 
@@ -117,9 +117,9 @@ class ModelJob:
                 return FinalFit(converged=False, reason=str(error))
             save_model(self.folder, fit, is_final=True)
             table = coefficients.coefficient_table(fit, self.table, term_shapes(self.spec, fit, self.table))
-            write_csv(self.folder / "final_coefficients.csv", table)
+            write_csv(self.folder / "final_coefficients.csv", table, self.spec.source.kind)
             self._write_covariance(fit, "final_covariance")
-            write_csv(self.folder / "final_terms.csv", terms.term_table(fit))
+            write_csv(self.folder / "final_terms.csv", terms.term_table(fit), self.spec.source.kind)
             final = FinalFit(
                 converged=True,
                 n=len(self.table),
@@ -134,14 +134,20 @@ class ModelJob:
         save_model(folder, fit)
         write_parquet(folder / "predictions.parquet", predictions_of(spec, fit, self.table))
         shapes = term_shapes(spec, fit, self.training)
-        write_csv(folder / "coefficients.csv", coefficients.coefficient_table(fit, self.training, shapes))
+        write_csv(
+            folder / "coefficients.csv",
+            coefficients.coefficient_table(fit, self.training, shapes),
+            self.spec.source.kind,
+        )
         self._write_covariance(fit, "covariance")
-        write_csv(folder / "terms.csv", terms.term_table(fit))
-        write_csv(folder / "effects.csv", effects.effect_table(spec, fit, self.training))
+        write_csv(folder / "terms.csv", terms.term_table(fit), self.spec.source.kind)
+        write_csv(
+            folder / "effects.csv", effects.effect_table(spec, fit, self.training), self.spec.source.kind
+        )
         if (surface := effects.surface_table(spec, fit, self.training)) is not None:
-            write_csv(folder / "surface.csv", surface)
+            write_csv(folder / "surface.csv", surface, self.spec.source.kind)
         if (path := coefficients.path_table(fit)) is not None:
-            write_csv(folder / "path.csv", path)
+            write_csv(folder / "path.csv", path, self.spec.source.kind)
         if recipe := recipe_for(fit, folder):
             write_text(folder / "refit.py", recipe)
         return summarise(fit, self.task.model, shapes, len(self.table)).changed(
@@ -156,7 +162,7 @@ class ModelJob:
             "effects": effects.COLUMNS,
         }
         for name, columns in headers.items():
-            write_csv(self.folder / f"{name}.csv", pd.DataFrame(columns=columns))
+            write_csv(self.folder / f"{name}.csv", pd.DataFrame(columns=columns), self.spec.source.kind)
         return described(self.task.model, self.spec.response.name, len(self.training), len(self.table))
 
     def run(self) -> Summary:

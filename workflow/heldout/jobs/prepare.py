@@ -9,6 +9,7 @@ from heldout.config.usage import text_columns
 from heldout.errors import located
 from heldout.language.english import listed
 from heldout.prepare.clean import clean
+from heldout.prepare.fates import fates, write_fates
 from heldout.prepare.joins import join_tables
 from heldout.prepare.new_tables import latest_rows, read_new_table
 from heldout.prepare.shaping import read_renamed, source_hints
@@ -39,7 +40,8 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
     origin = listed(spec.source.written_paths) or (files[0].name if len(files) == 1 else "the data")
     files += files_by_path(side_paths(spec))
     lookups = join_tables(raw, spec, origin)
-    table, record, everything = clean(raw, spec, origin)
+    table, record, everything, ledger = clean(raw, spec, origin)
+    write_fates(paths.row_fates(dataset.name), fates(raw, ledger, table), spec.source.kind)
 
     for name, new in spec.predict.items():
         with located(f'predict "{name}"'):
@@ -48,7 +50,7 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
             else:
                 rows = read_new_table(new, spec, record.columns, raw.frame, lookups)
         write_table(paths.clean_new_table(dataset.name, name), rows)
-    del raw, everything, lookups
+    del raw, everything, lookups, ledger
 
     counted = text_columns(spec)
     if counted:
@@ -60,7 +62,10 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
     write_table(
         paths.clean_table(dataset.name), table, spec.split.column if spec.split.by == "column" else None
     )
-    beside = [paths.clean_new_table(dataset.name, name) for name in spec.predict]
+    beside = [
+        paths.row_fates(dataset.name),
+        *(paths.clean_new_table(dataset.name, name) for name in spec.predict),
+    ]
     if counted:
         beside.append(paths.clean_words(dataset.name))
     CleanRecord(

@@ -9,7 +9,7 @@ from heldout.report.exports import write_exports
 from heldout.report.gallery import Gallery
 from heldout.report.results import DatasetResults
 from heldout.report.wording import short_answer
-from heldout.store.audit import Manifest
+from heldout.store.audit import LeadPicture, Manifest
 from heldout.store.files import hashes_of, sha256_of, write_text
 from heldout.store.journal import Writer
 
@@ -17,6 +17,8 @@ from heldout.store.journal import Writer
 def _earlier_files(results: DatasetResults) -> dict[str, str]:
     """As the jobs that wrote them recorded them. A user's own files are no part of the results."""
     files, records = dict(results.audit.files), ["audit.json"]
+    fates = paths.row_fates(results.name)
+    files[fates.name] = results.audit.provenance.clean_files[fates.as_posix()]
     for name, model in results.models.items():
         files |= {f"models/{name}/{file}": sha256 for file, sha256 in model.summary.files.items()}
         records.append(f"models/{name}/summary.json")
@@ -32,11 +34,18 @@ def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None
     earlier = results.audit.provenance
     software = [code, libraries, earlier.code, earlier.libraries]
     drawings = Drawings(paths.STATE / "drawings" / name, software=software)
-    page = dataset_page(results, Gallery(folder / "figures", results.mark, drawings), sections)
-    drawings.forget_unused()
     write_exports(results, folder / "tables")
+    files, writer = _earlier_files(results), Writer(name, "report")
+
+    def every_file() -> list[str]:
+        return [*files, "manifest.json", *(path.relative_to(folder).as_posix() for path in writer.files())]
+
+    page, lead = dataset_page(
+        results, Gallery(folder / "figures", results.mark, drawings), sections, every_file
+    )
+    drawings.forget_unused()
     write_text(folder / "report.html", page)
-    files = _earlier_files(results) | hashes_of(Writer(name, "report"), folder)
+    files |= hashes_of(writer, folder)
     Manifest(
         digest=digest,
         code=code,
@@ -44,5 +53,6 @@ def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None
         answer=short_answer(results),
         answers=answer_sentences(results),
         verdict=results.audit.verdict,
+        picture=LeadPicture(name=lead.name, panel=lead.only, caption=lead.caption) if lead else None,
         files=dict(sorted(files.items())),
     ).write(folder / "manifest.json")

@@ -20,3 +20,7 @@ def counted(count: int, noun: str) -> str:
 def words_of(name: str) -> list[str]:
     """In lower case, from a column's name such as follow_up, Follow.Up or followUp."""
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+
+
+def first_sentence(text: str) -> str:
+    return re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)[0]

@@ -1,13 +1,11 @@
 """The lessons' figures: two of its own, and those that it borrows from a dataset's page."""
 
-import base64
-
 import numpy as np
-from PIL import Image
 
 from heldout.lessons.board import Board
 from heldout.report.formats import number
-from heldout.report.gallery import BLUE, ORANGE, Gallery, Picture
+from heldout.report.gallery import BLUE, ORANGE, Gallery
+from heldout.report.pictures import Picture, Room
 from heldout.report.results import DatasetResults
 
 WIDTH, HEIGHT = 4.2, 3.3
@@ -33,7 +31,7 @@ def loss_contours(board: Board, gallery: Gallery) -> Picture:
     levels = sorted(
         {float(f"{level:.2g}") for level in least + (losses.max() - least) / 2.5 ** np.arange(1, 7)}
     )
-    axes.clabel(axes.contour(*grid, losses, levels, colors=BLUE, linewidths=1), fmt="%g", fontsize=8)
+    axes.clabel(axes.contour(*grid, losses, levels, colors=BLUE, linewidths=1), fmt="%g", fontsize=9)
     axes.plot(*board.theta, "o", color=ORANGE)
     axes.set(xlabel="Intercept θ₀", ylabel="Slope θ₁")
     caption = (
@@ -43,11 +41,7 @@ def loss_contours(board: Board, gallery: Gallery) -> Picture:
     return gallery.add("loss_contours", figure, caption)
 
 
-def borrowed(results: DatasetResults, name: str, caption: str) -> Picture | None:
+def borrowed(room: Room, results: DatasetResults, name: str, caption: str) -> Picture | None:
     """It already carries the mark of simulated data."""
     path = results.folder / "figures" / f"{name}.png"
-    if not path.is_file():
-        return None
-    with Image.open(path) as image:
-        source = "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
-        return Picture(name, caption, source, *image.size)
+    return Picture.saved(path, caption, room) if path.is_file() else None

@@ -6,19 +6,26 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from latex2mathml.converter import convert
+from markupsafe import Markup
 
 from heldout import paths
 from heldout.lessons.board import Board, board_of
 from heldout.lessons.datasets import built, described_datasets, spam_word
 from heldout.lessons.figures import borrowed, loss_against_slope, loss_contours
-from heldout.lessons.mathml import math
 from heldout.lessons.overfitting import basis_gain, memoriser, polynomials
 from heldout.lessons.sections.process import conditional_formula, conditional_grid
 from heldout.lessons.sections.shared import short
 from heldout.report.gallery import Gallery
 from heldout.report.page import render
+from heldout.report.pictures import Room
 from heldout.store.files import write_text
 from heldout.store.listing import Entry
+
+
+def math(source: str, display: str = "inline") -> Markup:
+    """MathML, so that the page needs no network."""
+    return Markup(convert(source, display=display).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', ""))
 
 
 def _worked(board: Board) -> dict[str, Any]:
@@ -52,9 +59,9 @@ def write_lessons(listing: list[Entry]) -> None:
     page = render(
         "lessons/templates/lessons.html",
         m=math,
-        display=partial(math, block=True),
+        display=partial(math, display="block"),
         short=short,
-        borrowed=borrowed,
+        borrowed=partial(borrowed, Room()),
         datasets=described_datasets(listing),
         current={one.dataset for one in listing if one.status == "current"},
         mail=mail,

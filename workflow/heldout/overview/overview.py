@@ -11,12 +11,16 @@ from heldout.design.factors import Bound
 from heldout.design.wide import principal_axes
 from heldout.errors import HeldoutError
 from heldout.language.values import Floats, kind_of
+from heldout.overview.changes import changes
 from heldout.overview.description import describing_column
 from heldout.overview.stand_ins import irreducible_loss
+from heldout.overview.timeline import timeline
 from heldout.store.overview import (
     ColumnAbout,
     Folds,
     Images,
+    Mistake,
+    Mistakes,
     ModelAbout,
     Overview,
     Pairs,
@@ -25,10 +29,12 @@ from heldout.store.overview import (
     SplitAbout,
     TellingWord,
 )
+from heldout.store.results import ModelFiles
 from heldout.store.tables import Table
 
 MOST_ROWS, MOST_WIDE_ROWS = 30_000, 5000
 PAIRED_PREDICTORS, COMPONENTS = 3, 3
+MOST_MISTAKES = 18
 IMAGES_A_CLASS, WORDS_A_CLASS, MOST_CLASSES_SHOWN = 12, 15, 12
 
 
@@ -116,6 +122,34 @@ def _images(evidence: Evidence) -> Images | None:
     return Images(columns=names, width=image.width, examples=examples)
 
 
+def _shown_model(evidence: Evidence) -> ModelFiles | None:
+    """The best on held-out rows or, where that is a baseline, the first of the user's."""
+    usable = [model for model in evidence.own_models if model.summary.converged]
+    best = evidence.scored.best.model if evidence.scored.best else None
+    return next((model for model in usable if model.name == best), next(iter(usable), None))
+
+
+def _worst_mistakes(evidence: Evidence, images: Images | None) -> Mistakes | None:
+    """The held-out images whose true class got the least probability."""
+    model, split = _shown_model(evidence), evidence.scored.held_out
+    if not (images and split and model and model.is_fitted and model.summary.classes):
+        return None
+    rows = model.predictions(split, ["observed", "predicted", "log_likelihood"]).dropna()
+    wrong = rows[rows.observed.astype("str") != rows.predicted.astype("str")].drop_duplicates("row")
+    worst = []
+    for _, one in wrong.nsmallest(MOST_MISTAKES, "log_likelihood").iterrows():
+        pixels = evidence.table.frame.iloc[int(np.argmax(evidence.table.row == one.row))][images.columns]
+        worst.append(
+            Mistake(
+                row=one.row,
+                observed=one.observed,
+                predicted=one.predicted,
+                pixels=" ".join(f"{value:g}" for value in pixels),
+            )
+        )
+    return Mistakes(model=model.name, worst=worst) if worst else None
+
+
 def _telling_words(evidence: Evidence) -> list[TellingWord]:
     """Words of letters, ranked by how much more widespread they are in one class than in the rest."""
     if not evidence.spec.has_classes or not evidence.training.words:
@@ -157,11 +191,15 @@ def _periods(evidence: Evidence) -> Periods | None:
 def overview(evidence: Evidence, pairs: Pairs) -> Overview:
     spec, scored, kinds = evidence.spec, evidence.scored, evidence.record.columns
     roles = [name for model in spec.own_models.values() for name in model.roles.values()]
-    asked = filter(None, [spec.describe_by, *(one.by for one in spec.questions.values())])
+    asked = filter(
+        None,
+        [spec.describe_by, spec.split.column, evidence.clock, *(one.by for one in spec.questions.values())],
+    )
     declared = {
         name: spec.column(name)
         for name in (*spec.response.columns, *evidence.predictors, *spec.pairs, *roles, *asked)
     }
+    images = _images(evidence)
     return Overview(
         title=spec.title,
         description=spec.description,
@@ -214,6 +252,9 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         costs=spec.costs,
         predict=list(spec.predict),
         pairs=pairs,
-        images=_images(evidence),
+        images=images,
+        mistakes=_worst_mistakes(evidence, images),
+        timeline=timeline(evidence, _shown_model(evidence)),
+        changes=list(changes(spec)),
         words=_telling_words(evidence),
     )

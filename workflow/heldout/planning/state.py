@@ -152,7 +152,7 @@ class State:
     def entry(self, name: str, replaces: tuple[str, ...] = (), status: Status | None = None) -> Entry:
         spec, status = self.catalogue[name].spec, status or self._status(name)
         reasons = tuple(self.failures(name)) if status == "failed" else ()
-        return Entry(name, spec.title or name, spec.source.kind, status, replaces, reasons)
+        return Entry(name, spec.title or name, spec.source.kind, status, replaces, reasons, spec.teaching)
 
     def listing(self) -> list[Entry]:
         """For the index: what was asked for, then whatever else has results or has failed."""

@@ -1,6 +1,7 @@
 """From the table that a reader gave to the clean table and its record."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,14 @@ from heldout.store.clean import Cleaning, LedgerLine, LookAhead, Reading, Readin
 from heldout.store.tables import Table
 
 MOST_CLASSES = 1000
+
+
+class Cleaned(NamedTuple):
+    table: Table
+    record: Cleaning
+    everything: Table
+    """Every source row as shaped, before any was dropped."""
+    ledger: Ledger
 
 
 def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[str]:
@@ -103,8 +112,7 @@ def _raw_classes(spec: Dataset, shaped: Shaped, ledger: Ledger) -> dict[str, int
     return dict(zip(labels.cat.categories, map(int, totals), strict=True))
 
 
-def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, Table]:
-    """The clean table, its record, and every source row as shaped, before any was dropped."""
+def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
     with located("rename"):
         renamed = [*raw.frame.columns, *raw.faults]
         require_columns([old for old, new in spec.rename.items() if new not in renamed], renamed)
@@ -179,4 +187,4 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> tuple[Table, Cleaning, T
         parts=raw.parts,
         labels=raw.labels,
     )
-    return table, record, everything
+    return Cleaned(table, record, everything, ledger)

@@ -27,6 +27,12 @@ class Ledger:
     copies: NDArray[np.int64] | None = None
     """With a frequency: how many rows each of the source's stands for."""
     lines: list[LedgerLine] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=lambda: [""])
+    reason_of_row: NDArray[np.int32] = field(init=False)
+    """Its place in `reasons`."""
+
+    def __post_init__(self) -> None:
+        self.reason_of_row = np.zeros(len(self.kept), np.int32)
 
     def count(self, rows: Mask) -> int:
         return int(rows.sum() if self.copies is None else self.copies[rows].sum())
@@ -45,6 +51,8 @@ class Ledger:
         # An exclusion that matches nothing is still shown, since its author expected it to.
         if count or kind in ("excluded", "copies"):
             self.lines.append(LedgerLine(reason=reason, count=count, kind=kind, where=where, column=column))
+        self.reason_of_row[rows & self.kept] = len(self.reasons)
+        self.reasons.append(reason)
         self.kept = self.kept & ~rows
 
     def spread(self, of_kept: Mask) -> Mask:

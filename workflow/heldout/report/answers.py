@@ -7,9 +7,9 @@ from functools import cached_property
 from heldout.language.english import listed
 from heldout.report import doubts, formats, quantities
 from heldout.report.formats import number, stated_p
+from heldout.report.grid import Grid
 from heldout.report.quantities import signed, singular, with_unit
 from heldout.report.results import DatasetResults
-from heldout.report.tables import Grid
 from heldout.store.answers import Answer
 from heldout.store.audit import FindingRecord
 from heldout.store.overview import QuestionAbout

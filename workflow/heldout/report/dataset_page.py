@@ -1,119 +1,109 @@
 """A dataset's page, with its figures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
+from itertools import groupby
+from pathlib import PurePosixPath
 
 from heldout.report import doubts, tables, wording
-from heldout.report.answers import answered
-from heldout.report.figures.diagnostics import diagnostic_figure
-from heldout.report.figures.effects import effect_figures
+from heldout.report.answers import Answered, answered
 from heldout.report.figures.fits import fit_figures
-from heldout.report.figures.forest import answer_forest, model_forest
-from heldout.report.figures.lasso import path_figure
+from heldout.report.figures.forest import answer_forest
 from heldout.report.figures.pairs import pairs_plot
 from heldout.report.figures.scores import score_chart
-from heldout.report.figures.wide import image_sheet, telling_words, weight_images
-from heldout.report.gallery import Gallery, Picture
+from heldout.report.figures.timeline import time_plot
+from heldout.report.figures.wide import image_sheet, telling_words, worst_mistakes
+from heldout.report.gallery import Gallery
 from heldout.report.methods import methods
+from heldout.report.model_views import ModelView, model_views
 from heldout.report.page import Section, render
 from heldout.report.paper import described_by_grid
-from heldout.report.readings import readings
+from heldout.report.pictures import Picture
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import Grid
-from heldout.store.results import ModelFiles
-from heldout.store.summary import Summary
 
 MoreSections = Callable[[DatasetResults, Gallery], list[Section]]
 
 
 @dataclass(frozen=True)
-class ModelView:
-    name: str
-    description: str
-    summary: Summary
-    is_featured: bool
-    is_fitted: bool
-    standings: list[doubts.Standing]
-    readings: list[str] = field(default_factory=list)
-    coefficients: Grid | None = None
-    final: Grid | None = None
-    terms: Grid | None = None
-    variances: Grid | None = None
-    recipe: str | None = None
-    penalty: str = ""
-    pictures: list[Picture] = field(default_factory=list)
-    further_pictures: list[Picture] = field(default_factory=list)
+class Figures:
+    """Those of the whole dataset."""
+
+    answers: Picture | None
+    timeline: Picture | None
+    pairs: Picture | None
+    images: Picture | None
+    words: Picture | None
+    mistakes: Picture | None
+    scores: Picture | None
+    fits: list[tuple[list[str], Picture]]
 
 
-def _with_fit(view: ModelView, results: DatasetResults, model: ModelFiles, gallery: Gallery) -> ModelView:
-    summary, table = model.summary, model.table("coefficients")
-    quoted, final = table, None
-    if summary.final_fit and summary.has_final_fit:
-        quoted = model.table("final_coefficients")
-        final = tables.coefficient_grid(results, model, quoted, summary.final_fit.references)
-    sheets, weights, forest = [], [], []
-    if view.is_featured:
-        shown = results.shown_of_model(model)
-        sheets = gallery.unless_drawn(["effects", shown], lambda: effect_figures(results, model, gallery))
-        forest = gallery.unless_drawn(
-            ["forest", shown], lambda: [model_forest(results, model, gallery), path_figure(model, gallery)]
+def _figures(results: DatasetResults, questions: list[Answered], gallery: Gallery) -> Figures:
+    def drawn(
+        draw: Callable[[DatasetResults, Gallery], Picture | None], *made_from: object
+    ) -> Picture | None:
+        return next(
+            iter(gallery.unless_drawn([draw.__name__, *made_from], lambda: [draw(results, gallery)])), None
         )
-        weights = gallery.unless_drawn(
-            ["weights", shown], lambda: [weight_images(results, model, table, gallery)]
-        )
-    return replace(
-        view,
-        readings=readings(results, model, quoted),
-        coefficients=tables.coefficient_grid(results, model, table, summary.references),
-        final=final,
-        penalty=wording.penalty_name(summary),
-        variances=tables.variance_grid(model),
-        terms=tables.term_grid(model),
-        recipe=(model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None,
-        pictures=[*forest, *weights, *sheets[:1]],
-        further_pictures=sheets[1:],
+
+    overview, data, files = results.overview, results.shown_of_data(), results.audit.files
+    asked = [files["answers.csv"], overview.questions, overview.columns, [one.heading for one in questions]]
+    return Figures(
+        answers=drawn(lambda *_: answer_forest(questions, gallery), asked),
+        timeline=drawn(time_plot, overview.timeline, overview.response, overview.columns, data),
+        pairs=drawn(pairs_plot, data),
+        images=drawn(image_sheet, data),
+        words=drawn(telling_words, data),
+        mistakes=drawn(worst_mistakes, overview.mistakes, data),
+        scores=drawn(score_chart, list(results.models), files["scores.csv"], results.unit(results.response)),
+        fits=fit_figures(results, gallery),
     )
 
 
-def _model_view(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> ModelView:
-    about = next(one for one in results.overview.models if one.name == model.name)
-    view = ModelView(
-        model.name,
-        about.description,
-        model.summary,
-        model in results.featured,
-        model.is_fitted,
-        doubts.standings(results, model.name),
-    )
-    if model.is_fitted:
-        view = _with_fit(view, results, model, gallery)
-    if view.is_featured and model.summary.converged:
-        shown = ["diagnostics", results.shown_of_model(model)]
-        checks = gallery.unless_drawn(shown, lambda: [diagnostic_figure(results, model, gallery)])
-        view = replace(view, pictures=[*view.pictures, *checks])
-    return view
+def _lead_picture(figures: Figures, models: list[ModelView]) -> Picture | None:
+    """The one that suits the kind of data, and otherwise the one nearest to the answer."""
+    first = models[0]
+    weights = next((model.weights for model in models if model.weights), None)
+    if suited := figures.timeline or weights or figures.words:
+        return suited
+    if figures.answers:
+        return figures.answers.panel(0, figures.answers.caption)
+    for names, picture in figures.fits:
+        if first.name in names:
+            return picture.panel(names.index(first.name), picture.caption)
+    if first.diagnostics:
+        return first.diagnostics.panel(
+            0, f"{first.name}: {first.diagnostics.caption.partition('. ')[0].rstrip('.')}."
+        )
+    return figures.scores.panel(0, figures.scores.caption) if figures.scores else None
 
 
-def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreSections) -> str:
+def _unfolded(results: DatasetResults, leading: str | None) -> str | None:
+    """The one whose predictions the page opens with. Where a baseline wins, one of the reader's own."""
+    if results.overview.timeline:
+        return results.overview.timeline.model
+    if leading and results.baseline_of(leading):
+        return leading
+    return next((model.name for model in results.featured), leading)
+
+
+def _by_folder(files: list[str]) -> dict[str, list[PurePosixPath]]:
+    paths = sorted(map(PurePosixPath, set(files)), key=lambda path: (path.parent.parts, path.name))
+    return {str(folder): list(inside) for folder, inside in groupby(paths, lambda path: path.parent)}
+
+
+def dataset_page(
+    results: DatasetResults, gallery: Gallery, more_sections: MoreSections, files: Callable[[], list[str]]
+) -> tuple[str, Picture | None]:
+    """The page, and the picture that it leads with. `files` names the results, once the figures are drawn."""
     leading, questions = results.asked_model or wording.leading_model(results), answered(results)
-    asked = [
-        results.audit.files["answers.csv"],
-        results.overview.model_dump(include={"questions", "columns"}),
-        [one.heading for one in questions],
-    ]
-    forest = gallery.unless_drawn(asked, lambda: [answer_forest(questions, gallery)])
-    of_data = gallery.unless_drawn(
-        results.shown_of_data(),
-        lambda: [draw(results, gallery) for draw in (pairs_plot, image_sheet, telling_words)],
-    )
-    scores = [list(results.models), results.audit.files["scores.csv"], results.unit(results.response)]
-    (chart,) = gallery.unless_drawn(scores, lambda: [score_chart(results, gallery)])
-    fits, sections = fit_figures(results, gallery), more_sections(results, gallery)
-    # The leading model comes first, and so has the first claim on the page's room for figures.
-    models = sorted(
-        results.models.values(), key=lambda one: (not results.baseline_of(one.name), one.name != leading)
-    )
-    return render(
+    unfolded = _unfolded(results, leading)
+    figures, models = _figures(results, questions, gallery), model_views(results, gallery, unfolded)
+    lead, sections = _lead_picture(figures, models), more_sections(results, gallery)
+    fits: dict[str, list[Picture]] = {}
+    for names, picture in figures.fits:
+        fits.setdefault(models[0].name if models[0].name in names else names[0], []).append(picture)
+    page = render(
         "report.html",
         results=results,
         audit=results.audit,
@@ -121,24 +111,27 @@ def dataset_page(results: DatasetResults, gallery: Gallery, more_sections: MoreS
         split_names=SPLIT_NAMES,
         answer=wording.answer(results),
         leading=leading,
+        lead=lead,
         questions=questions,
-        answer_pictures=forest,
-        described_by=described_by_grid(results),
-        methods=methods(results),
-        folded=[one.name for one in models if one.summary.sweep and one not in results.featured],
+        figures=figures,
+        fits=fits,
+        models=models,
+        sections=sections,
         standings=doubts.standings(results, leading),
+        doubts=doubts.gravest(results, {leading, results.best}),
         rows=wording.describe_rows(results),
         split=wording.describe_split(results),
-        data_pictures=of_data,
+        described_by=described_by_grid(results),
         description=tables.description_grid(results),
         scores=tables.score_grids(results),
         comparisons=tables.comparison_grid(results),
         backtest=tables.backtest_grid(results),
-        score_chart=chart,
-        fit_pictures=fits,
-        sections=sections,
-        models=[_model_view(results, model, gallery) for model in models],
         new_predictions={
-            name: tables.new_prediction_grid(results, name, leading) for name in results.overview.predict
+            name: tables.new_prediction_grid(results, name, wording.leading_model(results))
+            for name in results.overview.predict
         },
+        methods=methods(results),
+        changes=tables.change_grid(results),
+        files=_by_folder(files()),
     )
+    return page, lead

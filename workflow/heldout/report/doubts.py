@@ -58,3 +58,9 @@ def caveat(results: DatasetResults, model: str, names: Collection[str], has_inte
         if checks := dict.fromkeys(one.check for one in warnings_on(results, model, aspect, names)):
             parts.append(f"{what} ({', '.join(checks)})")
     return f" The audit doubts {listed(parts)}." if parts else ""
+
+
+def gravest(results: DatasetResults, models: Collection[str | None]) -> list[FindingRecord]:
+    """The warnings on the data and on these models, and failures on any. The audit has them in order."""
+    raised = (one for one in results.audit.findings if one.is_raised)
+    return [one for one in raised if one.model is None or one.model in models or one.severity == "fail"]

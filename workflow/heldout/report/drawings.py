@@ -18,9 +18,6 @@ class Drawing(Record):
     caption: str
     png: bytes
     svg: bytes
-    width: int
-    height: int
-    embed: bool
 
 
 class Kept(Record):

@@ -6,10 +6,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from heldout.report.answers import answered
+from heldout.report.grid import Grid
 from heldout.report.methods import methods
 from heldout.report.paper import described_by_grid, model_grid
 from heldout.report.results import DatasetResults
-from heldout.report.tables import Grid, description_grid
+from heldout.report.tables import description_grid
 from heldout.report.word import write_word
 from heldout.store.files import write_text
 

@@ -35,6 +35,16 @@ def number(value: Any, digits: int = 3) -> str:
     return f"{value:,.{decimals}f}".replace("-", "−")
 
 
+def may_be_years(least: float, most: float) -> bool:
+    """Anything else of that size reads as well without a thousands mark."""
+    return least >= 1000 and most < 2200
+
+
+def measure(value: float, least: float, most: float) -> str:
+    """A value of a column that has this range."""
+    return number(value).replace(",", "") if may_be_years(least, most) else number(value)
+
+
 def _ratio_digits(value: float) -> int:
     if pd.isna(value) or value == 1 or math.isinf(value):
         return 3
@@ -87,4 +97,4 @@ def stated_p(value: float) -> str:
 def statistic(value: float, df: float, df_residual: float) -> str:
     """An F where there are residual degrees of freedom, and otherwise a χ²."""
     name = f"χ²({df:.0f})" if pd.isna(df_residual) else f"F({df:.0f}, {round(df_residual, 1):,.10g})"
-    return f"{name} = {number(value)}"
+    return f"{name} = {number(0 if abs(value) < ROUNDING else value)}"

@@ -1,11 +1,10 @@
 """Saving figures, as PNG for the page and SVG for slides and papers."""
 
-import base64
 import io
+import re
 import textwrap
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +12,13 @@ import matplotlib as mpl
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
+from matplotlib.text import Text
 from PIL import Image
 
 from heldout.report.drawings import Drawing, Drawings
+from heldout.report.fonts import choose_fonts, missing_font_note
+from heldout.report.pictures import Layout, Picture, Room
+from heldout.report.sheet import Sheet
 from heldout.store.files import atomic
 
 # Okabe and Ito's palette, which most colour-blind readers can tell apart, and three more.
@@ -33,9 +36,9 @@ COLOURS = (
 )
 BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#8a8f98"
 DPI = 125
-WIDTH = 7.0
-# What a page may embed, which keeps it under 3 MB. Figures past this are shown from their files.
-EMBEDDED_BYTES = 1_700_000
+# In inches. At the sizes of STYLE, text up to the second width is 10 pixels high or more on a phone.
+PANEL, WIDTH = 3.5, 4.4
+MARK_LINE, MARK_COLOUR = 0.16, "#a33a00"
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "axes.titlesize": 10,
@@ -50,6 +53,13 @@ STYLE: dict[Any, Any] = {
     "figure.constrained_layout.wspace": 0.04,
     "legend.frameon": False,
     "legend.fontsize": 9,
+    "legend.title_fontsize": 10,
+    "legend.borderaxespad": 0.1,
+    "legend.borderpad": 0.1,
+    "legend.columnspacing": 1.0,
+    "legend.handlelength": 1.2,
+    "legend.handletextpad": 0.4,
+    "legend.labelspacing": 0.25,
     # A user's $ is a dollar sign, not the start of a formula.
     "text.parse_math": False,
     "svg.fonttype": "none",
@@ -59,74 +69,77 @@ STYLE: dict[Any, Any] = {
 
 def wrapped(text: str, width: int, lines: int = 3) -> str:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
-    return "\n".join(textwrap.wrap(printable, width, max_lines=lines, placeholder="…"))
-
-
-@dataclass(frozen=True)
-class Picture:
-    name: str
-    caption: str
-    source: str
-    """For the page's <img>: the image itself, or the path of its file."""
-    width: int
-    height: int
+    # A long name breaks after an underscore.
+    spaced = re.sub(rf"\S{{{width + 1},}}", lambda word: word[0].replace("_", "_ "), printable)
+    return "\n".join(
+        line.replace("_ ", "_") for line in textwrap.wrap(spaced, width, max_lines=lines, placeholder="…")
+    )
 
 
 class Gallery:
     def __init__(self, folder: Path, mark: str = "", earlier: Drawings | None = None) -> None:
         self.folder, self.mark, self.earlier = folder, mark, earlier
         self.drawn: list[Drawing] = []
-        self.embedded = 0
+        self.room = Room()
+        self.lacks_fonts = False
         # A user's own matplotlibrc must not change the results.
         mpl.rcdefaults()
         mpl.rcParams.update(STYLE)
 
-    def figure(self, height: float, width: float = WIDTH) -> Figure:
-        return Figure((width, height), DPI, layout="constrained")
+    def figure(self, height: float, width: float = WIDTH, zoom: float = 1) -> Figure:
+        """One that a page shows whole, and enlarged by `zoom` where the screen has room."""
+        return Figure((width, height + MARK_LINE * bool(self.mark)), zoom * DPI, layout="constrained")
 
-    def grid_figure(self, height: float, width: float = WIDTH) -> Figure:
-        """For plain panels with nothing outside them. Its layout measures them once, not twice."""
-        figure = Figure((width, height), DPI)
-        figure.set_layout_engine("tight", pad=0.5, h_pad=1.2, w_pad=1.2)
-        return figure
+    def sheet(self, heights: Sequence[float], width: float = PANEL, across: int = 2) -> Sheet:
+        return Sheet(heights, width, across, DPI, MARK_LINE * len(self._mark_within(width).splitlines()))
 
-    def add(self, name: str, figure: Figure, caption: str, embed: bool = True) -> Picture:
+    def _mark_within(self, width: float) -> str:
+        return wrapped(self.mark, int(width * 12.5))
+
+    def _add_marks(self, drawn: Figure | Sheet) -> None:
+        style: dict[str, Any] = {"ha": "right", "color": MARK_COLOUR, "size": 9, "weight": "bold"}
+        if isinstance(drawn, Figure):
+            drawn.suptitle(self._mark_within(drawn.get_figwidth()), x=0.995, **style)
+            return
+        width, height = drawn.figure.bbox.size
+        for left, top, right, _ in drawn.boxes:
+            mark = self._mark_within((right - left) / DPI)
+            drawn.figure.text((right - 4) / width, 1 - (top + 3) / height, mark, va="top", **style)
+
+    def add(self, name: str, drawn: Figure | Sheet, caption: str) -> Picture:
+        figure = drawn if isinstance(drawn, Figure) else drawn.figure
         if self.mark:
-            mark = wrapped(self.mark, int(figure.get_figwidth() * 11))
-            figure.suptitle(mark, x=0.995, ha="right", color="#a33a00", size=9, weight="bold")
-        canvas = FigureCanvasAgg(figure)
+            self._add_marks(drawn)
+        texts = [text for text in figure.findobj(Text) if text.get_text()]
+        if letters := choose_fonts(texts):
+            caption, self.lacks_fonts = f"{caption} {missing_font_note(letters)}", True
+        canvas: Any = FigureCanvasAgg(figure)
         png, svg = io.BytesIO(), io.BytesIO()
         with warnings.catch_warnings():
-            # A letter that the font lacks is a box in the PNG, and stays text in the SVG.
             warnings.filterwarnings(
-                "ignore", "Glyph|Matplotlib currently does not support|constrained_layout|Tight layout"
+                "ignore", "Glyph|Matplotlib currently does not support|constrained_layout"
             )
-            canvas.draw()  # type: ignore[no-untyped-call]
-            image = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))  # type: ignore[no-untyped-call]
+            if isinstance(drawn, Sheet):
+                drawn.arrange(canvas.get_renderer())
+            canvas.draw()
+            image = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
             figure.set_layout_engine(None)
             figure.savefig(svg, format="svg", dpi=DPI, metadata={"Date": None})
-        _in_few_colours(image).save(png, "PNG")
-        drawing = Drawing(
-            name=name,
-            caption=caption,
-            png=png.getvalue(),
-            svg=svg.getvalue(),
-            width=image.width,
-            height=image.height,
-            embed=embed,
+        layout = Layout(
+            panels=drawn.boxes if isinstance(drawn, Sheet) else [(0, 0, *image.size)],
+            smallest_text=min([STYLE["font.size"], *(float(text.get_fontsize()) for text in texts)])
+            * figure.dpi
+            / 72,
         )
-        self.drawn.append(drawing)
-        return self._write(drawing)
+        _in_few_colours(image).save(png, "PNG", pnginfo=layout.as_metadata())
+        self.drawn.append(Drawing(name=name, caption=caption, png=png.getvalue(), svg=svg.getvalue()))
+        return self._write(self.drawn[-1])
 
     def _write(self, drawing: Drawing) -> Picture:
         for suffix, content in (("png", drawing.png), ("svg", drawing.svg)):
             with atomic(self.folder / f"{drawing.name}.{suffix}") as partial:
                 partial.write_bytes(content)
-        source = f"{self.folder.name}/{drawing.name}.png"
-        if drawing.embed and self.embedded + len(drawing.png) <= EMBEDDED_BYTES:
-            self.embedded += len(drawing.png)
-            source = "data:image/png;base64," + base64.b64encode(drawing.png).decode()
-        return Picture(drawing.name, drawing.caption, source, drawing.width, drawing.height)
+        return Picture(drawing.name, drawing.caption, drawing.png, self.room)
 
     def unless_drawn(self, made_from: Any, draw: Callable[[], Sequence[Picture | None]]) -> list[Picture]:
         """`made_from` must hold all that the figures show."""
@@ -135,7 +148,8 @@ class Gallery:
             return [self._write(drawing) for drawing in found]
         first = len(self.drawn)
         pictures = [picture for picture in draw() if picture]
-        if self.earlier:
+        # A font may yet be installed.
+        if self.earlier and not self.lacks_fonts:
             self.earlier.keep(made_from, self.drawn[first:])
         return pictures
 

@@ -9,15 +9,21 @@ from heldout.report import formats
 from heldout.report.answers import answer_sentences
 from heldout.report.doubts import Standing, standings
 from heldout.report.page import render
+from heldout.report.pictures import Picture, Room
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.wording import leading_model, stated_score
+from heldout.report.wording import answer, leading_model, stated_score
+from heldout.store.audit import Manifest
 from heldout.store.files import write_text
 from heldout.store.listing import Entry, Unreachable
 
 
 @dataclass(frozen=True)
-class IndexRow:
+class Card:
     results: DatasetResults
+    picture: Picture | None
+    answers: list[str]
+    verdict: str
+    """On how well the response is predicted."""
     model: str | None
     split: str
     score: str
@@ -25,33 +31,46 @@ class IndexRow:
     training: str
     baseline: str
     standings: list[Standing]
-    answers: list[str]
     claims: Counter[str]
 
 
-def _summary(name: str) -> IndexRow:
+def _picture(results: DatasetResults, room: Room) -> Picture | None:
+    if (lead := Manifest.read(results.folder / "manifest.json").picture) is None:
+        return None
+    picture = Picture.saved(results.folder / "figures" / f"{lead.name}.png", lead.caption, room)
+    # Of the plot against time, the close-up says more at a glance.
+    panel = -1 if lead.name == "timeline" else lead.panel
+    return picture if panel is None else picture.panel(panel, lead.caption)
+
+
+def _card(name: str, room: Room) -> Card:
     results = DatasetResults(name)
     model, split = leading_model(results), results.held_out or "train"
     row = results.score(model or "", split, results.plain_metric)
-    return IndexRow(
+    baseline = (results.baseline_of(model) or model) if model else BASELINE
+    return Card(
         results=results,
+        picture=_picture(results, room),
+        answers=answer_sentences(results),
+        verdict=answer(results),
         model=model,
         split=SPLIT_NAMES[split],
         score=stated_score(results, model or "", split, with_interval=False),
         interval=formats.interval(row.low, row.high, results.plain_metric) if row else "",
         training=stated_score(results, model or "", "train"),
-        baseline=stated_score(
-            results, (results.baseline_of(model) or model) if model else BASELINE, split, with_interval=False
-        ),
+        baseline=stated_score(results, baseline, split, with_interval=False),
         standings=standings(results, results.asked_model or model),
-        answers=answer_sentences(results),
         claims=Counter(claim.status for claim in results.audit.claims),
     )
 
 
 def write_index(listing: list[Entry], unreachable: list[Unreachable], has_lessons: bool) -> None:
-    summaries = {entry.dataset: _summary(entry.dataset) for entry in listing if entry.status == "current"}
-    tally: Counter[str] = sum((summary.claims for summary in summaries.values()), Counter())
+    entries, room = (
+        sorted(listing, key=lambda one: (one.is_for_teaching, one.status == "unavailable")),
+        Room(),
+    )
+    cards = {entry.dataset: _card(entry.dataset, room) for entry in entries if entry.status == "current"}
+    tally: Counter[str] = sum((card.claims for card in cards.values()), Counter())
     # A failed run leaves the lessons as they were, quoting results that may be gone.
     lessons = (
         has_lessons
@@ -60,8 +79,8 @@ def write_index(listing: list[Entry], unreachable: list[Unreachable], has_lesson
     )
     page = render(
         "index.html",
-        entries=listing,
-        summaries=summaries,
+        entries=entries,
+        cards=cards,
         unreachable=unreachable,
         tally=tally,
         has_lessons=lessons,

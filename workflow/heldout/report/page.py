@@ -8,7 +8,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from heldout import __version__, paths
-from heldout.language.english import counted
+from heldout.language.english import counted, first_sentence
 from heldout.report import formats
 
 TEMPLATES = paths.PACKAGE / "report" / "templates"
@@ -34,6 +34,7 @@ def environment() -> Environment:
     found.filters |= {
         "count": "{:,}".format,
         "plural": counted,
+        "first_sentence": first_sentence,
     }
     found.globals["version"] = __version__
     return found

@@ -2,17 +2,12 @@
 
 import pandas as pd
 
-from heldout.report import formats
+from heldout.report import formats, noise
+from heldout.report.coefficient_tables import RowMarks, output_label, variance_grid, with_reference_rows
 from heldout.report.formats import number
+from heldout.report.grid import Grid
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import (
-    Grid,
-    RowMarks,
-    metric_heading,
-    output_label,
-    variance_grid,
-    with_reference_rows,
-)
+from heldout.report.tables import metric_heading
 from heldout.report.wording import errors_name
 from heldout.store.results import ModelFiles, read_result
 from heldout.store.summary import TermShape
@@ -145,7 +140,7 @@ def model_grid(results: DatasetResults, models: list[ModelFiles]) -> Grid:
 def described_by_grid(results: DatasetResults) -> Grid | None:
     if (by := results.overview.described_by) is None:
         return None
-    table = read_result(results.folder / "description_by.csv")
+    table = noise.in_description(read_result(results.folder / "description_by.csv"))
     sizes = (table.n + table.missing).groupby(table.by, sort=False).max()
     rows = []
     for (column, level), part in table.groupby(["column", "level"], sort=False):
@@ -160,7 +155,10 @@ def described_by_grid(results: DatasetResults) -> Grid | None:
             rows.append(
                 [
                     results.axis_label(column),
-                    *(f"{number(one.mean)} ({number(one.sd)})" for one in part.itertuples()),
+                    *(
+                        f"{formats.measure(one.mean, one.min, one.max)} ({number(one.sd)})"
+                        for one in part.itertuples()
+                    ),
                 ]
             )
         if not level and part.missing.any():

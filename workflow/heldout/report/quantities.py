@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from heldout.report.formats import number
+from heldout.report.formats import may_be_years, number
 from heldout.report.results import DatasetResults
 from heldout.store.summary import Summary
 
@@ -43,7 +43,7 @@ def value_of(results: DatasetResults, column: str, value: float) -> str:
     if results.is_time(column):
         return str(pd.Timestamp(value, unit="D").round("min")).removesuffix(":00").removesuffix(" 00:00")
     text = f"{value:,.0f}".replace("-", "−") if value == round(value) and abs(value) < 1e15 else number(value)
-    may_be_a_year = 1500 < value < 2200 and not results.unit(column)
+    may_be_a_year = may_be_years(value, value) and results.unit(column) in ("", "year", "years")
     return with_unit(text.replace(",", "") if may_be_a_year else text, results.unit(column))
 
 

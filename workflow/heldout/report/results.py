@@ -7,6 +7,7 @@ import pandas as pd
 
 from heldout import paths
 from heldout.config.dataset import BASELINE
+from heldout.report import noise
 from heldout.store.answers import Answer, read_answers
 from heldout.store.audit import Audit
 from heldout.store.overview import ColumnAbout, Overview
@@ -17,14 +18,21 @@ MARKS = {"real": "", "sample": "Sample of the real data", "simulated": "Simulate
 SPLIT_NAMES = {"train": "training", "test": "test", "cv": "cross-validated"}
 
 
+class ShownModel(ModelFiles):
+    def table(self, name: str) -> pd.DataFrame:
+        table = super().table(name)
+        return noise.in_coefficients(table) if name.endswith("coefficients") else table
+
+
 class DatasetResults:
     def __init__(self, name: str) -> None:
         self.name = name
         self.folder = paths.RESULTS / name
         self.audit = Audit.read(self.folder / "audit.json")
         self.overview = Overview.read(self.folder / "overview.json")
-        self.scores = read_result(self.folder / "scores.csv")
-        self.comparisons = read_result(self.folder / "comparisons.csv")
+        exact_fits = [name for name, model in self.models.items() if model.summary.exact_fit]
+        self.scores = noise.in_scores(read_result(self.folder / "scores.csv"), BASELINE, exact_fits)
+        self.comparisons = noise.in_comparisons(read_result(self.folder / "comparisons.csv"), self.scores)
         self.title: str = self.overview.title or name
         self.response: str = self.overview.response
         self.has_classes: bool = self.overview.has_classes
@@ -34,14 +42,14 @@ class DatasetResults:
 
     @cached_property
     def models(self) -> dict[str, ModelFiles]:
-        return {one.name: ModelFiles(self.folder, one.name) for one in self.overview.models}
+        return {one.name: ShownModel(self.folder, one.name) for one in self.overview.models}
 
     @cached_property
     def answers(self) -> dict[str, list[Answer]]:
         """By question."""
         found = read_answers(self.folder / "answers.csv") if self.overview.questions else []
         return {
-            one.name: [answer for answer in found if answer.question == one.name]
+            one.name: [noise.in_answer(answer) for answer in found if answer.question == one.name]
             for one in self.overview.questions
         }
 

@@ -1,33 +1,20 @@
-"""The tables of a page, as rows of text."""
+"""The tables of scores, of the data and of predictions."""
 
+import re
 from dataclasses import dataclass
 from itertools import product
-from typing import Any, ClassVar
+from typing import Any
 
 import pandas as pd
 
-from heldout.report import doubts, formats
+from heldout.report import formats, noise
 from heldout.report.formats import METRICS, number
-from heldout.report.readings import effect_sizes
+from heldout.report.grid import Grid
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.wording import coefficient_unit
 from heldout.store.results import ModelFiles, read_result
-from heldout.store.summary import Reference
 
-LONG_TABLE, TOP_ROWS, MOST_KEPT = 30, 20, 100
-PREVIEW_ROWS, MOST_TERMS = 10, 200
-TEST_NAMES = {"F": "F test", "LR": "likelihood ratio", "Wald": "Wald"}
-
-
-@dataclass(frozen=True)
-class Grid:
-    """A cell may have a second, quieter line after a newline."""
-
-    header: list[str]
-    rows: list[list[str]]
-    note: str = ""
-    text_columns: tuple[int, ...] = (0,)
-    strong_row: int | None = None
+PREVIEW_ROWS = 10
+MOST_CLASSES, MOST_CONFUSIONS = 15, 20
 
 
 def score_cell(results: DatasetResults, model: str, split: str | None, metric: str) -> str:
@@ -133,152 +120,8 @@ def comparison_grid(results: DatasetResults) -> Grid | None:
     )
 
 
-def with_reference_rows(table: pd.DataFrame, references: list[Reference]) -> list[Any]:
-    """The table's rows, with the name of each reference level before the rest of its term."""
-    waiting, rows = {one.whole_term: one.term for one in references}, []
-    for _, row in table.iterrows():
-        rows += [waiting.pop(row.whole_term), row] if row.whole_term in waiting else [row]
-    return rows
-
-
-def output_label(row: pd.Series) -> str:
-    """To follow a coefficient's name, where a model has several of that name."""
-    output = row.get("class", row.get("part"))
-    return "" if output is None else f" | {output}"
-
-
-def term_label(row: pd.Series) -> str:
-    return f"{row.term}{output_label(row)}"
-
-
-class RowMarks:
-    """The signs beside coefficients that must not be read as a predictor's effect."""
-
-    TEXTS: ClassVar = {
-        "†": (
-            "Only part of the predictor's effect, as in a polynomial, a spline, an interaction or a zero "
-            "part."
-        ),
-        "‡": "The audit says that it should not be read.",
-    }
-
-    def __init__(self, results: DatasetResults, model: ModelFiles) -> None:
-        self.results, self.model = results, model.name
-        self.shapes = {shape.term: shape for shape in model.summary.terms}
-
-    def of(self, row: pd.Series) -> str:
-        if (shape := self.shapes.get(row.whole_term)) is None or pd.isna(row.estimate):
-            return ""
-        is_doubted = doubts.against_reading(self.results, self.model, doubts.names_of(shape, row.term))
-        return ("†" if shape.is_partial else "") + ("‡" if is_doubted else "")
-
-
-def coefficient_grid(
-    results: DatasetResults, model: ModelFiles, table: pd.DataFrame, references: list[Reference]
-) -> Grid:
-    summary, notes = model.summary, []
-    if summary.lasso:
-        is_slope, is_kept = table.whole_term != "Intercept", table.estimate != 0
-        notes.append(
-            f"The lasso kept {(is_slope & is_kept).sum():,} of {is_slope.sum():,} columns, and holds the "
-            "rest at 0."
-        )
-        table = table[is_kept] if len(table) > LONG_TABLE else table
-    if len(table) > (MOST_KEPT if summary.lasso else LONG_TABLE):
-        notes.append(
-            f"Of {len(table):,} coefficients, these are the {TOP_ROWS} that move the prediction most for a "
-            "standard deviation of their column."
-        )
-        unusual = table.index[table.estimate.isna()][:5].union(table.index[table.whole_term == "Threshold"])
-        first = table.index[:1][table.term[:1] == "Intercept"] if "class" not in table else table.index[:0]
-        table = table.loc[
-            effect_sizes(table).nlargest(TOP_ROWS).index.union(unusual).union(first).sort_values()
-        ]
-    shapes = {shape.term: shape for shape in summary.terms}
-    has_errors, has_ratios = (
-        not summary.is_penalised,
-        bool(summary.meaning.ratio_name) and not summary.is_penalised,
-    )
-    header = ["Term", "Estimate", *(["Std. error", "95% interval", "p"] if has_errors else [])]
-    header += [str(summary.meaning.ratio_name).capitalize()] if has_ratios else []
-    marks = {
-        note: "abcdefghijklmnopqrstuvwxyz"[index % 26]
-        for index, note in enumerate(one for one in table.note.unique() if one)
-    }
-    if len(marks) == 1 and (table.note != "").all():
-        notes, marks = [*notes, f"Every row: {next(iter(marks))}."], {}
-    rows, signs = [], RowMarks(results, model)
-    for row in with_reference_rows(table, references):
-        if isinstance(row, str):
-            rows.append(
-                [row, "0\nreference", *(["", "", ""] if has_errors else []), *(["1"] if has_ratios else [])]
-            )
-            continue
-        unit = coefficient_unit(results, summary, shapes.get(row.whole_term))
-        unit = "log odds" if row.get("part") == "zero" else unit
-        cells = [
-            f"{term_label(row)} {signs.of(row)}".strip()
-            + (f" ({marks[row.note]})" if row.note in marks else ""),
-            f"{number(row.estimate, 4)}\n{unit}".strip(),
-        ]
-        if has_errors:
-            bounds = formats.NOTHING if pd.isna(row.low) else f"{number(row.low)} to {number(row.high)}"
-            cells += [number(row.std_error), bounds, formats.p_value(row.p_value)]
-        if has_ratios:
-            bounds = (
-                ""
-                if pd.isna(row.ratio_low)
-                else f"\n{formats.ratio_interval(row.ratio, row.ratio_low, row.ratio_high)}"
-            )
-            cells.append("" if row.whole_term not in shapes else formats.ratio(row.ratio) + bounds)
-        rows.append(cells)
-    used = "".join(signs.of(row) for _, row in table.iterrows())
-    notes += [f"{sign} {text}" for sign, text in RowMarks.TEXTS.items() if sign in used]
-    return Grid(header, rows, " ".join([*notes, *(f"({mark}) {note}." for note, mark in marks.items())]))
-
-
-def variance_grid(model: ModelFiles) -> Grid | None:
-    """Of the fit whose coefficients are quoted."""
-    final = model.summary.final_fit
-    if (random := final.random if final and final.random else model.summary.random) is None:
-        return None
-    rows = [
-        [
-            f"{one.grouping}\n{random.levels[one.grouping]:,} groups" if one.grouping else "",
-            one.term,
-            number(one.variance, 4),
-            number(one.variance**0.5, 4),
-            ", ".join(number(value, 2) for value in one.correlations),
-        ]
-        for one in random.components
-    ]
-    note = (
-        f"The intraclass correlation is {random.intraclass_correlation:.2f}: that share of the variance "
-        "beyond the fixed effects lies between groups."
-    )
-    note += " The fit lies on the boundary." if random.on_boundary else ""
-    return Grid(
-        ["Grouping", "Term", "Variance", "Std. deviation", "Correlation"], rows, note, text_columns=(0, 1)
-    )
-
-
-def term_grid(model: ModelFiles) -> Grid | None:
-    """Of the fit whose coefficients are quoted."""
-    table = model.quoted("terms")
-    if table.empty or model.summary.is_penalised:
-        return None
-    rows = []
-    for row in table.head(MOST_TERMS).itertuples():
-        statistic = formats.NOTHING
-        if row.distribution:
-            statistic = formats.statistic(row.statistic, row.df, row.df_residual)
-        rows.append([row.term, statistic, formats.p_value(row.p_value), row.note or TEST_NAMES[row.test]])
-    note = f"These are the first {MOST_TERMS} of {len(table):,} terms." if len(table) > MOST_TERMS else ""
-    return Grid(["Term", "Statistic", "p", "Test"], rows, note, text_columns=(0, 3))
-
-
 def description_grid(results: DatasetResults) -> Grid:
-    table = read_result(results.folder / "description.csv")
+    table = noise.in_description(read_result(results.folder / "description.csv"))
     splits = list(dict.fromkeys(table.split))
     rows = []
     by_line: dict[tuple[str, str], list[Any]] = {}
@@ -293,9 +136,13 @@ def description_grid(results: DatasetResults) -> Grid:
                 cells.append(f"{row.n:,} values")
             else:
                 filled = f"; {row.missing:,.0f} missing" if row.missing else ""
-                cells.append(
-                    f"{number(row.mean)} ± {number(row.sd)}\n{row.min:,.6g} to {row.max:,.6g}{filled}"
+                mean, span = (
+                    formats.measure(row.mean, row.min, row.max),
+                    f"{row.min:,.6g} to {row.max:,.6g}".replace("-", "−"),
                 )
+                if formats.may_be_years(row.min, row.max):
+                    span = span.replace(",", "")
+                cells.append(f"{mean} ± {number(row.sd)}\n{span}{filled}")
         gaps = "" if level else f"{part[0].missing_in_source:,.0f}"
         rows.append(
             [f"{results.label(column)} = {level}" if level else results.axis_label(column), *cells, gaps]
@@ -314,23 +161,29 @@ def description_grid(results: DatasetResults) -> Grid:
 def new_prediction_grid(results: DatasetResults, name: str, model: str | None) -> Grid:
     table = read_result(
         results.folder / "predictions" / f"{name}.csv",
-        ["time", *(["predicted", "decision"] if results.has_classes else [])],
+        ["time", "forecast_for", *(["predicted", "decision"] if results.has_classes else [])],
     )
     table = table[
         table.model == (model if (table.model == model).any() else next(iter(table.model[-1:]), ""))
     ]
-    header, rows = (
-        ["Row", "Predicted", "Probability" if results.has_classes else "90% prediction interval"],
-        [],
-    )
+    dates = {
+        name: title for name, title in (("time", "Time"), ("forecast_for", "Forecast for")) if name in table
+    }
+    header = [
+        "Row",
+        *dates.values(),
+        "Predicted",
+        "Probability" if results.has_classes else "90% prediction interval",
+    ]
+    rows = []
     for _, row in table.head(PREVIEW_ROWS).iterrows():
-        place = f"{row.row}\n{row.get('time', '')}".strip()
+        place = [str(row.row), *(re.sub(r"(:\d\d):00$", r"\1", row[name]) for name in dates)]
         if row.note:
-            rows.append([place, formats.NOTHING, "no prediction"])
+            rows.append([*place, formats.NOTHING, "no prediction"])
         elif results.has_classes:
-            rows.append([place, row.predicted, number(row.get(f"probability[{row.predicted}]"))])
+            rows.append([*place, row.predicted, number(row.get(f"probability[{row.predicted}]"))])
         else:
-            rows.append([place, number(row.predicted), formats.interval(row.low_90, row.high_90)])
+            rows.append([*place, number(row.predicted), formats.interval(row.low_90, row.high_90)])
     unit = (
         ""
         if results.has_classes or not results.unit(results.response)
@@ -339,3 +192,35 @@ def new_prediction_grid(results: DatasetResults, name: str, model: str | None) -
     return Grid(
         header, rows, f"{len(rows)} of {len(table):,} rows, by {next(iter(table.model), 'no model')}{unit}."
     )
+
+
+def confusion_grid(results: DatasetResults, model: ModelFiles) -> Grid | None:
+    classes, split = model.summary.classes, results.held_out or "train"
+    if not classes or not model.summary.converged or not model.has_predictions(split):
+        return None
+    rows = model.predictions(split, ["observed", "predicted"]).dropna()
+    counts = rows.groupby(["observed", "predicted"], observed=True).size()
+    of_what = f"{len(rows):,} {SPLIT_NAMES[split]} rows, as “{model.name}” classes them."
+    if len(classes) > MOST_CLASSES:
+        wrong = counts[[observed != predicted for observed, predicted in counts.index]].nlargest(
+            MOST_CONFUSIONS
+        )
+        return Grid(
+            ["Observed", "Predicted", "Rows"],
+            [[*pair, f"{count:,}"] for pair, count in wrong.items()],
+            f"The {len(wrong)} commonest confusions among {of_what}",
+            text_columns=(0, 1),
+        )
+    return Grid(
+        ["", *classes],
+        [[observed, *(f"{counts.get((observed, one), 0):,}" for one in classes)] for observed in classes],
+        f"{of_what} Each line is an observed class and each column a predicted one, so the diagonal is "
+        f"right.",
+        is_matrix=True,
+    )
+
+
+def change_grid(results: DatasetResults) -> Grid | None:
+    kinds = {"missing": "read as missing", "filled": "gaps filled"}
+    rows = [[one.column, kinds.get(one.kind, one.kind), one.how] for one in results.overview.changes]
+    return Grid(["Column", "Change", "How"], rows, text_columns=(0, 1, 2)) if rows else None

@@ -33,10 +33,10 @@ class Answer:
     df_residual: float = nan
 
 
-def write_answers(path: Path, answers: list[Answer]) -> None:
-    write_csv(path, pd.DataFrame(map(astuple, answers), columns=[one.name for one in fields(Answer)]))
+def write_answers(path: Path, answers: list[Answer], kind: str) -> None:
+    write_csv(path, pd.DataFrame(map(astuple, answers), columns=[one.name for one in fields(Answer)]), kind)
 
 
 def read_answers(path: Path) -> list[Answer]:
     table = read_csv(path, [one.name for one in fields(Answer) if one.type is str])
-    return [Answer(**row) for row in table.to_dict("records")]
+    return [Answer(**row) for row in table.drop(columns="data", errors="ignore").to_dict("records")]

@@ -91,6 +91,15 @@ class Audit(Record):
     """The hash of each file that was written with it."""
 
 
+class LeadPicture(Record):
+    """The figure that opens the page, and stands for it on the index."""
+
+    name: str
+    panel: int | None
+    """None for all of them."""
+    caption: str
+
+
 class Manifest(Record):
     format: int = FORMAT
     digest: str
@@ -101,6 +110,7 @@ class Manifest(Record):
     answers: list[str] = []
     """To the dataset's questions."""
     verdict: str = ""
+    picture: LeadPicture | None = None
     files: dict[str, str]
 
 

@@ -13,17 +13,20 @@ FIRST_LETTERS = tuple("'=@\t\r+-")
 NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 
 
-def _as_text(cells: pd.Series) -> pd.Series:
+def as_text(cells: pd.Series) -> pd.Series:
     text = cells.astype("str")
     if not text.str.startswith(FIRST_LETTERS).any():
         return text
     return text.mask(text.str.fullmatch(FORMULA) & ~text.str.fullmatch(NUMBER), "'" + text)
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
-    safe = table.assign(**{name: _as_text(cells) for name, cells in table.items() if cells.dtype.kind == "O"})
+def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
+    """Data that is not the real thing says so in a last column, which moves no other."""
+    if kind != "real":
+        table = table.assign(data=kind)
+    safe = table.assign(**{name: as_text(cells) for name, cells in table.items() if cells.dtype.kind == "O"})
     with atomic(path) as partial:
-        header = _as_text(pd.Series(table.columns)).tolist()
+        header = as_text(pd.Series(table.columns)).tolist()
         safe.to_csv(partial, index=False, header=header, lineterminator="\n", encoding="utf-8")
 
 

@@ -28,6 +28,7 @@ MODEL_FILES = (
     *("model.npz", "final_model.npz"),
 )
 STAGE_OF = {
+    "rows.csv": "prepare",
     **dict.fromkeys(
         (
             "scores.csv",

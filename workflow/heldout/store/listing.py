@@ -27,3 +27,4 @@ class Entry:
     """The datasets that were asked for, and whose place this one takes."""
     reasons: tuple[str, ...] = ()
     """Why it failed."""
+    is_for_teaching: bool = False

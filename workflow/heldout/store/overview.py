@@ -92,6 +92,48 @@ class TellingWord(Record):
     other_size: int
 
 
+class Course(Record):
+    """Observed and predicted values along the clock. Times are in days since 1970."""
+
+    times: list[float]
+    observed: list[float | None]
+    predicted: list[float | None]
+    low: list[float | None]
+    high: list[float | None]
+    averaged_over: str = ""
+    """What each point is the mean of, unless it is one row."""
+
+
+class Timeline(Record):
+    model: str
+    clock: str
+    is_ahead: bool
+    """Whether the times are those that the forecasts are for."""
+    whole: Course
+    close_up: Course | None
+    is_a_week: bool
+
+
+class Mistake(Record):
+    row: int
+    observed: str
+    predicted: str
+    pixels: str
+
+
+class Mistakes(Record):
+    model: str
+    worst: list[Mistake]
+
+
+class Change(Record):
+    """What the dataset file does to a column."""
+
+    column: str
+    kind: Literal["renamed", "derived", "recoded", "missing", "filled"]
+    how: str
+
+
 class Overview(Record):
     format: int = FORMAT
     title: str
@@ -123,3 +165,6 @@ class Overview(Record):
     pairs: Pairs
     images: Images | None
     words: list[TellingWord]
+    timeline: Timeline | None = None
+    mistakes: Mistakes | None = None
+    changes: list[Change] = []

@@ -3,9 +3,9 @@
 import numpy as np
 
 from heldout.lessons.sections.shared import (
-    NARROW,
     frame_rows,
     loss_label,
+    named_lines,
     panels,
     scale_losses,
     section,
@@ -13,10 +13,12 @@ from heldout.lessons.sections.shared import (
 from heldout.lessons.truth.records import LearningPoint, Truth
 from heldout.report.figures.marks import dots
 from heldout.report.formats import number
-from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, Picture, wrapped
+from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, Gallery, wrapped
+from heldout.report.grid import Grid
 from heldout.report.page import Section
+from heldout.report.pictures import Picture
 from heldout.report.results import DatasetResults
-from heldout.report.tables import Grid
+from heldout.report.sheet import legend_above
 
 Curve = list[LearningPoint]
 
@@ -24,8 +26,8 @@ Curve = list[LearningPoint]
 def _curve_figure(
     results: DatasetResults, truth: Truth, name: str, curve: Curve, gallery: Gallery
 ) -> Picture:
-    figure, sizes = gallery.figure(3.4, NARROW), [point.n for point in curve]
-    axes, least = figure.add_subplot(), truth.least_loss
+    sheet, sizes = gallery.sheet([3.2], WIDTH), [point.n for point in curve]
+    axes, least = sheet.panels[0], truth.least_loss
     for split, colour, label in (("train", BLUE, "training"), ("test", ORANGE, "expected test")):
         low, median, high = (
             [getattr(getattr(point, split), key) for point in curve] for key in ("low", "median", "high")
@@ -37,12 +39,13 @@ def _curve_figure(
     axes.set(xscale="log", xlabel="Training rows", ylabel=loss_label(results))
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.set_xticks([], minor=True)
-    axes.legend(title=wrapped(name, 30))
+    axes.set_title(wrapped(name, 30))
+    legend_above(axes, named_lines(axes), 50)
     caption = (
         f"{name}, refitted to {truth.process.repeats:,} fresh training sets of each size "
         "(Monte Carlo). Lines are medians, and bands hold the middle 80% of the sets."
     )
-    return gallery.add(f"learning_{name}", figure, caption)
+    return gallery.add(f"learning_{name}", sheet, caption)
 
 
 def _examples(
@@ -51,9 +54,9 @@ def _examples(
     drawn = [(point, point.example) for point in curve if point.example][:4]
     if len(drawn) < 2 or not truth.line or not truth.line.mean:
         return None
-    line, (figure, every) = truth.line, panels(gallery, len(drawn))
+    line, sheet = truth.line, panels(gallery, len(drawn))
     heights = [height for _, example in drawn for height in example.y]
-    for axes, (point, example) in zip(every, drawn, strict=True):
+    for axes, (point, example) in zip(sheet.panels, drawn, strict=True):
         axes.plot(line.x, truth.line.mean, "--", color=COLOURS[2])
         axes.plot(line.x, np.array(example.curve, float), color=BLUE)
         dots(axes, example.x, example.y, "#333333", among=10 * point.n)
@@ -62,7 +65,7 @@ def _examples(
         f"{name} (solid) on the first fresh training set of each size, with the true mean (dashed) "
         "and that fit's expected test loss."
     )
-    return gallery.add(f"more_rows_{name}", figure, caption)
+    return gallery.add(f"more_rows_{name}", sheet, caption)
 
 
 def _grid(curve: Curve, least: float) -> Grid:

@@ -5,9 +5,9 @@ import numpy as np
 from heldout.config.dataset import BASELINE
 from heldout.lessons.sections.shared import section
 from heldout.report.formats import number
+from heldout.report.grid import Grid
 from heldout.report.page import Section
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import Grid
 from heldout.store.results import ModelFiles
 
 STRETCHES = (0.1, 0.5, 1, 2)

@@ -4,14 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from heldout.lessons.sections.shared import NARROW, score_cell, section
+from heldout.lessons.sections.shared import named_lines, section
 from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots
 from heldout.report.formats import number
-from heldout.report.gallery import BLUE, ORANGE, Gallery, Picture
+from heldout.report.gallery import BLUE, ORANGE, WIDTH, Gallery
+from heldout.report.grid import Grid
 from heldout.report.page import Section
+from heldout.report.pictures import Picture
 from heldout.report.quantities import CURRENCY_SIGNS
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import Grid, metric_heading
+from heldout.report.sheet import legend_above
+from heldout.report.tables import metric_heading, score_cell
 from heldout.store.results import ModelFiles
 
 
@@ -54,8 +57,8 @@ def _grid(results: DatasetResults, pair: list[ModelFiles]) -> Grid:
 
 
 def _figure(results: DatasetResults, column: str, pair: list[ModelFiles], gallery: Gallery) -> Picture:
-    figure, sample = gallery.figure(3.6, NARROW), results.sample
-    axes = figure.add_subplot()
+    sheet, sample = gallery.sheet([3.2], WIDTH), results.sample
+    axes = sheet.panels[0]
     x, y = (sample.frame[name][~sample.is_test].to_numpy(float) for name in (column, results.response))
     known = np.isfinite(x)
     if known.sum() > DENSE_ABOVE:
@@ -68,10 +71,10 @@ def _figure(results: DatasetResults, column: str, pair: list[ModelFiles], galler
             curve.x_value, curve["mean"], style, color=colour, label=f"{model.summary.meaning.loss} loss"
         )
     axes.set(xlabel=results.axis_label(column), ylabel=results.axis_label(results.response))
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2)
+    legend_above(axes, named_lines(axes), 50)
     shading = ", darker where they are many" if known.sum() > DENSE_ABOVE else ""
     caption = f"The training rows{shading}, with the line that each loss prefers."
-    return gallery.add("two_losses", figure, caption)
+    return gallery.add("two_losses", sheet, caption)
 
 
 def _departures(results: DatasetResults, column: str, line: ModelFiles) -> list[dict[str, Any]]:

@@ -6,15 +6,19 @@ import numpy as np
 
 from heldout.config.simulation import Input, Point
 from heldout.language.english import counted
-from heldout.lessons.sections.shared import loss_label, panels, score_cell, section, short
+from heldout.lessons.sections.shared import loss_label, panels, section, short
 from heldout.lessons.truth.records import Expectation, Line, Target, Truth
 from heldout.report import formats
+from heldout.report.coefficient_tables import term_label
 from heldout.report.figures.marks import dots
 from heldout.report.formats import METRICS, NOTHING, number
-from heldout.report.gallery import GREY, ORANGE, Gallery, Picture, wrapped
+from heldout.report.gallery import GREY, ORANGE, Gallery, wrapped
+from heldout.report.grid import Grid
+from heldout.report.noise import NOISE
 from heldout.report.page import Section
+from heldout.report.pictures import Picture
 from heldout.report.results import DatasetResults
-from heldout.report.tables import Grid, term_label
+from heldout.report.tables import score_cell
 
 MOST_MODELS, MOST_TERMS = 4, 30
 
@@ -77,7 +81,8 @@ def conditional_grid(truth: Truth, name: str) -> Grid:
     rows = []
     for point, least, one in zip(truth.points, truth.irreducible_at_points, found, strict=True):
         drawn = f"{number(one.drawn, 4)}\n±{number(one.drawn_std_error, 2)}"
-        tested = f"{number(one.test, 4)}\n{counted(one.test_rows, 'row')}"
+        is_noise = one.test is not None and one.test <= NOISE**2 * (least or 0)
+        tested = f"{number(0 if is_noise else one.test, 4)}\n{counted(one.test_rows, 'row')}"
         rows.append(
             [
                 _place(point),
@@ -122,8 +127,8 @@ def _conditional_figure(
     sample = results.sample
     column = line.input
     shows_rows = not line.others and not results.has_classes and column in sample.frame
-    figure, every = panels(gallery, len(names))
-    for axes, name in zip(every, names, strict=True):
+    sheet = panels(gallery, len(names))
+    for axes, name in zip(sheet.panels, names, strict=True):
         expected = np.array(truth.models[name].loss_along_line, float)
         top = np.nan_to_num(expected).max()
         if shows_rows:
@@ -146,7 +151,7 @@ def _conditional_figure(
     caption += (
         " The largest 1% may lie above the panel." if shows_rows and int(sample.is_test.sum()) > 100 else ""
     )
-    return gallery.add("conditional_loss", figure, caption)
+    return gallery.add("conditional_loss", sheet, caption)
 
 
 def process_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> Section:

@@ -4,16 +4,16 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
 from heldout.lessons.truth.records import Truth
-from heldout.report import formats, tables
-from heldout.report.gallery import Gallery, wrapped
+from heldout.report import formats
+from heldout.report.gallery import PANEL, WIDTH, Gallery, wrapped
 from heldout.report.page import Section, render
 from heldout.report.results import DatasetResults
+from heldout.report.sheet import Sheet
 
-NARROW = 5.4
 LOG_SCALE_ABOVE = 25
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
@@ -43,23 +43,12 @@ def loss_label(results: DatasetResults) -> str:
     return formats.METRICS[main_loss(results)] + (f", ({unit})²" if unit else "")
 
 
-def score_cell(results: DatasetResults, model: str, split: str | None, metric: str) -> str:
-    # What is left of an exact fit's residuals is rounding.
-    if (
-        split == "train"
-        and metric in ("mse", "rmse", "mae")
-        and results.score(model, split, metric) is not None
-        and results.models[model].summary.exact_fit
-    ):
-        return "0"
-    return tables.score_cell(results, model, split, metric)
+def panels(gallery: Gallery, count: int) -> Sheet:
+    return gallery.sheet([2.5] * count, PANEL if count > 1 else WIDTH)
 
 
-def panels(gallery: Gallery, count: int) -> tuple[Figure, list[Axes]]:
-    across = min(count, 2)
-    lines = -(-count // across)
-    figure = gallery.figure(2.2 * lines + 0.8, 5.8 if across > 1 else NARROW)
-    return figure, [figure.add_subplot(lines, across, place + 1) for place in range(count)]
+def named_lines(axes: Axes) -> list[tuple[Artist, str]]:
+    return [(line, str(line.get_label())) for line in axes.lines if not str(line.get_label()).startswith("_")]
 
 
 def frame_rows(axes: Axes, results: DatasetResults, column: str, y: Any, title: str) -> None:

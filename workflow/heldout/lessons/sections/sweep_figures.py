@@ -5,18 +5,20 @@ from matplotlib.axes import Axes
 
 from heldout.lessons.sections.members import LossParts, Sweep
 from heldout.lessons.sections.shared import (
-    NARROW,
     frame_rows,
     loss_label,
     main_loss,
+    named_lines,
     panels,
     scale_losses,
     short,
 )
 from heldout.lessons.truth.records import Truth
 from heldout.report.figures.marks import dots
-from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, Picture
+from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, Gallery
+from heldout.report.pictures import Picture
 from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.sheet import legend_above
 
 
 def curve_figure(
@@ -31,8 +33,8 @@ def curve_figure(
         return None
     x, y = (sample.frame[name][~sample.is_test] for name in (column, results.response))
     line = truth.line if truth and list(truth.process.inputs) == [column] else None
-    figure, every = panels(gallery, len(sweep.chosen))
-    for axes, (value, model) in zip(every, sweep.chosen.items(), strict=True):
+    sheet = panels(gallery, len(sweep.chosen))
+    for axes, (value, model) in zip(sheet.panels, sweep.chosen.items(), strict=True):
         if line and line.mean:
             axes.plot(line.x, line.mean, "--", color=COLOURS[2])
         if (curve := model.table("effects")).empty:
@@ -45,7 +47,7 @@ def curve_figure(
     caption = (
         f"The training rows and the fitted curve (solid){', with the true mean (dashed)' if line else ''}."
     )
-    return gallery.add(f"sweep_{sweep.name}_curves", figure, caption + " A wild curve may leave its panel.")
+    return gallery.add(f"sweep_{sweep.name}_curves", sheet, caption + " A wild curve may leave its panel.")
 
 
 def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes) -> None:
@@ -56,12 +58,12 @@ def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes) -> None:
     shown = values[:: 1 + len(values) // 12]
     axes.set_xticks(shown, [short(value) for value in shown])
     axes.set_xticks([], minor=True)
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, columnspacing=1.2)
+    legend_above(axes, named_lines(axes), 50)
 
 
 def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Picture:
-    figure, values = gallery.figure(3.4, NARROW), list(sweep.members)
-    axes = figure.add_subplot()
+    sheet, values = gallery.sheet([3.2], WIDTH), list(sweep.members)
+    axes = sheet.panels[0]
     for split, colour in {"train": BLUE, results.held_out or "train": ORANGE}.items():
         rows = [results.score(model.name, split, main_loss(results)) for model in sweep.members.values()]
         loss, low, high = np.array(
@@ -74,14 +76,14 @@ def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Pict
     caption = "The loss of each member."
     if np.isfinite(low).any():
         caption = "The loss of each member, with a 95% interval on held-out rows."
-    return gallery.add(f"sweep_{sweep.name}_loss", figure, caption)
+    return gallery.add(f"sweep_{sweep.name}_loss", sheet, caption)
 
 
 def bias_variance_figure(
     results: DatasetResults, sweep: Sweep, parts: dict[float, LossParts], gallery: Gallery
 ) -> Picture:
-    figure = gallery.figure(3.4, NARROW)
-    axes = figure.add_subplot()
+    sheet = gallery.sheet([3.2], WIDTH)
+    axes = sheet.panels[0]
     marks = {
         "bias2": ("s-", COLOURS[2]),
         "variance": ("^-", COLOURS[3]),
@@ -94,4 +96,4 @@ def bias_variance_figure(
     scale_losses(axes, heights)
     _loss_axes(results, sweep, axes)
     caption = "The expected test loss, averaged over training sets like this one, and its three parts."
-    return gallery.add(f"sweep_{sweep.name}_bias_variance", figure, caption)
+    return gallery.add(f"sweep_{sweep.name}_bias_variance", sheet, caption)

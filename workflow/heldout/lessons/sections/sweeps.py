@@ -7,17 +7,18 @@ from heldout.lessons.sections.shared import (
     SUPERSCRIPTS,
     loss_label,
     main_loss,
-    score_cell,
     section,
     short,
 )
 from heldout.lessons.sections.sweep_figures import bias_variance_figure, curve_figure, loss_figure
 from heldout.lessons.truth.records import Truth
+from heldout.report.coefficient_tables import term_label
 from heldout.report.formats import NOTHING, number
 from heldout.report.gallery import Gallery
+from heldout.report.grid import Grid
 from heldout.report.page import Section
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import Grid, term_label
+from heldout.report.tables import score_cell
 
 MOST_TERMS = 16
 RAW_POWER = re.compile(r"poly\((\w+), *\d+, *raw *= *true\)\[(\d+)\]", re.IGNORECASE)

@@ -70,4 +70,6 @@
   }
   for (const name of ["best", "start"]) find(`#${name}`).addEventListener("click", () => moveTo(board[name]));
   moveTo(board.start);
+  // After Back, a browser may put the sliders where they were, and sends no input event.
+  addEventListener("pageshow", update);
 })();

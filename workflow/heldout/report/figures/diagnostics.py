@@ -6,12 +6,14 @@ from matplotlib.axes import Axes
 from scipy import special
 
 from heldout.report.figures.marks import DENSE_ABOVE, DENSITY, cloud, dots, set_ticks
-from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, Picture, wrapped
+from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, wrapped
+from heldout.report.pictures import Picture
 from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.sheet import legend_above
 from heldout.scoring.calibration import calibration_bins
 from heldout.store.results import ModelFiles, probability_column
 
-MOST_ROWS, CURVE_POINTS, MOST_COUNTS_SHOWN = 100_000, 400, 12
+MOST_ROWS, CURVE_POINTS, MOST_COUNTS_SHOWN = 100_000, 400, 6
 FEWEST_ROWS_JOINED = 10
 COLUMNS = ("observed", "predicted", "quantile_residual", "probability", "decision")
 
@@ -26,7 +28,7 @@ def _residual_panels(
     cloud(against, fitted, residuals)
     against.axhline(0, color=ORANGE, lw=1)
     against.set(
-        title="Residuals (training)", xlabel=wrapped(label, 36), ylabel="Quantile residual (std. deviations)"
+        title="Residuals (training)", xlabel=wrapped(label, 36), ylabel="Quantile residual\n(std. deviations)"
     )
     set_ticks(against.xaxis, [])
     ordered = np.sort(residuals.to_numpy())
@@ -38,7 +40,7 @@ def _residual_panels(
     dots(quantiles, expected[shown], ordered[shown])
     _diagonal(quantiles)
     quantiles.set(
-        title="Q-Q plot (training)", xlabel="Normal quantile", ylabel="Quantile residual (std. deviations)"
+        title="Q-Q plot (training)", xlabel="Normal quantile", ylabel="Quantile residual\n(std. deviations)"
     )
 
 
@@ -47,9 +49,9 @@ def _observed_panel(axes: Axes, rows: pd.DataFrame, results: DatasetResults, spl
     cloud(axes, rows.predicted, rows.observed)
     _diagonal(axes, float(rows.observed.mean()))
     axes.set(
-        title=f"Observed against predicted ({SPLIT_NAMES[split]})",
+        title=f"Predictions ({SPLIT_NAMES[split]})",
         xlabel=wrapped(f"Predicted {label}", 36),
-        ylabel=wrapped(f"Observed {label}", 30),
+        ylabel=wrapped(f"Observed {label}", 26),
     )
     set_ticks(axes.xaxis, [])
 
@@ -63,7 +65,7 @@ def _confusion_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], column:
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
     axes.imshow(shares, cmap=DENSITY, vmin=0, vmax=1, aspect="auto")
     for (row, place), count in np.ndenumerate(counts) if len(classes) <= MOST_COUNTS_SHOWN else ():
-        colour, size = "white" if shares[row, place] > 0.35 else "black", 11 if len(classes) <= 4 else 6.5
+        colour, size = "white" if shares[row, place] > 0.35 else "black", 11 if len(classes) <= 4 else 9
         axes.text(place, row, str(count), ha="center", va="center", color=colour, size=size)
     set_ticks(axes.xaxis, classes, most=5)
     set_ticks(axes.yaxis, classes)
@@ -76,19 +78,21 @@ def _confusion_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], column:
 
 def _roc_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split: str) -> None:
     shown = classes[1:] if len(classes) == 2 else classes[: len(COLOURS)]
+    entries = []
     for label in shown:
         counts = (
             (rows.observed == label).groupby(-rows[probability_column(label)]).agg(["sum", "size"]).cumsum()
         )
         hits, alarms = np.append(0, counts["sum"]), np.append(0, counts["size"] - counts["sum"])
         if hits[-1] and alarms[-1]:
-            axes.plot(alarms / alarms[-1], hits / hits[-1], lw=1.3, label=wrapped(label, 12, 1))
+            (line,) = axes.plot(alarms / alarms[-1], hits / hits[-1], lw=1.3)
+            entries.append((line, wrapped(label, 14, 1)))
     axes.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":")
     axes.set(
         title=f"ROC curve ({SPLIT_NAMES[split]})", xlabel="False positive rate", ylabel="True positive rate"
     )
-    if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="lower right", ncols=1 + (len(shown) > 5), fontsize=8, title="Event", handlelength=1)
+    if entries:
+        legend_above(axes, entries, 36)
 
 
 def _calibration_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split: str) -> None:
@@ -125,9 +129,8 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
         if classes
         else 1 + (has_residuals and split != "train")
     ) + 2 * has_residuals
-    lines = -(-count // 2)
-    figure = gallery.grid_figure(2.85 * lines + 0.2, 7.0 if count > 1 else 4.2)
-    panels = iter([figure.add_subplot(lines, min(count, 2), index + 1) for index in range(count)])
+    sheet = gallery.sheet([2.8] * count)
+    panels = iter(sheet.panels)
     if classes:
         _confusion_panel(next(panels), held, classes, "predicted", f"Confusion matrix ({SPLIT_NAMES[split]})")
         caption = "The confusion matrix counts rows; those on its diagonal are right."
@@ -143,7 +146,7 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
                 "calibration diagonal; larger dots hold more rows."
             )
     else:
-        for part, rows in {**({"train": training} if has_residuals else {}), split: held}.items():
+        for part, rows in {split: held, **({"train": training} if has_residuals else {})}.items():
             _observed_panel(next(panels), rows, results, part)
         caption = "Perfect predictions lie on the diagonal."
         if level := model.summary.quantile:
@@ -170,4 +173,4 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
         if max(results.audit.rows.train, results.audit.rows.test) > MOST_ROWS
         else ""
     )
-    return gallery.add(f"diagnostics_{model.name}", figure, caption)
+    return gallery.add(f"diagnostics_{model.name}", sheet, caption)

@@ -5,19 +5,22 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from heldout.report.figures.marks import set_ticks
-from heldout.report.gallery import COLOURS, Gallery, Picture, wrapped
+from heldout.report.gallery import COLOURS, Gallery, wrapped
+from heldout.report.pictures import Picture
 from heldout.report.quantities import event, labelled
 from heldout.report.results import DatasetResults
+from heldout.report.sheet import legend_above
 from heldout.store.results import ModelFiles
 
 PANELS_A_SHEET = 12
 JOINED_FROM = 9
 
 
-def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults, across: int) -> None:
+def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults) -> None:
     x = effect.x.iloc[0]
     levels = list(dict.fromkeys(effect.x_level)) if effect.x_level.iloc[0] else []
     several_classes = effect["class"].nunique() > 1
+    entries = []
     curves = list(effect.groupby(["class", "by"], sort=False))[: len(COLOURS)]
     for index, (((label, by), curve), colour) in enumerate(zip(curves, COLOURS, strict=False)):
         name = wrapped(
@@ -39,17 +42,23 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults, across: in
         if levels and not (len(levels) >= JOINED_FROM and all(level.isdigit() for level in levels)):
             places = places + 0.5 * (index - (len(curves) - 1) / 2) / len(curves)
             axes.vlines(places, curve.average_low, curve.average_high, color=colour, lw=1.5)
-            axes.plot(places, curve.average, "o", color=colour, ms=4, label=name)
+            (line,) = axes.plot(places, curve.average, "o", color=colour, ms=4)
             axes.set_xlim(-0.5, len(levels) - 0.5)
         else:
             axes.fill_between(places, curve.average_low, curve.average_high, color=colour, alpha=0.2, lw=0)
-            axes.plot(places, curve.average, color=colour, lw=1.4, label=name, marker="." if levels else "")
-    set_ticks(axes.xaxis, levels, results.is_time(x), 4 if across < 3 else 3)
+            (line,) = axes.plot(places, curve.average, color=colour, lw=1.4, marker="." if levels else "")
+        entries.append((line, name))
+    set_ticks(axes.xaxis, levels, results.is_time(x))
     set_ticks(axes.yaxis, [])
-    axes.set_xlabel(wrapped(results.axis_label(x), 72 // across, 2))
+    axes.set_xlabel(wrapped(results.axis_label(x), 34, 2))
     if len(curves) > 1:
-        axes.legend(fontsize=7.5, handlelength=1, borderaxespad=0.1, labelspacing=0.2)
-        axes.margins(y=0.08 + 0.04 * min(len(curves), 4))
+        legend_above(axes, entries)
+
+
+def _height(effect: pd.DataFrame) -> float:
+    """With room for the legend."""
+    curves = min(effect.groupby(["class", "by"]).ngroups, len(COLOURS))
+    return 2.3 + (0.17 * curves if effect.by.iloc[0] else 0.06 * curves * (curves > 1))
 
 
 def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> list[Picture]:
@@ -89,16 +98,13 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
             "average for."
         )
     pictures = []
-    for sheet, start in enumerate(range(0, len(effects), PANELS_A_SHEET), start=1):
+    for number, start in enumerate(range(0, len(effects), PANELS_A_SHEET), start=1):
         shown = effects[start : start + PANELS_A_SHEET]
-        across = 1 if len(shown) == 1 else 2 if len(shown) <= 8 else 3
-        lines = -(-len(shown) // across)
-        figure = gallery.grid_figure(
-            lines * {1: 3.0, 2: 2.3, 3: 1.8}[across] + 0.3, 5.0 if across == 1 else 7.0
+        sheet = gallery.sheet(list(map(_height, shown)), across=2 if len(shown) <= 4 else 3)
+        for axes, effect in zip(sheet.panels, shown, strict=True):
+            _panel(axes, effect, results)
+            axes.set_ylabel(wrapped(label, 22))
+        pictures.append(
+            gallery.add(f"effects_{model.name}" + (f" {number}" if number > 1 else ""), sheet, caption)
         )
-        for index, effect in enumerate(shown):
-            _panel(figure.add_subplot(lines, across, index + 1), effect, results, across)
-        figure.supylabel(wrapped(label, 30 * lines), size=9.5, x=0.004)
-        name = f"effects_{model.name}" + (f" {sheet}" if sheet > 1 else "")
-        pictures.append(gallery.add(name, figure, caption, embed=sheet == 1))
     return pictures

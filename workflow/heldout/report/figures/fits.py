@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots, positions, set_ticks
-from heldout.report.gallery import BLUE, GREY, ORANGE, Gallery, Picture, wrapped
+from heldout.report.gallery import BLUE, GREY, ORANGE, PANEL, WIDTH, Gallery, wrapped
+from heldout.report.pictures import Picture
 from heldout.report.quantities import event
 from heldout.report.results import DatasetResults
 from heldout.store.results import ModelFiles
@@ -23,15 +24,13 @@ def _one_predictor(
     (x, levels), (y, classes) = positions(sample.frame[column]), positions(sample.frame[results.response])
     if classes:
         y = np.asarray(sample.frame[results.response] == models[0].summary.event, float)
-    across = min(len(models), 2)
-    lines = -(-len(models) // across)
-    figure = gallery.figure(2.9 * lines + 0.5, 7.0 if across > 1 else 5.6)
+    sheet = gallery.sheet([2.9] * len(models), PANEL if models[1:] else WIDTH)
     training, is_dense = (
         ~sample.is_test & np.isfinite(x),
         (~sample.is_test).sum() > DENSE_ABOVE and not classes,
     )
-    for place, model in enumerate(models):
-        axes, curve = figure.add_subplot(lines, across, place + 1), model.table("effects")
+    for axes, model in zip(sheet.panels, models, strict=True):
+        curve = model.table("effects")
         if is_dense:
             density(axes, x[training], y[training], 50, GREYS)
         else:
@@ -58,20 +57,20 @@ def _one_predictor(
             else results.axis_label(results.response)
         )
         axes.set(
-            title=wrapped(f"{model.name} ({model.summary.family})", 38, 2),
+            title=wrapped(f"{model.name} ({model.summary.family})", 32, 2),
             xlabel=wrapped(results.axis_label(column), 36),
-            ylabel=wrapped(response, 30),
+            ylabel=wrapped(response, 26),
         )
     band = (
         "its 95% confidence band" if classes else "the band in which it expects 90% of the rows at each value"
     )
     caption = (
-        f"The training rows{', darker where they are many' if is_dense else ''}, with each model's mean (for "
-        f"laplace, its median or other quantile) and {band}."
+        f"The training rows{', darker where they are many' if is_dense else ''}, with each model's "
+        f"{' or '.join(dict.fromkeys(model.summary.centre for model in models))} and {band}."
     )
     return gallery.add(
         "fit" + (f"_{index}" if index > 1 else ""),
-        figure,
+        sheet,
         f"{caption} The rows are a random sample." if results.overview.pairs.sampled else caption,
     )
 
@@ -85,7 +84,7 @@ def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Pict
         (rows[name].to_numpy(float) for name in (*names, results.response)),
         predicted[rows["row number"]].to_numpy(),
     )
-    figure = gallery.figure(4.8, 6.0)
+    figure = gallery.figure(3.9)
     axes: Any = figure.add_subplot(projection="3d", computed_zorder=False)
     shape = (surface.x.nunique(), surface.y.nunique())
     axes.plot_surface(
@@ -106,14 +105,14 @@ def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Pict
         axes.plot(*ends, color=colour, lw=0.5, alpha=0.6, zorder=order)
         axes.plot(x[chosen], y[chosen], observed[chosen], "o", color=colour, ms=2.5, zorder=order)
     for axis, name in zip((axes.xaxis, axes.yaxis, axes.zaxis), (*names, results.response), strict=True):
-        axis.set_label_text(wrapped(results.axis_label(name), 32, 2))
-        axis.labelpad = 10
+        axis.set_label_text(wrapped(results.axis_label(name), 26, 2))
+        axis.labelpad = 6
         set_ticks(axis, [])
     # Seen from its lowest corner, the surface faces the reader.
     lowest = surface.loc[surface["mean"].idxmin()]
     toward = [np.sign(lowest[name] - surface[name].mean()) or 1 for name in ("y", "x")]
     axes.view_init(20, np.degrees(np.arctan2(toward[0], toward[1])) + 12)
-    axes.set_box_aspect(None, zoom=0.95)
+    axes.set_box_aspect(None, zoom=0.85)
     caption = (
         f"The surface that {model.name} fits, with the residuals of "
         f"{'a random ' * (len(rows) < model.summary.n)}{len(rows)} training rows: blue above it, orange "
@@ -122,7 +121,8 @@ def _plane(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Pict
     return gallery.add(f"plane_{model.name}", figure, caption)
 
 
-def fit_figures(results: DatasetResults, gallery: Gallery) -> list[Picture]:
+def fit_figures(results: DatasetResults, gallery: Gallery) -> list[tuple[list[str], Picture]]:
+    """Each with the models of its panels."""
     models = [one for one in results.featured if one.is_fitted and one.summary.has_one_curve]
     by_column: dict[str, list[ModelFiles]] = {}
     for model in models:
@@ -135,9 +135,14 @@ def fit_figures(results: DatasetResults, gallery: Gallery) -> list[Picture]:
         for start in range(0, len(group), MOST_MODELS)
     ]
 
-    def unless_drawn(shown: list[ModelFiles], place: int, draw: Callable[[], Picture]) -> list[Picture]:
+    def unless_drawn(
+        shown: list[ModelFiles], place: int, draw: Callable[[], Picture]
+    ) -> list[tuple[list[str], Picture]]:
         made_from = ["fit", place, results.shown_of_data(), *map(results.shown_of_model, shown)]
-        return gallery.unless_drawn(made_from, lambda: [draw()])
+        return [
+            ([model.name for model in shown], one)
+            for one in gallery.unless_drawn(made_from, lambda: [draw()])
+        ]
 
     pictures = []
     for index, (column, group) in enumerate(sheets, start=1):

@@ -10,17 +10,18 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 
 from heldout.report import quantities
 from heldout.report.answers import Answered
+from heldout.report.coefficient_tables import RowMarks, output_label
 from heldout.report.formats import number
-from heldout.report.gallery import BLUE, GREY, Gallery, Picture, wrapped
+from heldout.report.gallery import BLUE, GREY, WIDTH, Gallery, wrapped
 from heldout.report.paper import labelled_term
+from heldout.report.pictures import Picture
 from heldout.report.readings import effect_sizes
 from heldout.report.results import DatasetResults
-from heldout.report.tables import RowMarks, output_label
 from heldout.store.results import ModelFiles
 from heldout.store.summary import TermShape
 
 MOST_ROWS, MOST_PANELS = 20, 6
-ROW_HEIGHT = 0.26
+ROW_HEIGHT, LABEL_WIDTH = 0.25, 27
 LARGEST_EXPONENT = 100
 
 
@@ -32,32 +33,39 @@ class Point:
     high: float
 
 
-def _draw(axes: Axes, points: list[Point], shift: float, colour: str, face: str, name: str = "") -> None:
+def _draw(axes: Axes, points: list[Point], shift: float, colour: str, face: str) -> None:
     places = np.arange(len(points)) + shift
     axes.hlines(places, [one.low for one in points], [one.high for one in points], color=colour, lw=1.5)
-    axes.plot([one.value for one in points], places, "s", mec=colour, mfc=face, ms=5, label=name)
+    axes.plot([one.value for one in points], places, "s", mec=colour, mfc=face, ms=5)
 
 
 def _finish(axes: Axes, points: list[Point], label: str, is_ratio: bool, has_null: bool = True) -> None:
     if has_null:
         axes.axvline(1 if is_ratio else 0, color="black", lw=0.8)
-    axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
     if is_ratio:
         axes.set_xscale("log")
         low, high = axes.get_xlim()
         locator = (
-            MaxNLocator(5, steps=[1, 2, 5, 10])
+            MaxNLocator(4, steps=[1, 2, 5, 10])
             if high < 5 * low
-            else LogLocator(subs=(1, 2, 5) if high < 300 * low else (1,), numticks=6)
+            else LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,), numticks=4)
         )
         axes.xaxis.set(
             major_locator=locator,
             minor_locator=NullLocator(),
             major_formatter=FuncFormatter(lambda value, _: f"{value:g}"),
         )
-    axes.set_yticks(range(len(points)), [wrapped(one.label, 48, 1) for one in points])
+    axes.set_yticks(
+        range(len(points)), [wrapped(one.label, LABEL_WIDTH, 2) for one in points], linespacing=0.95
+    )
     axes.set_ylim(len(points) - 0.4, -0.6)
-    axes.set_xlabel(wrapped(label + (", logarithmic scale" if is_ratio else ""), 52))
+    axes.set_xlabel(wrapped(label + (" (log scale)" if is_ratio else ""), 40))
+
+
+def _height(points: list[Point]) -> float:
+    has_long_labels = any(len(one.label) > LABEL_WIDTH for one in points)
+    return 0.95 + ROW_HEIGHT * len(points) * (1.3 if has_long_labels else 1)
 
 
 def _is_an_amount(shape: TermShape, categories: list[str]) -> bool:
@@ -67,7 +75,7 @@ def _is_an_amount(shape: TermShape, categories: list[str]) -> bool:
 
 def _coefficient_point(results: DatasetResults, marks: RowMarks, model: ModelFiles, row: pd.Series) -> Point:
     shape, step = marks.shapes[row.whole_term], 1.0
-    label = wrapped(labelled_term(results, shape, row.term), 30, 1) + output_label(row)
+    label = wrapped(labelled_term(results, shape, row.term), 36, 1) + output_label(row)
     if shape.two_values:
         step = shape.two_values[1] - shape.two_values[0]
     elif _is_an_amount(shape, model.summary.categories):
@@ -81,6 +89,9 @@ def _coefficient_point(results: DatasetResults, marks: RowMarks, model: ModelFil
 
 def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture | None:
     summary, marks, table = model.summary, RowMarks(results, model), model.quoted("coefficients")
+    # Pixels are read as a picture, and their components cannot be read one by one.
+    if results.overview.images and len(table) > MOST_ROWS:
+        return None
     table = table[table.whole_term.isin(marks.shapes) & table.estimate.notna() & (table.estimate != 0)]
     if table.empty:
         return None
@@ -89,8 +100,8 @@ def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -
     chosen = table[is_whole] if len(table) > MOST_ROWS and is_whole.any() else table
     shown = chosen.loc[effect_sizes(chosen).nlargest(MOST_ROWS).index.sort_values()]
     points = [_coefficient_point(results, marks, model, row) for _, row in shown.iterrows()]
-    figure = gallery.grid_figure(1.0 + ROW_HEIGHT * len(points))
-    axes, ratio_name = figure.add_subplot(), summary.meaning.ratio_name
+    sheet = gallery.sheet([_height(points)], WIDTH)
+    (axes,), ratio_name = sheet.panels, summary.meaning.ratio_name
     unit = quantities.averaged_unit(results, summary)
     label = f"Difference in {quantities.averaged(results, summary)}" + (f" ({unit})" if unit else "")
     if summary.meaning.effect == "other":
@@ -123,7 +134,7 @@ def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -
     if len(shown) < len(table):
         among = ", outside curves and interactions" if len(chosen) < len(table) else ""
         captions.append(f"These are {len(shown)} of {len(table):,}: the largest{among}.")
-    return gallery.add(f"forest_{model.name}", figure, " ".join(captions))
+    return gallery.add(f"forest_{model.name}", sheet, " ".join(captions))
 
 
 def answer_forest(questions: list[Answered], gallery: Gallery) -> Picture | None:
@@ -132,9 +143,8 @@ def answer_forest(questions: list[Answered], gallery: Gallery) -> Picture | None
         return None
     shown = drawable[:MOST_PANELS]
     rows = [min(len(one.answers), MOST_ROWS) for one in shown]
-    figure = gallery.grid_figure(0.5 + sum(0.95 + 1.4 * ROW_HEIGHT * count for count in rows))
-    panels = figure.subplots(len(shown), squeeze=False, height_ratios=[count + 0.4 for count in rows])[:, 0]
-    for axes, question in zip(panels, shown, strict=True):
+    sheet = gallery.sheet([1.35 + 1.4 * ROW_HEIGHT * count for count in rows], WIDTH)
+    for axes, question in zip(sheet.panels, shown, strict=True):
         answers = question.answers[:MOST_ROWS]
         points = [Point(question.row_label(one), one.estimate, one.low, one.high) for one in answers]
         has_crude = any(not math.isnan(one.crude) for one in answers)
@@ -148,11 +158,11 @@ def answer_forest(questions: list[Answered], gallery: Gallery) -> Picture | None
                 "white",
             )
         _finish(axes, points, question.heading, question.is_ratio, has_null=question.question.kind != "means")
-        axes.set_title(wrapped(f"{question.question.name}: {question.label}", 50, 1), loc="left")
+        axes.set_title(wrapped(f"{question.question.name}: {question.label}", 44, 1))
     caption = (
         "Each answer with its 95% interval. A hollow grey mark is the crude figure, and an upright line is "
         "no effect."
     )
     if len(drawable) > MOST_PANELS or any(len(one.answers) > MOST_ROWS for one in shown):
         caption += f" Only the first {MOST_ROWS} answers of the first {MOST_PANELS} questions are drawn."
-    return gallery.add("answers", figure, caption)
+    return gallery.add("answers", sheet, caption)

@@ -1,7 +1,9 @@
 """The path of a lasso: its coefficients as the penalty weakens."""
 
 from heldout.report.formats import number
-from heldout.report.gallery import COLOURS, GREY, Gallery, Picture, wrapped
+from heldout.report.gallery import COLOURS, GREY, WIDTH, Gallery, wrapped
+from heldout.report.pictures import Picture
+from heldout.report.sheet import legend_above
 from heldout.store.results import ModelFiles
 
 NAMED, MOST_DRAWN = 8, 200
@@ -12,8 +14,9 @@ def path_figure(model: ModelFiles, gallery: Gallery) -> Picture | None:
         return None
     sizes = table.assign(size=table.estimate * table.column_sd).pivot_table("size", "strength", "term")
     order = sizes.iloc[0].abs().sort_values(ascending=False, kind="stable").index
-    figure = gallery.figure(3.6)
-    axes = figure.add_subplot(xscale="log")
+    sheet = gallery.sheet([3.8], WIDTH)
+    (axes,) = sheet.panels
+    axes.set_xscale("log")
     for term in order[NAMED:MOST_DRAWN]:
         axes.plot(sizes.index, sizes[term], color=GREY, lw=0.5, alpha=0.6)
     lines = [
@@ -27,9 +30,9 @@ def path_figure(model: ModelFiles, gallery: Gallery) -> Picture | None:
     axes.set(
         xlabel="Strength λ, weakening to the right", ylabel="Coefficient × its column's\nstandard deviation"
     )
-    figure.legend(lines, [wrapped(term, 24, 1) for term in order[:NAMED]], loc="outside right upper")
+    legend_above(axes, [(line, wrapped(term, 22, 1)) for line, term in zip(lines, order, strict=False)], 54)
     caption = (
         "Each line is a column that the lasso lets in as its penalty weakens, down to this model's at the "
         f"right edge. The {len(lines)} largest are named."
     )
-    return gallery.add(f"path_{model.name}", figure, caption)
+    return gallery.add(f"path_{model.name}", sheet, caption)

@@ -40,7 +40,10 @@ def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4
         axis.get_major_locator().minticks = 2
         axis.get_major_locator().maxticks = dict.fromkeys(range(8), most + 1)
     else:
-        axis.set_major_locator(MaxNLocator(most))
+        axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
+        low, high = axis.get_view_interval()
+        if low > 1000 and high < 2200 and high - low >= 2:
+            axis.get_major_locator().set_params(integer=True)
         if (
             SHORTENED_FROM <= np.abs(axis.get_view_interval()).max() < 1e9
             and np.ptp(axis.get_view_interval()) > 1e4

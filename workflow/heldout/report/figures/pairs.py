@@ -8,7 +8,8 @@ from matplotlib.lines import Line2D
 
 from heldout.language.values import Floats
 from heldout.report.figures.marks import density, dots, edges, positions, set_ticks
-from heldout.report.gallery import BLUE, COLOURS, WIDTH, Gallery, Picture, wrapped
+from heldout.report.gallery import BLUE, COLOURS, WIDTH, Gallery, wrapped
+from heldout.report.pictures import Picture
 from heldout.report.results import DatasetResults
 
 MOST_DOTS = 3000
@@ -52,8 +53,8 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
     placed = [positions(frame[name]) for name in names]
     groups: Groups = [(BLUE, np.ones(len(frame), bool))]
     classes = positions(frame[results.response]) if results.has_classes else (np.empty(0), [])
-    side = min(WIDTH, 1.6 + 1.9 * count)
-    figure = gallery.figure(side * 0.95, side)
+    side = min(WIDTH, 1.6 + 1.9 * count) if count <= 4 else 1.0 + 1.05 * count
+    figure = gallery.figure(side * 1.05, side, zoom=1.3 if count > 2 else 1)
     if 0 < len(classes[1]) <= len(COLOURS):
         groups = [(COLOURS[index], classes[0] == index) for index in range(len(classes[1]))]
         handles = [Line2D([], [], marker="o", ls="", color=colour) for colour, _ in groups]
@@ -88,9 +89,12 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
             else:
                 axis.set_ticks([])
             if is_outer:
-                axis.set_label_text(
-                    wrapped(results.axis_label(names[index]), max(10, int(side * 11 / count)))
-                )
+                letters, unit = max(11, int(side * 11 / count) - 1), results.unit(names[index])
+                label = wrapped(results.label(names[index]), letters)
+                axis.set_label_text(label + (f"\n({wrapped(unit, letters, 1)})" if unit else ""), size=9)
+        axes.tick_params(labelsize=9)
+        if count > 2 and not x_labels:
+            axes.tick_params("x", labelrotation=90)
     figure.align_labels()
     caption = (
         "Each column's histogram is on the diagonal. Below it, each pair as dots with a least-squares "

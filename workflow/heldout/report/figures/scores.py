@@ -3,8 +3,10 @@
 import numpy as np
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
-from heldout.report.gallery import BLUE, COLOURS, GREY, Gallery, Picture, wrapped
+from heldout.report.gallery import BLUE, COLOURS, GREY, WIDTH, Gallery, wrapped
+from heldout.report.pictures import Picture
 from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.sheet import legend_above
 from heldout.report.tables import metric_heading
 
 LOOKS = {"train": (GREY, "white", -0.18), "cv": (COLOURS[2], COLOURS[2], 0.0), "test": (BLUE, BLUE, 0.18)}
@@ -16,21 +18,22 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
     names = [
         name for name, model in results.models.items() if bool(model.summary.quantile) == is_of_quantiles
     ]
-    figure = gallery.figure(1.3 + 0.36 * len(names))
-    panels = figure.subplots(1, 2, sharey=True)
+    sheet = gallery.sheet([1.1 + 0.36 * len(names)] * 2, WIDTH)
     for axes, metric in zip(
-        panels, (results.plain_metric, "share_below" if is_of_quantiles else "log_loss"), strict=True
+        sheet.panels, (results.plain_metric, "share_below" if is_of_quantiles else "log_loss"), strict=True
     ):
         scores = results.scores[
             (results.scores.metric == metric)
             & results.scores.value.notna()
             & results.scores.model.isin(names)
         ]
+        entries = []
         for split, part in scores.groupby("split"):
             edge, face, shift = LOOKS[split]
             places = np.array([names.index(name) for name in part.model]) + shift
             axes.hlines(places, part.low, part.high, color=edge, lw=1.5)
-            axes.plot(part.value, places, "o", mec=edge, mfc=face, ms=5.5, label=SPLIT_NAMES[split])
+            (marks,) = axes.plot(part.value, places, "o", mec=edge, mfc=face, ms=5.5)
+            entries.append((marks, SPLIT_NAMES[split]))
         label, values = metric_heading(results, metric), scores.value
         if metric != "error_rate" and values.min() > 0 and values.max() > LOGARITHMIC_ABOVE * values.min():
             axes.set_xscale("log")
@@ -46,9 +49,10 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
             axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.set_xlabel(wrapped(label, 34))
         axes.grid(axis="x", color="#e6e6e6")
-    panels[0].set_yticks(range(len(names)), [wrapped(name, 26, 2) for name in names])
-    panels[0].set_ylim(len(names) - 0.4, -0.6)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
+        axes.set_yticks(range(len(names)), [wrapped(name, 18, 2) for name in names])
+        axes.set_ylim(len(names) - 0.4, -0.6)
+        if entries:
+            legend_above(axes, entries[::-1], 50)
     caption = (
         "Further left is better. Lines are 95% intervals. A held-out dot far to the right of its training "
         "dot means overfitting, or that the data has changed."
@@ -58,4 +62,4 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
             "A lower pinball loss is better, and the share below should be the quantile's level. Lines are "
             "95% intervals."
         )
-    return gallery.add("scores", figure, caption)
+    return gallery.add("scores", sheet, caption)

@@ -2,13 +2,15 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.ticker import PercentFormatter
+from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from heldout.report.gallery import BLUE, GREY, Gallery, Picture, wrapped
+from heldout.report.gallery import BLUE, GREY, Gallery, wrapped
+from heldout.report.pictures import Picture
 from heldout.report.results import DatasetResults
+from heldout.report.sheet import legend_above
 from heldout.store.results import ModelFiles
 
-WEIGHTS_ACROSS, MOST_WEIGHT_IMAGES = 5, 20
+WEIGHTS_ACROSS, MOST_WEIGHT_IMAGES, MISTAKES_ACROSS = 5, 20, 6
 
 
 def image_sheet(results: DatasetResults, gallery: Gallery) -> Picture | None:
@@ -22,7 +24,7 @@ def image_sheet(results: DatasetResults, gallery: Gallery) -> Picture | None:
         for place, text in enumerate(pictures):
             pixels = np.array(text.split(), float).reshape(height, width)
             sheet[line * height : (line + 1) * height, place * width : (place + 1) * width] = pixels
-    figure = gallery.figure(min(8.0, 0.4 + 5.0 * sheet.shape[0] / sheet.shape[1]), 5.6)
+    figure = gallery.figure(min(6.0, 0.3 + 3.8 * sheet.shape[0] / sheet.shape[1]))
     axes = figure.add_subplot(frame_on=False)
     axes.imshow(sheet, cmap="gray_r", interpolation="nearest")
     axes.set_yticks((np.arange(len(examples)) + 0.5) * height, [wrapped(label, 14, 1) for label in examples])
@@ -30,10 +32,8 @@ def image_sheet(results: DatasetResults, gallery: Gallery) -> Picture | None:
     return gallery.add("images", figure, "Training images, a line for each class.")
 
 
-def weight_images(
-    results: DatasetResults, model: ModelFiles, table: pd.DataFrame, gallery: Gallery
-) -> Picture | None:
-    images = results.overview.images
+def weight_images(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture | None:
+    images, table = results.overview.images, model.table("coefficients")
     if not images or not set(images.columns) <= set(table.term):
         return None
     groups = (
@@ -46,7 +46,7 @@ def weight_images(
     reach = float(np.nanquantile(np.abs(list(weights.values())), 0.995)) or 1.0
     across = min(len(weights), WEIGHTS_ACROSS)
     lines = -(-len(weights) // across)
-    figure = gallery.figure(1.5 * lines + 0.4)
+    figure = gallery.figure(1.1 * lines + 0.7)
     for place, (label, pixels) in enumerate(weights.items()):
         axes = figure.add_subplot(
             lines, across, place + 1, xticks=[], yticks=[], title=wrapped(label, 14, 1), frame_on=False
@@ -55,14 +55,18 @@ def weight_images(
     figure.colorbar(
         shown,
         ax=figure.axes,
-        shrink=0.8,
+        shrink=0.7,
+        aspect=30,
+        location="bottom",
+        ticks=MaxNLocator(3, symmetric=True),
         label="Weight (log odds per unit)" if results.has_classes else "Weight",
     )
     return gallery.add(
         f"weights_{model.name}",
         figure,
-        "The weights, drawn as images: ink on a blue pixel speaks for the class, and on a red one against "
-        "it.",
+        f"The weights of the model “{model.name}”, drawn as images: ink on a blue pixel speaks for the "
+        f"class, and on a "
+        f"red one against it.",
     )
 
 
@@ -70,24 +74,39 @@ def telling_words(results: DatasetResults, gallery: Gallery) -> Picture | None:
     if not results.overview.words:
         return None
     groups = list(pd.DataFrame(map(dict, results.overview.words)).groupby("label", sort=False))
-    lines = -(-len(groups) // 2)
-    figure = gallery.figure(3.9 * lines + 0.2)
-    for place, (label, words) in enumerate(groups):
-        axes, at = figure.add_subplot(lines, 2, place + 1), np.arange(len(words))
-        axes.barh(
-            at - 0.2, words.rows_of_class / words.class_size, 0.4, color=BLUE, label=wrapped(label, 14, 1)
+    sheet = gallery.sheet([3.3] * len(groups), 2.2, 4)
+    for axes, (label, words) in zip(sheet.panels, groups, strict=True):
+        at = np.arange(len(words))
+        own = axes.barh(at - 0.2, words.rows_of_class / words.class_size, 0.4, color=BLUE)
+        rest = axes.barh(at + 0.2, words.other_rows / words.other_size, 0.4, color=GREY)
+        axes.set_yticks(at, [wrapped(word, 14, 1) for word in words.word])
+        axes.set(xlabel="Training rows with it", ylim=(len(words) - 0.4, -0.6))
+        axes.xaxis.set(
+            major_locator=MaxNLocator(2, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1, 0)
         )
-        axes.barh(at + 0.2, words.other_rows / words.other_size, 0.4, color=GREY, label="the rest")
-        axes.set_yticks(at, [wrapped(word, 16, 1) for word in words.word])
-        axes.set(
-            title=wrapped(f"Words that mark {label}", 34, 1),
-            xlabel="Training rows that hold the word",
-            ylim=(len(words) - 0.4, -0.6),
-        )
-        axes.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-        axes.legend(loc="lower right")
+        legend_above(axes, [(own[0], wrapped(label, 20, 1)), (rest[0], "the rest")], 26)
     return gallery.add(
         "words",
-        figure,
+        sheet,
         "The most telling words: those that are both widespread in one class and rare in the rest.",
     )
+
+
+def worst_mistakes(results: DatasetResults, gallery: Gallery) -> Picture | None:
+    images, mistakes = results.overview.images, results.overview.mistakes
+    if not (images and mistakes):
+        return None
+    is_brief = all(len(one.observed + one.predicted) <= 4 for one in mistakes.worst)
+    across = MISTAKES_ACROSS if is_brief else 4
+    lines = -(-len(mistakes.worst) // across)
+    figure = gallery.figure(lines * (0.3 + 4.2 / across))
+    for place, one in enumerate(mistakes.worst):
+        axes = figure.add_subplot(lines, across, place + 1, xticks=[], yticks=[], frame_on=False)
+        pixels = np.array(one.pixels.split(), float).reshape(-1, images.width)
+        axes.imshow(pixels, cmap="gray_r", interpolation="nearest")
+        axes.set_title(wrapped(f"{one.observed} → {one.predicted}", 12, 2))
+    caption = (
+        f"The worst mistakes of “{mistakes.model}” on held-out images: those whose true class got the least "
+        "probability. Above each is its true class → the predicted one."
+    )
+    return gallery.add("mistakes", figure, caption)

@@ -1,0 +1,45 @@
+"""rows.csv: what became of each row of the source, and why."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.csv
+
+from heldout.prepare.ledger import Ledger
+from heldout.readers.raw import RawTable
+from heldout.store.csv_files import as_text
+from heldout.store.files import atomic
+from heldout.store.tables import Table
+
+# By whether a row is among the training rows (1) and among the test rows (2).
+FATES = ("dropped", "train", "test", "train and test")
+
+
+def _labels(codes: np.typing.NDArray[np.integer], labels: list[str]) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), as_text(pd.Series(labels)).tolist())
+
+
+def fates(raw: RawTable, ledger: Ledger, kept: Table) -> pa.Table:
+    """With a frequency, the copies of one row may go both ways, and are counted."""
+    count = len(ledger.kept)
+    train, test = (np.bincount(kept.row[rows] - 1, minlength=count) for rows in (~kept.is_test, kept.is_test))
+    columns = {"row": pa.array(np.arange(1, count + 1))}
+    if raw.parts:
+        codes = np.repeat(np.arange(len(raw.parts)), [part.rows for part in raw.parts])
+        columns["file"] = _labels(codes, [part.path for part in raw.parts])
+    columns["line"] = pa.nulls(count, pa.int64()) if raw.lines is None else pa.array(raw.lines, pa.int64())
+    columns["fate"] = _labels((train > 0) + 2 * (test > 0), list(FATES))
+    columns["reason"] = _labels(ledger.reason_of_row, ledger.reasons)
+    if ledger.copies is not None:
+        columns |= {"train": pa.array(train), "test": pa.array(test)}
+    return pa.table(columns)
+
+
+def write_fates(path: Path, table: pa.Table, kind: str) -> None:
+    """Through Arrow, since it has as many rows as the source."""
+    if kind != "real":
+        table = table.append_column("data", pa.repeat(kind, table.num_rows))
+    with atomic(path) as partial:
+        pyarrow.csv.write_csv(table, partial)

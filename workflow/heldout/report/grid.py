@@ -1,0 +1,45 @@
+"""A table of a page or a paper, as rows of text."""
+
+import re
+from dataclasses import dataclass, field
+
+# How many letters a phone's screen holds, and how many a cell's padding takes.
+PHONE_LETTERS, CELL_PADDING = 50, 2
+LONG_TABLE = 20
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A cell may have a second, quieter line after a newline."""
+
+    header: list[str]
+    rows: list[list[str]]
+    note: str = ""
+    text_columns: tuple[int, ...] = (0,)
+    strong_row: int | None = None
+    blocks: list[int] = field(default_factory=list)
+    """The rows at which each run starts that must stay together, such as a term's."""
+    is_matrix: bool = False
+
+    @property
+    def is_long(self) -> bool:
+        return len(self.rows) > LONG_TABLE
+
+    @property
+    def runs(self) -> list[range]:
+        starts = self.blocks or [0]
+        return [range(start, end) for start, end in zip(starts, [*starts[1:], len(self.rows)], strict=True)]
+
+    @property
+    def fits_a_phone(self) -> bool:
+        """Otherwise each row becomes a block there, since scrolling sideways would cut numbers in two."""
+        widths = []
+        for place, cells in enumerate(zip(self.header, *self.rows, strict=True)):
+            longest = max((len(word) for cell in cells for word in re.split(r"\s", cell)), default=0)
+            widths.append(
+                min(max(longest, 12), 16) if place in self.text_columns and not self.is_matrix else longest
+            )
+        return (
+            sum(widths) + len(widths) * (0 if self.is_matrix else CELL_PADDING)
+            <= PHONE_LETTERS + 10 * self.is_matrix
+        )
