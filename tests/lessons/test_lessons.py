@@ -11,7 +11,7 @@ from ruamel.yaml import YAML
 from scipy import stats
 
 from heldout.config.settings import load_settings
-from heldout.lessons.page import math, write_lessons
+from heldout.lessons.page import write_lessons
 from heldout.planning.state import State
 from heldout.store.listing import Entry
 from studies import ROOT, Study

@@ -80,7 +80,7 @@ def _scores(dataset: DatasetFile, folder: Path) -> Iterator[str]:
     models = [ModelFiles(folder, name) for name in dataset.spec.all_models]
     scored = score(dataset.name, dataset.spec, CleanRecord.read(paths.clean_record(dataset.name)), models)
     for file, again in (("scores.csv", scored.scores), ("comparisons.csv", scored.comparisons)):
-        stored = read_result(folder / file)
+        stored = read_result(folder / file).drop(columns="data", errors="ignore")
         if stored.shape != again.shape or list(stored.columns) != list(again.columns):
             yield f"{folder / file}: does not have the rows and columns that the stored predictions give"
             continue

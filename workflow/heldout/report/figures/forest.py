@@ -56,16 +56,14 @@ def _finish(axes: Axes, points: list[Point], label: str, is_ratio: bool, has_nul
             minor_locator=NullLocator(),
             major_formatter=FuncFormatter(lambda value, _: f"{value:g}"),
         )
-    axes.set_yticks(
-        range(len(points)), [wrapped(one.label, LABEL_WIDTH, 2) for one in points], linespacing=0.95
-    )
+    axes.set_yticks(range(len(points)), [wrapped(one.label, LABEL_WIDTH, 2) for one in points])
     axes.set_ylim(len(points) - 0.4, -0.6)
     axes.set_xlabel(wrapped(label + (" (log scale)" if is_ratio else ""), 40))
 
 
 def _height(points: list[Point]) -> float:
     has_long_labels = any(len(one.label) > LABEL_WIDTH for one in points)
-    return 0.95 + ROW_HEIGHT * len(points) * (1.3 if has_long_labels else 1)
+    return 0.95 + ROW_HEIGHT * len(points) * (1.4 if has_long_labels else 1)
 
 
 def _is_an_amount(shape: TermShape, categories: list[str]) -> bool:
