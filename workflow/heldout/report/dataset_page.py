@@ -118,7 +118,7 @@ def dataset_page(
         models=models,
         sections=sections,
         standings=doubts.standings(results, leading),
-        doubts=doubts.gravest(results, {leading, results.best}),
+        doubts=doubts.gravest(results, {leading, results.best, unfolded}),
         rows=wording.describe_rows(results),
         split=wording.describe_split(results),
         described_by=described_by_grid(results),

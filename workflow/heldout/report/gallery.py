@@ -71,6 +71,8 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
     printable = "".join(letter if letter.isprintable() else " " for letter in text)
     # A long name breaks after an underscore.
     spaced = re.sub(rf"\S{{{width + 1},}}", lambda word: word[0].replace("_", "_ "), printable)
+    if lines == 1 and len(printable) > width:
+        return printable[: width - 1].rstrip() + "…"
     return "\n".join(
         line.replace("_ ", "_") for line in textwrap.wrap(spaced, width, max_lines=lines, placeholder="…")
     )

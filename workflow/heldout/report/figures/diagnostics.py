@@ -67,8 +67,8 @@ def _confusion_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], column:
     for (row, place), count in np.ndenumerate(counts) if len(classes) <= MOST_COUNTS_SHOWN else ():
         colour, size = "white" if shares[row, place] > 0.35 else "black", 11 if len(classes) <= 4 else 9
         axes.text(place, row, str(count), ha="center", va="center", color=colour, size=size)
-    set_ticks(axes.xaxis, classes, most=5)
-    set_ticks(axes.yaxis, classes)
+    set_ticks(axes.xaxis, classes, letters=12)
+    set_ticks(axes.yaxis, classes, letters=12)
     axes.set(
         title=title,
         xlabel="Predicted class" if column == "predicted" else "Decision",

@@ -57,8 +57,13 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults) -> None:
 
 def _height(effect: pd.DataFrame) -> float:
     """With room for the legend."""
-    curves = min(effect.groupby(["class", "by"]).ngroups, len(COLOURS))
-    return 2.3 + (0.17 * curves if effect.by.iloc[0] else 0.06 * curves * (curves > 1))
+    curves = min(int(effect.groupby(["class", "by"]).ngroups), len(COLOURS))
+    longest = int(effect.x_level.str.len().max())
+    return (
+        2.3
+        + 0.05 * min(longest, 15) * (longest > 6)
+        + (0.17 * curves if effect.by.iloc[0] else 0.06 * curves * (curves > 1))
+    )
 
 
 def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> list[Picture]:
@@ -97,6 +102,8 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
             f" Of {len(sizes):,} effects, {len(effects)} are drawn: the largest that the rows allow an "
             "average for."
         )
+    if any(one.groupby(["class", "by"]).ngroups > len(COLOURS) for one in effects):
+        caption += f" A panel shows only its first {len(COLOURS)} curves; effects.csv has them all."
     pictures = []
     for number, start in enumerate(range(0, len(effects), PANELS_A_SHEET), start=1):
         shown = effects[start : start + PANELS_A_SHEET]

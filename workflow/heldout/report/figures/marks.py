@@ -12,7 +12,7 @@ from heldout.language.values import Floats, as_numbers, kind_of
 from heldout.report.gallery import BLUE, wrapped
 
 DENSE_ABOVE = 1500
-MOST_TICK_LABELS = 12
+MOST_TICK_LABELS, LEGIBLE_WORD = 12, 9
 SHORTENED_FROM = 1e5
 DENSITY = LinearSegmentedColormap.from_list("density", ["#eef5fa", BLUE, "#04263d"])
 GREYS = LinearSegmentedColormap.from_list("greys", ["#e6e6e6", "#555555"])
@@ -27,14 +27,23 @@ def positions(column: pd.Series) -> tuple[Floats, list[str]]:
     return as_numbers(column, str(column.name)), []
 
 
-def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4) -> None:
+def _label_levels(axis: Any, labels: list[str], most: int, letters: int) -> None:
+    step = -(-len(labels) // min(MOST_TICK_LABELS, 3 * most))
+    places, shown = range(0, len(labels), step), labels[::step]
+    if axis.axis_name != "x":
+        axis.set_ticks(places, [wrapped(label, letters, 1) for label in shown])
+    elif sum(len(label) + 1 for label in shown) <= 2 * letters:
+        axis.set_ticks(places, [wrapped(label, 2 * letters, 1) for label in shown])
+    elif (share := 2 * letters // len(shown) - 1) >= LEGIBLE_WORD:
+        axis.set_ticks(places, [wrapped(label, share) for label in shown])
+    else:
+        axis.set_ticks(places, [wrapped(label, letters, 1) for label in shown], rotation=90)
+
+
+def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4, letters: int = 15) -> None:
+    """`letters` is how long a label may be that stands at right angles to its axis."""
     if labels:
-        step = -(-len(labels) // min(MOST_TICK_LABELS, 3 * most))
-        shown = [wrapped(label, 20, 1) for label in labels[::step]]
-        slanted = axis.axis_name == "x" and sum(len(label) + 1 for label in shown) > 8 * most
-        axis.set_ticks(
-            range(0, len(labels), step), shown, **({"rotation": 45, "ha": "right"} if slanted else {})
-        )
+        _label_levels(axis, labels, most, letters)
     elif is_time:
         axis.axis_date()
         axis.get_major_locator().minticks = 2

@@ -85,7 +85,7 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
                 *(ends + np.array([-0.03, 0.03]) * np.ptp(ends))
             )
             if is_outer and (axis is axes.xaxis or count > 1):
-                set_ticks(axis, placed[index][1], results.is_time(names[index]), 3)
+                set_ticks(axis, placed[index][1], results.is_time(names[index]), 2 + (count < 4), 10)
             else:
                 axis.set_ticks([])
             if is_outer:
@@ -93,7 +93,7 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
                 label = wrapped(results.label(names[index]), letters)
                 axis.set_label_text(label + (f"\n({wrapped(unit, letters, 1)})" if unit else ""), size=9)
         axes.tick_params(labelsize=9)
-        if count > 2 and not x_labels:
+        if count > 2:
             axes.tick_params("x", labelrotation=90)
     figure.align_labels()
     caption = (

@@ -49,4 +49,6 @@ def time_plot(results: DatasetResults, gallery: Gallery) -> Picture | None:
     for axes, (title, course) in zip(sheet.panels, courses.items(), strict=True):
         means = f", as means over {course.averaged_over}" if course.averaged_over else ""
         _panel(axes, course, title + means, timeline, results)
+    if any(course.averaged_over and None not in course.low for course in courses.values()):
+        caption += " Where points are means, the band is the mean of the single rows' intervals."
     return gallery.add("timeline", sheet, caption)
