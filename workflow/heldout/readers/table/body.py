@@ -13,7 +13,7 @@ from heldout.readers.table import limits
 from heldout.readers.table.cells import PADDING, Mask, as_mask, trimmed
 from heldout.readers.table.dialect import NAMES
 from heldout.readers.table.grid import Grid, Row
-from heldout.readers.table.records import Dialect, Records, refuse_open_quote, regular, split, unwanted_text
+from heldout.readers.table.records import Dialect, Records, count_lines, refuse_open_quote, regular, split, unwanted_text
 
 MOST_SHORT_ROWS = 100
 
@@ -54,7 +54,7 @@ class Body:
 
     def read(self, data: bytes, start: int, first_line: int) -> Grid:
         """From `start` on. Most large files need no tidying, and are then not copied."""
-        count = data.count(b"\n", start)
+        count = count_lines(data, start)
         if unwanted_text(data, self.dialect, start) or not self.dialect.delimiter.isascii():
             data, start = regular(data[start:], self.dialect), 0
         limits.check_shape(self.file, count, self.width)
@@ -110,9 +110,10 @@ class Body:
             raise HeldoutError(self._ragged(*min(too_long), room))
         if len(grid.short) > MOST_SHORT_ROWS:
             raise HeldoutError(next(iter(grid.short.values())))
-        table, grid.lines = pa.concat_tables(tables), np.concatenate([part.lines for part in parts])
-        if (np.diff(grid.lines) < 0).any():
-            table, grid.lines = table.take(np.argsort(grid.lines)), np.sort(grid.lines)
+        table, grid.lines = pa.concat_tables(tables), parts[0].lines
+        if len(parts) > 1:
+            lines = np.concatenate([part.lines for part in parts])
+            table, grid.lines = table.take(np.argsort(lines)), np.sort(lines)
         grid.columns = table.columns
         if overlong and _are_blank([grid.columns[named - 1]], len(grid.lines)).any():
             # Where the last cell can be empty, one more delimiter may be one inside a cell.

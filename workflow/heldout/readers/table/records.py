@@ -89,6 +89,13 @@ def has_line_over(data: bytes, length: int) -> bool:
     return any(data.find(b"\n", start, start + length) < 0 for start in range(0, len(data), length // 2))
 
 
+def count_lines(data: bytes, start: int = 0) -> int:
+    """Several times quicker than bytes.count."""
+    codes = np.frombuffer(data, np.uint8)
+    blocks = (codes[place : place + 2**16] for place in range(start, len(data), 2**16))
+    return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
+
+
 def _parse(data: bytes, dialect: Dialect, width: int, others: list[Any], start: int = 0) -> Any:
     def set_aside(row: Any) -> str:
         others.append(row)
@@ -98,9 +105,9 @@ def _parse(data: bytes, dialect: Dialect, width: int, others: list[Any], start: 
     if start == len(data):
         return schema.empty_table()
     is_quoted = dialect.quotes(data, start)
-    # Small blocks stay in the processor's cache, but a record must fit in one.
-    is_small = not is_quoted and width < 100 and not has_line_over(data, limits.MIB)
-    block_size = 2 * (limits.MIB if is_small else limits.LONGEST_LINE)
+    # A record must fit in a block. Small blocks are quicker, but the memory of very small ones is not freed.
+    is_small = not is_quoted and width < 100 and not has_line_over(data, 4 * limits.MIB)
+    block_size = 8 * limits.MIB if is_small else 2 * limits.LONGEST_LINE
     return csv.read_csv(
         pa.BufferReader(pa.py_buffer(data).slice(start)),
         # With threads, Arrow does not number the rows that it sets aside.
@@ -124,7 +131,7 @@ def split(data: bytes, dialect: Dialect, width: int, first_line: int, start: int
     is_usual = np.ones(count, bool)
     is_usual[[row.number - 1 for row in others]] = False
     lines = np.arange(first_line, first_line + count, dtype=np.int32)
-    if dialect.quotes(data, start) and count < data.count(b"\n", start):
+    if dialect.quotes(data, start) and count < count_lines(data, start):
         breaks = np.zeros(count, np.int32)
         breaks[is_usual] = sum(np.asarray(pc.count_substring(column, "\n")) for column in table.columns)
         breaks[~is_usual] = [row.text.count("\n") for row in others]
@@ -132,7 +139,7 @@ def split(data: bytes, dialect: Dialect, width: int, first_line: int, start: int
     by_width = defaultdict(list)
     for row in others:
         by_width[row.actual_columns].append(row)
-    parts = [Records(table, lines[is_usual])]
+    parts = [Records(table, lines[is_usual] if others else lines)]
     for cells, rows in list(by_width.items())[:MOST_WIDTHS]:
         if cells > limits.MOST_COLUMNS:
             raise pa.ArrowInvalid("too many cells")
