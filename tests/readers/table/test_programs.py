@@ -1,5 +1,6 @@
 """The files of Stata, SPSS, SAS and R."""
 
+import gzip
 from datetime import date, datetime
 from pathlib import Path
 
@@ -73,7 +74,51 @@ def test_an_rds_file():
         "i": [1, 2, 3],
         "dose": [10, 5, 10],
         "sex": ["man", "woman"],
+        "side": ["right", "left", "right"],
     }
     assert table.frame["arm"].cat.categories.tolist() == ["placebo", "drug"]
     assert table.labels == {"y": "Weight gain", "sex": "Sex"}
     assert "is a list" in table.faults["l"]
+    assert list(table.faults) == ["z", "l"]
+
+
+def test_a_sas_catalog_labels_the_codes(tmp_path, read):
+    """ReadStat wrote the catalog: ARM has 1 usual care and 2 exercise, and $SEX has f woman and m man."""
+    catalog = tmp_path / "formats.sas7bcat"
+    catalog.write_bytes(gzip.decompress(Path(__file__).with_name("trial.sas7bcat.gz").read_bytes()))
+    frame = pd.DataFrame({"arm": [2.0, 1], "sex": ["m", "f"], "site": [1.0, 2]})
+    formats = {"arm": "arm8.", "sex": "$SEX.", "site": "SITE."}
+    pyreadstat.write_xport(frame, tmp_path / "trial", variable_format=formats)
+    table = read((tmp_path / "trial").read_bytes(), catalog=str(catalog))
+    expected = {"arm": ["exercise", "usual care"], "sex": ["man", "woman"], "site": [1, 2]}
+    assert table.frame.to_dict("list") == expected
+    assert [column for column, note in table.notes if "is not in" in note] == ["site"]
+    with pytest.raises(HeldoutError, match="is a SAS catalog"):
+        read(catalog.read_bytes())
+    with pytest.raises(HeldoutError, match="not a SAS table"):
+        read("x\n1\n", catalog=str(catalog))
+
+
+DAYS = (date(2020, 4, 1) - date(1960, 1, 1)).days
+
+
+@pytest.mark.parametrize(
+    ("write", "format", "count"),
+    [
+        (pyreadstat.write_dta, "%tdDD/NN/CCYY", DAYS),
+        (pyreadstat.write_dta, "%tcDDmonCCYY_HH:MM", DAYS * 86_400_000),
+        (pyreadstat.write_dta, "%tq", 60 * 4 + 1),
+        (pyreadstat.write_dta, "%tm", 60 * 12 + 3),
+        (pyreadstat.write_xport, "MONYY7.", DAYS),
+        (pyreadstat.write_sav, "MOYR8", (date(2020, 4, 1) - date(1582, 10, 14)).days * 86_400),
+    ],
+)
+def test_dates_are_times_however_they_are_shown(tmp_path, write, format, count):
+    write(pd.DataFrame({"at": [count, None], "y": [1, 2]}), tmp_path / "t", variable_format={"at": format})
+    times = read_table(tmp_path / "t", TableFormat(), {}).frame["at"]
+    assert times.dropna().tolist() == [datetime(2020, 4, 1)]
+
+
+def test_an_encoding_goes_by_pythons_name(tmp_path):
+    pd.DataFrame({"town": ["Zürich"]}).to_stata(tmp_path / "old", version=114)
+    assert read_table(tmp_path / "old", TableFormat(encoding="latin-1"), {}).frame["town"][0] == "Zürich"

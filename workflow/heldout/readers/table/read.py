@@ -15,7 +15,8 @@ from heldout.readers.table.columns import type_columns
 from heldout.readers.table.delimited import as_utf8, read_delimited
 from heldout.readers.table.grid import Grid
 from heldout.readers.table.parquet import read_parquet
-from heldout.readers.table.programs import read_program_file, read_rds
+from heldout.readers.table.programs import read_program_file
+from heldout.readers.table.rds import read_rds
 from heldout.readers.table.unpack import unpack
 from heldout.readers.table.workbook import WORKBOOKS, read_workbook
 
@@ -84,6 +85,8 @@ def _read_grid(path: Path, saved_as: TableFormat, columns: Columns) -> Grid:
     content, kind, was_compressed = unpack(path)
     if saved_as.sheet is not None and kind not in WORKBOOKS:
         raise HeldoutError(f"{name} is not a workbook, so it has no sheets. Remove sheet from source.")
+    if saved_as.catalog and not kind.startswith("SAS"):
+        raise HeldoutError(f"{name} is not a SAS table, so it has no catalog. Remove catalog from source.")
     if kind == "text":
         content, encoding, notes = as_utf8(content, name, saved_as)
         grid = read_delimited(content, name, saved_as, missing)

@@ -44,10 +44,8 @@ def read_coded(cells: Cells, coding: dict[Any, str]) -> pd.Categorical | None:
     ):
         code = next(code for code in labels if code in present)
         raise ColumnError(
-            f'{cells.file}: column "{cells.name}" has a label for {code}, {quoted(labels[code])}, but '
-            f"none "
-            f"for {bare[0]}. If {code} means a missing value, write "
-            f"{cells.setting(f'missing: [{code}]')}. "
+            f'{cells.file}: column "{cells.name}" has a label for {code}, {quoted(labels[code])}, but none '
+            f"for {bare[0]}. If {code} means a missing value, write {cells.setting(f'missing: [{code}]')}. "
             f"For numbers, write {cells.setting('type: number')}; for labels, type: category."
         )
     order = [code for code in labels if code in present] + bare

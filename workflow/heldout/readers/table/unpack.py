@@ -22,12 +22,13 @@ SIGNATURES = {
     "SPSS": rb"\$FL[23]",
     "SAS": rb"\x00{12}\xc2\xea\x81\x60",
     "SAS transport": rb"HEADER RECORD\*{7}LIB",
-    "rds": rb"X\n\x00\x00\x00[\x02\x03]",
+    "rds": rb"X\n\x00\x00\x00[\x02\x03]|A\r?\n[23]\r?\n\d{6}\r?\n",
 }
 SAVE_AS = "Save the table as CSV, xlsx or Parquet."
 START = rb"(\xef\xbb\xbf)?\s*"
 REFUSED = {
     rb"RD[XAB][23]\n": "an R workspace (.RData). Save the data frame with saveRDS().",
+    rb"\x00{12}\xc2\xea\x81\x63": "a SAS catalog. Give the table as path, and this file as catalog.",
     rb"%PDF-": f"a PDF document. {SAVE_AS}",
     rb"SQLite format 3": f"an SQLite database. {SAVE_AS}",
     rb"7z\xbc\xaf|Rar!\x1a|(?s:.{257})ustar[\x00 ]": (
@@ -50,7 +51,7 @@ class Unpacked(NamedTuple):
 
 
 @contextmanager
-def damage_reported(name: str, kind: str) -> Iterator[None]:
+def damage_reported(name: str, kind: str, or_else: str = "") -> Iterator[None]:
     """Decoders of binary formats raise almost any type of exception when the bytes are wrong."""
     try:
         yield
@@ -60,7 +61,7 @@ def damage_reported(name: str, kind: str) -> Iterator[None]:
         reason = str(error).partition("\n")[0][:200] or type(error).__name__
         raise HeldoutError(
             f"{name} cannot be read as {kind} ({reason}). It may be damaged or cut short: "
-            "save or download it again."
+            f"save or download it again{or_else}."
         ) from None
 
 
