@@ -48,6 +48,7 @@ ORDINARY = {
     "comments without a space": "#Sales,by,town\n#2024\n" + CLEAN,
     "comments above spaces": "# Sales, by town\n# in CHF\n"
     + CLEAN.replace(",", " ").replace("Bern", "# more\nBern"),
+    "many comments": "# a line of the licence\n" * 300 + CLEAN,
     "numpy's names": "# from a run\n# " + CLEAN.replace(",", " "),
     "zstd": pa.compress(CLEAN.encode(), "zstd", asbytes=True),
     "group names": "Place,Amounts,\n" + CLEAN,
@@ -92,6 +93,7 @@ def test_an_ordinary_file_reads_as_a_clean_one(read, name):
         ("x\ty\na\t1\t2\nb\t3\t4\n", "line 2.*row_names: true"),
         ('g\tx\n"open\t1\nok\t2\n5" nail\t3\n', "line 2.*quote: none"),
         ('g\tx\n"open\t1\nok\t2\nnail 5"\t3\n', "line 2.*quote: none"),
+        ('y|g\n1|"a\n2|b\n3|c"\n', "line 2.*quote: none"),
         ("x,y\n1,2\n# second run\n3,4\n", "line 3.*comment"),
     ],
 )
@@ -191,6 +193,19 @@ def test_rs_row_names_are_text_beside_the_columns(read, content, settings):
     frame = read(content, **settings).frame
     assert frame[["x", "y"]].to_dict("list") == {"x": [1, 3], "y": [2, 5]}
     assert frame["row name"].dtype == "str"
+
+
+def test_write_table_with_commas_and_quotes_in_its_cells(read):
+    """As R saves them with dec = ","."""
+    frame = read('"x" "g"\n"1" 1,5 "a, b"\n"2" 2,25 "a \\"c\\" d"\n"3" 3,5 "e, f"\n').frame
+    assert frame[["x", "g"]].to_dict("list") == {"x": [1.5, 2.25, 3.5], "g": ["a, b", 'a "c" d', "e, f"]}
+
+
+def test_a_row_that_may_be_commented_out_is_pointed_at(read):
+    text = "# sales\ng,y\na,2\n#b,3\nc,4\n"
+    assert any("line 4 does, were read as data" in note for _, note in read(text).notes)
+    assert read(text, comment="#").frame["y"].tolist() == [2, 4]
+    assert 'comment: "#"' in read("x y\n1 2\n3 4\n# end\n").faults["x"]
 
 
 def test_a_comment_mark_spares_the_inside_of_a_cell(read):

@@ -97,6 +97,12 @@ def test_a_late_stray_cell_among_repeated_values_gives_its_line(read_x):
         (["< 5"] * 6 + ["< 10", "12", "37"], ["line 2", 'strip: ["<"]']),
         (["5.1 p", "6.2 e", "7.0 p", "8.3 p", "9.1"], ["line 2", 'strip: ["e", "p"]']),
         (["5.1*", "6.2*", "7.0**", "8.3*"], ['strip: ["*", "**"]']),
+        (["<0.05 mg/L", "<0.01 mg/L", "<0.05 mg/L", "0.07 mg/L"], ['strip: ["<"]']),
+        (["<1e-3", "<2e-3", "<1e-3", "0.3"], ['strip: ["<"]']),
+        (["<1%", "<1%", "<2%", "5%", "<1%", "17%"], ['strip: ["<"]']),
+        (["1,205.1 p", "1,305.3 e", "1,207.2 bep", "1,404.4 p"], ['strip: ["bep", "e", "p"]']),
+        (["500-", "1,000-", "$2,000-"], ["open band"]),
+        (["18 -", "25 -"], ["open band"]),
         (["0-", "18-", "35-"], ["line 2", "open band", "type: category"]),
         (["1", "2-", "3"], ["line 3", "type: number"]),
     ],
@@ -113,6 +119,9 @@ def test_numbers_that_say_more_are_asked_about(read_x, cells, words):
         ["<25", "25-29", ">35"],
         ["<=50K", ">50K"],
         ["<0.05", ">0.05"] * 3,
+        ["<5%", "5%", ">5%"] * 3,
+        ["<1 year", "1 year", "5 years", ">10 years"],
+        ["1.6 D", "2.0 TDI", "1.4 TSI"] * 3,
         ["1a", "1b", "2a", "2b"],
         ["1.6 D", "2.0 T"] * 3,
     ],
@@ -134,3 +143,16 @@ def test_ticked_boxes_are_no_decimals_where_decimals_are_points(read):
     assert read(text, {"modes": {"type": "category"}}).frame["modes"].tolist() == ["1,3", "2"]
     assert read("y;grade\n2,5;1,3\n3,5;2\n").frame["grade"].tolist() == [1.3, 2]
     assert read('y,price\n2.5,"12,50"\n3.5,2\n').frame["price"].tolist() == [12.5, 2]
+
+
+def test_ticked_boxes_do_not_turn_the_other_columns_points_into_thousands(read):
+    table = read('y,modes\n2.125,"1,3"\n3.525,2\n')
+    assert table.frame.to_dict("list") == {"y": [2.125, 3.525]}
+    assert "ticked boxes" in table.faults["modes"]
+    assert read("pay;grade\n2.125;1,3\n3.525;2\n").frame["pay"].tolist() == [2125, 3525]
+
+
+def test_boxes_that_are_also_ticked_alone_are_asked_about_in_a_file_without_decimals(read_x):
+    assert "ticked boxes" in read_x(["1,3", "1", "3", "2"]).faults["x"]
+    assert read_x(["1,3", "1", "3", "2"], type="number").frame["x"].tolist() == [1.3, 1, 3, 2]
+    assert read_x(["1,5", "2,7", "3"]).frame["x"].tolist() == [1.5, 2.7, 3]

@@ -90,11 +90,18 @@ def test_the_century_of_a_short_year_is_asked_for(read_x, declared):
     assert read_x(cells, latest_year=2047, **declared).frame["x"][0].year == 2047
 
 
+def test_swapped_dates_in_text_go_with_a_format_for_the_others(read_x):
+    cells = ["2024-01-02", "2024-03-02", "13/02/24", "14/02/24"]
+    assert "swapped: true" in read_x([cell.replace("/24", "/2024") for cell in cells]).faults["x"]
+    times = read_x(cells, format="%d/%m/%y", swapped=True).frame["x"]
+    assert times.tolist() == [datetime(2024, 2, day) for day in (1, 3, 13, 14)]
+
+
 def test_quarters_are_times_if_declared(read_x):
-    cells = ["2020Q1", "2020-Q2", "Q4 2020"]
+    cells = ["2020Q1", "2020-Q2", "3Q2020", "Q4 2020"]
     assert read_x(cells).frame["x"].tolist() == cells
     assert read_x(cells, type="time").frame["x"].tolist() == [
-        datetime(2020, month, 1) for month in (1, 4, 10)
+        datetime(2020, month, 1) for month in (1, 4, 7, 10)
     ]
 
 
@@ -113,7 +120,7 @@ def test_names_of_zones(read_x, cells, declared, hours):
 
 
 def test_a_name_that_several_zones_share_is_asked_about(read_x):
-    assert "zones: {CST:" in read_x(["2024-01-05 10:00 CST"]).faults["x"]
+    assert 'zones: {CST: "-06:00"}' in read_x(["2024-01-05 10:00 CST"]).faults["x"]
 
 
 def test_the_formats_offered_for_an_ambiguous_date_with_a_zone_work(read_x):

@@ -13,7 +13,15 @@ from heldout.readers.table import limits
 from heldout.readers.table.cells import PADDING, Mask, as_mask, trimmed
 from heldout.readers.table.dialect import NAMES
 from heldout.readers.table.grid import Grid, Row
-from heldout.readers.table.records import Dialect, Records, count_lines, refuse_open_quote, regular, split, unwanted_text
+from heldout.readers.table.records import (
+    Dialect,
+    Records,
+    count_lines,
+    refuse_open_quote,
+    regular,
+    split,
+    unwanted_text,
+)
 
 MOST_SHORT_ROWS = 100
 
@@ -81,7 +89,7 @@ class Body:
         refuse_open_quote(self.file, data, self.dialect, first_line)
         separator = self.dialect.separator.encode()
         counts = (one.count(separator) for one in data.split(b"\n") if one)
-        if not self.saved_as.quote and separator == b"\t" and all(one == self.width - 1 for one in counts):
+        if not self.saved_as.quote and separator in b"\t|" and all(one == self.width - 1 for one in counts):
             raise HeldoutError(
                 f"{self.file}, line {line}: a quoted cell runs over lines that each look like a whole row. "
                 "If they are rows, write quote: none under source; if they are one cell, quote: '\"'."
@@ -130,9 +138,9 @@ class Body:
         )
         settings = "set delimiter or header_line; for lines of comments, comment"
         if count == expected + 1 == self.width:
-            settings = (
-                "set delimiter or header_line; if each row starts with its name, as from R, row_names: true"
-            )
+            settings += "; if each row starts with its name, as from R, row_names: true"
+        elif count < expected and self.dialect.delimiter == "\t":
+            settings += "; if quotes are only text, quote: none"
         return (
             f"{self.file}, line {line}: this row has {count} cells where {expected} are expected, with the "
             f"delimiter {NAMES.get(self.dialect.delimiter, self.dialect.delimiter)} and the column names on "

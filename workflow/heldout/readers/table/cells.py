@@ -23,29 +23,12 @@ SHEET_ERRORS = (
     *("#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!", "#ERROR!"),
     *("#NV", "#WERT!", "#BEZUG!", "#ZAHL!", "#VALEUR!", "#NOMBRE!", "#N/D"),
 )
-_GAPS = (
-    "NA",
-    "N/A",
-    "n.a.",
-    "NaN",
-    "-nan",
-    "NaT",
-    "<NA>",
-    "null",
-    "\\N",
-    "-",
-    "–",
-    "—",
-    ".",
-    "..",
-    "...",
-    "…",
-    ":",
-    "?",
-)
+_GAPS = r"NA N/A n.a. NaN -nan NaT <NA> null \N - – — . .. ... … : ?"
 # What stands for a missing value among numbers or times.
 GAPS = frozenset(
-    spelling for gap in (*_GAPS, *SHEET_ERRORS) for spelling in (gap, gap.lower(), gap.upper(), gap.title())
+    spelling
+    for gap in (*_GAPS.split(), *SHEET_ERRORS)
+    for spelling in (gap, gap.lower(), gap.upper(), gap.title())
 )
 SAMPLE_SIZE = 200
 
@@ -146,6 +129,10 @@ class Cells:
         key = self.name if is_plain else json.dumps(self.name, ensure_ascii=False)
         return f"columns: {{{key}: {{{text}}}}}"
 
+    def numbers_or_labels(self) -> str:
+        numbers, labels = self.setting("type: number"), self.setting("type: category")
+        return f"For numbers, write {numbers}; for labels, {labels}."
+
     def fault(self, where: Mask, problem: str) -> ColumnError:
         text, place = self.first(where)
         others = int(self.by_row(where).sum()) - 1
@@ -155,7 +142,9 @@ class Cells:
 
     def stray(self, where: Mask, kind: str, advice: str = "") -> ColumnError:
         cell = json.dumps(self.first(where)[0][:200], ensure_ascii=False)
-        if np.flatnonzero(self.by_row(where))[-1] == 0 < len(self.lines) - 1:
+        if re.match('"#+[ "]', cell):
+            advice += ' If such lines are comments, write comment: "#" under source.'
+        elif np.flatnonzero(self.by_row(where))[-1] == 0 < len(self.lines) - 1:
             advice += f" If this {self.line_word} holds units, write data_line: {self.lines[1]} under source."
         as_labels = f" If the column holds labels, write {self.setting('type: category')}."
         return self.fault(

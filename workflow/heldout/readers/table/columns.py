@@ -28,7 +28,13 @@ from heldout.readers.table.cells import (
 from heldout.readers.table.dates import is_date
 from heldout.readers.table.grid import ROW_NAME, Grid
 from heldout.readers.table.labels import read_labels
-from heldout.readers.table.marked import refuse_marked, ticked_boxes, without_marks
+from heldout.readers.table.marked import (
+    are_ticked_alone_too,
+    may_be_ticked_boxes,
+    question_on_boxes,
+    refuse_marked,
+    without_marks,
+)
 from heldout.readers.table.marks import Marks, UndecidedError
 from heldout.readers.table.numerals import NUMERAL, is_numeral, plain_numbers, read_numbers, shared_unit
 from heldout.readers.table.times import read_times
@@ -67,12 +73,13 @@ def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column
             del cells
             if len(grid.lines) > 500_000:
                 pa.default_memory_pool().release_unused()
-    for name, question in marks.lists.items():
-        if name in arrays and ("." in marks.seen or grid.stored):
+    has_points = "." in marks.seen or marks.has_points or bool(grid.stored)
+    for name, (question, is_likely) in marks.boxes.items():
+        if has_points or (is_likely and grid.delimiter == "," and "," not in marks.seen):
             table.faults[name] = question
-            del arrays[name]
+    marks.seen |= {"," for name in marks.boxes if name not in table.faults}
     table.labels = {name: tidy(grid.labels[index]) for index, name in names.items() if index in grid.labels}
-    ordered = {name: arrays[name] for name in names.values() if name in arrays}
+    ordered = {name: arrays[name] for name in names.values() if name not in table.faults}
     table.frame = pd.DataFrame(ordered, index=pd.RangeIndex(len(grid.lines)), copy=False)
     if decimals := [saved_as.decimal] if saved_as.decimal else sorted(marks.seen):
         table.detected["decimal"] = " and ".join(decimals)
@@ -130,9 +137,11 @@ def _read_column(cells: Cells, marks: Marks, typed: bool, coding: dict[Any, str]
         return read_labels(as_written)
     if kind == "time":
         return cells.by_row(read_times(cells))
+    if plain is None and not marks.saved_as.decimal and may_be_ticked_boxes(cells):
+        marks.boxes[cells.name] = str(question_on_boxes(cells)), are_ticked_alone_too(cells)
+        # Such a column proves nothing about the decimal mark of the others.
+        marks = replace(marks, seen=set())
     numbers = read_numbers(cells, marks, plain)
-    if plain is None and not marks.saved_as.decimal and (question := ticked_boxes(cells)):
-        marks.lists[cells.name] = question
     if (
         DATE_NAME.search(cells.name)
         and (numbers > 20_000).any()
@@ -165,15 +174,13 @@ def _infer(cells: Cells, is_plain: bool) -> str:
         zeros[zeros] = matches(values.filter(pa.array(zeros)), "^0[0-9]")
     if not zeros.any():
         return "number"
-    as_numbers = f"For numbers, write {cells.setting('type: number')}"
     if matches(values, "^-?[0-9]*[.,][0-9]+$").any():
         raise cells.fault(
-            zeros,
-            f"with a leading zero, among numbers with decimals. {as_numbers}; "
-            f"for codes, {cells.setting('type: category')}.",
+            zeros, f"with a leading zero, among numbers with decimals. {cells.numbers_or_labels()}"
         )
     cells.notes.append(
-        f"Cells such as {cells.example(zeros)} have leading zeros, so are labels. {as_numbers}."
+        f"Cells such as {cells.example(zeros)} have leading zeros, so are labels. "
+        f"For numbers, write {cells.setting('type: number')}."
     )
     return "category"
 

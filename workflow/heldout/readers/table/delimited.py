@@ -12,8 +12,8 @@ from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table import limits
 from heldout.readers.table.body import Body, named_cells
-from heldout.readers.table.cells import GAPS
-from heldout.readers.table.dialect import NAMES, detect_delimiter
+from heldout.readers.table.cells import GAPS, matches
+from heldout.readers.table.dialect import NAMES, R_NAMES, detect_delimiter
 from heldout.readers.table.grid import ROW_NAME, Grid, Row
 from heldout.readers.table.header import ROWS_EXAMINED, find_header, heads_values, is_value
 from heldout.readers.table.records import Dialect, has_line_over, refuse_open_quote, regular, rows_of
@@ -44,13 +44,15 @@ def read_delimited(data: bytes, name: str, saved_as: TableFormat, missing: Set[s
             f"{name} has a line longer than the limit of {limits.LONGEST_LINE:,} characters. "
             "Check that it is a table, with one row a line."
         )
+    if not saved_as.quote and re.match(f"{R_NAMES}\n".encode(), data):
+        data = data.replace(b'\\"', b'""')  # R puts a backslash before a quote in a cell.
     hint = re.match(rb'(?i)"?sep=([^\n]{1,4}?)"?[,;\t]*\n', data)
     first = saved_as.header_line or (2 if hint else 1)
     start = _after_lines(data, 0, first - 1)
     if saved_as.header_line and start == len(data):
         lines = data.count(b"\n")
         raise HeldoutError(f"{name}: header_line is {first}, but there are only {lines} lines.")
-    head = _head(data, start, saved_as.data_line or 0)
+    head = _head(data, start, saved_as)
     try:
         dialect = _dialect(head.decode(), name, saved_as, hint[1].decode(errors="replace") if hint else None)
         rows, dialect = _first_rows(head, dialect, first, saved_as)
@@ -77,8 +79,17 @@ def read_delimited(data: bytes, name: str, saved_as: TableFormat, missing: Set[s
         "header line": str(header.row.line),
     }
     grid.notes[:0] = header.notes
+    if data.startswith(b"#") and not saved_as.comment and header.row.line > 1:
+        _note_hashes(grid)
     grid.has_row_names = has_row_names
     return grid
+
+
+def _note_hashes(grid: Grid) -> None:
+    """Below comments, a whole row that starts with # may have been commented out."""
+    if (hashed := matches(grid.columns[0], "^#")).any():
+        note = f"Rows that start with #, as line {grid.lines[hashed.argmax()]} does, were read as data."
+        grid.notes.append((None, f'{note} To leave them out, write comment: "#" under source.'))
 
 
 def _after_lines(data: bytes, start: int, count: int) -> int:
@@ -87,13 +98,14 @@ def _after_lines(data: bytes, start: int, count: int) -> int:
     return start
 
 
-def _head(data: bytes, start: int, more: int) -> bytes:
-    """The first lines that hold something: fewer of them where they are long."""
-    end, count = start, 0
-    for found in itertools.islice(
-        re.compile(rb"[^\s,;|][^\n]*\n").finditer(data, start), ROWS_EXAMINED + more
-    ):
-        end, count = found.end(), count + 1
+def _head(data: bytes, start: int, saved_as: TableFormat) -> bytes:
+    """Any comments, and the first lines that hold something: fewer of them where they are long."""
+    mark, more = re.escape(saved_as.comment or "#").encode(), saved_as.data_line or 0
+    comments = re.compile(rb"(?: *%b[^\n]*\n|\n)*+" % mark).match(data, start, start + HEAD_SIZE)
+    end = comments.end() if comments else start
+    lines = re.compile(rb"[^\s,;|][^\n]*\n").finditer(data, end)
+    for count, found in enumerate(itertools.islice(lines, ROWS_EXAMINED + more), 1):
+        end = found.end()
         if end - start > HEAD_SIZE and count > 5 + more:
             break
     return data[start:end]

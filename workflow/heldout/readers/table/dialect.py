@@ -12,6 +12,8 @@ from heldout.readers.table.records import NO_DELIMITER, Dialect, rows_of
 # In order of preference: commas turn up inside cells more often than the others do.
 DELIMITERS = ("\t", ";", "|", ",")
 GROUPED = r"\D{0,4}\d{1,3}( \d{3})*(\.\d+)?\D{0,4}"
+# As R's write.table saves them.
+R_NAMES = r'"[^"\n]*"( "[^"\n]*")+'
 NAMES = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space", NO_DELIMITER: "none"}
 
 
@@ -32,6 +34,8 @@ def _most_even(head: str, quote: str | None) -> str:
     commas = [line for line in lines[1:] if "," in line]
     if commas and all(map(is_value, commas)) and not re.search("[\t;|,]", lines[0]):
         return best  # Any commas are decimal marks.
+    if lines and re.fullmatch(R_NAMES, lines[0]):
+        return " "
     if not head.strip(PADDING + ","):
         return ","
     for delimiter in (one for one in DELIMITERS if one in head):

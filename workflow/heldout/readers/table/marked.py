@@ -4,16 +4,20 @@ import json
 import re
 from typing import Any
 
-import pyarrow as pa
 import pyarrow.compute as pc
 
-from heldout.readers.table.cells import Cells, among, as_mask, blanked, matches, sample
+from heldout.readers.table.cells import Cells, ColumnError, among, as_mask, blanked, matches, sample
 
-NUMBER = r"[-−]?[0-9]*[.,]?[0-9]+"
-LIMIT = re.compile(rf"(?P<mark>[<>]=?|[≤≥]) ?{NUMBER}")
+NUMBER = r"[-−]?(?:[0-9]{1,3}(?:[ ,.'][0-9]{3})+|[0-9]*)(?:[.,]?[0-9]+)?(?<=[0-9])(?:[eE][-+]?[0-9]+)?"
+DECIMALS = r"[-−]?[0-9 ,.']*[.,][0-9]+"
+# A whole number with a unit is more often a band, such as <1 year.
+MEASURE = rf"(?:{NUMBER}(?: ?%)?|{DECIMALS} ?[^\W\d_][\w/]*)"
+LIMIT = re.compile(rf"(?P<mark>[<>]=?|[≤≥~≈]) ?{MEASURE}")
+SIGNS = r"[*†‡]+|\([a-zA-Z]{1,3}\)|\[[a-zA-Z]\]"
 # A letter straight after a whole number makes a code, such as 2b.
-FLAG = re.compile(
-    rf"{NUMBER}(?: ?(?P<sign>[*†‡]+|\([a-zA-Z]{{1,2}}\)|\[[a-zA-Z]\])|(?P<letters> ?[a-zA-Z]{{1,2}}))"
+FLAGS = (
+    re.compile(rf"{NUMBER} ?(?P<mark>{SIGNS}|(?<= )[a-zA-Z]{{1,2}})"),
+    re.compile(rf"{DECIMALS} ?(?P<mark>[a-zA-Z]{{1,2}}|[a-z]{{3}})"),
 )
 BAND = re.compile(r"[0-9] ?([-–]|to) ?[0-9]|[0-9]\+")
 FEW_LABELS = 8
@@ -33,12 +37,7 @@ def without_marks(cells: Cells) -> Any:
 
 
 def _mark_of(text: str) -> str | None:
-    if limit := LIMIT.fullmatch(text):
-        return limit["mark"]
-    flag = FLAG.fullmatch(text)
-    if not flag or re.fullmatch("[0-9]+[a-zA-Z]+", text):
-        return None
-    return (flag["sign"] or flag["letters"]).strip()
+    return next((found["mark"] for form in (LIMIT, *FLAGS) if (found := form.fullmatch(text))), None)
 
 
 def advice_on_marks(cells: Cells, texts: list[str]) -> str:
@@ -55,7 +54,8 @@ def refuse_marked(cells: Cells) -> None:
     """Measurements that mostly carry a mark would otherwise become one category for each value."""
     texts = [text[:100] for text in dict.fromkeys([*sample(cells.values), *sample(cells.values.unique())])]
     marked = [text for text in texts if _mark_of(text)]
-    bare = [text for text in texts if re.fullmatch(NUMBER, text)]
+    form = MEASURE if any(map(LIMIT.fullmatch, marked)) else NUMBER
+    bare = [text.rstrip(" %") for text in texts if re.fullmatch(form, text) and text not in marked]
     if not marked or 2 * (len(marked) + len(bare)) <= len(texts) or any(map(BAND.search, texts)):
         return
     wholes = sorted(int(text) for text in bare if text.isdigit())
@@ -71,21 +71,24 @@ def refuse_marked(cells: Cells) -> None:
         )
 
 
-def ticked_boxes(cells: Cells) -> str | None:
-    """What to ask if every cell could be one or two of a form's numbered boxes."""
-    pairs = matches(cells.values, ",")
-    if cells.declared.implied_type or not pairs.any():
-        return None
+def may_be_ticked_boxes(cells: Cells) -> bool:
+    """Whether every cell could be one or two of a form's numbered boxes."""
     box = "(?:[0-9]|[12][0-9]|30|9[6-9])"
-    if (as_mask(cells.values.is_valid()) & ~matches(cells.values, f"^{box}(?:,{box})?$")).any():
-        return None
-    boxes = [text.split(",") for text in cells.values.filter(pa.array(pairs)).unique().to_pylist()]
-    if any(first == second or second == "0" for first, second in boxes):
-        return None
-    return str(
-        cells.fault(
-            pairs,
-            "which may be two ticked boxes or a number with a decimal comma. For labels, write "
-            f"{cells.setting('type: category')}; for numbers, {cells.setting('type: number')}.",
-        )
+    present = as_mask(cells.values.is_valid())
+    if cells.declared.implied_type or (present & ~matches(cells.values, f"^{box}(?:,{box})?$")).any():
+        return False
+    pairs = [text.split(",") for text in cells.values.drop_null().unique().to_pylist() if "," in text]
+    return bool(pairs) and not any(second in (first, "0") for first, second in pairs)
+
+
+def are_ticked_alone_too(cells: Cells) -> bool:
+    """As boxes would be, and the digits of decimals would not."""
+    texts = cells.values.drop_null().unique().to_pylist()
+    return all(box in texts for text in texts for box in text.split(","))
+
+
+def question_on_boxes(cells: Cells) -> ColumnError:
+    return cells.fault(
+        matches(cells.values, ","),
+        f"which may be two ticked boxes or a number with a decimal comma. {cells.numbers_or_labels()}",
     )

@@ -32,8 +32,10 @@ class Marks:
     seen: set[str] = field(default_factory=set)
     """The decimal marks of the columns that leave no doubt."""
     all_seen: bool = False
-    lists: dict[str, str] = field(default_factory=dict)
-    """The columns whose commas may part lists, with what to ask if the file's decimals prove to be points."""
+    boxes: dict[str, tuple[str, bool]] = field(default_factory=dict)
+    """The columns whose commas may part ticked boxes: what to ask, and whether their own cells suggest it."""
+    has_points: bool = False
+    """Whether a point that could mark thousands was not taken to."""
 
     @property
     def thousands(self) -> str | None:
@@ -60,6 +62,7 @@ class Marks:
         text = cells.first(marked)[0]
         mark = "," if as_mask(pc.match_substring(digits, ","))[marked][0] else "."
         settled = self._from_context(digits, mark, symbol)
+        self.has_points |= mark == "." and settled != ","
         if settled is None:
             raise cells.fault(
                 marked,
@@ -81,6 +84,8 @@ class Marks:
             return next(iter(self.seen))
         if self.seen:
             return None
+        if self.boxes and (mark == "," or self.delimiter == ";"):
+            return ","
         has_whole = matches(digits, "^[-+]?[1-9][0-9]*$").any()
         # Whoever writes 950 without decimals would write 1.2, not 1.200.
         looks_grouped = has_whole and matches(digits, "[.,][0-9][0-9]0$").any()

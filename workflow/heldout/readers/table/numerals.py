@@ -68,6 +68,8 @@ def read_numbers(cells: Cells, marks: Marks, plain: NDArray[np.float64] | None) 
         numerals = _take_apart(cells, values)
         decimal = marks.decimal_of(cells, numerals.digits, numerals.symbol)
         numbers = _convert(cells, numerals, decimal, marks)
+        if numerals.negative is not None and not cells.declared.implied_type:
+            _refuse_open_bands(cells, decimal)
     else:
         numerals = Numerals(values)
         decimal = marks.decimal_of(cells, values, plain=True)
@@ -83,6 +85,15 @@ def read_numbers(cells: Cells, marks: Marks, plain: NDArray[np.float64] | None) 
     check_exact(cells, numbers)
     cells.notes += numerals.notes
     return numbers
+
+
+def _refuse_open_bands(cells: Cells, decimal: str) -> None:
+    """Only among decimals is 18- surely a negative number."""
+    trailing = matches(cells.values, "[^.,]-$")
+    if trailing.any() and not matches(cells.values, f"[{decimal}][-0-9]").any():
+        raise cells.fault(
+            trailing, f"which may be a negative number, an open band or a mark. {cells.numbers_or_labels()}"
+        )
 
 
 def without_declared_gaps(numbers: NDArray[Any], missing: frozenset[str], decimal: str = ".") -> NDArray[Any]:
@@ -128,13 +139,6 @@ def _take_apart(cells: Cells, values: Any) -> Numerals:
     if (whole := matches(values, "[0-9][.,]-$")).any():
         notes.append(f"Amounts such as {cells.example(whole)} were read as whole ones.")
         values = pc.replace_substring_regex(values, "[.,]-$", "")
-    trailing = matches(values, "^[0-9]+-$")
-    if trailing.any() and not cells.declared.implied_type and not matches(values, "[.,]").any():
-        raise cells.fault(
-            trailing,
-            f"which may be a negative number, an open band or a mark. For numbers, write "
-            f"{cells.setting('type: number')}; for labels, {cells.setting('type: category')}.",
-        )
     parts = pc.extract_regex(values, f"^{PARTS}$")
     signs = _joined(parts, "open", "sign", "inner", "shut", "close")
     valid = as_mask(pc.is_in(signs, value_set=pa.array(SIGNS)))

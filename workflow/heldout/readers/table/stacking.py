@@ -49,8 +49,7 @@ def _as_text(grid: Grid, place: int | None) -> tuple[Any, Mask]:
     if pa.types.is_nested(column.type) or place in grid.codings:
         raise HeldoutError(
             f'{grid.file}: column "{grid.names[place]}" has labelled codes or lists, and the other files '
-            f"store "
-            "it in another way. Save all the files in one format."
+            "store it in another way. Save all the files in one format."
         )
     is_stored = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
     return column.cast(pa.string()).fill_null(""), np.full(rows, is_stored)
@@ -132,8 +131,7 @@ def finish(table: RawTable, grids: list[Grid], saved_as: TableFormat) -> None:
     by_delimiter = {grid.delimiter: grid.file for grid in grids if grid.delimiter}
     if len(by_delimiter) > 1 and not saved_as.decimal and "," in table.detected.get("decimal", ""):
         raise HeldoutError(
-            f"{listed(by_delimiter.values())} differ in their delimiters, and perhaps in their decimal "
-            f"marks. "
+            f"{listed(by_delimiter.values())} differ in their delimiters, and perhaps their decimal marks. "
             'Save them alike or, if all have decimal commas, write decimal: "," under source.'
         )
     codes = np.repeat(np.arange(len(grids)), [part.rows for part in table.parts])

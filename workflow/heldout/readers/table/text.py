@@ -1,5 +1,6 @@
 """Bytes as text."""
 
+import logging
 import re
 
 from bs4.dammit import UnicodeDammit
@@ -8,6 +9,8 @@ from heldout.errors import HeldoutError
 
 WINDOWS = "windows-1252"
 UNMARKED = ["utf-8", WINDOWS]
+# It would warn of replacing characters in a text that is then refused.
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def _unmarked_utf16(head: bytes) -> str | None:

@@ -67,7 +67,7 @@ def _turned_back(cells: Cells, times: Times) -> Times:
         return times
     are_unordered = left.any() and matches(cells.values, "^[0-9]{1,2}[-/.] ?[0-9]{1,2}[-/.]")[left].all()
     # In text, a date or two in another spelling are more likely to have been typed so.
-    are_enough = turns.sum() >= (1 if cells.stored is not None else 3)
+    are_enough = turns.any() and (cells.stored is not None or (turns.sum() > 1 and (turns | left).sum() > 3))
     if are_unordered and are_enough and (clock.day[left] > 12).all() and (clock.day[converted] <= 12).all():
         raise cells.fault(
             turns,
@@ -119,9 +119,12 @@ def _by_format(cells: Cells, format: str) -> Times:
             f"Write it like {example}."
         ) from None
     times: Times = parsed.dt.tz_localize(None).to_numpy().astype("datetime64[us]")
-    if cells.stored is not None:
-        stored = cells.stored & matches(cells.values, "^....-..-..")
-        times[stored] = np.asarray(pc.cast(cells.values.filter(pa.array(stored)), pa.timestamp("us")))
+    if cells.stored is not None or cells.declared.swapped is not None:
+        # The format is that of the cells that a spreadsheet left as text.
+        stored = matches(cells.values, r"^\d{4}-\d\d-\d\d( \d\d:\d\d:[\d.]+)?$")
+        stored &= np.isnat(times) if cells.stored is None else cells.stored
+        converted = cells.values.filter(pa.array(stored)).to_pandas()
+        times[stored] = pd.to_datetime(converted, format="ISO8601", errors="coerce").to_numpy()
     if (wrong := np.isnat(times) & as_mask(cells.values.is_valid())).any():
         raise cells.stray(wrong, f'a time in the format "{format}"')
     cells.notes += [IN_UTC] if "%z" in format.lower() else []

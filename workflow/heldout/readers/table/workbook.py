@@ -2,6 +2,8 @@
 
 import datetime
 import io
+import re
+import zipfile
 from collections.abc import Set
 from typing import Any
 
@@ -26,7 +28,9 @@ def read_workbook(content: bytes, name: str, kind: str, saved_as: TableFormat, m
     with damage_reported(name, kind):
         sheet = (read_xlsx if kind == "xlsx" else _read_with_calamine)(content, name, saved_as.sheet)
     grid = _as_grid(sheet, saved_as, missing)
-    if kind == "ods" and len({len(sheet.rows[line]) for line in grid.lines.tolist()}) > 1:
+    if kind == "ods" and re.search(
+        rb'rows-spanned="(?!1")', zipfile.ZipFile(io.BytesIO(content)).read("content.xml")
+    ):
         grid.notes.append((None, ODS_MERGES))
     return grid
 

@@ -30,7 +30,8 @@ def with_offsets(cells: Cells) -> Any:
     offsets |= cells.declared.zones
     for name in sorted(names):
         if name not in offsets:
-            example = cells.setting(f'zones: {{{name}: "+05:30"}}')
+            usual = SETTLED_BY[name][1] if name in SETTLED_BY else "+05:30"
+            example = cells.setting(f'zones: {{{name}: "{usual}"}}')
             raise cells.fault(
                 as_mask(pc.equal(zones, name)),
                 f"whose zone is not known, or names several. Give its offset from UTC, as in {example}.",
