@@ -118,7 +118,9 @@ def test_a_join_by_several_keys_with_other_names(study):
     ("shops", "message"),
     [
         ("shop,x\n01,1\nK7,9\nK7,3\n", 'shops.csv, lines 3 and 4: both have shop "K7"'),
-        ("shop,x\n1,1\n2,9\n", "no row of orders.csv.*has a match in shops.csv"),
+        ("shop,x\n1,1\n2,9\n", 'orders.csv has shop "01", and shops.csv has shop "1"'),
+        ("shop,x\n01,1\nk7,9\n", 'orders.csv has shop "K7", and shops.csv has shop "k7"'),
+        ("shop,x\n8,1\n9,9\n", "no row of orders.csv.*has a match in shops.csv"),
         ("store,x\n01,1\n", 'key in shops.csv: there is no column "shop"'),
         ("shop,x,y\n01,1,5\n02,2,7\n", '"y" is both in orders.csv and in shops.csv'),
     ],
@@ -126,6 +128,41 @@ def test_a_join_by_several_keys_with_other_names(study):
 def test_a_join_that_would_mislead_is_refused(study, shops, message):
     with pytest.raises(HeldoutError, match=message):
         build(study, ORDERS | {"shops.csv": shops}, "orders.csv", "y ~ x", join=JOIN)
+
+
+@pytest.mark.parametrize(
+    ("keys", "declared", "matched"),
+    [
+        (["1", "10", "11"], {"type": "number"}, [1, 2, 3, 2]),
+        (["1", "10", "11"], {"type": "category"}, [2, 3, 2]),
+        (["K1", "10", "11"], {"levels": ["k1", "10", "11"]}, [1, 2, 3, 2]),
+    ],
+)
+def test_a_declaration_settles_keys_that_nearly_match(study, keys, declared, matched):
+    first = "k1" if "levels" in declared else "01"
+    files = {
+        "a.csv": f"shop,y\n{first},3\n10,5\n11,8\n10,4\n",
+        "shops.csv": "shop,x\n" + "".join(f"{key},{x}\n" for x, key in enumerate(keys, 1)),
+    }
+    results = build(study, files, "a.csv", "y ~ x", join=JOIN, columns={"shop": declared})
+    assert results.clean.x.tolist() == matched
+
+
+def test_a_table_to_predict_needs_no_match_for_columns_that_no_model_uses(study):
+    files = {
+        "a.csv": "shop,z,y\nA,1,3\nB,2,5\nA,3,7\n",
+        "shops.csv": "shop,x\nA,1\n",
+        "n.csv": "shop,z\nC,5\n",
+    }
+    results = build(study, files, "a.csv", "y ~ z", "report", join=JOIN, predict="n.csv")
+    assert results.table("predictions/n.csv").predicted.iloc[-1] == pytest.approx(11)
+
+
+def test_verify_tells_apart_files_of_one_name(study):
+    (study.folder / "new").mkdir()
+    files = {"new/shops.csv": ORDERS["orders.csv"], "shops.csv": ORDERS["shops.csv"]}
+    build(study, files, "new/shops.csv", "y ~ x", "report", join=JOIN)
+    assert main(["verify"]) == 0
 
 
 def test_add_takes_a_pattern_of_labelled_files(study):

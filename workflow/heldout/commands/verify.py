@@ -1,6 +1,7 @@
 """`heldout verify`: a finished working directory against its own records."""
 
 import contextlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -45,8 +46,12 @@ def _inputs(dataset: DatasetFile, provenance: Provenance) -> Iterator[str]:
         yield from _against(Path(file), sha256, changed)
     source = dataset.spec.source
     is_stacked = is_pattern_or_list(source)
-    local = {recorded_name(path) if is_stacked else path.name: path for path in local_paths(source)}
-    local |= {recorded_name(path): path for path in side_paths(dataset.spec)}
+    # Files in different folders may be recorded under one name, and a table may be joined twice.
+    local = defaultdict(list)
+    for path in local_paths(source):
+        local[recorded_name(path) if is_stacked else path.name].append(path)
+    for path in side_paths(dataset.spec):
+        local[recorded_name(path)].append(path)
     # An edited dataset file may name another source, and then says nothing on where the old one is.
     if (
         local.keys() == {one.name for one in provenance.sources}
@@ -54,8 +59,10 @@ def _inputs(dataset: DatasetFile, provenance: Provenance) -> Iterator[str]:
     ):
         folder = Path() if source.path else paths.RAW / dataset.source_name
         for one in provenance.sources:
-            yield from _against(local.pop(one.name, folder / one.name), one.sha256, changed)
-        yield from (f"{path}: new since the run" for path in local.values() if is_stacked and path.exists())
+            path = local[one.name].pop(0) if local[one.name] else folder / one.name
+            yield from _against(path, one.sha256, changed)
+        left = (path for files in local.values() for path in files)
+        yield from (f"{path}: new since the run" for path in left if is_stacked and path.exists())
     yield from _against(paths.clean_table(dataset.name), provenance.clean_table.sha256)
     for file, sha256 in provenance.clean_files.items():
         yield from _against(Path(file), sha256)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heldout.config.dataset import Dataset
 from heldout.config.source import Column, Join
@@ -20,6 +21,8 @@ from heldout.sources.patterns import at_home
 class Lookup:
     join: Join
     table: RawTable
+    undeclared: list[str]
+    """The keys whose type the dataset file leaves open."""
 
     @property
     def columns(self) -> list[str]:
@@ -67,26 +70,54 @@ def read_lookup(join: Join, spec: Dataset, source: RawTable) -> Lookup:
         word, places = ("rows", rows + 1) if table.lines is None else ("lines", table.lines[rows])
         raise HeldoutError(
             f"{join.path}, {word} {places[0]} and {places[1]}: both have {_shown(keys, rows[0])}, so the "
-            f"join "
-            "would copy rows. Keep one row for each key, or add a column to the key."
+            "join would copy rows. Keep one row for each key, or add a column to the key."
         )
-    return Lookup(join, table)
+    declared = source_hints(spec)
+    return Lookup(join, table, [key for key in join.keys if not declared.get(key, Column()).implied_type])
+
+
+def _places(own: pd.DataFrame, theirs: pd.DataFrame) -> NDArray[np.intp]:
+    """For each of our rows the row of theirs with its key, or -1."""
+    theirs = theirs.dropna().drop_duplicates()
+    found = pd.MultiIndex.from_frame(theirs).get_indexer(pd.MultiIndex.from_frame(own))
+    return np.where(own.isna().any(axis=1), -1, np.append(theirs.index, -1)[found])
+
+
+def _refuse_near_misses(own: pd.DataFrame, theirs: pd.DataFrame, lookup: Lookup, origin: str) -> None:
+    """Where a spreadsheet has made 1 of 01, only the keys from 10 on would match."""
+
+    def loosened(keys: pd.DataFrame) -> pd.DataFrame:
+        bare = {
+            key: keys[key].str.lower().str.replace(r"^0+(\d)", r"\1", regex=True) for key in lookup.undeclared
+        }
+        return keys.assign(**bare)
+
+    places = _places(loosened(own), loosened(theirs))
+    if (places >= 0).any():
+        row = int((places >= 0).argmax())
+        key = next(key for key in lookup.undeclared if own[key].iloc[row] != theirs[key].iloc[places[row]])
+        one = "give it type: number" if own[key].iloc[row].isdigit() else "list its levels"
+        raise HeldoutError(
+            f"{origin} has {_shown(own, row)}, and {lookup.join.path} has {_shown(theirs, places[row])}. If "
+            f'these are one, spell them alike or, for "{key}" under columns, {one}. If they differ, give it '
+            "type: category."
+        )
 
 
 def add_columns(raw: RawTable, lookup: Lookup, origin: str) -> None:
     """Every row stays. One with no match has gaps in the new columns."""
     join, other = lookup.join, lookup.table
     _require_keys(raw, join, origin)
-    own, theirs = _keys_of(raw, join), _keys_of(other, join).dropna()
-    found = pd.MultiIndex.from_frame(theirs).get_indexer(pd.MultiIndex.from_frame(own))
-    unmatched = (found < 0) | own.isna().any(axis=1).to_numpy()
+    own, theirs = _keys_of(raw, join), _keys_of(other, join)
+    rows = _places(own, theirs)
+    unmatched = rows < 0
+    if unmatched.any():
+        _refuse_near_misses(own[unmatched].drop_duplicates(), theirs, lookup, origin)
     if unmatched.all():
-        example = f", which starts with {_shown(theirs, 0)}" if len(theirs) else ""
         raise HeldoutError(
-            f"no row of {origin}, which starts with {_shown(own, 0)}, has a match in {join.path}{example}. "
-            "Check the key, and give it one type under columns."
+            f"no row of {origin}, which starts with {_shown(own, 0)}, has a match in {join.path}, which "
+            f"starts with {_shown(theirs, 0)}. Check the key, and give it one type under columns."
         )
-    rows = np.where(unmatched, -1, theirs.index.to_numpy()[found])
     taken = {*raw.frame.columns, *raw.faults}
     shared = [name for name in (*lookup.columns, *other.faults) if name in taken]
     new = [name for name in lookup.columns if name not in taken]

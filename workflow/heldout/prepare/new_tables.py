@@ -14,6 +14,7 @@ from heldout.errors import HeldoutError
 from heldout.language.values import TRUTHS, kind_of, matching_labels, number_in
 from heldout.prepare.joins import Lookup, add_columns
 from heldout.prepare.shaping import inputs_of, read_renamed, refuse_faults, shape, source_hints
+from heldout.readers.raw import RawTable
 from heldout.readers.table import read_table
 from heldout.store.clean import Clock
 from heldout.store.tables import Table
@@ -53,6 +54,19 @@ def _spelt_as(column: pd.Series, source: pd.Series) -> pd.Series:
     return column.astype("str").map(lambda label: spellings.get(label, label)).astype("category")
 
 
+def _look_up(raw: RawTable, lookups: Sequence[Lookup], wanted: set[str], file: str) -> None:
+    """Only what the models need, and the new table does not give itself."""
+    given, joins = {*raw.frame.columns, *raw.faults}, []
+    for lookup in reversed(lookups):
+        if lacking := [name for name in lookup.columns if name in wanted and name not in given]:
+            table = replace(lookup.table, frame=lookup.table.frame[lookup.join.keys + lacking], faults={})
+            joins.append(replace(lookup, table=table))
+            wanted = wanted | set(lookup.join.keys)
+    for lookup in reversed(joins):
+        if set(lookup.join.keys) <= {*raw.frame.columns, *raw.faults}:
+            add_columns(raw, lookup, file)
+
+
 def read_new_table(
     new: NewTable, spec: Dataset, kinds: Kinds, source: pd.DataFrame, lookups: Sequence[Lookup] = ()
 ) -> Table:
@@ -77,13 +91,7 @@ def read_new_table(
     missing = new.missing if "missing" in new.model_fields_set else spec.source.missing
     saved_as = new.model_copy(update={"missing": missing})
     raw = read_renamed(lambda by_old_name: read_table(path, saved_as, by_old_name), spec, hints)
-    for lookup in lookups:
-        if set(lookup.join.keys) <= set(raw.frame.columns):
-            # What the new table gives itself is not looked up.
-            given = [name for name in lookup.columns if name in raw.frame]
-            rest = replace(lookup.table, frame=lookup.table.frame.drop(columns=given))
-            if set(lookup.columns) - set(given):
-                add_columns(raw, Lookup(lookup.join, rest), str(path))
+    _look_up(raw, lookups, inputs_of(spec, [*needed, *optional])[0], str(path))
     # A table may go without weights, which then count as 1, and without groups, which are then new.
     present = {*raw.frame.columns, *raw.faults}
     needed += [name for name in optional if inputs_of(spec, [name])[0] <= present]
