@@ -5,7 +5,7 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11
-  - beautifulsoup4>=4.13
+  - beautifulsoup4>=4.13.5
   - formulaic>=1.2
   - glum>=3.2
   - jinja2>=3.1
@@ -19,7 +19,6 @@ dependencies:
   - pydantic>=2.12
   - pygments>=2.19
   - pyreadstat>=1.3.3
-  - python-calamine>=0.5
   - python-docx>=1.1.2
   - rdata>=1.0
   - requests>=2.32.3
@@ -29,8 +28,10 @@ dependencies:
   - threadpoolctl>=3.5
   - tqdm>=4.67
   - urllib3>=2.2
-  - xopen>=2.0.2
+  - xopen>=2.1
   - pip
   - pip:
       # conda-forge does not carry it.
       - snakemake>=9.27,<10
+      # conda-forge stops at 0.6.1, which shifts the cells of an ods sheet whose first column is empty.
+      - python-calamine>=0.6.2
