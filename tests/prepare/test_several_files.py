@@ -65,12 +65,42 @@ def test_messages_give_the_file(study, text, family, message):
         build(study, MONTHS | {"m_3.csv": text}, "m_*.csv", "y ~ x", family=family)
 
 
+def test_one_files_decimal_point_does_not_make_thousands_of_anothers_comma(study):
+    files = {"a.csv": "x,y\n1.5,1\n2.5,2\n", "b.csv": "x;y\n1,234;4\n2,345;3\n"}
+    with pytest.raises(HeldoutError, match=r'b.csv, line 2.*thousands: ","'):
+        build(study, files, "?.csv")
+    assert build(study, files | {"b.csv": 'x,y\n"1,234",4\n3.5,3\n'}, "?.csv").clean.x[2] == 1234
+
+
+def test_labels_of_several_files_come_in_the_order_of_their_codes(study):
+    for name, labels in (("a.sav", {2: "mid", 3: "high"}), ("b.sav", {1: "low", 2: "mid"})):
+        frame = pd.DataFrame({"dose": [*map(float, labels)] * 2, "y": [1.0, 3, 2, 5]})
+        pyreadstat.write_sav(frame, study.folder / name, variable_value_labels={"dose": labels})
+    assert build(study, {}, "*.sav", "y ~ dose").coefficients().index[1:].tolist() == [
+        "dose[mid]",
+        "dose[high]",
+    ]
+
+
+def test_a_column_that_cannot_be_stacked_with_text_spoils_only_itself(study):
+    (study.folder / "a.csv").write_text("x,y,blob\n1,3,u\n2,5,v\n")
+    pd.DataFrame({"x": [4], "y": [9], "blob": [b"\xff"]}).to_parquet(study.folder / "a.parquet")
+    assert build(study, {}, "a.*", "y ~ x").clean.x.tolist() == [1, 2, 4]
+    with pytest.raises(HeldoutError, match="one format"):
+        build(study, {}, "a.*", "y ~ blob")
+
+
 def test_files_that_label_a_code_differently_are_refused(study):
     for name, label in (("a.sav", "drug"), ("b.sav", "placebo")):
         frame = pd.DataFrame({"arm": [1.0, 2], "y": [1.0, 3]})
         pyreadstat.write_sav(frame, study.folder / name, variable_value_labels={"arm": {1: label, 2: "none"}})
     with pytest.raises(HeldoutError, match=r'"placebo" in b.sav and for "drug"'):
         build(study, {}, "*.sav", "y ~ arm")
+
+
+def test_a_copy_of_a_file_is_pointed_at(study):
+    results = build(study, MONTHS | {"m_2 (1).csv": MONTHS["m_2.csv"]}, "m_*.csv", until="report")
+    assert "m_2.csv is a copy of m_2 (1).csv" in (results.folder / "report.html").read_text()
 
 
 def test_a_pattern_that_matches_nothing(study):

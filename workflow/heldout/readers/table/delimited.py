@@ -17,25 +17,8 @@ from heldout.readers.table.dialect import NAMES, R_NAMES, detect_delimiter
 from heldout.readers.table.grid import ROW_NAME, Grid, Row
 from heldout.readers.table.header import ROWS_EXAMINED, find_header, heads_values, is_value
 from heldout.readers.table.records import Dialect, has_line_over, refuse_open_quote, regular, rows_of
-from heldout.readers.table.text import WINDOWS, decode, windows_note
 
 HEAD_SIZE = limits.MIB
-CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
-
-
-def as_utf8(content: bytes, name: str, saved_as: TableFormat) -> tuple[bytes, str, list[str]]:
-    """The text with a line feed after every line, its encoding, and any note on that."""
-    text, encoding = decode(content, name, saved_as.encoding)
-    # Fixed-width exports pad their cells with NULs, so a run of them counts once.
-    head = re.sub("\x00+", "\x00", text[:4096])
-    if len(CONTROL.findall(head)) > max(len(head) / 20, head.count("\n")):
-        raise HeldoutError(f"{name} is binary, and in no format that can be read. Save it as CSV in UTF-8.")
-    notes = [windows_note(text)] if encoding == WINDOWS and not saved_as.encoding else []
-    data = content if text.isascii() and len(text) == len(content) else text.encode(errors="replace")
-    del text
-    if b"\r" in data:
-        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data if data.endswith(b"\n") else data + b"\n", encoding, notes
 
 
 def read_delimited(data: bytes, name: str, saved_as: TableFormat, missing: Set[str]) -> Grid:

@@ -1,12 +1,13 @@
 """Whether 1.234 and 1,234 are a little over one, or over a thousand."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
 import pyarrow.compute as pc
 
 from heldout.config.source import TableFormat
-from heldout.readers.table.cells import Cells, as_mask, matches
+from heldout.readers.table.cells import Cells, Mask, as_mask, matches
 
 OTHER = {".": ",", ",": "."}
 SPACES_AND_APOSTROPHES = " \xa0\u202f\u2009'’"
@@ -21,6 +22,19 @@ def grammar(decimal: str, thousands: str | None) -> str:
     indian = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if "," in group else ""
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{indian})"
     return f"^[-+]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?$"
+
+
+def _require_proof_in_each_file(cells: Cells, proofs: Mask, grouped: Mask, decimal: str) -> None:
+    """That one file has 1.5 does not make thousands of another's 1,234."""
+    files = np.repeat(np.arange(len(cells.parts)), [part.rows for part in cells.parts])
+    doubtful = cells.by_row(grouped) & ~np.isin(files, files[cells.by_row(proofs)])
+    if doubtful.any():
+        mark, values = OTHER[decimal], cells.values if cells.codes is None else cells.values.take(cells.codes)
+        raise replace(cells, values=values, codes=None).fault(
+            doubtful,
+            f'while another file marks decimals with "{decimal}". If "{mark}" marks thousands here, write '
+            f'thousands: "{mark}" under source. Otherwise save the files alike.',
+        )
 
 
 @dataclass
@@ -53,6 +67,10 @@ class Marks:
             if for_point or for_comma:
                 decimal = "." if for_point >= for_comma else ","
                 self.seen.add(decimal)
+                if cells.parts and not plain:
+                    _require_proof_in_each_file(
+                        cells, point != comma, matches(digits, f"[{OTHER[decimal]}]"), decimal
+                    )
                 return decimal
         marked = point & matches(digits, "[.,]")
         if not marked.any():

@@ -10,13 +10,14 @@ import pyarrow as pa
 from heldout.config.source import Column, TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.raw import RawTable
-from heldout.readers.table import stacking, totals
+from heldout.readers.table import limits, stacking, totals
 from heldout.readers.table.columns import type_columns
-from heldout.readers.table.delimited import as_utf8, read_delimited
+from heldout.readers.table.delimited import read_delimited
 from heldout.readers.table.grid import Grid
 from heldout.readers.table.parquet import read_parquet
 from heldout.readers.table.programs import read_program_file
 from heldout.readers.table.rds import read_rds
+from heldout.readers.table.text import as_utf8
 from heldout.readers.table.unpack import unpack
 from heldout.readers.table.workbook import WORKBOOKS, read_workbook
 
@@ -41,8 +42,8 @@ def read_stacked(paths: Sequence[Path], saved_as: TableFormat, columns: Columns)
         with _failures_reported(str(path)):
             grids.append(_read_grid(path, saved_as, columns))
             summaries.append(totals.set_aside(grids[-1], saved_as) if len(grids[-1].lines) else [])
-            stacking.check_size(grids)
-    with _failures_reported("the stack of files"):
+            limits.check_shape(stacking.NAME, sum(len(grid.lines) for grid in grids), len(grids[-1].names))
+    with _failures_reported(stacking.NAME):
         stack = stacking.stack(grids, paths)
         _require_rows(stack)
         table = _typed(stack, saved_as, columns)
@@ -88,7 +89,7 @@ def _read_grid(path: Path, saved_as: TableFormat, columns: Columns) -> Grid:
     if saved_as.catalog and not kind.startswith("SAS"):
         raise HeldoutError(f"{name} is not a SAS table, so it has no catalog. Remove catalog from source.")
     if kind == "text":
-        content, encoding, notes = as_utf8(content, name, saved_as)
+        content, encoding, notes = as_utf8(content, name, saved_as.encoding)
         grid = read_delimited(content, name, saved_as, missing)
         grid.detected = {"encoding": encoding} | grid.detected
         grid.notes += [(None, note) for note in notes]

@@ -17,13 +17,11 @@ from heldout.readers.table import limits
 from heldout.readers.table.cells import Mask, tidy
 from heldout.readers.table.grid import Grid
 from heldout.store.clean import FilePart
+from heldout.store.files import sha256_of
 
+NAME = "the stack of files"
 # A name without its case, and how many columns of its file had that name before it.
 Key = tuple[str, int]
-
-
-def check_size(grids: list[Grid]) -> None:
-    limits.check_shape("the stack of files", sum(len(grid.lines) for grid in grids), len(grids[-1].names))
 
 
 def _places(grid: Grid) -> dict[Key, int]:
@@ -46,11 +44,10 @@ def _as_text(grid: Grid, place: int | None) -> tuple[Any, Mask]:
     column = grid.columns[place]
     if not grid.typed:
         return column, grid.stored[place][:rows] if grid.stored else np.zeros(rows, bool)
-    if pa.types.is_nested(column.type) or place in grid.codings:
-        raise HeldoutError(
-            f'{grid.file}: column "{grid.names[place]}" has labelled codes or lists, and the other files '
-            "store it in another way. Save all the files in one format."
-        )
+    kinds = (pa.types.is_nested, pa.types.is_duration, pa.types.is_binary, pa.types.is_large_binary)
+    if place in grid.codings or any(is_kind(column.type) for is_kind in kinds):
+        grid.faults[place] = "has codes or a type that text has not. Save all the files in one format."
+        return _as_text(grid, None)
     is_stored = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
     return column.cast(pa.string()).fill_null(""), np.full(rows, is_stored)
 
@@ -66,18 +63,25 @@ def _add_typed(stack: Grid, grids: list[Grid], places: list[int | None]) -> None
         pa.nulls(len(grid.lines)) if place is None else grid.columns[place]
         for grid, place in zip(grids, places, strict=True)
     ]
+    if len({piece.type for piece in pieces}) > 1:
+        pieces = [
+            one.cast(one.type.value_type) if pa.types.is_dictionary(one.type) else one for one in pieces
+        ]
     try:
         stack.columns.append(_joined(pieces))
     except (pa.ArrowInvalid, pa.ArrowTypeError):
         types = {str(piece.type): grid.file for grid, piece in zip(grids, pieces, strict=True)}
         stack.columns.append(pa.nulls(len(stack.lines)))
-        stack.faults[index] = f"is stored as {listed(f'{kind} in {file}' for kind, file in types.items())}."
+        each = listed(f"{kind} in {file}" for kind, file in types.items())
+        stack.faults[index] = f"is stored as {each}. Give it one type in all."
     for grid, place in zip(grids, places, strict=True):
         for code, label in grid.codings.get(-1 if place is None else place, {}).items():
             if (earlier := stack.codings.setdefault(index, {}).setdefault(code, label)) != label:
                 stack.faults[index] = (
                     f'has one code for "{label}" in {grid.file} and for "{earlier}" before it.'
                 )
+    if index in stack.codings and not any(isinstance(code, str) for code in stack.codings[index]):
+        stack.codings[index] = dict(sorted(stack.codings[index].items()))
 
 
 def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:
@@ -93,7 +97,7 @@ def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:
     whole.delimiter = grids[0].delimiter if len({grid.delimiter for grid in grids}) == 1 else None
     located = [_places(grid) for grid in grids]
     keys = list(dict.fromkeys(key for one in located for key in one))
-    limits.check_shape("the stack of files", len(lines), len(keys))
+    limits.check_shape(NAME, len(lines), len(keys))
     for index, key in enumerate(keys):
         places = [one.get(key) for one in located]
         having = [(grid, place) for grid, place in zip(grids, places, strict=True) if place is not None]
@@ -118,7 +122,10 @@ def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:
     for what in dict.fromkeys(what for grid in grids for what in grid.detected):
         found = (grid.detected[what] for grid in grids if what in grid.detected)
         whole.detected[what] = listed(dict.fromkeys(found))
-    for grid in grids:
+    originals: dict[str, Path] = {}
+    for grid, path in zip(grids, paths, strict=True):
+        if len(grid.lines) and (original := originals.setdefault(sha256_of(path), path)) != path:
+            whole.notes.append((None, f"{path} is a copy of {original}, so those rows count twice."))
         whole.notes += [(column, f"{grid.file}: {note}") for column, note in grid.notes]
         whole.notes += [] if len(grid.lines) else [(None, f"{grid.file} has column names but no rows.")]
         whole.dropped = dict(Counter(whole.dropped) + Counter(grid.dropped))

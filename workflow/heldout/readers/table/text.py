@@ -9,8 +9,25 @@ from heldout.errors import HeldoutError
 
 WINDOWS = "windows-1252"
 UNMARKED = ["utf-8", WINDOWS]
+CONTROL = re.compile("[\x00-\x08\x0e-\x19]")
 # It would warn of replacing characters in a text that is then refused.
 logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
+
+
+def as_utf8(content: bytes, name: str, given: str | None) -> tuple[bytes, str, list[str]]:
+    """The text with a line feed after every line, its encoding, and any note on that."""
+    text, encoding = _decode(content, name, given)
+    # Fixed-width exports pad their cells with NULs, so a run of them counts once.
+    head = re.sub("\x00+", "\x00", text[:4096])
+    if len(CONTROL.findall(head)) > max(len(head) / 20, head.count("\n")):
+        raise HeldoutError(f"{name} is binary, and in no format that can be read. Save it as CSV in UTF-8.")
+    notes = [_windows_note(text)] if encoding == WINDOWS and not given else []
+    # A large file is not copied if its bytes are already those of UTF-8.
+    data = content if text.isascii() and len(text) == len(content) else text.encode(errors="replace")
+    del text
+    if b"\r" in data:
+        data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data if data.endswith(b"\n") else data + b"\n", encoding, notes
 
 
 def _unmarked_utf16(head: bytes) -> str | None:
@@ -21,7 +38,7 @@ def _unmarked_utf16(head: bytes) -> str | None:
     return "utf-16-be" if even > odd else "utf-16-le"
 
 
-def decode(content: bytes, name: str, given: str | None) -> tuple[str, str]:
+def _decode(content: bytes, name: str, given: str | None) -> tuple[str, str]:
     """The text and its encoding: the one given, else a byte-order mark's, else the first that fits."""
     encoding = given or _unmarked_utf16(content[: 2**20])
     try:
@@ -45,7 +62,7 @@ def decode(content: bytes, name: str, given: str | None) -> tuple[str, str]:
     )
 
 
-def windows_note(text: str) -> str:
+def _windows_note(text: str) -> str:
     """With an example, by which its reader can tell whether that was right."""
     found = re.search(r"[^\x00-\x7f]", text)
     place = found.start() if found else 0
