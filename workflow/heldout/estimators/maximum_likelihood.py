@@ -10,21 +10,22 @@ from heldout.design.matrix import Matrix, dense
 from heldout.errors import FitError, HeldoutError
 from heldout.estimators.basis import Basis, Columns
 from heldout.estimators.dispersion import with_dispersion
-from heldout.estimators.likelihood import Likelihood
+from heldout.estimators.likelihood import Likelihood, Point
 from heldout.estimators.linear_algebra import LARGE, eigenvalue_range, solve_if_regular
 from heldout.estimators.newton import minimise
 from heldout.estimators.outliers import trim
 from heldout.estimators.separation import separated_directions
-from heldout.estimators.solution import Optimiser, Optimum, Solution
+from heldout.estimators.solution import Optimiser, Solution
 from heldout.estimators.task import Design
 from heldout.families import Family, Observed
 from heldout.families.links import Identity
 from heldout.language.values import Floats
 
 MOST_PARAMETERS = 4000
-PILOT_ROWS = 100_000
+# The least for a pilot fit: in all, and for each coefficient.
+PILOT_ROWS, PILOT_ROWS_EACH = 100_000, 20
 MOST_ROUNDS = 100
-SINGULAR = 1e-12
+SINGULAR, FIRM = 1e-12, 1e-8
 PERFECT = 1e-12
 NO_CURVATURE = 1e-10
 # A category with a level for each of more rows than this is an id.
@@ -84,12 +85,20 @@ def _level_start(likelihood: Likelihood) -> Floats:
     return np.asarray(totals * level / len(observed))
 
 
+def is_firm(point: Point) -> bool:
+    """Whether an optimum is curved in every direction. One that is not, as under separation, is a bad
+    start."""
+    smallest, largest = eigenvalue_range(point.information)
+    return smallest > FIRM * largest
+
+
 def _start(likelihood: Likelihood) -> Floats:
     """For a long table, a fit to evenly spaced rows saves most of the passes over all of them."""
     if likelihood.family.link != likelihood.family.natural_link:
         return _level_start(likelihood)
     rows = len(likelihood.observed)
-    stride = rows // PILOT_ROWS
+    # A row of several outputs costs at least as much as that many rows.
+    stride = min(rows * likelihood.family.outputs // PILOT_ROWS, rows // (PILOT_ROWS_EACH * likelihood.size))
     if stride < 3:
         return _least_squares_start(likelihood)
     size = likelihood.blocks[0].stop * stride
@@ -99,24 +108,23 @@ def _start(likelihood: Likelihood) -> Floats:
     start = _least_squares_start(pilot)
     with contextlib.suppress(FitError):
         point = minimise(pilot.at, pilot.at(start), pilot)
-        smallest, largest = eigenvalue_range(point.information)
-        # A rare level can be separated in the pilot alone, and would then be a bad start.
-        if smallest > 1e-8 * largest:
+        # A rare level can be separated in the pilot alone.
+        if is_firm(point):
             return point.coefficients
     return start
 
 
-def _with_alpha(
-    optimise: Optimiser, likelihood: Likelihood, columns: Columns, optimum: Optimum
-) -> tuple[Likelihood, Optimum]:
-    """The dispersion of counts changes their coefficients, so the two are fitted in turn, as in glm.nb."""
+def _with_alpha(likelihood: Likelihood, start: Floats) -> tuple[Likelihood, Floats]:
+    """The dispersion of counts changes their coefficients, so the two are fitted in turn, as in glm.nb.
+
+    The last fit of the coefficients is left to the caller.
+    """
     for _ in range(MOST_ROUNDS):
-        previous = likelihood.family.dispersion
-        alpha = likelihood.distribution(optimum.point.coefficients).best_dispersion()
+        start = minimise(likelihood.at, likelihood.at(start), likelihood).coefficients
+        previous, alpha = likelihood.family.dispersion, likelihood.distribution(start).best_dispersion()
         likelihood = replace(likelihood, family=replace(likelihood.family, dispersion=alpha))
-        optimum = optimise(likelihood, columns, optimum.point.coefficients)
         if abs(alpha - previous) <= 1e-8 * alpha + 1e-10:
-            return likelihood, optimum
+            return likelihood, start
     raise FitError(f"the dispersion has not settled after {MOST_ROUNDS} rounds")
 
 
@@ -162,11 +170,11 @@ def _solve(
     optimise: Optimiser, columns: Columns, family: Family, observed: Observed, start: Floats | None = None
 ) -> Solution:
     likelihood = Likelihood(family, observed, columns.working, columns.blocks, columns.transform)
-    optimum = optimise(likelihood, columns, _start(likelihood) if start is None else start)
-    is_exact = False
+    start = _start(likelihood) if start is None else start
     if family.has_dispersion and family.is_discrete:
-        likelihood, optimum = _with_alpha(optimise, likelihood, columns, optimum)
-    elif family.has_dispersion:
+        likelihood, start = _with_alpha(likelihood, start)
+    optimum, is_exact = optimise(likelihood, columns, start), False
+    if family.has_dispersion and not family.is_discrete:
         is_saturated = len(observed) == columns.basis.rank
         fitted, is_exact = with_dispersion(likelihood.distribution(optimum.point.coefficients), is_saturated)
         likelihood = replace(likelihood, family=fitted)

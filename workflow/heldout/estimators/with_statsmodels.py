@@ -4,17 +4,19 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from heldout.config.model import Errors
+from heldout.errors import FitError
 from heldout.estimators.basis import Columns
 from heldout.estimators.fitted import FittedModel
 from heldout.estimators.from_solution import fitted_model
 from heldout.estimators.influence import FULL_LEVERAGE
 from heldout.estimators.likelihood import Likelihood, Point
-from heldout.estimators.maximum_likelihood import maximise
+from heldout.estimators.maximum_likelihood import is_firm, maximise
 from heldout.estimators.newton import minimise, newton_step
 from heldout.estimators.solution import Clusters, Optimum
 from heldout.estimators.task import Design, Detail, Task
@@ -74,7 +76,8 @@ class Result:
             leverages = np.einsum("ij,ij->i", rows @ bread, rows)
             return np.asarray(self.result.cov_HC3) if leverages.max() < FULL_LEVERAGE else None
         # Given the parts, its sandwiches use the expected information, as R's do.
-        parts = (self._scores(), bread)
+        # Its sum over lags would copy scores that are stored by column, twice for each lag.
+        parts = (np.ascontiguousarray(self._scores()), bread)
         if errors.kind == "cluster" and clusters is not None:
             # Its correction for small samples would count the coefficients of every class.
             return None if self.family.outputs > 1 else np.asarray(cov_cluster(parts, clusters.astype(int)))
@@ -124,17 +127,37 @@ def _is_optimum(likelihood: Likelihood, point: Point) -> bool:
         return bool(np.linalg.norm(newton_step(point)) <= allowed)
 
 
-def _optimise(likelihood: Likelihood, columns: Columns, start: Floats) -> Optimum:
+def _by_statsmodels(likelihood: Likelihood, columns: Columns, start: Floats) -> Optimum | None:
     try:
         with quietly():
             returned = _call(likelihood.family, columns.z(slice(None)), likelihood.observed, start)
     except (np.linalg.LinAlgError, ValueError, ArithmeticError):
-        returned = None
-    if returned is not None:
-        result = Result(returned, likelihood.family)
-        if _is_optimum(likelihood, point := likelihood.at(result.coefficients)):
-            return Optimum(point, "statsmodels", result)
+        return None
+    if returned is None:
+        return None
+    result = Result(returned, likelihood.family)
+    point = likelihood.at(result.coefficients)
+    return Optimum(point, "statsmodels", result) if _is_optimum(likelihood, point) else None
+
+
+def _by_newton(likelihood: Likelihood, start: Floats) -> Optimum:
     return Optimum(minimise(likelihood.at, likelihood.at(start), likelihood), "Newton")
+
+
+def _optimise(likelihood: Likelihood, columns: Columns, start: Floats, only_predicts: bool) -> Optimum:
+    """A step of statsmodels costs many of Newton's, so it starts where those end. A firm optimum is the same
+    whatever finds it, and a fit that only predicts needs no more."""
+    if likelihood.family.is_least_squares and not only_predicts:
+        return _by_statsmodels(likelihood, columns, start) or _by_newton(likelihood, start)
+    try:
+        own = _by_newton(likelihood, start)
+    except (FitError, np.linalg.LinAlgError):
+        if found := _by_statsmodels(likelihood, columns, start):
+            return found
+        raise
+    if not is_firm(own.point):
+        return _by_statsmodels(likelihood, columns, start) or own
+    return own if only_predicts else _by_statsmodels(likelihood, columns, own.point.coefficients) or own
 
 
 class Statsmodels:
@@ -149,4 +172,5 @@ class Statsmodels:
         )
 
     def fit(self, task: Task, design: Design, detail: Detail) -> FittedModel:
-        return fitted_model(task, design, maximise(_optimise, design, blockwise=False), detail)
+        optimise = partial(_optimise, only_predicts=detail < Detail.ERRORS)
+        return fitted_model(task, design, maximise(optimise, design, blockwise=False), detail)
