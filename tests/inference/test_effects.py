@@ -99,3 +99,15 @@ def test_only_the_separated_level_has_no_average():
     rows = ROWS.assign(event=ROWS.event * (ROWS.g != "c"))
     table = effects(fitted(rows, "event ~ g + h", family="binomial"))
     assert list(table.average_low.isna()) == [False, False, True, False, False]
+
+
+def test_averages_where_rows_share_the_other_predictors_of_the_varied_terms():
+    formula = "count ~ x * g + x * tries + x * h"
+    table = effects(fitted(ROWS, formula, family="poisson")).query("effect == 'x × g'").iloc[::37]
+    reference = smf.glm(formula, ROWS, family=sm.families.Poisson()).fit(tol=1e-13)
+    assert len(ROWS[["tries", "h"]].drop_duplicates()) < len(ROWS) / 2
+    for point in table.itertuples():
+        rows = ROWS.assign(x=point.x_value, g=point.by[-1])
+        expected = reference.get_prediction(rows, which="mean", average=True)
+        margin = np.exp(1.959964 * expected.se / expected.predicted)
+        assert [point.average, point.average_high] == close(expected.predicted * np.array([1, margin.item()]))

@@ -1,6 +1,7 @@
 """What a model predicts on average, when some columns are set to the same value in every row.
 
-Only the terms of those columns are built again for each setting. The rest of the design is built once.
+Only the terms of those columns are built again for each setting, and only once for rows that are alike in
+them. The rest of the design is built once.
 """
 
 from collections.abc import Callable, Iterable
@@ -8,8 +9,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
+from scipy import sparse
 
-from heldout.design.encoding import EncodedTerm
+from heldout.design.encoding import Encoding
 from heldout.design.matrix import Matrix, dense
 from heldout.estimators.fitted import Combinations, Covariance, FittedModel, against_first_class
 from heldout.families import Distribution, Observed
@@ -55,6 +58,38 @@ class Sums:
     finite_rows: Floats
 
 
+@dataclass(frozen=True)
+class Varied:
+    """The terms that the settings change, on some rows."""
+
+    encoding: Encoding
+    columns: NDArray[np.intp]
+    held: pd.DataFrame
+    """Each distinct combination of the other predictors in those terms."""
+    places: NDArray[np.intp]
+    """Of each row among those combinations."""
+    rest: Floats
+    """What the other terms add to each row's linear predictor."""
+
+    def at(self, settings: pd.DataFrame) -> tuple[Floats, Mask]:
+        """Settings × combinations × the terms' columns, and which settings have a value for them all."""
+        shape = (len(settings), len(self.held))
+        setting, row = np.divmod(np.arange(shape[0] * shape[1]), shape[1])
+        columns = {name: settings[name].array[setting] for name in settings}
+        columns |= {name: self.held[name].array[row] for name in self.held}
+        matrix = Matrix.of(
+            self.encoding, Table.of(pd.DataFrame(columns, index=range(len(row)))), strict=False
+        )
+        known = np.asarray(matrix.known.reshape(shape).all(axis=1))
+        return matrix.block(slice(None)).reshape(*shape, self.encoding.width), known
+
+    def totals(self, by_row: Floats) -> Floats:
+        """The sums over the rows of each combination. Rows are the last axis."""
+        rows = len(self.places)
+        members = sparse.csr_array((np.ones(rows), self.places, np.arange(rows + 1)), (rows, len(self.held)))
+        return np.asarray(by_row.reshape(-1, rows) @ members).reshape(*by_row.shape[:-1], -1)
+
+
 class RowBlock:
     """Some of the fitted rows, few enough for their design to be held."""
 
@@ -67,19 +102,17 @@ class RowBlock:
         self.coefficients = against_first_class(fit.coefficients.values, fit.family)
         self.product = np.asarray(self.design @ self.coefficients)
 
-    def _own_columns(self, terms: list[EncodedTerm], settings: pd.DataFrame) -> tuple[Floats, Mask]:
-        """Settings × rows × the terms' columns. One row serves for all unless another predictor takes
-        part."""
-        encoding = self.fit.encoding.of_terms(terms)
-        held = [name for name in encoding.predictors if name not in settings]
-        count = len(self.rows) if held else 1
-        setting, row = np.divmod(np.arange(len(settings) * count), count)
-        columns = {name: settings[name].array[setting] for name in settings}
-        columns |= {name: self.rows.frame[name].array[row] for name in held}
-        matrix = Matrix.of(encoding, Table.of(pd.DataFrame(columns, index=range(len(row)))), strict=False)
-        shape = (len(settings), count)
-        known = np.asarray(matrix.known.reshape(shape).all(axis=1))
-        return matrix.block(slice(None)).reshape(*shape, encoding.width), known
+    def _varied(self, settings: pd.DataFrame) -> Varied:
+        terms = [term for term in self.fit.encoding.terms if set(term.predictors) & set(settings)]
+        encoding, columns = self.fit.encoding.of_terms(terms), self.fit.encoding.columns_of(terms)
+        held = self.rows.frame[[name for name in encoding.predictors if name not in settings]]
+        places = np.zeros(len(held), np.intp)
+        for name in held:
+            codes, values = pd.factorize(held[name], use_na_sentinel=False)
+            places = pd.factorize(places * len(values) + codes)[0]
+        firsts = np.unique(places, return_index=True)[1]
+        rest = self.product - self.design[:, columns] @ self.coefficients[columns]
+        return Varied(encoding, columns, held.iloc[firsts], places, rest)
 
     def _is_separated(self, rows: Combinations) -> Mask:
         covariance = self.fit.covariance
@@ -88,7 +121,7 @@ class RowBlock:
         standardised = rows.standardised(self.fit.scaling)
         return np.asarray(np.any([standardised.moves_along(one) for one in covariance.separated], axis=0))
 
-    def _faults(self, own: Floats, columns: np.typing.NDArray[np.intp]) -> tuple[Mask, Mask, Floats]:
+    def _faults(self, own: Floats, varied: Varied) -> tuple[Mask, Mask, Floats]:
         """For each setting. Rows that were separated as they stood have settled predictions, and do no
         harm."""
         aliased, anew = np.zeros((2, len(own)), bool)
@@ -96,40 +129,38 @@ class RowBlock:
         if self.fit.relations or self.fit.summary.separation:
             before, design = self._is_separated(Combinations(self.design)), dense(self.design).copy()
             for index, of_setting in enumerate(own):
-                design[:, columns] = of_setting
+                design[:, varied.columns] = of_setting[varied.places]
                 aliased[index] = np.isnan(self.fit.linear_predictor(Combinations(design))).any()
                 after = self._is_separated(Combinations(design))
                 anew[index], finite[index] = (after & ~before).any(), (~after).sum()
         return aliased, anew, finite
 
-    def _batch(self, terms: list[EncodedTerm], settings: pd.DataFrame, quantity: Quantity) -> Sums:
-        count, rows, columns = len(settings), len(self.rows), self.fit.encoding.columns_of(terms)
-        own, known = self._own_columns(terms, settings)
-        rest = self.product - self.design[:, columns] @ self.coefficients[columns]
-        product = (rest + own @ self.coefficients[columns]).reshape(count * rows, -1)
+    def _batch(self, varied: Varied, settings: pd.DataFrame, quantity: Quantity) -> Sums:
+        count, rows, columns = len(settings), len(self.rows), varied.columns
+        own, known = varied.at(settings)
+        added = (own @ self.coefficients[columns]).take(varied.places, axis=1)
+        product = (varied.rest + added).reshape(count * rows, -1)
         conditions = self.conditions[np.tile(np.arange(rows), count)]
         values, slopes = quantity(
             self.fit.family.distribution(conditions.linear_predictor(product), conditions)
         )
         by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1) * self.trials
         gradients = np.asarray(by_row.reshape(-1, rows) @ self.design).reshape(count, by_row.shape[1], -1)
-        gradients[:, :, columns] = (
-            by_row if own.shape[1] == rows else by_row.sum(axis=2, keepdims=True)
-        ) @ own
+        gradients[:, :, columns] = varied.totals(by_row) @ own
         return Sums(
             self.trials @ values.reshape(count, rows, -1),
             gradients.reshape(count, *slopes.shape[1:], -1),
             ~(known & self.is_known),
-            *self._faults(own, columns),
+            *self._faults(own, varied),
         )
 
     def sums(self, settings: pd.DataFrame, quantity: Quantity) -> Sums:
-        terms = [term for term in self.fit.encoding.terms if set(term.predictors) & set(settings)]
-        width = max(sum(term.width for term in terms), (self.fit.family.outputs + 1) ** 2)
-        size = max(1, BATCH_CELLS // (len(self.rows) * width))
         with np.errstate(all="ignore"):
+            varied = self._varied(settings)
+            of_rows = len(self.rows) * (self.fit.family.outputs + 1) ** 2
+            size = max(1, BATCH_CELLS // max(len(varied.held) * len(varied.columns), of_rows))
             parts = [
-                vars(self._batch(terms, settings.iloc[start : start + size], quantity))
+                vars(self._batch(varied, settings.iloc[start : start + size], quantity))
                 for start in range(0, len(settings), size)
             ]
         return Sums(**{field: np.concatenate([part[field] for part in parts]) for field in parts[0]})
