@@ -2,6 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from estimators.in_memory import fitted, table_of
+from heldout.design.matrix import Matrix
+
 
 def test_a_component_past_the_rank_is_aliased_and_two_blocks_keep_their_own_names(study):
     values = np.random.default_rng(0).normal(size=(40, 5))
@@ -15,3 +18,11 @@ def test_a_component_past_the_rank_is_aliased_and_two_blocks_keep_their_own_name
     design = np.column_stack([np.ones(40), values[:, :4]])
     expected = design @ np.linalg.lstsq(design, data.y)[0]
     assert results.predictions().predicted.tolist() == pytest.approx(expected)
+
+
+def test_a_word_that_new_rows_lack_leaves_its_column_empty():
+    training = {"text": ["cc bb aa", "cc bb", "cc", "dd"], "y": [1.0, 2, 4, 3]}
+    encoding = fitted(training, "y ~ words(text, 3)").encoding
+    assert encoding.column_names[1:] == ["text[cc]", "text[bb]", "text[aa]"]
+    matrix = Matrix.of(encoding, table_of({"text": ["aa aa zz", "zz", "cc aa"]}))
+    assert matrix.block(slice(None))[:, 1:].tolist() == [[0, 0, 1], [0, 0, 0], [1, 0, 1]]

@@ -88,8 +88,11 @@ class Words(Factor):
         words = _words_of(table, column)
         places = words.vocabulary.get_indexer(self.vocabulary)
         found = np.flatnonzero(places >= 0)
-        shape = (len(words.vocabulary), len(self.vocabulary))
-        matrix = words.counts @ sparse.csr_array((np.ones(len(found)), (places[found], found)), shape=shape)
+        counts = words.counts[:, places[found]]
+        # A word that these rows lack leaves its column empty.
+        columns = found.astype(counts.indices.dtype)[counts.indices]
+        shape = (len(table), len(self.vocabulary))
+        matrix = sparse.csr_array((counts.data.astype(float), columns, counts.indptr), shape)
         if self.rarity is None:
             matrix.data[:] = 1.0
         else:
