@@ -5,6 +5,7 @@ import pytest
 from scipy import integrate, special, stats
 
 from heldout.errors import HeldoutError
+from heldout.lessons.truth import known_process
 
 UNIFORM = {"distribution": "uniform", "low": 0, "high": 1}
 LINE = {
@@ -174,3 +175,17 @@ def test_no_expected_loss_is_given_for_rows_that_no_longer_follow_the_process(
 def test_an_unknown_model_for_a_learning_curve_is_refused(study):
     with pytest.raises(HeldoutError, match='learning_curves: there is no model "n"'):
         truth_of(study, {"formula": "y ~ x"}, learning_curves={"models": ["n"]})
+
+
+@pytest.mark.parametrize("at_once", [0, 30, 1000])
+def test_training_sets_that_are_shaped_together_keep_their_own_rows(study, monkeypatch, at_once):
+    monkeypatch.setattr(known_process, "ROWS_SHAPED_AT_ONCE", at_once)
+    process = {"seed": 0, "repeats": 10, "learning_curves": {"sizes": [8]}}
+    truth, _ = truth_of(study, {"formula": "y ~ square"}, {"derive": {"square": "x * x"}}, **process)
+    losses = []
+    for repeat in range(10):
+        generator = np.random.default_rng([0, 2, 3, 8, repeat])
+        x = generator.uniform(0, 1, 8)
+        y = generator.normal(2 * x - 1, 0.5)
+        losses.append(np.mean((y - np.polyval(np.polyfit(x**2, y, 1), x**2)) ** 2))
+    assert truth["learning_curves"]["m"][0]["train"]["mean"] == pytest.approx(np.mean(losses))

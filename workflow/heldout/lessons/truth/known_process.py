@@ -1,7 +1,9 @@
 """A known process as a dataset's models meet it: its rows shaped by the dataset file, and their losses."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -23,6 +25,7 @@ from heldout.store.clean import CleanRecord
 from heldout.store.tables import Table
 
 Losses = dict[str, Floats]
+ROWS_SHAPED_AT_ONCE = 50_000
 
 
 def is_linear_in_response(family: Family | type[Family]) -> bool:
@@ -93,6 +96,16 @@ class KnownProcess:
         frame = self.process.with_responses(inputs, responses).assign(**{SPLIT_COLUMN: "train"})
         raw = RawTable(frame.astype({SPLIT_COLUMN: "category"}))
         return Table.of(shape(raw, self.spec, self.spec.derived, check_labels=False).frame)
+
+    def tables(self, draws: Iterator[tuple[pd.DataFrame, Any]]) -> Iterator[Table]:
+        """The table of each pair of inputs and responses, all of one size. Shaping goes row by row and costs
+        more than a small fit, so many are shaped at once."""
+        for first in draws:
+            size = len(first[0])
+            inputs, responses = zip(first, *islice(draws, ROWS_SHAPED_AT_ONCE // size), strict=True)
+            frame = self.table(pd.concat(inputs, ignore_index=True), np.concatenate(responses)).frame
+            for start in range(0, len(frame), size):
+                yield Table.of(frame.iloc[start : start + size].reset_index(drop=True))
 
     def draw(self, inputs: pd.DataFrame, generator: np.random.Generator) -> Table:
         return self.table(inputs, self.process.responses(inputs, generator))

@@ -1,8 +1,10 @@
 """What happens over many training sets: learning curves, and bias and variance."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from heldout.config.simulation import Rows
 from heldout.errors import FitError, HeldoutError
@@ -30,9 +32,13 @@ def try_fit(task: Task, training: Table) -> FittedModel | None:
 
 def _training_sets(known: KnownProcess, rows: Rows, purpose: int) -> Iterator[Table]:
     """Every model meets the same sets, so that differences between models are not luck."""
-    for repeat in range(known.process.spec.repeats):
+
+    def draw(repeat: int) -> tuple[pd.DataFrame, Any]:
         generator = known.generator(purpose, rows.size or 0, repeat)
-        yield known.draw(known.process.inputs(rows, generator), generator)
+        inputs = known.process.inputs(rows, generator)
+        return inputs, known.process.responses(inputs, generator)
+
+    return known.tables(map(draw, range(known.process.spec.repeats)))
 
 
 def _spread(losses: list[float]) -> Spread:
@@ -80,7 +86,7 @@ def _exact_moments(known: KnownProcess, task: Task, places: Places) -> tuple[Flo
     fit, and moving each response by one standard deviation gives its share of the variance."""
     inputs = known.process.inputs(known.process.spec.train, known.generator(0))
     means, deviations = known.process.mean(inputs), np.sqrt(known.process.variance(inputs))
-    tables = (known.table(inputs, responses) for responses in (means, *(means + np.diag(deviations))))
+    tables = known.tables((inputs, responses) for responses in (means, *(means + np.diag(deviations))))
     centre, *moved = _predictions(known, task, tables, places)
     return centre, np.asarray(((np.array(moved) - centre) ** 2).sum(axis=0))
 
