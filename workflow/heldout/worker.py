@@ -19,7 +19,9 @@ from typing import NoReturn
 
 from heldout.cli import main, use_one_blas_thread
 from heldout.config.load import Catalogue
+from heldout.config.settings import Settings
 from heldout.planning.code import CODE, LIBRARIES, code_hash, library_versions
+from heldout.store.record import Record
 
 LONGEST_REQUEST = 1 << 16
 
@@ -29,14 +31,24 @@ def _load(*modules: str) -> None:
         importlib.import_module(module)
 
 
+def _build(kind: type[Record] | type[Settings]) -> None:
+    """Its validator and those of its subclasses, which each job would otherwise build on first use."""
+    kind.model_rebuild()
+    for subclass in kind.__subclasses__():
+        _build(subclass)
+
+
 def _for_prepare() -> None:
     _load("heldout.jobs.run", "heldout.jobs.prepare", "heldout.readers.table")
+    _build(Settings)
     Catalogue().all()
 
 
 def _for_fit() -> None:
     _load("heldout.jobs.fit", "statsmodels.genmod.generalized_linear_model")
     _load("heldout.jobs.assess", "heldout.jobs.truth", "statsmodels.discrete.discrete_model")
+    _load("statsmodels.stats.sandwich_covariance", "pyarrow.pandas_compat")
+    _build(Record)
 
 
 def _for_report() -> None:
