@@ -1,4 +1,6 @@
 # Downloads. A file that is in data/raw/ is no rule's output, so that Snakemake can never delete it.
+# They have a priority since Snakemake starts the jobs with the largest inputs first. Having none, they
+# would come last, and with them the largest datasets.
 
 
 checkpoint probe:
@@ -9,6 +11,7 @@ checkpoint probe:
         ".heldout/probes/{source}.txt",
     log:
         "logs/{source}/probe.log",
+    priority: 1
     localrule: True
     conda:
         ENVIRONMENT
@@ -24,6 +27,7 @@ checkpoint fetch_source:
         ".heldout/fetched/{source}.txt",
     log:
         "logs/{source}/fetch.log",
+    priority: 1
     localrule: True
     conda:
         ENVIRONMENT
@@ -40,6 +44,7 @@ for source, absent in plan.in_mirror.items():
             absent,
         log:
             f"logs/{source}/fetch.log",
+        priority: 1
         localrule: True
         conda:
             ENVIRONMENT

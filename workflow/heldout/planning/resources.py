@@ -12,6 +12,8 @@ MEMORY = {"prepare": (800, 8), "fit": (1500, 6), "assess": (800, 8), "truth": (1
 BASE_MINUTES, MEGABYTES_A_MINUTE = 10, 20
 PARALLEL_ABOVE_MEGABYTES = 20
 MOST_THREADS = 8
+# A job of several threads waits until their cores are all free, so it starts after all other jobs.
+WORTH_WAITING_ABOVE_MEGABYTES = 200
 
 
 def megabytes(files: list[Path | None]) -> float:
@@ -50,3 +52,8 @@ def fit_threads(spec: Dataset, group: str, size: float) -> int:
         and not any(node.calls("words", "tfidf", "pca") for node in nodes)
     )
     return MOST_THREADS if in_blocks and size > PARALLEL_ABOVE_MEGABYTES else 1
+
+
+def threads_among(datasets: int, wanted: int, size: float) -> int:
+    """Beside other datasets, which keep the cores busy, only a long fit asks for more than one."""
+    return wanted if datasets <= 1 or size > WORTH_WAITING_ABOVE_MEGABYTES else 1
