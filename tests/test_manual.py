@@ -24,7 +24,7 @@ from snakemake.cli import get_argument_parser
 from heldout import cli
 from heldout.config.dataset import Dataset
 from heldout.config.families import FAMILY_KEYS
-from heldout.config.load import Catalogue
+from heldout.config.load import Catalogue, read_yaml
 from heldout.config.settings import Settings
 from heldout.config.source import Column, Join, TableFormat
 from heldout.errors import HeldoutError
@@ -36,7 +36,7 @@ from studies import ROOT, SHARED
 LANGUAGES = ("yaml", "sh", "text", "python")
 SHELL_PROGRAMS = ("cat", "cd", "cp", "echo", "export", "mkdir", "source", "apt-get")
 PLACEHOLDERS = {"N": "2"}
-IN_THE_TUTORIAL = "directory of [the tutorial]"
+IN_THE_TUTORIAL = re.compile(r"directory\s+of\s+\[the tutorial\]")
 RULE_FILES = [ROOT / "workflow/Snakefile", *ROOT.glob("workflow/rules/*.smk")]
 RULE = re.compile(r"^(?:rule|checkpoint) (\w+):", re.MULTILINE)
 RULES = {name for path in RULE_FILES for name in RULE.findall(path.read_text())}
@@ -196,6 +196,11 @@ def test_yaml_is_valid(block, tmp_path):
     else:
         assert block.file.parts[0] == "profiles" and (ROOT / block.file).is_file()
         check_profile(block.keys)
+
+
+def test_the_readmes_question_is_that_of_the_shipped_dataset():
+    (block,), shipped = blocks("yaml", ["README.md"]), read_yaml(ROOT / "config/datasets/bikes.yaml")
+    assert block.keys == {key: {name: shipped[key][name] for name in one} for key, one in block.keys.items()}
 
 
 def sections_in(annotation):
@@ -401,7 +406,7 @@ def test_commands_run_and_print_what_is_shown(page, tutorial, tmp_path):
     study, printed = tutorial
     if page != "docs/tutorial.md":
         folder = tmp_path / "study"
-        shutil.copytree(study, folder) if IN_THE_TUTORIAL in text_of(page) else folder.mkdir()
+        shutil.copytree(study, folder) if IN_THE_TUTORIAL.search(text_of(page)) else folder.mkdir()
         provide_files(script_of(page), folder)
         printed = run(script_of(page), folder)
     shown = [" ".join(line.split()) for block in blocks("text", [page]) for line in block.text.splitlines()]
