@@ -68,7 +68,7 @@ def run(study, block):
     keys = block.as_dataset
     if keys.get("extends") == "bikes":
         keys = keys | {"extends": "bikes_sample"}
-    return study.write(**keys).run()
+    return study.write(**keys).run(until="truth")
 
 
 def example(containing):

@@ -44,4 +44,9 @@ def test_the_ames_page_of_the_manual_is_true(study):
         *priced[["predicted", "low_90", "high_90"]],
     ]
     quoted = [*(f"${value:,.0f}" for value in dollars), f"{len(sales):,} stay", f"{quality.ratio:.2f} times"]
-    assert [figure for figure in quoted if figure not in (ROOT / "docs" / "ames.md").read_text()] == []
+    dropped = [line["count"] for line in results.audit["rows"]["dropped"]]
+    quoted += ["{}, {} and {} rows go".format(*dropped), f"{sales.LotFrontage.isna().sum()} houses"]
+    quoted += [f"{results.audit['rows']['test']} held-out sales"]
+    page = " ".join((ROOT / "docs" / "ames.md").read_text().split())
+    assert [figure for figure in quoted if figure not in page] == []
+    assert results.findings("heteroscedasticity", ["note"])
