@@ -43,7 +43,7 @@ def test_stations_are_joined_by_the_clock_not_by_row(part):
     np.testing.assert_equal(table.frame["LUZ_wind_peak"].to_numpy(), [11, np.nan, 13])
     np.testing.assert_equal(table.frame["BAS_wind_peak"].to_numpy(), [np.nan, 22, 23])
     assert [column for column, _ in table.notes] == ["LUZ_wind_direction", "BAS_wind_direction"]
-    assert table.dropped == {}
+    assert table.dropped == []
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -51,7 +51,7 @@ def test_the_more_settled_part_wins_an_overlap(part, step):
     parts = [part("LUZ", "now", {2: 12, 3: 99, 4: 14}), part("LUZ", "historical_2020-2029", {2: 12, 3: 13})]
     table = read_meteoswiss(parts[::step])
     assert table.frame["LUZ_wind_peak"].tolist() == [12, 13, 14]
-    assert list(table.dropped.values()) == [2]
+    assert ["now" in row.file for row in table.dropped] == [True, True]
     assert "disagree on 1 " in table.notes[0][1]
 
 

@@ -72,6 +72,35 @@ def test_each_row_of_the_source_has_its_fate_and_the_reason(hourly):
     ]
 
 
+def test_totals_and_remarks_come_last_with_their_file_and_line(study):
+    (study.folder / "part_1.csv").write_text("name,x,y\na,1,2\nb,2,5\nTotal,3,7\n\nMeasured twice\n")
+    (study.folder / "part_2.csv").write_text("name,x,y\nc,3,4\nd,5,9\n")
+    keys = {"source": {"path": "part_*.csv"}, "models": {"m": {"formula": "y ~ x"}}}
+    rows = pd.read_csv(study.write(**keys).run(until="prepare").folder / "rows.csv")
+    assert rows.row.fillna(0).tolist() == [1, 2, 3, 4, 0, 0]
+    assert rows[["file", "line", "fate", "reason"]].to_numpy().tolist()[4:] == [
+        ["part_1.csv", 4, "dropped", "totals row"],
+        ["part_1.csv", 6, "dropped", "remark below the table"],
+    ]
+
+
+@pytest.mark.parametrize(("day", "time"), [("03/02/2024", ["2024-02-03"]), ("soon", [])])
+def test_a_table_to_predict_keeps_a_clock_that_no_model_uses(study, day, time):
+    (study.folder / "new.csv").write_text(f"day,x\n{day},3\n")
+    data = {
+        "day": [f"{one:02}/01/2024" for one in range(1, 7)],
+        "x": [1, 2, 3, 4, 5, 7],
+        "y": [1, 3, 2, 5, 4, 8],
+    }
+    keys = {
+        "time": "day",
+        "columns": {"day": {"format": "%d/%m/%Y"}},
+        "predict": {"new": {"path": "new.csv"}},
+    }
+    predicted = pd.read_csv(study.fit(data, "y ~ x", "assess", keys).folder / "predictions" / "new.csv")
+    assert list(predicted[predicted.model == "m"].get("time", [])) == time
+
+
 def test_the_copies_of_a_tallied_row_are_counted(study):
     data = {"x": [1, 2, 3, 4], "y": [1, 3, 2, 5], "n": [30, 0, 20, 50]}
     results = study.fit(data, "y ~ x", "prepare", {"frequency": "n", "split": {"by": "random"}})

@@ -11,7 +11,6 @@ DATASETS = Path("config/datasets")
 RAW = Path("data/raw")
 CLEAN = Path("data/clean")
 RESULTS = Path("results")
-LOGS = Path("logs")
 # Bookkeeping that is safe to delete.
 STATE = Path(".heldout")
 

@@ -136,7 +136,7 @@ def test_what_was_found_and_left_out_is_recorded(read):
         "header line": "3",
         "decimal": ",",
     }
-    assert table.dropped == {"totals row": 1}
+    assert [row.reason for row in table.dropped] == ["totals row"]
     assert table.lines.tolist() == [4, 5, 6, 7]
 
 

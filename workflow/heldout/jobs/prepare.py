@@ -48,7 +48,7 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
             if new.latest:
                 rows = latest_rows(new.latest, everything, record.clock)
             else:
-                rows = read_new_table(new, spec, record.columns, raw.frame, lookups)
+                rows = read_new_table(new, spec, record.columns, raw.frame, lookups, record.clock.column)
         write_table(paths.clean_new_table(dataset.name, name), rows)
     del raw, everything, lookups, ledger
 

@@ -1,5 +1,6 @@
 """From the table that a reader gave to the clean table and its record."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -127,7 +128,8 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         with located("frequency"):
             frequencies = as_numbers(frame[spec.frequency], spec.frequency)
         ledger.copies = frequency.copies_of(frequencies)
-    ledger.lines += [LedgerLine(reason=why, count=count, kind="reader") for why, count in raw.dropped.items()]
+    for reason, count in Counter(row.reason for row in raw.dropped).items():
+        ledger.lines.append(LedgerLine(reason=reason, count=count, kind="reader"))
     drop_excluded(ledger, shaped, spec)
     tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
     sources, derived = inputs_of(spec, [*used, *tested])
@@ -168,8 +170,8 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         columns=kinds,
         used=used,
         rows=Rows(
-            raw=ledger.count(np.ones(len(frame), bool)) + sum(raw.dropped.values()),
-            lines=len(frame) + sum(raw.dropped.values()) if spec.frequency else None,
+            raw=ledger.count(np.ones(len(frame), bool)) + len(raw.dropped),
+            lines=len(frame) + len(raw.dropped) if spec.frequency else None,
             dropped=ledger.lines,
             train=int((~table.is_test).sum()),
             test=int(table.is_test.sum()),

@@ -21,6 +21,16 @@ def _labels(codes: np.typing.NDArray[np.integer], labels: list[str]) -> pa.Dicti
     return pa.DictionaryArray.from_arrays(codes.astype(np.int32), as_text(pd.Series(labels)).tolist())
 
 
+def _not_read(raw: RawTable, schema: pa.Schema) -> pa.Table:
+    """What the reader left out has no place among the rows."""
+    files = as_text(pd.Series([row.file for row in raw.dropped], dtype="str"))
+    rows = [
+        {"file": file, "line": row.line, "fate": "dropped", "reason": row.reason, "train": 0, "test": 0}
+        for row, file in zip(raw.dropped, files, strict=True)
+    ]
+    return pa.Table.from_pylist(rows, schema)
+
+
 def fates(raw: RawTable, ledger: Ledger, kept: Table) -> pa.Table:
     """With a frequency, the copies of one row may go both ways, and are counted."""
     count = len(ledger.kept)
@@ -34,7 +44,8 @@ def fates(raw: RawTable, ledger: Ledger, kept: Table) -> pa.Table:
     columns["reason"] = _labels(ledger.reason_of_row, ledger.reasons)
     if ledger.copies is not None:
         columns |= {"train": pa.array(train), "test": pa.array(test)}
-    return pa.table(columns)
+    table = pa.table(columns)
+    return pa.concat_tables([table, _not_read(raw, table.schema)])
 
 
 def write_fates(path: Path, table: pa.Table, kind: str) -> None:

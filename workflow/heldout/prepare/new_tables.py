@@ -68,7 +68,12 @@ def _look_up(raw: RawTable, lookups: Sequence[Lookup], wanted: set[str], file: s
 
 
 def read_new_table(
-    new: NewTable, spec: Dataset, kinds: Kinds, source: pd.DataFrame, lookups: Sequence[Lookup] = ()
+    new: NewTable,
+    spec: Dataset,
+    kinds: Kinds,
+    source: pd.DataFrame,
+    lookups: Sequence[Lookup] = (),
+    clock: str | None = None,
 ) -> Table:
     """`source` is the dataset's own table as it was read, before any shaping."""
     path = Path(str(new.path))
@@ -78,12 +83,13 @@ def read_new_table(
     optional = [model.weights for model in spec.all_models.values() if model.weights]
     randoms = [model.parsed.random for model in spec.all_models.values() if model.formula]
     optional += [name for random in randoms if random for name in random.group_columns]
+    dated_by = [clock] if clock else []
     # A few rows cannot show a column's type as well as the source did.
     declared = source_hints(spec)
     hints = {
         name: declared.get(name, Column()).model_copy(update={"type": kind_of(source[name])})
         for name in (
-            *inputs_of(spec, [*needed, *optional])[0],
+            *inputs_of(spec, [*needed, *optional, *dated_by])[0],
             *(key for one in spec.join for key in one.keys),
         )
     }
@@ -95,6 +101,8 @@ def read_new_table(
     # A table may go without weights, which then count as 1, and without groups, which are then new.
     present = {*raw.frame.columns, *raw.faults}
     needed += [name for name in optional if inputs_of(spec, [name])[0] <= present]
+    # No model needs the clock, so one that cannot be read only leaves the predictions without their times.
+    needed += [name for name in dated_by if inputs_of(spec, [name])[0] <= set(raw.frame.columns)]
     sources, derived = inputs_of(spec, needed)
     refuse_faults(raw, sorted(sources))
     require_columns(sorted(sources), raw.frame.columns)

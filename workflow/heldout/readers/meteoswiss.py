@@ -9,7 +9,7 @@ import pandas as pd
 
 from heldout.errors import HeldoutError, located
 from heldout.readers.known_columns import parse_clock, read_columns
-from heldout.readers.raw import RawTable
+from heldout.readers.raw import DroppedRow, RawTable
 
 VARIABLES = {
     "fu3010h1": "wind_peak",
@@ -49,8 +49,7 @@ def read_meteoswiss(paths: Sequence[Path]) -> RawTable:
         for station in rows["station"].unique()
     ]
     table = RawTable(pd.concat(stations, axis=1, sort=True).sort_index().reset_index())
-    if len(kept) < len(rows):
-        table.dropped[REPEATED] = len(rows) - len(kept)
+    table.dropped = [DroppedRow(REPEATED, path) for path in rows["path"].drop(index=kept.index)]
     if revised := len(distinct.drop_duplicates([*keys, *VARIABLES.values()])) - len(kept):
         order = " before ".join(PARTS)
         table.notes.append((None, f"Overlapping files disagree on {revised:,} rows; kept {order}."))

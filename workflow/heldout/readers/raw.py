@@ -19,6 +19,15 @@ class Unmatched:
     """Those that the table added."""
 
 
+@dataclass(frozen=True)
+class DroppedRow:
+    """A row of a file that is no row of its table, such as the totals."""
+
+    reason: str
+    file: str
+    line: int | None = None
+
+
 @dataclass
 class RawTable:
     frame: pd.DataFrame
@@ -33,8 +42,7 @@ class RawTable:
     """(column, sentence) for each choice made while reading; the column is None for the whole file."""
     faults: dict[str, str] = field(default_factory=dict)
     """Columns that could not be read, and so are not in `frame`, with the error to give if one is used."""
-    dropped: dict[str, int] = field(default_factory=dict)
-    """Rows of the file that are not in `frame` (a totals row), counted by reason."""
+    dropped: list[DroppedRow] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     """What the file says that its columns hold."""
     parts: list[FilePart] = field(default_factory=list)

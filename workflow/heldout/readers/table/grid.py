@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.errors import HeldoutError
+from heldout.readers.raw import DroppedRow
 from heldout.readers.table.cells import PADDING, Mask, tidy
 from heldout.store.clean import FilePart
 
@@ -31,7 +32,7 @@ class Grid:
     lines: NDArray[np.integer]
     detected: dict[str, str]
     notes: list[tuple[str | None, str]] = field(default_factory=list)
-    dropped: dict[str, int] = field(default_factory=dict)
+    dropped: list[DroppedRow] = field(default_factory=list)
     line_word: str = "line"
     delimiter: str | None = None
     typed: bool = False
@@ -73,6 +74,6 @@ class Grid:
         return None
 
     def drop_last(self, count: int, reason: str) -> None:
+        self.dropped[:0] = [DroppedRow(reason, self.file, int(line)) for line in self.lines[-count:]]
         self.lines = self.lines[:-count]
         self.columns = [column.slice(0, len(self.lines)) for column in self.columns]
-        self.dropped[reason] = count

@@ -128,7 +128,7 @@ def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:
             whole.notes.append((None, f"{path} is a copy of {original}, so those rows count twice."))
         whole.notes += [(column, f"{grid.file}: {note}") for column, note in grid.notes]
         whole.notes += [] if len(grid.lines) else [(None, f"{grid.file} has column names but no rows.")]
-        whole.dropped = dict(Counter(whole.dropped) + Counter(grid.dropped))
+        whole.dropped += grid.dropped
         grid.columns = []
     return whole
 
