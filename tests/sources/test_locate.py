@@ -54,9 +54,11 @@ def test_local_paths(server):
     assert local_paths(Source(url=server.url("/a.csv"))) == []
 
 
-def test_the_table_reader_takes_one_file():
-    with pytest.raises(HeldoutError, match=r"one file, but the source has 2 \(a.csv, b.csv\)"):
-        read_source([Path("a.csv"), Path("b.csv")], Source(path="a.csv"), {})
+def test_the_table_reader_stacks_the_files_of_a_download(tmp_path, server):
+    files = [tmp_path / "a.csv", tmp_path / "b.csv"]
+    for value, file in enumerate(files):
+        file.write_text(f"x,y\n{value},5\n")
+    assert read_source(files, Source(url=server.url("/a.csv")), {}).frame.x.tolist() == [0, 1]
 
 
 def test_other_readers_refuse_format_keys_that_they_would_ignore():
