@@ -18,7 +18,6 @@ dependencies:
   - pyarrow>=21
   - pydantic>=2.12
   - pygments>=2.19
-  - pyreadstat>=1.3.3
   - python-docx>=1.1.2
   - rdata>=1.0
   - requests>=2.32.3
@@ -33,5 +32,6 @@ dependencies:
   - pip:
       # conda-forge does not carry it.
       - snakemake>=9.27,<10
-      # conda-forge stops at 0.6.1, which shifts the cells of an ods sheet whose first column is empty.
+      # Versions this new did not resolve from conda-forge beside the rest.
+      - pyreadstat>=1.3.3
       - python-calamine>=0.6.2
