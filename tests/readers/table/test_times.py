@@ -97,6 +97,11 @@ def test_swapped_dates_in_text_go_with_a_format_for_the_others(read_x):
     assert times.tolist() == [datetime(2024, 2, day) for day in (1, 3, 13, 14)]
 
 
+def test_the_note_on_the_order_quotes_a_date_that_has_one(read_x):
+    notes = [note for _, note in read_x(["2024-01-20", "13/02/2024"]).notes]
+    assert notes == ['Dates such as "13/02/2024" (line 3) were read with the day first.']
+
+
 def test_quarters_are_times_if_declared(read_x):
     cells = ["2020Q1", "2020-Q2", "3Q2020", "Q4 2020"]
     assert read_x(cells).frame["x"].tolist() == cells

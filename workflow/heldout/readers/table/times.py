@@ -170,7 +170,9 @@ def _by_spelling(cells: Cells) -> Times:
         cells.notes.append(IN_UTC)
     if len(set(failures.values())) > 1:
         first = {"d": "day", "m": "month", "y": "year"}[best[0]]
-        cells.notes.append(f"Dates such as {cells.example(present)} were read with the {first} first.")
+        unordered = np.any([reading != readings[best] for reading in readings.values()], axis=0)
+        example = cells.example(unordered[day_codes] & present)
+        cells.notes.append(f"Dates such as {example} were read with the {first} first.")
     return times
 
 
