@@ -109,6 +109,21 @@ def test_a_short_series_is_never_predicted_from_its_future(study, add, rows, by)
     assert not study.run("table").findings("time-overlap", ["note", "warn"])
 
 
+@pytest.mark.parametrize(
+    ("step", "spelling"), [("Q", "%YQ%q"), ("M", "%Y-%m"), ("M", "%b %Y"), ("M", "%YM%m")]
+)
+def test_months_and_quarters_are_a_series(add, step, spelling):
+    periods = pd.period_range("2001-01", periods=60, freq=step).strftime(spelling)
+    keys, _, _ = add({"when": periods, "x": X[:60], "y": NOISE[:60].cumsum()})
+    assert (keys["columns"]["when"], keys["time"], keys["split"]["by"]) == ({"type": "time"}, "when", "time")
+
+
+def test_school_years_are_not_months(add):
+    years = [f"{2001 + row % 10}-{2 + row % 10:02}" for row in range(60)]
+    keys, _, _ = add({"when": years, "x": X[:60], "y": NOISE[:60]})
+    assert keys.get("columns", {}).get("when", {}).get("type") != "time"
+
+
 def test_a_duration_with_a_status_is_said_to_be_censored(study, add):
     _, model, said = add({"x": X, "followUpDays": AMOUNT, "event": TRIES % 2}, "followUpDays")
     assert "do not handle censoring" in said and "event" not in model["formula"]

@@ -14,6 +14,7 @@ from heldout import paths
 from heldout.commands.drafting.draft import WIDTH, Draft, printable
 from heldout.commands.drafting.models import FEWEST_ROWS_FOR_RIDGE, MOST_WRITTEN_OUT, draft_models
 from heldout.commands.drafting.orders import declare_orders
+from heldout.commands.drafting.periods import declare_periods
 from heldout.config.base import NAME_PATTERN
 from heldout.config.checks import check_dataset
 from heldout.config.dataset import Dataset, is_pattern
@@ -208,6 +209,8 @@ def add(
     response = _find_column(draft, raw, response, "--response")
     effect = None if effect is None else _find_column(draft, raw, effect, "--effect")
     raw = _set_aside_unreadable(draft, raw, files)
+    if declare_periods(draft, raw.frame, {response, effect}):
+        raw = _read(draft, files)
     declare_orders(draft, raw.frame, response)
     shaped = shape(raw, _specification(draft.keys), (), check_labels=True).frame
     if raw.parts:
