@@ -310,3 +310,10 @@ def test_it_never_overwrites(study, heldout, rng, existing):
     outcome = heldout("add", "table.csv", "--response", "y")
     assert outcome.status == 1 and "--name" in outcome.text
     assert [path.read_text() for path in FILE.parent.iterdir()] == ["mine"]
+
+
+def test_a_stack_is_named_without_its_wildcards(study, heldout, rng):
+    for year in (2023, 2024):
+        plain(rng).to_csv(f"Sales_{year}.csv", index=False)
+    assert heldout("add", "Sales_*.csv", "--response", "y").status == 0
+    assert read_yaml(Path("config/datasets/sales.yaml"))["title"] == "Sales"

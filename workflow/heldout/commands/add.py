@@ -34,6 +34,7 @@ from heldout.readers import read_source
 from heldout.readers.raw import RawTable
 from heldout.readers.table import tidy
 from heldout.sources.locate import source_files
+from heldout.sources.patterns import is_pattern_or_list
 
 FILE_ENDINGS = re.compile(
     r"(?i)(\.(csv|tsv|tab|txt|dat|xls[xm]?|ods|parquet|pq|dta|z?sav|sas7bdat|xpt|rds|gz|bz2|xz|zst|zip))+$"
@@ -74,6 +75,8 @@ def _target(source: Source, name: str | None) -> tuple[Path, str]:
     stem = FILE_ENDINGS.sub(
         "", Path(source.written_paths[0]).name if source.path else source.remote_files[0].name
     )
+    if is_pattern_or_list(source):
+        stem = re.sub(r"[*?]|\[.*?\]", "", stem).strip("_-. ") or "table"
     if name is None:
         name = re.sub(r"\W+", "_", stem).strip("_").lower()[:100] or "table"
     elif not re.fullmatch(NAME_PATTERN, name):
