@@ -66,6 +66,7 @@ rule write_index:
     conda:
         ENVIRONMENT
     params:
-        options=index_options(plan.settings),
+        # The trigger covers these. With `input`, Snakemake need not import pandas to record them.
+        options=lambda w, input: index_options(plan.settings),
     shell:
         '"$HELDOUT_PYTHON" -P -m heldout stage index {params.options:q} --log {log:q}'

@@ -1,5 +1,6 @@
 """Result tables as CSV, with full precision, and with text that no spreadsheet will run."""
 
+import csv
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -32,11 +33,14 @@ def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
 
 def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
     """The inverse of write_csv. The `text` columns stay text, with "" where they are empty."""
-    names = pd.read_csv(path, nrows=0).columns
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        names = next(csv.reader(file), [])
     labels = [name for name in names if name in set(text)]
     gaps = {name: [""] for name in names if name not in labels}
     table = pd.read_csv(path, dtype=dict.fromkeys(labels, "str"), keep_default_na=False, na_values=gaps)
-    for name in labels:
-        cells = table[name].fillna("")
-        table[name] = cells.mask(cells.str.fullmatch(f"'{FORMULA.removeprefix('(?s)')}"), cells.str[1:])
+    # Most files have no marked cell, and searching each column takes longer than reading them.
+    if b"'" in path.read_bytes():
+        for name in labels:
+            cells = table[name]
+            table[name] = cells.mask(cells.str.fullmatch(f"'{FORMULA.removeprefix('(?s)')}"), cells.str[1:])
     return table.astype(dict.fromkeys(gaps, float)) if table.empty else table
