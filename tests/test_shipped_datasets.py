@@ -78,6 +78,7 @@ def serve_weather(server, last_hour, hours):
             server.add(path, Reply(content.getvalue()))
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(
     "last_hour", ["2027-01-09 23:00", "2028-12-31 23:00"], ids=["10 January", "1 January"]

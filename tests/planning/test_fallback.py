@@ -10,6 +10,8 @@ from heldout.jobs.run import run_stage
 from heldout.planning.state import State
 from http_server import Reply, serve
 
+pytestmark = pytest.mark.slow
+
 REAL = b"x,y\n" + b"".join(b"%d,%d\n" % (x, 3 * x + x % 2) for x in range(20))
 SHA256 = hashlib.sha256(REAL).hexdigest()
 MODELS = {"m": {"formula": "y ~ x"}}
