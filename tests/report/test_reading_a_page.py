@@ -11,6 +11,7 @@ from matplotlib import font_manager
 
 from browser import DESKTOP, chromium, faults_of, needs_chromium
 from heldout.report import coefficient_tables, fonts
+from heldout.report.figures.marks import shortened
 from heldout.report.results import DatasetResults
 from studies import Study
 
@@ -197,3 +198,27 @@ def test_long_tables_are_sorted_and_searched_and_links_unfold(hourly):
         page.goto(f"{path.as_uri()}#model-weak")
         assert page.is_visible("#model-weak")
         assert page.locator("nav").bounding_box()["y"] == 0
+
+
+def test_shortened_labels_can_still_be_told_apart():
+    assert shortened(["Independent-Democrat", "Independent-Republican"], 13) == [
+        "Independ…crat",
+        "Independ…ican",
+    ]
+    assert shortened(["Visit number 1 of the trial", "Visit number 2 of the trial"], 13) == [
+        "1. Visit…rial",
+        "2. Visit…rial",
+    ]
+
+
+def test_a_baseline_that_wins_lends_the_page_no_clean_record(study):
+    x = np.arange(60) % 2
+    data = {
+        "x": x,
+        "y": np.where(np.arange(60) < 40, x, -x) + np.arange(60) % 3,
+        "part": ["train"] * 40 + ["test"] * 20,
+    }
+    page = study.fit(data, "y ~ x", "report", {"split": {"by": "column", "column": "part"}}).page
+    opening = page[: page.index('id="data"')]
+    assert "no model predicts y better" in opening
+    assert "badge pass" not in opening.partition("What could undermine it")[2]

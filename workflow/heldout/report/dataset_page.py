@@ -117,7 +117,7 @@ def dataset_page(
         fits=fits,
         models=models,
         sections=sections,
-        standings=doubts.standings(results, leading),
+        standings=doubts.standings_of_leader(results, leading),
         doubts=doubts.gravest(results, {leading, results.best, unfolded}),
         rows=wording.describe_rows(results),
         split=wording.describe_split(results),

@@ -32,6 +32,11 @@ def standings(results: DatasetResults, model: str | None) -> list[Standing]:
     return found
 
 
+def standings_of_leader(results: DatasetResults, model: str | None) -> list[Standing]:
+    """None where a baseline wins, since its clean record would read as that of the reader's own models."""
+    return [] if model and not results.baseline_of(model) else standings(results, model)
+
+
 def names_of(shape: TermShape, *coefficients: str) -> set[str]:
     """All by which a finding may name a term, or these of its coefficients."""
     return {shape.term, *shape.columns, ", ".join(shape.columns), *coefficients}

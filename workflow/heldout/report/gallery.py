@@ -72,7 +72,9 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
     # A long name breaks after an underscore.
     spaced = re.sub(rf"\S{{{width + 1},}}", lambda word: word[0].replace("_", "_ "), printable)
     if lines == 1 and len(printable) > width:
-        return printable[: width - 1].rstrip() + "…"
+        # Labels that start alike, such as the steps of a scale, mostly differ at their ends.
+        end = (width - 1) // 3
+        return f"{printable[: width - 1 - end].rstrip()}…{printable[len(printable) - end :].lstrip()}"
     return "\n".join(
         line.replace("_ ", "_") for line in textwrap.wrap(spaced, width, max_lines=lines, placeholder="…")
     )

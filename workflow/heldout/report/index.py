@@ -7,7 +7,7 @@ from heldout import paths
 from heldout.config.dataset import BASELINE
 from heldout.report import formats
 from heldout.report.answers import answer_sentences
-from heldout.report.doubts import Standing, standings
+from heldout.report.doubts import Standing, standings_of_leader
 from heldout.report.page import render
 from heldout.report.pictures import Picture, Room
 from heldout.report.results import SPLIT_NAMES, DatasetResults
@@ -59,7 +59,7 @@ def _card(name: str, room: Room) -> Card:
         interval=formats.interval(row.low, row.high, results.plain_metric) if row else "",
         training=stated_score(results, model or "", "train"),
         baseline=stated_score(results, baseline, split, with_interval=False),
-        standings=standings(results, results.asked_model or model),
+        standings=standings_of_leader(results, results.asked_model or model),
         claims=Counter(claim.status for claim in results.audit.claims),
     )
 

@@ -133,7 +133,9 @@ def diagnostic_figure(results: DatasetResults, model: ModelFiles, gallery: Galle
     panels = iter(sheet.panels)
     if classes:
         _confusion_panel(next(panels), held, classes, "predicted", f"Confusion matrix ({SPLIT_NAMES[split]})")
-        caption = "The confusion matrix counts rows; those on its diagonal are right."
+        caption = (
+            "In the confusion matrix, a darker cell holds more of its observed class; the diagonal is right."
+        )
         if "decision" in held:
             _confusion_panel(
                 next(panels), held, classes, "decision", f"Least-cost decisions ({SPLIT_NAMES[split]})"

@@ -27,17 +27,25 @@ def positions(column: pd.Series) -> tuple[Floats, list[str]]:
     return as_numbers(column, str(column.name)), []
 
 
+def shortened(labels: list[str], letters: int, lines: int = 1) -> list[str]:
+    """Labels that can then no longer be told apart are numbered, in the order that tables have them."""
+    short = [wrapped(label, letters, lines) for label in labels]
+    if len(set(short)) == len(set(labels)):
+        return short
+    return [wrapped(f"{place}. {label}", letters, lines) for place, label in enumerate(labels, start=1)]
+
+
 def _label_levels(axis: Any, labels: list[str], most: int, letters: int) -> None:
     step = -(-len(labels) // min(MOST_TICK_LABELS, 3 * most))
     places, shown = range(0, len(labels), step), labels[::step]
     if axis.axis_name != "x":
-        axis.set_ticks(places, [wrapped(label, letters, 1) for label in shown])
+        axis.set_ticks(places, shortened(labels, letters)[::step])
     elif sum(len(label) + 1 for label in shown) <= 2 * letters:
-        axis.set_ticks(places, [wrapped(label, 2 * letters, 1) for label in shown])
+        axis.set_ticks(places, shortened(shown, 2 * letters))
     elif (share := 2 * letters // len(shown) - 1) >= LEGIBLE_WORD:
-        axis.set_ticks(places, [wrapped(label, share) for label in shown])
+        axis.set_ticks(places, shortened(labels, share, lines=3)[::step])
     else:
-        axis.set_ticks(places, [wrapped(label, letters, 1) for label in shown], rotation=90)
+        axis.set_ticks(places, shortened(labels, letters)[::step], rotation=90)
 
 
 def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4, letters: int = 15) -> None:

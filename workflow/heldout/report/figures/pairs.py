@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from heldout.language.values import Floats
-from heldout.report.figures.marks import density, dots, edges, positions, set_ticks
+from heldout.report.figures.marks import density, dots, edges, positions, set_ticks, shortened
 from heldout.report.gallery import BLUE, COLOURS, WIDTH, Gallery, wrapped
 from heldout.report.pictures import Picture
 from heldout.report.results import DatasetResults
@@ -58,7 +58,7 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
     if 0 < len(classes[1]) <= len(COLOURS):
         groups = [(COLOURS[index], classes[0] == index) for index in range(len(classes[1]))]
         handles = [Line2D([], [], marker="o", ls="", color=colour) for colour, _ in groups]
-        labels = [wrapped(label, 16, 1) for label in classes[1]]
+        labels = shortened(classes[1], 16)
         across = len(labels) if sum(map(len, labels)) < 30 else 3
         title = wrapped(results.label(results.response), 40, 1)
         figure.legend(
