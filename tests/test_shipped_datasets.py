@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from heldout.config.load import Catalogue
+from heldout.errors import HeldoutError
 from heldout.sources.checks import check
 from http_server import Reply, serve
 from studies import ROOT, SHARED, needs_shared
@@ -99,3 +100,37 @@ def test_live_weather_across_a_new_year(shipped, last_hour):
     assert pd.to_datetime(forecast.time).tolist() == list(pd.date_range(end=last_hour, periods=5, freq="h"))
     assert (forecast.predicted > 0).all()
     assert "latest 20% of the times" in results.page
+
+
+# As the first release had it, less the felt temperature, and with a column of the variant's own.
+OWN_DERIVE = {"year": "2011 + yr", "temp": "47 * temp - 8", "sky": "weather", "hot": "temp > 30"}
+
+
+def test_a_variant_of_the_first_releases_bikes_still_runs(shipped):
+    keys = {"extends": "bikes_sample", "derive": OWN_DERIVE, "columns": {"season": {"type": "category"}}}
+    results = shipped.write(**keys, models={"m": {"formula": "count ~ hour + hot + day"}}).run()
+    assert list(results.coefficients().index[1:4]) == ["hour", "hot", "day[Friday]"]
+    assert "sky_before" not in results.clean
+    assert 'no column "feeltemp"' in results.findings("assumption", ["note"])[0]
+
+
+def test_a_variant_gets_what_the_models_that_it_inherits_need(shipped):
+    shipped.write(extends="bikes", derive=OWN_DERIVE | {"day": "weekday"}, columns={})
+    spec = Catalogue()["case"].spec
+    assert list(spec.derive) == ["clock", "hour", "sky_before", *OWN_DERIVE, "day"]
+    assert list(spec.columns) == ["sky_before"]
+
+
+def test_an_inherited_claim_on_a_column_that_a_variant_lacks_is_not_checked(study):
+    claim = {"what": "Most", "of": {"column": "z", "quantity": "max", "split": "train"}, "published": 8}
+    keys = {"claims": [claim | {"tolerance": 0, "citation": "-"}], "models": {"m": {"formula": "y ~ x"}}}
+    study.write(
+        {"x": [1, 2, 3, 4], "y": [1, 3, 2, 5]}, "parent", derive={"z": "2 * x"}, split={"by": "none"}, **keys
+    )
+    assert study.write(extends="parent", derive={}).run().audit["claims"][0]["status"] == "not checked"
+
+
+def test_only_what_a_file_has_can_be_always_inherited(shipped):
+    edit(shipped, "bikes", "[clock, hour,", "[clock, hours,")
+    with pytest.raises(HeldoutError, match='always_inherited: there is no "hours" under derive'):
+        Catalogue()["bikes"]

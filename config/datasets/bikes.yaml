@@ -13,11 +13,12 @@ source:
   credit: Fanaee-T and Gama (2013), UCI Machine Learning Repository, dataset 275
   terms: CC BY 4.0
 fallback: bikes_sample
-rename: {dteday: date, mnth: month, weathersit: weather, hum: humidity, cnt: count}
+rename: {dteday: date, mnth: month, hr: hour, weathersit: weather, hum: humidity, cnt: count}
 derive:
   year: 2011 + yr
-  hour: hr
-  clock: as_time(date + hr / 24)
+  clock: as_time(date + hour / 24)
+  # A derived column gets its type only when it is derived, so the line above can still count in hours.
+  hour: hour
   day: (weekday == 5) * (1 - holiday) + 2 * (weekday == 6) + 3 * (weekday == 0) + 4 * holiday
   # The read-me beside the file gives the factors 41 and 50, with which Washington would never freeze.
   temp: 47 * temp - 8
@@ -43,6 +44,7 @@ columns:
   feeltemp: {label: Felt temperature, unit: °C}
   humidity: {label: Humidity, unit: 0 to 1}
   windspeed: {label: Wind speed, unit: km/h}
+always_inherited: {derive: [clock, hour, day, sky_before], columns: [day, sky_before]}
 time: clock
 split: {by: time, column: date, test_from: 2012-09-01}
 pairs: [temp, humidity, windspeed, count]

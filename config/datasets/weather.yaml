@@ -43,6 +43,8 @@ derive:
   pressure_change: coalesce(LUZ_pressure - lag(LUZ_pressure, clock, '3h'), 0)
   pressure_difference: LUG_pressure - LUZ_pressure
   temperature_difference: LUG_temperature - LUZ_temperature
+always_inherited:
+  derive: [pressure_change, pressure_difference, temperature_difference]
 exclude:
   - {where: later_peak <= 0, reason: "a peak of 0, which the gamma family cannot give"}
 columns:

@@ -39,6 +39,8 @@ derive:
   pressure_change: coalesce(INT_pressure - lag(INT_pressure, clock, '3h'), 0)
   pressure_difference: BEH_pressure - INT_pressure
   temperature_difference: BEH_temperature - INT_temperature
+always_inherited:
+  derive: [pressure_change, pressure_difference, temperature_difference]
 exclude:
   - {where: later_peak <= 0, reason: "a peak of 0, which the gamma family cannot give"}
 columns:

@@ -46,6 +46,8 @@ def _measure(figure: Figure, evidence: Evidence) -> Any:
     if figure.raw_class:
         return _pick(figure.raw_class, evidence.record.raw_classes, "class")
     if figure.column:
+        if figure.column not in evidence.record.columns:
+            return None
         rows = evidence.table.frame[figure.column][evidence.table.is_test == (figure.split == "test")]
         numbers = type(rows)(as_numbers(rows, figure.column))
         return numbers.agg("std" if figure.quantity == "sd" else figure.quantity)

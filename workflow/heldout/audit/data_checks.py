@@ -270,7 +270,11 @@ def rare_level(evidence: Evidence) -> Iterator[Finding]:
 
 def assumption(evidence: Evidence) -> Iterator[Finding]:
     for assumed in evidence.spec.assume:
-        broken = Evaluator(evidence.table.frame).truth(parse_expression(assumed.that)) == 0
+        condition = parse_expression(assumed.that)
+        if lacking := [name for name in condition.columns if name not in evidence.record.columns]:
+            yield Finding("note", f'{assumed.that} was not checked, since there is no column "{lacking[0]}".')
+            continue
+        broken = Evaluator(evidence.table.frame).truth(condition) == 0
         if count := int(broken.sum()):
             yield Finding(
                 "warn",

@@ -29,6 +29,11 @@ class Exclusion(Section):
     """Its line in the row ledger."""
 
 
+class AlwaysInherited(Section):
+    derive: tuple[Label, ...] = ()
+    columns: tuple[Label, ...] = ()
+
+
 class Image(Section):
     """Columns that are the pixels of a picture, line by line."""
 
@@ -108,6 +113,8 @@ class Dataset(Section):
     assume: tuple[Assumption, ...] = ()
     extends: Name | None = None
     """Another dataset; each top-level key given here replaces that one's whole."""
+    always_inherited: AlwaysInherited = AlwaysInherited()
+    """Derived columns, and their settings, that a variant keeps though it replaces derive or columns."""
     teaching: bool = False
     """Whether the index lists it after the others, as an example for teaching."""
     default: bool = True

@@ -20,8 +20,9 @@ from heldout import paths
 from heldout.config.base import NAME_PATTERN
 from heldout.config.checks import check_dataset
 from heldout.config.dataset import Dataset
+from heldout.config.inheritance import check_always_inherited, with_inherited_columns
 from heldout.config.messages import explain
-from heldout.errors import DatasetFileError, HeldoutError, suggest
+from heldout.errors import DatasetFileError, HeldoutError, located, suggest
 
 NOT_INHERITED = ("default", "fallback", "optional")
 SUFFIXES = (".yaml", ".yml")
@@ -40,6 +41,8 @@ class DatasetFile:
     """Of this file and those that it extends."""
     claims_apply: bool
     """False when the claims were written for another source than the one that is read."""
+    inherited: frozenset[str]
+    """The top-level keys that come from a file that it extends."""
 
 
 def _expanded_size(node: Node, sizes: dict[int, float]) -> float:
@@ -173,6 +176,11 @@ class Catalogue:
             spec = Dataset.model_validate({key: self._content[owner][key] for key, owner in owners.items()})
         except ValidationError as error:
             raise HeldoutError(explain(error, Dataset, file)) from None
+        if owners.get("always_inherited") == name:
+            check_always_inherited(spec, file)
+        if lineage[1:] and self[lineage[1]].spec.always_inherited.model_fields_set:
+            with located(file):
+                spec = with_inherited_columns(spec, self[lineage[1]].spec)
         claims_apply = lineage.index(owners.get("claims", name)) <= lineage.index(owners["source"])
         check_dataset(spec, file)
         if spec.fallback:
@@ -180,4 +188,5 @@ class Catalogue:
             if spec.fallback == name:
                 raise HeldoutError(f"{file}, fallback: a dataset cannot stand in for itself.")
         hashes = {self.paths[owner].as_posix(): self._hashes[owner] for owner in lineage}
-        return DatasetFile(name, file, spec, owners["source"], hashes, claims_apply)
+        inherited = frozenset(key for key, owner in owners.items() if owner != name)
+        return DatasetFile(name, file, spec, owners["source"], hashes, claims_apply, inherited)

@@ -41,6 +41,9 @@ def gather(dataset: DatasetFile, settings: Settings) -> Evidence:
         "claims": [claim.of.column for claim in spec.claims if claim.of.column],
     }
     columns = [*record.used, *filter(None, [record.clock.column])]
+    # A variant need not have every column that its parent checks. The audit says what went unchecked.
+    for key in dataset.inherited & {"assume", "claims"}:
+        asked[key] = [name for name in asked[key] if name in record.columns]
     for key, names in asked.items():
         with located(key):
             require_columns(names, record.columns)
