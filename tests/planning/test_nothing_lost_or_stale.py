@@ -118,6 +118,16 @@ def test_a_file_of_the_users_where_a_new_output_goes_is_refused(built):
     assert [(str(path) in done.stdout, path.read_text()) for path in mine] == [(True, "mine")] * 2
 
 
+@pytest.mark.parametrize("suffix", ["png", "svg"])
+def test_a_figure_of_the_users_with_the_name_of_a_new_one_is_kept(built, suffix):
+    mine = RESULTS / f"figures/diagnostics_new.{suffix}"
+    mine.write_text("mine")
+    built.write(DATA, **KEYS | {"models": {"new": {"formula": "y ~ x"}}})
+    with pytest.raises(HeldoutError, match=mine.name):
+        built.run(until="report")
+    assert mine.read_text() == "mine"
+
+
 def test_what_a_failed_job_left_is_ours_even_with_no_journal(built, finished):
     shutil.rmtree(".heldout")
     for name in ("models/m/summary.json", "manifest.json"):

@@ -15,9 +15,10 @@ from matplotlib.rcsetup import cycler
 from matplotlib.text import Text
 from PIL import Image
 
+from heldout.errors import HeldoutError
 from heldout.report.drawings import Drawing, Drawings
 from heldout.report.fonts import choose_fonts, missing_font_note
-from heldout.report.pictures import Layout, Picture, Room
+from heldout.report.pictures import Layout, Picture, Room, has_layout
 from heldout.report.sheet import Sheet
 from heldout.store.files import atomic
 
@@ -139,7 +140,17 @@ class Gallery:
         self.drawn.append(Drawing(name=name, caption=caption, png=png.getvalue(), svg=svg.getvalue()))
         return self._write(self.drawn[-1])
 
+    def _refuse_strangers(self, name: str) -> None:
+        """A figure's name is known only now. The job began by removing those on record."""
+        png, svg = self.folder / f"{name}.png", self.folder / f"{name}.svg"
+        if (found := [path.as_posix() for path in (png, svg) if path.exists()]) and not has_layout(png):
+            raise HeldoutError(
+                f"the report writes to {', '.join(found)}, where there is a file that heldout has no record "
+                "of having written. It was left as it is. Move it or delete it."
+            )
+
     def _write(self, drawing: Drawing) -> Picture:
+        self._refuse_strangers(drawing.name)
         for suffix, content in (("png", drawing.png), ("svg", drawing.svg)):
             with atomic(self.folder / f"{drawing.name}.{suffix}") as partial:
                 partial.write_bytes(content)

@@ -32,6 +32,11 @@ class Layout(Record):
         return metadata
 
 
+def has_layout(path: Path) -> bool:
+    """Whether it is a PNG that a gallery saved."""
+    return path.is_file() and LAYOUT_KEY.encode() in path.read_bytes()
+
+
 @dataclass
 class Room:
     """What one page may still embed."""
