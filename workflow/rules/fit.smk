@@ -21,7 +21,7 @@ rule fit_model:
         "logs/{dataset}/models/{model}.log",
     conda:
         ENVIRONMENT
-    threads: lambda w: threads_of_fit(w.dataset, w.model)
+    threads: lambda w: plan.threads(w.dataset, w.model)
     resources:
         mem_mb=lambda w: plan.memory("fit", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset, w.model),
@@ -58,7 +58,7 @@ for name, sweep in plan.sweeps:
             f"logs/{name}/models/{sweep}.log",
         conda:
             ENVIRONMENT
-        threads: lambda w, name=name, sweep=sweep: threads_of_fit(name, sweep)
+        threads: lambda w, name=name, sweep=sweep: plan.threads(name, sweep)
         resources:
             mem_mb=lambda w, name=name: plan.memory("fit", name),
             runtime=lambda w, name=name, sweep=sweep: plan.minutes(name, sweep),

@@ -14,7 +14,6 @@ if str(PACKAGE.parent) not in sys.path:
 
 from heldout.errors import HeldoutError
 from heldout.planning.plan import Plan, rule_name
-from heldout.planning.resources import megabytes, threads_among
 from heldout.planning.run import index_options
 
 ENVIRONMENT = str(WORKFLOW.parent / "environment.yml")
@@ -37,9 +36,3 @@ def of_each_model(file):
     return lambda w: [
         f"results/{w.dataset}/models/{model}/{file}" for model in plan.models(w.dataset)
     ]
-
-
-def threads_of_fit(name, group):
-    datasets = len(plan.run.datasets) if plan.run else 1
-    size = megabytes(plan.digests.source_paths(name))
-    return threads_among(datasets, plan.threads(name, group), size)

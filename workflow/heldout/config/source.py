@@ -75,6 +75,12 @@ class TableFormat(Section):
     missing: tuple[Label, ...] = ()
     """More cells that mean a missing value, in every column."""
 
+    def with_missing_of(self, source: "TableFormat") -> Self:
+        """Unless it names its own. A code such as -999 would otherwise be taken for a measurement."""
+        if "missing" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"missing": source.missing})
+
 
 class StandIn(Section):
     """Simulated files in a publisher's raw format."""

@@ -99,11 +99,14 @@ class ModelJob:
             table = read_table(path, [column for column in wanted if stored_name(column, stored) in stored])
             write_parquet(self.folder / "new" / f"{name}.parquet", [forecasts_for(self.spec, fit, table)])
 
+    def _write_csv(self, file: str, table: pd.DataFrame) -> None:
+        write_csv(self.folder / file, table, self.spec.source.kind)
+
     def _write_covariance(self, fit: FittedModel, name: str) -> None:
         if (table := coefficients.covariance_table(fit)) is None:
             return
         if len(table) <= MOST_COVARIANCES_AS_TEXT:
-            write_csv(self.folder / f"{name}.csv", table, self.spec.source.kind)
+            self._write_csv(f"{name}.csv", table)
         else:
             write_parquet(self.folder / f"{name}.parquet", [table])
 
@@ -117,9 +120,9 @@ class ModelJob:
                 return FinalFit(converged=False, reason=str(error))
             save_model(self.folder, fit, is_final=True)
             table = coefficients.coefficient_table(fit, self.table, term_shapes(self.spec, fit, self.table))
-            write_csv(self.folder / "final_coefficients.csv", table, self.spec.source.kind)
+            self._write_csv("final_coefficients.csv", table)
             self._write_covariance(fit, "final_covariance")
-            write_csv(self.folder / "final_terms.csv", terms.term_table(fit), self.spec.source.kind)
+            self._write_csv("final_terms.csv", terms.term_table(fit))
             final = FinalFit(
                 converged=True,
                 n=len(self.table),
@@ -134,20 +137,14 @@ class ModelJob:
         save_model(folder, fit)
         write_parquet(folder / "predictions.parquet", predictions_of(spec, fit, self.table))
         shapes = term_shapes(spec, fit, self.training)
-        write_csv(
-            folder / "coefficients.csv",
-            coefficients.coefficient_table(fit, self.training, shapes),
-            self.spec.source.kind,
-        )
+        self._write_csv("coefficients.csv", coefficients.coefficient_table(fit, self.training, shapes))
         self._write_covariance(fit, "covariance")
-        write_csv(folder / "terms.csv", terms.term_table(fit), self.spec.source.kind)
-        write_csv(
-            folder / "effects.csv", effects.effect_table(spec, fit, self.training), self.spec.source.kind
-        )
+        self._write_csv("terms.csv", terms.term_table(fit))
+        self._write_csv("effects.csv", effects.effect_table(spec, fit, self.training))
         if (surface := effects.surface_table(spec, fit, self.training)) is not None:
-            write_csv(folder / "surface.csv", surface, self.spec.source.kind)
+            self._write_csv("surface.csv", surface)
         if (path := coefficients.path_table(fit)) is not None:
-            write_csv(folder / "path.csv", path, self.spec.source.kind)
+            self._write_csv("path.csv", path)
         if recipe := recipe_for(fit, folder):
             write_text(folder / "refit.py", recipe)
         return summarise(fit, self.task.model, shapes, len(self.table)).changed(
@@ -162,7 +159,7 @@ class ModelJob:
             "effects": effects.COLUMNS,
         }
         for name, columns in headers.items():
-            write_csv(self.folder / f"{name}.csv", pd.DataFrame(columns=columns), self.spec.source.kind)
+            self._write_csv(f"{name}.csv", pd.DataFrame(columns=columns))
         return described(self.task.model, self.spec.response.name, len(self.training), len(self.table))
 
     def run(self) -> Summary:

@@ -230,4 +230,6 @@ class Plan(State):
         )
 
     def threads(self, name: str, group: str) -> int:
-        return resources.fit_threads(self.catalogue[name].spec, group, self._size(name))
+        size, datasets = self._size(name), len(self.run.datasets) if self.run else 1
+        wanted = resources.fit_threads(self.catalogue[name].spec, group, size)
+        return resources.threads_among(datasets, wanted, size)

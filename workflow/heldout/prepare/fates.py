@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from heldout.prepare.ledger import Ledger
-from heldout.readers.raw import RawTable
+from heldout.readers.raw import RawTable, file_codes
 from heldout.store.csv_files import as_text
 from heldout.store.files import atomic
 from heldout.store.tables import Table
@@ -37,8 +37,7 @@ def fates(raw: RawTable, ledger: Ledger, kept: Table) -> pa.Table:
     train, test = (np.bincount(kept.row[rows] - 1, minlength=count) for rows in (~kept.is_test, kept.is_test))
     columns = {"row": pa.array(np.arange(1, count + 1))}
     if raw.parts:
-        codes = np.repeat(np.arange(len(raw.parts)), [part.rows for part in raw.parts])
-        columns["file"] = _labels(codes, [part.path for part in raw.parts])
+        columns["file"] = _labels(file_codes(raw.parts), [part.path for part in raw.parts])
     columns["line"] = pa.nulls(count, pa.int64()) if raw.lines is None else pa.array(raw.lines, pa.int64())
     columns["fate"] = _labels((train > 0) + 2 * (test > 0), list(FATES))
     columns["reason"] = _labels(ledger.reason_of_row, ledger.reasons)

@@ -54,12 +54,12 @@ def _shown(keys: pd.DataFrame, row: int) -> str:
 
 def read_lookup(join: Join, spec: Dataset, source: RawTable) -> Lookup:
     hints = source_hints(spec)
+    undeclared = [key for key in join.keys if not hints.get(key, Column()).implied_type]
     for key in join.keys:
         # Among codes such as 01 and K77, a file that happens to hold only 10 and 11 holds codes too.
         if key in source.frame and kind_of(source.frame[key]) != "number":
             hints[key] = hints.get(key, Column()).model_copy(update={"type": kind_of(source.frame[key])})
-    missing = join.missing if "missing" in join.model_fields_set else spec.source.missing
-    saved_as = join.model_copy(update={"missing": missing})
+    saved_as = join.with_missing_of(spec.source)
     renaming = spec.model_copy(update={"rename": spec.rename | join.rename})
     table = read_renamed(lambda declared: read_table(at_home(join.path), saved_as, declared), renaming, hints)
     _require_keys(table, join, join.path)
@@ -72,8 +72,7 @@ def read_lookup(join: Join, spec: Dataset, source: RawTable) -> Lookup:
             f"{join.path}, {word} {places[0]} and {places[1]}: both have {_shown(keys, rows[0])}, so the "
             "join would copy rows. Keep one row for each key, or add a column to the key."
         )
-    declared = source_hints(spec)
-    return Lookup(join, table, [key for key in join.keys if not declared.get(key, Column()).implied_type])
+    return Lookup(join, table, undeclared)
 
 
 def _places(own: pd.DataFrame, theirs: pd.DataFrame) -> NDArray[np.intp]:

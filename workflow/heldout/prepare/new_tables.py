@@ -93,9 +93,7 @@ def read_new_table(
             *(key for one in spec.join for key in one.keys),
         )
     }
-    # A code such as -999 would otherwise be taken for a measurement.
-    missing = new.missing if "missing" in new.model_fields_set else spec.source.missing
-    saved_as = new.model_copy(update={"missing": missing})
+    saved_as = new.with_missing_of(spec.source)
     raw = read_renamed(lambda by_old_name: read_table(path, saved_as, by_old_name), spec, hints)
     _look_up(raw, lookups, inputs_of(spec, [*needed, *optional])[0], str(path))
     # A table may go without weights, which then count as 1, and without groups, which are then new.

@@ -1,5 +1,6 @@
 """What every reader gives."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -7,6 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from heldout.store.clean import FilePart
+
+
+def file_codes(parts: Sequence[FilePart]) -> NDArray[np.intp]:
+    """For each row of a stack, the place of its file among `parts`."""
+    return np.repeat(np.arange(len(parts)), [part.rows for part in parts])
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,8 @@ SPLIT_NAMES = {"train": "training", "test": "test", "cv": "cross-validated"}
 
 
 class ShownModel(ModelFiles):
-    def table(self, name: str) -> pd.DataFrame:
-        table = super().table(name)
+    def _read(self, name: str) -> pd.DataFrame:
+        table = super()._read(name)
         return noise.in_coefficients(table) if name.endswith("coefficients") else table
 
 

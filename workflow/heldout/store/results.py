@@ -37,9 +37,12 @@ class ModelFiles:
         """Neither a column of predictions nor a fit that failed."""
         return bool(self.summary.converged and self.summary.formula)
 
+    def _read(self, name: str) -> pd.DataFrame:
+        return read_result(self.folder / f"{name}.csv", ["x"] if name == "effects" else [])
+
     def table(self, name: str) -> pd.DataFrame:
         if name not in self._tables:
-            self._tables[name] = read_result(self.folder / f"{name}.csv", ["x"] if name == "effects" else [])
+            self._tables[name] = self._read(name)
         return self._tables[name].copy(deep=False)
 
     def quoted(self, name: str) -> pd.DataFrame:

@@ -116,7 +116,7 @@ def _strength(column: pd.Series, targets: pd.DataFrame) -> float:
 def _simplest(draft: Draft, raw: RawTable, predictors: list[str], response: str) -> tuple[str, str]:
     """Cleaning the table as the run will also shows that the file can run."""
     spec = Dataset.model_validate(draft.keys)
-    table = clean(raw, spec, str(spec.source.path or "the data"))[0]
+    table = clean(raw, spec, str(spec.source.path or "the data")).table
     if not table.is_test.any():
         # Cross-validation would flatter a predictor that was chosen with the help of every row.
         return predictors[0], "the first predictor in the table"

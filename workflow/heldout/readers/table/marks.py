@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from heldout.config.source import TableFormat
+from heldout.readers.raw import file_codes
 from heldout.readers.table.cells import Cells, Mask, as_mask, matches
 
 OTHER = {".": ",", ",": "."}
@@ -26,7 +27,7 @@ def grammar(decimal: str, thousands: str | None) -> str:
 
 def _require_proof_in_each_file(cells: Cells, proofs: Mask, grouped: Mask, decimal: str) -> None:
     """That one file has 1.5 does not make thousands of another's 1,234."""
-    files = np.repeat(np.arange(len(cells.parts)), [part.rows for part in cells.parts])
+    files = file_codes(cells.parts)
     doubtful = cells.by_row(grouped) & ~np.isin(files, files[cells.by_row(proofs)])
     if doubtful.any():
         mark, values = OTHER[decimal], cells.values if cells.codes is None else cells.values.take(cells.codes)

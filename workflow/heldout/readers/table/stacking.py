@@ -12,7 +12,7 @@ import pyarrow as pa
 from heldout.config.source import SOURCE_FILE, TableFormat
 from heldout.errors import HeldoutError
 from heldout.language.english import listed
-from heldout.readers.raw import RawTable
+from heldout.readers.raw import RawTable, file_codes
 from heldout.readers.table import limits
 from heldout.readers.table.cells import Mask, tidy
 from heldout.readers.table.grid import Grid
@@ -141,6 +141,6 @@ def finish(table: RawTable, grids: list[Grid], saved_as: TableFormat) -> None:
             f"{listed(by_delimiter.values())} differ in their delimiters, and perhaps their decimal marks. "
             'Save them alike or, if all have decimal commas, write decimal: "," under source.'
         )
-    codes = np.repeat(np.arange(len(grids)), [part.rows for part in table.parts])
+    codes = file_codes(table.parts)
     files = pd.Categorical.from_codes(codes, pd.Index([part.path for part in table.parts], dtype="str"))
     table.frame = pd.concat([table.frame, pd.DataFrame({SOURCE_FILE: files.as_ordered()})], axis=1)

@@ -28,7 +28,7 @@ def _panel(axes: Axes, course: Course, title: str, timeline: Timeline, results: 
     classes = results.models[timeline.model].summary.classes
     label = f"Share {event(results, classes[-1])}" if classes else results.axis_label(results.response)
     axes.set(title=wrapped(title, 50), ylabel=wrapped(label, 20))
-    is_time = results.overview.columns[timeline.clock].type == "time"
+    is_time = results.is_time(timeline.clock)
     set_ticks(axes.xaxis, [], is_time, 6)
     set_ticks(axes.yaxis, [])
     if not is_time:
