@@ -12,7 +12,10 @@ import pytest
 from PIL import Image
 
 needs_chromium = pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
+QUIET = [
+    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+    *("--disable-background-networking", "--disable-component-update"),
+]
 PHONE, DESKTOP = {"width": 390, "height": 844}, {"width": 1280, "height": 800}
 UNFOLD = "document.querySelectorAll('details').forEach(one => one.open = true)"
 TOO_WIDE = """selector => [...document.querySelectorAll(selector)]

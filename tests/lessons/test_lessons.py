@@ -10,16 +10,13 @@ import pytest
 from ruamel.yaml import YAML
 from scipy import stats
 
+from browser import chromium, needs_chromium
 from heldout.config.settings import load_settings
 from heldout.lessons.page import write_lessons
 from heldout.planning.state import State
 from heldout.store.listing import Entry
 from studies import ROOT, Study
 
-QUIET_BROWSER = [
-    *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
-    *("--disable-background-networking", "--disable-component-update"),
-]
 X, Y = np.array([0, 2, 2]), np.array([-1, 4, 3])
 
 
@@ -139,11 +136,9 @@ def test_no_latex_is_left_in_the_formulas(course):
     assert [one for one in formulas if "\\" in one] == []
 
 
-@pytest.mark.skipif(not shutil.which("chromium"), reason="there is no chromium on PATH")
+@needs_chromium
 def test_the_sliders_move_the_line_the_residuals_the_loss_and_the_likelihood(course):
-    playwright = pytest.importorskip("playwright.sync_api")
-    with playwright.sync_playwright() as driver:
-        browser = driver.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET_BROWSER)
+    with chromium() as browser:
         page, errors = browser.new_page(viewport={"width": 360, "height": 800}), []
         page.on("pageerror", lambda error: errors.append(error))
         page.goto((course.folder / "results" / "lessons.html").as_uri())
