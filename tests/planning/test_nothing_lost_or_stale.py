@@ -200,6 +200,27 @@ def test_a_dry_run_changes_no_result(built, finished):
     assert "Nothing to be done" in finish(built.write(DATA, **KEYS), "-n")
 
 
+@pytest.mark.parametrize("arguments", [["-tc1"], ["--executor", "touch"], ["--profile", "touching"]])
+def test_a_touch_changes_no_result_and_makes_none_current(built, finished, arguments):
+    Path("touching").mkdir()
+    Path("touching/config.yaml").write_text("touch: true\n")
+    finish(built.write(DATA.assign(y=DATA.y + 1), **KEYS), *arguments)
+    assert contents(built.folder) == contents(finished)
+    assert main(["verify"]) == 1
+
+
+def test_a_touch_keeps_results_that_are_dated_in_the_future(built, finished):
+    for path in RESULTS.rglob("*"):
+        os.utime(path, (time.time() + 1e6,) * 2)
+    finish(built.write(DATA.assign(y=DATA.y + 1), **KEYS), "--touch")
+    assert contents(built.folder) == contents(finished)
+
+
+def test_a_refused_touch_changes_no_result(built, finished):
+    assert built.snakemake("-tc1", "--config", "datasets=absent").returncode == 1
+    assert contents(built.folder) == contents(finished)
+
+
 @pytest.mark.parametrize(
     "profile", ["keep-going: true\n", "rerun-triggers: [code]\n"], ids=["new", "released"]
 )

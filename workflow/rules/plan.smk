@@ -21,7 +21,7 @@ ENVIRONMENT = str(WORKFLOW.parent / "environment.yml")
 # Each rule's `trigger` is an input that is newer than its outputs whenever they were not made from the data,
 # settings and code of now, or one of their files is missing. See planning/trigger.py.
 try:
-    plan = Plan(config, checkpoints, logger)
+    plan = Plan(config, checkpoints, logger, only_touches=lambda: workflow.touch)
 except HeldoutError as error:
     raise WorkflowError(str(error)) from None
 

@@ -24,7 +24,7 @@ from heldout.planning.state import (
     page_record,
     probe_file,
 )
-from heldout.planning.withdrawal import UNFINISHED, withdraw, withdraw_pages
+from heldout.planning.withdrawal import withdraw, withdraw_pages
 from heldout.store.audit import PageRecord, Software
 from heldout.store.files import sha256_of, write_text
 
@@ -156,7 +156,7 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
             _write_page(state, stage)
         elif stage in ("probe", "fetch"):
             shutil.rmtree(failure.parent, ignore_errors=True)
-            withdraw_pages(UNFINISHED)
+            withdraw_pages()
             outcome = _download(state, name, strict=stage == "fetch")
         else:
             _run_checked(state, Job(stage, name, model))

@@ -20,9 +20,8 @@ from heldout.planning import resources, trigger
 from heldout.planning.clashes import as_rules_name_it, own_tables, refuse_clashes, refuse_strangers_page
 from heldout.planning.hashes import digest_of
 from heldout.planning.job import Job, record_of
-from heldout.planning.run import Run, only_pretends
+from heldout.planning.run import Run
 from heldout.planning.state import OFFLINE, OK, State, fetch_receipt, probe_file, read_probe
-from heldout.planning.withdrawal import withdraw_pages
 from heldout.sources.locate import local_paths
 
 InputFunction = Callable[[Any], list[str]]
@@ -50,21 +49,21 @@ def rule_name(*words: str) -> str:
 
 
 class Plan(State):
-    def __init__(self, config: Mapping[str, Any], checkpoints: Any, logger: logging.Logger) -> None:
-        """Reads every dataset file, so that a bad one is refused before any job runs."""
+    def __init__(
+        self,
+        config: Mapping[str, Any],
+        checkpoints: Any,
+        logger: logging.Logger,
+        only_touches: Callable[[], bool],
+    ) -> None:
+        """This changes no result, since Snakemake has not yet said whether it will run any job."""
         self.checkpoints = checkpoints
+        self._only_touches = only_touches
         # A job on a cluster parses the Snakefile again, in the environment of the run that sent it.
         is_nested = os.environ.get(RUN_VARIABLE) == str(Path.cwd())
-        try:
-            require_posix()
-            super().__init__(load_settings(config))
-            self._refuse_faults()
-        except HeldoutError as error:
-            if not (is_nested or only_pretends()):
-                withdraw_pages(
-                    f"The last run was refused, so the results may not be those of the data.\n\n{error}"
-                )
-            raise
+        require_posix()
+        super().__init__(load_settings(config))
+        self._refuse_faults()
         self._export()
         self.run = None if is_nested else Run(self, logger)
         self._trigger_file = trigger.Trigger()
@@ -102,11 +101,15 @@ class Plan(State):
 
     def start(self) -> None:
         """When Snakemake is about to run its first job, which it never is in a dry run."""
-        if self.run:
+        if self.run and not self._only_touches():
             self.run.start()
 
     def _trigger(self, is_up_to_date: bool, outputs: list[Path]) -> str:
         if is_up_to_date or not self.run:
+            return _ancient(trigger.TRIGGER)
+        if self._only_touches():
+            # Snakemake would delete the outputs of a job whose trigger is dated after the touch.
+            trigger.settle()
             return _ancient(trigger.TRIGGER)
         self._trigger_file.make_newer_than(outputs)
         self.run.expect_jobs()

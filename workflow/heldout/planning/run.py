@@ -5,7 +5,6 @@ import contextlib
 import gc
 import logging
 import os
-import re
 import socket
 import subprocess
 import sys
@@ -24,7 +23,6 @@ from heldout.planning.withdrawal import withdraw
 from heldout.store import journal
 
 HELDOUT = [sys.executable, "-P", "-m"]
-PRETENDING = re.compile(r"--dry(-?run)?|--touch|-[fFkpq]*[nt][fFkpq]*")
 
 
 def index_options(settings: Settings) -> list[str]:
@@ -57,11 +55,6 @@ class Worker:
             address.unlink(missing_ok=True)
 
 
-def only_pretends() -> bool:
-    """By the command line, since Snakemake tells a Snakefile nothing of a dry run or of --touch."""
-    return any(PRETENDING.fullmatch(argument) for argument in sys.argv[1:])
-
-
 def _last_job() -> int:
     return LAST_JOB.stat().st_mtime_ns if LAST_JOB.exists() else 0
 
@@ -92,9 +85,8 @@ class Run:
         if self.progress:
             self.progress.start()
         # Now rather than when each job starts, since the run may be killed first.
-        if not only_pretends():
-            for job in self._stale:
-                withdraw(job, self.state.catalogue[job.dataset].spec)
+        for job in self._stale:
+            withdraw(job, self.state.catalogue[job.dataset].spec)
 
     def _refresh_index(self) -> None:
         """Its own job runs only when everything was asked for and has succeeded."""

@@ -1,7 +1,5 @@
 """Taking away what is out of date, so that nobody quotes it."""
 
-import html
-
 from heldout import paths
 from heldout.config.dataset import Dataset
 from heldout.planning.job import RANKS, Job, jobs_of, receipt_of, record_of
@@ -11,23 +9,22 @@ from heldout.store import journal
 from heldout.store.files import sha256_of, write_text
 from heldout.store.journal import Writer
 
-UNFINISHED = "A run has begun to replace the results, and has not finished this page."
 NOTICE = """\
 <title>Out of date</title>
 </head>
 <body style="font-family: system-ui, sans-serif; max-width: 50em; margin: 2em auto; padding: 0 1em">
 <h1>This page is out of date</h1>
-<p style="white-space: pre-wrap">{reason}</p>
+<p>A run has begun to replace the results, and has not finished this page.</p>
 <p>Run <code>snakemake --cores 2</code> to write it again.</p>
 </body></html>
 """
 
 
-def withdraw_pages(reason: str) -> None:
+def withdraw_pages() -> None:
     for page in PAGES:
         if is_our_page(path := paths.RESULTS / f"{page}.html"):
             page_record(page).unlink(missing_ok=True)
-            write_text(path, PAGE_START + NOTICE.format(reason=html.escape(reason)))
+            write_text(path, PAGE_START + NOTICE)
 
 
 def _altered(name: str) -> list[Writer]:
@@ -44,7 +41,7 @@ def _altered(name: str) -> list[Writer]:
 
 def withdraw(job: Job, spec: Dataset) -> None:
     """Its own files, all that followed from them, and those of models that are gone."""
-    withdraw_pages(UNFINISHED)
+    withdraw_pages()
     adopt(job.dataset, spec)
     for writer in _altered(job.dataset):
         writer.withdraw()
