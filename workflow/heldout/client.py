@@ -9,12 +9,14 @@ import socket
 
 ADDRESS_VARIABLE = "HELDOUT_WORKER"
 KILLED = 137
+# On macOS, urllib asks the system for its proxies, which can crash a process that was forked.
+DOWNLOADS = ("probe", "fetch")
 
 
 def run_in_worker(arguments: list[str]) -> int | None:
-    """The job's exit status, or None if there is no worker, as on a cluster."""
+    """The job's exit status, or None for a download and where there is no worker, as on a cluster."""
     address = os.environ.get(ADDRESS_VARIABLE)
-    if not address or arguments[:1] != ["stage"]:
+    if not address or arguments[:1] != ["stage"] or any(stage in arguments[1:2] for stage in DOWNLOADS):
         return None
     with socket.socket(socket.AF_UNIX) as connection:
         try:

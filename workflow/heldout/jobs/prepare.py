@@ -29,7 +29,8 @@ def _read(dataset: DatasetFile, settings: Settings) -> tuple[RawTable, list[Sour
         from heldout.prepare.simulation import simulated_table
 
         return read_renamed(lambda _: simulated_table(spec.source), spec, {}), []
-    files = source_files(dataset.source_name, spec.source, settings.mirror, settings.offline)
+    # Downloads are over before this job starts.
+    files = source_files(dataset.source_name, spec.source, settings.mirror, offline=True)
     read = partial(read_source, [file.path for file in files], spec.source)
     return read_renamed(read, spec, source_hints(spec)), files
 

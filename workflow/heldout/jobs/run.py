@@ -1,12 +1,14 @@
 """Running one stage. Each imports its own heavy libraries, and only when it is the one that runs."""
 
 import errno
+import os
 import shutil
 import sys
 import traceback
 from pathlib import Path
 
 from heldout import paths
+from heldout.client import ADDRESS_VARIABLE, DOWNLOADS
 from heldout.config.settings import Settings
 from heldout.errors import DatasetFileError, HeldoutError, UnreachableError, suggest
 from heldout.planning import trigger
@@ -27,6 +29,11 @@ from heldout.planning.state import (
 from heldout.planning.withdrawal import withdraw, withdraw_pages
 from heldout.store.audit import PageRecord, Software
 from heldout.store.files import sha256_of, write_text
+
+CHANGED = (
+    "its data, its settings or an earlier result changed while the run was going, so this job was stopped. "
+    "Run the same command again."
+)
 
 
 def _download(state: State, name: str, strict: bool) -> str:
@@ -53,10 +60,7 @@ def _refuse_changes(before: State, job: Job, now: State) -> None:
         earlier = [one for one in jobs if RANKS[one.stage] < RANKS[job.stage]]
         if job in jobs and now.digests.of(job) == before.digests.of(job) and all(map(now.is_whole, earlier)):
             return
-    raise HeldoutError(
-        "its data, its settings or an earlier result changed while the run was going, so this job was "
-        "stopped. Run the same command again."
-    )
+    raise HeldoutError(CHANGED)
 
 
 def _run_checked(state: State, job: Job) -> None:
@@ -67,6 +71,9 @@ def _run_checked(state: State, job: Job) -> None:
     if job.stage in ("prepare", "assess"):
         shutil.rmtree(failure_folder(job.dataset), ignore_errors=True)
     if not state.is_at_hand(job.dataset):
+        # A run with a worker has fetched it once already, and the worker must not download.
+        if ADDRESS_VARIABLE in os.environ:
+            raise HeldoutError(CHANGED)
         _download(state, dataset.source_name, strict=True)
     _refuse_changes(state, job, state)
     try:
@@ -144,7 +151,7 @@ def _explain(error: Exception, place: str, log: Path | None) -> str:
 def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path | None) -> int:
     """The exit status. A failure's reason goes to the terminal, the log, and the index."""
     state = State(settings)
-    owner = f"{name}.source" if stage in ("probe", "fetch") else name
+    owner = f"{name}.source" if stage in DOWNLOADS else name
     failure = failure_folder(owner) / f"{stage} {model}.txt"
     try:
         trigger.settle()
@@ -154,7 +161,7 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
         outcome = "done"
         if stage in PAGES:
             _write_page(state, stage)
-        elif stage in ("probe", "fetch"):
+        elif stage in DOWNLOADS:
             shutil.rmtree(failure.parent, ignore_errors=True)
             withdraw_pages()
             outcome = _download(state, name, strict=stage == "fetch")

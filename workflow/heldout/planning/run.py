@@ -44,8 +44,8 @@ class Worker:
             self.address.chmod(0o600)
             listener.listen()
             command = [*HELDOUT, "heldout.worker", str(listener.fileno())]
-            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
             os.environ[ADDRESS_VARIABLE] = str(self.address)
+            self.process = subprocess.Popen(command, stdin=subprocess.PIPE, pass_fds=[listener.fileno()])
         atexit.register(self.stop, self.address.resolve())
 
     def stop(self, address: Path) -> None:
