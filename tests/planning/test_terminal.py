@@ -1,6 +1,13 @@
 """What a run prints."""
 
+import os
 import re
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
 
 DATA = {"x": range(40), "y": [3 * x + x % 3 for x in range(40)]}
 
@@ -26,3 +33,29 @@ def test_a_failure_of_a_named_target_ends_with_its_reason(study):
         'FAILED: config/datasets/case.yaml, model "m": there is no'
     )
     assert not re.search("shell:|CalledProcessError|HELDOUT_PYTHON", done.stdout)
+
+
+@pytest.mark.parametrize(
+    ("send", "number"),
+    [(os.killpg, signal.SIGINT), (os.kill, signal.SIGINT), (os.kill, signal.SIGTERM)],
+    ids=["Ctrl-C", "SIGINT", "SIGTERM"],
+)
+def test_a_signal_is_acknowledged_at_once_and_not_blamed_on_memory(study, send, number):
+    study.write(DATA, models={"line": {"formula": "y ~ x"}})
+    with subprocess.Popen(
+        study.command(),
+        stderr=subprocess.PIPE,
+        text=True,
+        start_new_session=True,
+        # Tests that are started in the background inherit an ignored SIGINT.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as run:
+        while not Path(".heldout/last job").exists():
+            assert run.poll() is None
+            time.sleep(0.005)
+        send(run.pid, number)
+        text = run.stderr.read()
+    assert run.returncode == 1
+    assert f"Stopping on {number.name}" in text
+    assert text.splitlines()[-1].startswith(f"STOPPED: the run was interrupted by {number.name}")
+    assert not re.search("memory|FAILED|Traceback", text)

@@ -4,7 +4,14 @@ Only the terminal is filtered: .snakemake/log/ keeps all of it, and --verbose sh
 fields are those that Snakemake documents for logger plugins.
 """
 
+import contextlib
 import logging
+import os
+import signal
+import threading
+from collections.abc import Callable
+from functools import partial
+from types import FrameType
 from typing import Any
 
 from snakemake_interface_logger_plugins.common import LogEvent
@@ -14,6 +21,7 @@ OWN_COMMAND = "heldout stage "
 NOTHING_TO_DO = "Nothing to be done"
 # Snakemake says these after any failure, beside its cause.
 AFTER_A_FAILURE = ("Exiting because a job execution failed", "At least one job did not complete")
+STOPPING = "Stopping on {}: no new job starts, and the run ends when those that are running have ended.\n"
 
 
 class Progress(logging.Filter):
@@ -25,12 +33,26 @@ class Progress(logging.Filter):
         self.failed: dict[str, list[str]] = {}
         """The logs of each job of this workflow that failed."""
         self.has_started = False
+        self.stopped_by: signal.Signals | None = None
         self._held: list[logging.LogRecord] = []
         """What was said before it was known whether jobs would run."""
 
     def start(self) -> None:
         self.has_started = True
         self._held.clear()
+        # Only the main thread may handle signals, and one that was ignored stays so.
+        if threading.current_thread() is threading.main_thread():
+            for number in (signal.SIGINT, signal.SIGTERM):
+                if callable(handler := signal.getsignal(number)):
+                    signal.signal(number, partial(self._note_signal, handler))
+
+    def _note_signal(self, handler: Callable[..., object], number: int, frame: FrameType | None) -> None:
+        """Snakemake's own notice has no event to tell it by. Its `handler` does the stopping."""
+        self.stopped_by = signal.Signals(number)
+        # The signal may have come in the middle of a print, which cannot be entered twice.
+        with contextlib.suppress(OSError):
+            os.write(2, STOPPING.format(self.stopped_by.name).encode())
+        handler(number, frame)
 
     def release(self) -> None:
         """A run that has not started, such as a dry run, keeps Snakemake's own account."""
@@ -59,7 +81,7 @@ class Progress(logging.Filter):
             case LogEvent.JOB_ERROR if OWN_COMMAND in (fields["shellcmd"] or ""):
                 job = self.jobs.get(fields["jobid"], fields["rule_name"])
                 if job not in self.failed:
-                    self._say(f"[failed] {job}")
+                    self._say(f"[{'stopped' if self.stopped_by else 'failed'}] {job}")
                 self.failed[job] = list(fields["log"])
             case _ if record.levelno >= logging.WARNING:
                 return not any(phrase in text for phrase in (OWN_COMMAND, *AFTER_A_FAILURE))

@@ -104,13 +104,18 @@ class Run:
             text = closing_text(state.listing(), state.unreachable(), page_record("index").is_file())
         else:
             text = closing_text([state.entry(name) for name in self.datasets], [], has_index=False)
-        for job, logs in self.progress.failed.items() if self.progress else ():
+        if not self.progress:
+            return text
+        stopped_by = self.progress.stopped_by
+        for job, logs in self.progress.failed.items():
             reason = "".join(Path(log).read_text(encoding="utf-8") for log in logs if Path(log).is_file())
             reason = reason.partition("\nTraceback")[0].strip()
-            if not reason:
+            if not (reason or stopped_by):
                 text += f"FAILED: {job} was stopped before it could say why, as when memory runs out.\n"
             elif reason not in text:
                 text += f"FAILED: {reason}\n"
+        if stopped_by:
+            text += f"STOPPED: the run was interrupted by {stopped_by.name}. The same command finishes it.\n"
         return text
 
     def close(self) -> None:
