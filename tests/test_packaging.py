@@ -56,7 +56,6 @@ def test_the_tests_run_on_the_pinned_versions():
 
 def test_the_slurm_profile_repeats_the_default_one():
     default, slurm = (read_yaml(ROOT / "profiles" / name / "config.yaml") for name in ("default", "slurm"))
-    del default["max-jobs-per-timespan"]  # A cluster does need that limit.
     assert default == {key: slurm.get(key) for key in default}
 
 

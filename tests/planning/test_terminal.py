@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from heldout.cli import main
+
 DATA = {"x": range(40), "y": [3 * x + x % 3 for x in range(40)]}
 
 
@@ -59,3 +61,13 @@ def test_a_signal_is_acknowledged_at_once_and_not_blamed_on_memory(study, send, 
     assert f"Stopping on {number.name}" in text
     assert text.splitlines()[-1].startswith(f"STOPPED: the run was interrupted by {number.name}")
     assert not re.search("memory|FAILED|Traceback", text)
+
+
+def test_a_profile_that_keeps_a_core_busy_is_pointed_out(study):
+    main(["init", "."])
+    study.write(DATA, models={"line": {"formula": "y ~ x"}})
+    profile = Path("profiles/default/config.yaml")
+    assert "max-jobs-per-timespan" not in profile.read_text()
+    profile.write_text(f"{profile.read_text()}max-jobs-per-timespan: 100/0s\n")
+    done = study.snakemake("data/clean/case.json")
+    assert f'Remove the line "max-jobs-per-timespan: 100/0s" from {profile}' in done.stdout

@@ -24,6 +24,13 @@ AFTER_A_FAILURE = ("Exiting because a job execution failed", "At least one job d
 STOPPING = "Stopping on {}: no new job starts, and the run ends when those that are running have ended.\n"
 
 
+def _cancel_timers() -> None:
+    """Snakemake's limit on the rate of jobs leaves one running, which would hold up the exit for a second."""
+    for thread in threading.enumerate():
+        if isinstance(thread, threading.Timer):
+            thread.cancel()
+
+
 class Progress(logging.Filter):
     def __init__(self, terminal: "logging.StreamHandler[Any]") -> None:
         super().__init__()
@@ -78,6 +85,8 @@ class Progress(logging.Filter):
                 self.finished = self.jobs.get(fields["job_id"], "")
             case LogEvent.PROGRESS:
                 self._say(f"[{fields['done']}/{fields['total']}] {self.finished}")
+                if fields["done"] == fields["total"]:
+                    _cancel_timers()
             case LogEvent.JOB_ERROR if OWN_COMMAND in (fields["shellcmd"] or ""):
                 job = self.jobs.get(fields["jobid"], fields["rule_name"])
                 if job not in self.failed:

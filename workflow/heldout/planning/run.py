@@ -23,6 +23,9 @@ from heldout.planning.withdrawal import withdraw
 from heldout.store import journal
 
 HELDOUT = [sys.executable, "-P", "-m"]
+PROFILE = Path("profiles/default/config.yaml")
+# `init` used to write this, and never replaces a file.
+SPINNING = "max-jobs-per-timespan: 100/0s"
 
 
 def index_options(settings: Settings) -> list[str]:
@@ -84,6 +87,8 @@ class Run:
         self.expect_jobs()
         if self.progress:
             self.progress.start()
+        if PROFILE.is_file() and SPINNING.encode() in PROFILE.read_bytes().splitlines():
+            print(f'Remove the line "{SPINNING}" from {PROFILE}: it keeps a core busy.', file=sys.stderr)
         # Now rather than when each job starts, since the run may be killed first.
         for job in self._stale:
             withdraw(job, self.state.catalogue[job.dataset].spec)
