@@ -30,9 +30,13 @@ def edit(study, name, old, new):
     file.write_text(file.read_text().replace(old, new))
 
 
+def test_no_dataset_file_is_invalid():
+    assert Catalogue(ROOT / "config/datasets").invalid() == []
+
+
 def test_every_dataset_with_a_measured_column_checks_its_units():
     catalogue = Catalogue(ROOT / "config/datasets")
-    assert {one.name for one in catalogue.all() if not one.spec.assume} == {"enron", "enron_simulated"}
+    assert {one.name for one in catalogue.valid() if not one.spec.assume} == {"enron", "enron_simulated"}
 
 
 def test_the_read_mes_wrong_temperatures_are_caught(shipped):

@@ -28,7 +28,7 @@ def test_examples_are_added_and_nothing_is_overwritten(study, heldout):
         path.write_text("mine")
     assert "kept Snakefile" in heldout("init", ".", "--examples").flat
     assert [path.read_text() for path in mine] == ["mine"] * 3
-    assert {"bikes", "bikes_sample", "mnist"} <= {one.name for one in Catalogue().all()}
+    assert {"bikes", "bikes_sample", "mnist"} <= {one.name for one in Catalogue().valid()}
 
 
 def test_a_file_is_no_directory(study, heldout):

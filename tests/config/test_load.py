@@ -81,7 +81,7 @@ def test_the_baseline_takes_the_first_models_family_and_exposure(study):
 
 def test_every_shipped_chain_of_fallbacks_ends_in_a_stand_in_that_is_not_a_default():
     catalogue = Catalogue(ROOT / "config" / "datasets")
-    fallbacks = [catalogue[one.spec.fallback].spec for one in catalogue.all() if one.spec.fallback]
+    fallbacks = [catalogue[one.spec.fallback].spec for one in catalogue.valid() if one.spec.fallback]
     assert len(fallbacks) == 5
     assert all(not spec.default for spec in fallbacks if spec.source.kind != "real")
     assert all(spec.fallback for spec in fallbacks if spec.source.kind == "real")

@@ -251,17 +251,56 @@ def test_a_missing_table_fails_its_own_dataset_alone(study):
     assert (RESULTS / "report.html").is_file()
 
 
-def test_a_refused_dry_run_leaves_the_index(built):
-    assert built.write(name="broken", models=3).snakemake("-np").returncode == 1
+def test_an_invalid_file_fails_a_dry_run_which_leaves_the_index(built):
+    done = built.write(name="broken", models=3).snakemake("-np")
+    assert (done.returncode, "FAILED: config/datasets/broken.yaml" in done.stdout) == (1, True)
     assert "RMSE" in Path("results/index.html").read_text()
 
 
-def test_another_datasets_broken_file_takes_the_scores_off_the_index(built):
-    assert "RMSE" in Path("results/index.html").read_text()
-    built.write(DATA.assign(y=DATA.z), **KEYS).write(name="broken", models=3)
-    assert built.snakemake().returncode == 1
+def test_invalid_files_of_every_kind_stop_no_other_dataset(study, capsys):
+    study.write(DATA, **KEYS).write(
+        DATA, name="asking", questions={"q": {"slope": "x", "model": "n"}}, **KEYS
+    )
+    study.write(name="child", extends="asking").write(name="-my {data}", extends="case")
+    Path("config/datasets/torn.yaml").write_text("models: [")
+    Path("config/datasets/gone.yaml").symlink_to("nowhere")
+    done = study.snakemake()
+    assert (done.returncode, "Traceback" in done.stdout) == (1, False), done.stdout
+    failed = [line for line in done.stdout.splitlines() if line.startswith("FAILED")]
     index = Path("results/index.html").read_text()
-    assert ("RMSE" in index, "out of date" in index, "broken.yaml" in index) == (False, True, True)
+    names = ["-my {data}", "asking", "gone", "torn"]
+    for name, line in zip(names, sorted(failed), strict=True):
+        assert line.startswith(f"FAILED: config/datasets/{name}.yaml")
+        assert f"config/datasets/{name}.yaml" in index
+    assert "case/report.html" in index
+    assert (main(["show", "case"]), main(["verify", "--datasets", "case"])) == (0, 0)
+    assert (main(["show", "torn"]), main(["verify"])) == (1, 1)
+    assert "case: verified" in capsys.readouterr().out.partition("Verified:")[2]
+
+
+def test_an_invalid_dataset_keeps_its_results_and_nothing_is_made_from_them(built, finished):
+    saved = Path("config/datasets/case.yaml").read_bytes()
+    built.write(name="case", models=3)
+    keys = KEYS | {"models": {"m": {"formula": "predicted ~ observed"}}}
+    built.write(name="reader", source={"path": "results/case/models/m/predictions.parquet"}, **keys)
+    for targets in ([], ["-F", "results/case/report.html"]):
+        done = built.snakemake(*targets)
+        assert done.returncode == 1
+        assert done.stdout.splitlines()[-1].startswith(
+            ("FAILED: config/datasets/case.yaml", "config/datasets")
+        )
+        assert "RMSE" not in Path("results/index.html").read_text()
+    assert not Path("results/reader").exists()
+    Path("config/datasets/reader.yaml").unlink()
+    Path("config/datasets/case.yaml").write_bytes(saved)
+    assert "fit_model" not in finish(built)
+    assert contents(built.folder) == contents(finished)
+
+
+def test_a_target_of_a_valid_dataset_is_built_beside_an_invalid_file(study):
+    done = study.write(DATA, **KEYS).write(name="broken", models=3).snakemake("data/clean/case.json")
+    assert (done.returncode, "FAILED: config/datasets/broken.yaml" in done.stdout) == (1, True)
+    assert len(study.results().clean) == len(DATA)
 
 
 @pytest.mark.parametrize("kill", [os.killpg, os.kill], ids=["all", "snakemake alone"])
@@ -345,14 +384,14 @@ INPUTS = {f"x{n}": {"distribution": "normal", "mean": 0, "sd": 1} for n in HUNDR
 def test_a_small_file_that_expands_past_a_limit_is_refused(tmp_path, text, message):
     (tmp_path / "case.yaml").write_text(f"models: {MODELS}\n{text}\n")
     with pytest.raises(HeldoutError, match=message):
-        Catalogue(tmp_path).all()
+        Catalogue(tmp_path)["case"]
 
 
 def test_names_that_differ_only_in_case_are_refused(tmp_path):
     for name in ("sales.yaml", "Sales.yml"):
         shutil.copy(ROOT / "config/datasets/sine.yaml", tmp_path / name)
     with pytest.raises(HeldoutError, match="name the same dataset"):
-        Catalogue(tmp_path)
+        Catalogue(tmp_path)["sales"]
 
 
 @pytest.mark.slow

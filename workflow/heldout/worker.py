@@ -41,7 +41,7 @@ def _build(kind: type[Record] | type[Settings]) -> None:
 def _for_prepare() -> None:
     _load("heldout.jobs.run", "heldout.jobs.prepare", "heldout.readers.table")
     _build(Settings)
-    Catalogue().all()
+    Catalogue().valid()
 
 
 def _for_fit() -> None:

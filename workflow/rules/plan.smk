@@ -1,6 +1,5 @@
 # Finds the package, which need not be installed, and reads the dataset files.
 
-import re
 import sys
 from pathlib import Path
 
@@ -13,7 +12,7 @@ if str(PACKAGE.parent) not in sys.path:
     sys.path.insert(0, str(PACKAGE.parent))
 
 from heldout.errors import HeldoutError
-from heldout.planning.plan import Plan, rule_name
+from heldout.planning.plan import Plan, any_of, results_of, rule_name
 from heldout.planning.run import index_options
 
 ENVIRONMENT = str(WORKFLOW.parent / "environment.yml")
@@ -28,7 +27,7 @@ except HeldoutError as error:
 
 wildcard_constraints:
     source="[^/]+",
-    dataset="|".join(map(re.escape, plan.catalogue.paths)),
+    dataset=any_of(dataset.name for dataset in plan.catalogue.valid()),
     model="[^/]+",
 
 

@@ -131,6 +131,8 @@ def _warnings(results: DatasetResults, model: str) -> Iterator[str]:
 
 def _require_results(state: State, name: str) -> None:
     state.catalogue.require(name, "heldout show")
+    if fault := state.catalogue.fault(name):
+        raise HeldoutError(fault)
     entry = state.entry(name)
     if entry.status == "failed":
         raise HeldoutError(f'the last run of "{name}" failed: {entry.reasons[0]}')

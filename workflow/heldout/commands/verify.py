@@ -101,6 +101,9 @@ def _scores(dataset: DatasetFile, folder: Path) -> Iterator[str]:
 
 
 def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
+    if fault := state.catalogue.fault(name):
+        yield fault
+        return
     dataset, folder = state.catalogue[name], paths.RESULTS / name
     reading = manifest_file = folder / "manifest.json"
     if not manifest_file.is_file():

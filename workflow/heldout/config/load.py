@@ -1,5 +1,6 @@
 """Reading the dataset files of a working directory."""
 
+import contextlib
 import copy
 import hashlib
 import math
@@ -95,16 +96,12 @@ class Catalogue:
     def __init__(self, folder: Path = paths.DATASETS) -> None:
         self.folder = folder
         self.paths: dict[str, Path] = {}
-        by_folded_name: dict[str, Path] = {}
+        # Names become folders, and some file systems ignore case.
+        self._by_folded_name: dict[str, list[Path]] = {}
         for path in sorted(folder.glob("*")):
-            if path.suffix not in SUFFIXES or path.name.startswith("."):
-                continue
-            if not re.fullmatch(NAME_PATTERN, path.stem):
-                raise HeldoutError(f"{path}: a dataset's name may hold only letters, digits and _ . + -.")
-            # Names become folders, and some file systems ignore case.
-            if (other := by_folded_name.setdefault(path.stem.casefold(), path)) != path:
-                raise HeldoutError(f"{path} and {other} name the same dataset, as case is ignored. Keep one.")
-            self.paths[path.stem] = path
+            if path.suffix in SUFFIXES and not path.name.startswith("."):
+                self.paths[path.stem] = path
+                self._by_folded_name.setdefault(path.stem.casefold(), []).append(path)
         self._content: dict[str, dict[Any, Any]] = {}
         self._hashes: dict[str, str] = {}
         self._loaded: dict[str, DatasetFile] = {}
@@ -118,27 +115,53 @@ class Catalogue:
                 raise DatasetFileError(str(error)) from None
         return self._loaded[name]
 
-    def all(self) -> list[DatasetFile]:
-        return [self[name] for name in self.paths]
+    def fault(self, name: str) -> str | None:
+        """Why the dataset's file is invalid, or None if it is valid."""
+        try:
+            self[name]
+        except DatasetFileError as error:
+            return str(error)
+        return None
+
+    def invalid(self) -> list[str]:
+        return [name for name in self.paths if self.fault(name)]
+
+    def valid(self) -> list[DatasetFile]:
+        return [self[name] for name in self.paths if not self.fault(name)]
 
     def fallbacks(self, name: str) -> list[str]:
         """The datasets that may take this one's place, in the order in which they are tried."""
         chain = [name]
-        while (fallback := self._read(chain[-1]).get("fallback")) is not None:
-            if str(fallback) in chain or str(fallback) not in self.paths:
-                break
-            chain.append(str(fallback))
+        # A file that cannot be read ends the chain, and fails under its own name.
+        with contextlib.suppress(HeldoutError):
+            while (fallback := self._read(chain[-1]).get("fallback")) is not None:
+                if str(fallback) in chain or str(fallback) not in self.paths:
+                    break
+                chain.append(str(fallback))
         return chain[1:]
 
     def stands_in_for(self, name: str) -> list[DatasetFile]:
-        """The datasets that fall back to this one."""
-        return [self[other] for other in self.paths if name in self.fallbacks(other)]
+        """The valid datasets that fall back to this one."""
+        return [
+            self[other] for other in self.paths if name in self.fallbacks(other) and not self.fault(other)
+        ]
 
     def _read(self, name: str) -> dict[Any, Any]:
         if name not in self._content:
-            # Read once, so that the hash is that of the bytes that were used.
-            saved = self.paths[name].read_bytes()
-            self._content[name] = _parse(self.paths[name], saved)
+            path = self.paths[name]
+            if not re.fullmatch(NAME_PATTERN, name):
+                raise HeldoutError(f"{path}: a dataset's name may hold only letters, digits and _ . + -.")
+            first, *others = self._by_folded_name[name.casefold()]
+            if others:
+                raise HeldoutError(
+                    f"{first} and {others[0]} name the same dataset, as case is ignored. Keep one."
+                )
+            try:
+                # Read once, so that the hash is that of the bytes that were used.
+                saved = path.read_bytes()
+            except OSError as error:
+                raise HeldoutError(f"{path} cannot be read: {error.strerror}.") from None
+            self._content[name] = _parse(path, saved)
             self._hashes[name] = hashlib.sha256(saved).hexdigest()
         return self._content[name]
 

@@ -159,11 +159,12 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
         LAST_JOB.touch()
         failure.unlink(missing_ok=True)
         outcome = "done"
+        if stage not in PAGES:
+            withdraw_pages()
         if stage in PAGES:
             _write_page(state, stage)
         elif stage in DOWNLOADS:
             shutil.rmtree(failure.parent, ignore_errors=True)
-            withdraw_pages()
             outcome = _download(state, name, strict=stage == "fetch")
         else:
             _run_checked(state, Job(stage, name, model))
@@ -176,7 +177,8 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
         print(f"\nError: {message}\n", file=sys.stderr, flush=True)
         is_expected = isinstance(error, HeldoutError | OSError | MemoryError)
         try:
-            if name:
+            # A fault of the file is read from the file, so that it goes when that is mended.
+            if name and not isinstance(error, DatasetFileError):
                 write_text(failure, message)
             if log:
                 write_text(log, f"{message}\n{'' if is_expected else traceback.format_exc()}")

@@ -23,8 +23,8 @@ def _unreachable_lines(sources: list[Unreachable]) -> list[str]:
 
 
 def _row(entry: Entry) -> list[str]:
-    data = entry.kind
-    if entry.replaces:
+    data = entry.kind or "-"
+    if entry.kind and entry.replaces:
         data += f", {'in place of' if entry.kind == 'real' else 'stand-in for'} {entry.replaces[0]}"
     if entry.status != "current":
         return [entry.dataset, "-" if entry.status == "unavailable" else data, entry.status, "-", "-"]

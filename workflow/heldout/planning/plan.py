@@ -14,15 +14,18 @@ from snakemake.io import ancient
 
 from heldout import paths
 from heldout.client import ADDRESS_VARIABLE
+from heldout.config.base import NAME_PATTERN
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError, require_posix
 from heldout.planning import resources, trigger
 from heldout.planning.clashes import as_rules_name_it, own_tables, refuse_clashes, refuse_strangers_page
 from heldout.planning.hashes import digest_of
 from heldout.planning.job import Job, record_of
+from heldout.planning.ownership import FIXED_EXHIBITS
 from heldout.planning.run import Run
 from heldout.planning.state import OFFLINE, OK, State, fetch_receipt, probe_file, read_probe
 from heldout.sources.locate import local_paths
+from heldout.store.journal import MODEL_FILES, STAGE_OF
 
 InputFunction = Callable[[Any], list[str]]
 RUN_VARIABLE = "HELDOUT_RUN"
@@ -41,6 +44,21 @@ def _not_from_the_future(files: Iterable[Path]) -> list[Path]:
 def _as_inputs(files: Iterable[Path]) -> list[str]:
     """They count by their content."""
     return [_ancient(path) for path in _not_from_the_future(files)]
+
+
+def any_of(names: Iterable[str]) -> str:
+    """A pattern for exactly these. Snakemake would take an empty one for no constraint."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+def results_of(dataset: str) -> str:
+    """A pattern for each file of a dataset that a rule may ask for, whatever its models are."""
+    name = re.escape(dataset)
+    files = any_of([*STAGE_OF, *FIXED_EXHIBITS])
+    return (
+        rf"data/clean/{name}\.(?:parquet|json)|"
+        rf"results/{name}/(?:{files}|predictions/[^/]+\.csv|models/[^/]+/(?:{any_of(MODEL_FILES)}))"
+    )
 
 
 def rule_name(*words: str) -> str:
@@ -69,7 +87,7 @@ class Plan(State):
         self._trigger_file = trigger.Trigger()
 
     def _refuse_faults(self) -> None:
-        if not self.catalogue.all():
+        if not self.catalogue.paths:
             raise HeldoutError(
                 f"{paths.DATASETS} holds no dataset file. Write one, or use: heldout add FILE --response "
                 "COLUMN"
@@ -80,7 +98,7 @@ class Plan(State):
             raise HeldoutError(
                 f"the mirror {self.settings.mirror} is not a folder. Paths count from the working directory."
             )
-        refuse_clashes({one.name: one.spec for one in self.catalogue.all()})
+        refuse_clashes({one.name: one.spec for one in self.catalogue.valid()})
         for page in ("results/index.html", *self.lessons):
             refuse_strangers_page(Path(page))
 
@@ -141,6 +159,15 @@ class Plan(State):
     def fetch_trigger(self, source: str) -> str:
         return self._trigger(self.is_at_hand(source), [fetch_receipt(source)])
 
+    @property
+    def held_back(self) -> list[str]:
+        """The datasets whose files are invalid. One with an invalid name has no results, and no rule."""
+        return [name for name in self.catalogue.invalid() if re.fullmatch(NAME_PATTERN, name)]
+
+    def invalid_trigger(self, result: str) -> str:
+        """No result of a dataset whose file is invalid is current."""
+        return self._trigger(False, [Path(result)])
+
     def dataset_files(self, name: str) -> list[str]:
         """They are ancient, since the trigger knows which edits matter to a job."""
         return _as_inputs(map(Path, self.catalogue[name].file_hashes))
@@ -160,7 +187,7 @@ class Plan(State):
     @property
     def in_mirror(self) -> dict[str, list[str]]:
         """For each source that the mirror can complete, the files that data/raw/ lacks."""
-        sources = {one.source_name for one in self.catalogue.all() if self.is_at_hand(one.name)}
+        sources = {one.source_name for one in self.catalogue.valid() if self.is_at_hand(one.name)}
         return {source: absent for source in sorted(sources) if (absent := self._absent_downloads(source))}
 
     def tables(self, name: str) -> list[str]:
@@ -182,17 +209,17 @@ class Plan(State):
     def sweeps(self) -> list[tuple[str, str]]:
         return [
             (one.name, name)
-            for one in self.catalogue.all()
+            for one in self.catalogue.valid()
             for name, model in one.spec.models.items()
             if model.sweep
         ]
 
     @property
     def new_tables(self) -> list[tuple[str, str]]:
-        return [(one.name, table) for one in self.catalogue.all() for table in one.spec.predict]
+        return [(one.name, table) for one in self.catalogue.valid() for table in one.spec.predict]
 
     def _probed(self, name: str) -> list[str]:
-        if self.is_at_hand(name) or not self.may_go_without(name):
+        if not self.may_go_without(name) or self.is_at_hand(name):
             return []
         return list(self.checkpoints.probe.get(source=self.catalogue[name].source_name).output)
 
@@ -208,7 +235,7 @@ class Plan(State):
                 files += self._probed(fallback)
                 if not self.is_unreachable(fallback):
                     break
-        if built := self.built_for(name):
+        if (built := self.built_for(name)) and re.fullmatch(NAME_PATTERN, built):
             files.append(f"results/{built}/report.html")
         return files
 

@@ -19,7 +19,7 @@ from heldout.planning.notices import closing_text
 from heldout.planning.ownership import adopt
 from heldout.planning.progress import show_progress
 from heldout.planning.state import LAST_JOB, State, page_record
-from heldout.planning.withdrawal import withdraw
+from heldout.planning.withdrawal import withdraw, withdraw_pages
 from heldout.store import journal
 
 HELDOUT = [sys.executable, "-P", "-m"]
@@ -71,7 +71,7 @@ class Run:
         self._stale: dict[Job, None] = {}
         self._worker: Worker | None = None
         self._last_job = _last_job()
-        for dataset in state.catalogue.all():
+        for dataset in state.catalogue.valid():
             if not journal.writers(dataset.name):
                 adopt(dataset.name, dataset.spec)
         # Snakemake has no hook for a run with nothing to do, and a user's Snakefile may replace the others.
@@ -90,6 +90,8 @@ class Run:
         if PROFILE.is_file() and SPINNING.encode() in PROFILE.read_bytes().splitlines():
             print(f'Remove the line "{SPINNING}" from {PROFILE}: it keeps a core busy.', file=sys.stderr)
         # Now rather than when each job starts, since the run may be killed first.
+        if self._stale:
+            withdraw_pages()
         for job in self._stale:
             withdraw(job, self.state.catalogue[job.dataset].spec)
 
@@ -108,7 +110,8 @@ class Run:
         if self.builds_index:
             text = closing_text(state.listing(), state.unreachable(), page_record("index").is_file())
         else:
-            text = closing_text([state.entry(name) for name in self.datasets], [], has_index=False)
+            names = dict.fromkeys([*self.datasets, *state.catalogue.invalid()])
+            text = closing_text([state.entry(name) for name in names], [], has_index=False)
         if not self.progress:
             return text
         stopped_by = self.progress.stopped_by
@@ -135,6 +138,13 @@ class Run:
             # Jobs that were expected and never ran are those of a dry run.
             if has_run or not self._worker:
                 print(self._text(), end="", file=sys.stderr)
+            else:
+                invalid = [self.state.entry(name) for name in self.state.catalogue.invalid()]
+                print(closing_text(invalid, [], has_index=False), end="", file=sys.stderr)
         except HeldoutError as error:
             print(f"FAILED: {error}", file=sys.stderr)
+        if self.state.catalogue.invalid():
+            # Snakemake gives 0 for a dry run and for other datasets' targets. Here sys.exit has no effect.
+            sys.stdout.flush()
+            os._exit(1)
         gc.freeze()  # Python would spend half a second on its last collections.

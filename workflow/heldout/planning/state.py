@@ -55,7 +55,11 @@ class State:
 
     @property
     def requested(self) -> list[str]:
-        return list(self.settings.datasets) or [one.name for one in self.catalogue.all() if one.spec.default]
+        """An invalid file cannot say whether its dataset is a default one, so it counts as one."""
+        catalogue = self.catalogue
+        return list(self.settings.datasets) or [
+            name for name in catalogue.paths if catalogue.fault(name) or catalogue[name].spec.default
+        ]
 
     @property
     def has_lessons(self) -> bool:
@@ -65,20 +69,23 @@ class State:
         return None not in self.digests.source_paths(name)
 
     def may_go_without(self, name: str) -> bool:
+        if self.catalogue.fault(name):
+            return False
         spec = self.catalogue[name].spec
         return self.settings.fallback and not self.settings.datasets and bool(spec.fallback or spec.optional)
 
     def is_unreachable(self, name: str) -> bool:
         """And may therefore be gone without."""
         return (
-            not self.is_at_hand(name)
-            and self.may_go_without(name)
+            self.may_go_without(name)
+            and not self.is_at_hand(name)
             and read_probe(self.catalogue[name].source_name) in (UNREACHABLE, OFFLINE)
         )
 
     def preferred_to(self, name: str) -> list[str]:
         """The requested datasets that would fall back to this one."""
-        return [other for other in self.requested if name in self.catalogue.fallbacks(other)]
+        requested = self.requested
+        return [other.name for other in self.catalogue.stands_in_for(name) if other.name in requested]
 
     def built_for(self, name: str) -> str | None:
         """The dataset itself, the first of its fallbacks that can be had, or None."""
@@ -97,8 +104,8 @@ class State:
             if name not in built.values() and (paths.RESULTS / name).is_dir()
         ]
         reports = {
-            name: [self.digests.report(name), self._status(name)]
-            for name in [*filter(None, built.values()), *others]
+            name: self.catalogue.fault(name) or [self.digests.report(name), self._status(name)]
+            for name in [*filter(None, built.values()), *others, *self.catalogue.invalid()]
         }
         return self.digests.index(
             [built, reports, self.unreachable(), self.has_lessons and code_hash("lessons")]
@@ -150,6 +157,8 @@ class State:
         return "out of date" if (paths.RESULTS / name / "manifest.json").exists() else "not built"
 
     def entry(self, name: str, replaces: tuple[str, ...] = (), status: Status | None = None) -> Entry:
+        if fault := self.catalogue.fault(name):
+            return Entry(name, name, "", "failed", replaces, (fault,))
         spec, status = self.catalogue[name].spec, status or self._status(name)
         reasons = tuple(self.failures(name)) if status == "failed" else ()
         return Entry(name, spec.title or name, spec.source.kind, status, replaces, reasons, spec.teaching)
@@ -166,7 +175,7 @@ class State:
                 entries[chosen] = self.entry(chosen, replaces)
         for name in self.catalogue.paths:
             is_superseded = any(one.name in entries for one in self.catalogue.stands_in_for(name))
-            if name in entries or name in built or is_superseded:
+            if name in entries or name in built or (is_superseded and not self.catalogue.fault(name)):
                 continue
             if (entry := self.entry(name)).status != "not built":
                 entries[name] = entry

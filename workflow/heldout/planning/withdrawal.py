@@ -41,7 +41,6 @@ def _altered(name: str) -> list[Writer]:
 
 def withdraw(job: Job, spec: Dataset) -> None:
     """Its own files, all that followed from them, and those of models that are gone."""
-    withdraw_pages()
     adopt(job.dataset, spec)
     for writer in _altered(job.dataset):
         writer.withdraw()

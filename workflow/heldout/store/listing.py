@@ -22,6 +22,7 @@ class Entry:
     dataset: str
     title: str
     kind: str
+    """Empty where the dataset's file is invalid."""
     status: Status
     replaces: tuple[str, ...] = ()
     """The datasets that were asked for, and whose place this one takes."""
