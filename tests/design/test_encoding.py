@@ -91,3 +91,15 @@ def test_words_are_those_of_the_training_rows(term, vectoriser):
 def test_refusals(right, message):
     with pytest.raises(HeldoutError, match=message):
         fitted(ROWS, f"real ~ {right}")
+
+
+@pytest.mark.parametrize(
+    ("term", "names"),
+    [
+        ("C(g, Treatment(reference='b'))", ["g[a]", "g[c]"]),
+        ('C(g, Treatment("c"))', ["g[a]", "g[b]"]),
+        ("C(years, Treatment(3))", ["years[1]", "years[2]", "years[4]"]),
+    ],
+)
+def test_patsys_treatment_sets_the_reference_level(term, names):
+    assert fitted(ROWS, f"real ~ {term}").encoding.column_names == ["Intercept", *names]

@@ -21,6 +21,11 @@ from heldout.language.formulas import parse_formula, term_name
         ("y ~ (a + b) / c + -1", ["a", "b", "a:b:c"], False),
         ("y ~ a / b / factor(c)", ["a", "a:b", "a:b:c"], True),
         ("log(y) ~ 1", [], True),
+        ("y ~ (a + b - 1)^2", ["a", "b", "a:b"], False),
+        ("y ~ a + (-1)", ["a"], False),
+        ("y ~ c * (0 + a)", ["c", "a", "c:a"], False),
+        ("y ~ 0 + a + b - (b - 1)", ["a"], True),
+        ("y ~ C(a, Treatment) + C(b, Treatment()) + C(c, Treatment('x'))", ["a", "b", "c"], True),
     ],
 )
 def test_terms_follow_r(text, terms, intercept):
@@ -44,6 +49,7 @@ def test_terms_follow_r(text, terms, intercept):
         ("y ~ a + (a | b/c)", "intercepts only"),
         ("Surv(y, e) ~ a", "censored"),
         ("y ~ factor(a, levels=c('b', 'a'))", "under columns"),
+        ("y ~ C(a, Sum)", "relevel"),
         ("y ~ 2 * a", "a term needs a column"),
         ("y ~ 0", "no terms"),
         ("y ~ a + y", "also among the predictors"),

@@ -18,7 +18,7 @@ ARITHMETIC: dict[str, Callable[..., Any]] = {
     **{"+": np.add, "-": np.subtract, "*": np.multiply, "/": np.divide, "^": np.power, "negate": np.negative},
     **{
         name: getattr(np, name)
-        for name in ("log", "log1p", "log2", "log10", "sqrt", "exp", "abs", "sin", "cos")
+        for name in ("log", "log1p", "log2", "log10", "sqrt", "exp", "abs", "sin", "cos", "round")
     },
 }
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}

@@ -1,6 +1,7 @@
 """The parser of expressions: arithmetic, comparisons, logic and the listed functions."""
 
 import math
+from dataclasses import replace
 from functools import cache
 from typing import Any, NoReturn
 
@@ -136,6 +137,11 @@ class ExpressionParser:
         while not self.accept(")"):
             if given and not self.accept(","):
                 self.unexpected('"," or ")"')
+            if function == "C" and len(given) == 1 and self.accept("Treatment"):
+                if reference := self.treatment_reference():
+                    function = "relevel"
+                    given.append(("ref", reference))
+                continue
             key = ""
             if self.next.kind == "name" and self.after_next.text == "=":
                 key = self.take().text
@@ -145,6 +151,16 @@ class ExpressionParser:
             )
         options = functions.bind(self.source, function, name.start, given)
         return self.node(name.start, "call", function, options=options)
+
+    def treatment_reference(self) -> Node | None:
+        """Reads the rest of patsy's Treatment(reference=…), in which a number is a level's own label."""
+        if not self.accept("(") or self.accept(")"):
+            return None
+        if self.accept("reference"):
+            self.expect("=")
+        level = self.atom() if self.next.text in TRUTHS else self.item()
+        self.expect(")")
+        return replace(level, kind="text", value=level.value if level.kind == "text" else level.written)
 
     def items(self) -> Node:
         """A list of plain numbers or texts."""

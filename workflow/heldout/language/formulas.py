@@ -137,6 +137,7 @@ class FormulaParser(ExpressionParser):
     def __init__(self, source: str) -> None:
         super().__init__(source)
         self.intercept = True
+        self.is_subtracted = False
         self.offsets: list[Node] = []
         self.random: RandomPart | None = None
 
@@ -181,10 +182,12 @@ class FormulaParser(ExpressionParser):
     def sum(self, outermost: bool) -> Node:
         start = self.next.start
         parts = []
+        was_subtracted = self.is_subtracted
         while True:
             sign = self.sign()
-            if outermost and self.next.text in ("0", "1"):
-                self.intercept = (self.take().text == "1") == (sign == "+")
+            self.is_subtracted = was_subtracted != (sign == "-")
+            if self.next.text in ("0", "1"):
+                self.intercept = (self.take().text == "1") != self.is_subtracted
             elif outermost and sign == "+" and is_at_random_term(self):
                 self.random = random_term(self, self.random)
             elif (part := self.product()).calls("offset") and outermost and sign == "+":
@@ -193,6 +196,7 @@ class FormulaParser(ExpressionParser):
             else:
                 parts.append(self.node(start, "operator", sign, part))
             if self.next.text not in ("+", "-"):
+                self.is_subtracted = was_subtracted
                 return self.node(start, "operator", "sum", *parts)
 
     def product(self) -> Node:

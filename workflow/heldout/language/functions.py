@@ -8,7 +8,7 @@ from typing import Literal
 from heldout.errors import suggest
 from heldout.language.syntax import Node, fail
 
-Place = Literal["expression", "factor"]
+Place = Literal["expression", "factor", "slope"]
 
 DURATION = re.compile(r"([0-9]{1,4}) ?(s|min|h|d|w)")
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 604800}
@@ -42,7 +42,7 @@ GROUP = {"group": "column"}
 FUNCTIONS = {
     **{
         name: Signature(f"{name}(x)", X)
-        for name in ("I", "log1p", "log2", "log10", "sqrt", "exp", "abs", "sin", "cos")
+        for name in ("I", "log1p", "log2", "log10", "sqrt", "exp", "abs", "sin", "cos", "round")
     },
     **{name: Signature(f"{name}(time)", X) for name in ("hour", "weekday", "month", "year")},
     "log": Signature("log(x)", X, {"base": "positive"}),
@@ -164,7 +164,8 @@ def bind(
             fail(
                 source,
                 node.start,
-                "C() and factor() take one column. Give levels or reference under columns.",
+                "C() and factor() take one column, whose levels are each compared with the first. For "
+                "another reference, write relevel(x, 'north'); for another order, give levels under columns.",
             )
         if parameters.get(key) == "numbers" and node.kind == "number":
             node = replace(node, kind="list", value="", arguments=(node,))
@@ -200,7 +201,9 @@ def check_scope(source: str, root: Node, place: Place) -> None:
             problem = "must be the whole left side of a formula"
         elif place == "expression" and scope in ("learns", "term"):
             problem = "is learned from the training rows, so it belongs on the right of a formula"
-        elif place == "factor" and scope == "rows":
+        elif place == "slope" and scope == "term":
+            problem = "cannot be a random slope, which is a single number, as in (x | g)"
+        elif place != "expression" and scope == "rows":
             problem = "belongs under derive; use the derived column in the formula"
         elif scope == "term" and not any(node is term for term in whole_terms):
             problem = "must be a whole term, not part of a calculation"

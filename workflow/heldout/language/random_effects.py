@@ -69,7 +69,7 @@ def random_term(parser: ExpressionParser, earlier: RandomPart | None) -> RandomP
             intercept = (parser.take().text == "1") != is_removed
             continue
         slopes.append(slope := parser.atom())
-        functions.check_scope(parser.source, slope, "expression")
+        functions.check_scope(parser.source, slope, "slope")
         if is_removed or not slope.columns:
             fail(parser.source, slope.start, "a random slope is in a column, as in (x | g).")
     groupings = _groupings(parser)
