@@ -351,3 +351,89 @@ def test_rows_that_are_fitted_exactly_are_no_measure_of_spread(study):
     data = {"g": [f"alone {index}" for index in range(30)] + ["a", "b"] * 15}
     results = study.fit(data | {"y": noise + np.repeat([0, 50], 30)}, "y ~ g", "assess")
     assert not results.findings("heteroscedasticity")
+
+
+def finding_of(results, check):
+    (finding,) = [one for one in results.audit["findings"] if one["check"] == check]
+    return finding
+
+
+NONE = {"by": "none"}
+
+
+def test_events_over_person_time_are_not_overdispersed(study):
+    generator, rows = np.random.default_rng(0), healthy()
+    time = generator.weibull(0.5, N) * np.exp(-rows.x)
+    rows = rows.assign(time=np.minimum(time, 2), event=(time < 2).astype(int))
+    results = audit(study, rows, "event ~ x", NONE, family="poisson", exposure="time")
+    assert results.summary()["diagnostics"]["pearson_dispersion"] > 2
+    assert "0 or 1" in results.findings("overdispersion", ["pass"])[0]
+
+
+def panel(treated=2, periods=6):
+    generator = np.random.default_rng(0)
+    unit, period = np.divmod(np.arange(30 * periods), periods)
+    rows = pd.DataFrame({"unit": [f"u{one}" for one in unit], "period": period})
+    rows["tax"] = 10 * generator.normal(size=30)[unit] + generator.normal(size=len(rows))
+    rows["price"] = rows.tax + generator.normal(size=len(rows)) / 10
+    rows["treated"] = (unit < treated).astype(int)
+    rows["post"] = (period == periods - 1).astype(int)
+    rows["dose"] = rows.treated * rows.post * (1 + unit)
+    return rows.assign(y=rows.tax + generator.normal(size=len(rows)))
+
+
+@pytest.mark.parametrize(("right", "terms"), [("tax + unit", []), ("tax + price + unit", ["price", "tax"])])
+def test_collinearity_is_judged_within_units_that_have_their_own_effects(study, right, terms):
+    results = audit(study, panel(), f"y ~ {right}", NONE)
+    assert results.summary()["diagnostics"]["variance_inflation"]["tax"] > 10
+    assert sorted(finding_of(results, "collinearity")["terms"]) == terms
+
+
+@pytest.mark.parametrize("term", ["treated:post", "I(treated * post)", "dose", "C(treated):C(post)"])
+@pytest.mark.parametrize(("treated", "is_raised"), [(1, True), (4, True), (15, False)])
+def test_few_treated_clusters_are_found_however_the_term_is_written(study, term, treated, is_raised):
+    errors = {"kind": "cluster", "column": "unit"}
+    results = audit(study, panel(treated), f"y ~ {term} + tax + unit + C(period)", NONE, errors=errors)
+    finding = finding_of(results, "few-clusters")
+    assert (f"in only {treated}" in finding["message"]) == is_raised
+    assert len(finding["terms"]) == is_raised
+
+
+def test_few_control_clusters_are_found_in_a_product(study):
+    results = audit(study, panel(28), "y ~ I(treated * post) + unit", NONE, {"group": "unit"})
+    assert 'treated is "0" in only 2' in results.findings("few-clusters")[0]
+
+
+def test_aliasing_doubts_only_the_coefficients_that_take_in_its_effect(study):
+    n, p, k = np.tile(np.indices((2, 2, 2)).reshape(3, -1), 3)
+    block = [f"b{one}" for one in 2 * (np.arange(24) // 8) + (n + p + k) % 2]
+    rows = {"block": block, "N": n, "P": p, "K": k, "y": 5 * n + healthy().noise[:24]}
+    dataset = {"questions": {"q": {"compare": "N"}}}
+    results = study.fit(rows, "y ~ block + N * P * K", "report", dataset)
+    assert finding_of(results, "aliased")["terms"] == ["N:P:K", "block[b1]", "block[b3]", "block[b5]"]
+    assert "rather than 0 goes with a difference" in results.page
+    assert "figure (aliased" not in results.page
+
+    results = study.fit(healthy().assign(total=lambda d: d.x + d.z), "y ~ x + z + total + g", "report")
+    assert finding_of(results, "aliased")["terms"] == ["total", "x", "z"]
+    assert "figure (aliased" not in results.page
+
+
+def test_a_predictor_that_drifts_is_held_against_the_models_that_use_it(study):
+    models = {"plain": {"formula": "y ~ x"}, "dated": {"formula": "y ~ x + t"}}
+    results = study.write(healthy(), models=models, split=BY_TIME).run()
+    assert finding_of(results, "drift")["model"] == "dated"
+
+
+@pytest.mark.parametrize(
+    ("marker", "is_raised"),
+    [
+        (lambda d: d.event * (d.z > -1) * d.y, True),
+        (lambda d: np.where(d.event & (d.z > -1), d.g, "none"), True),
+        (lambda d: d.event * (d.z > 1) * d.y, False),
+        (lambda d: (d.z > -1) * d.y, False),
+    ],
+)
+def test_a_predictor_that_only_one_class_has_is_a_leak(study, marker, is_raised):
+    results = audit(study, healthy().assign(spent=marker), "event ~ x + spent", NONE, family="binomial")
+    assert ['"spent" differs' in text for text in results.findings("leakage")] == [True] * is_raised

@@ -29,7 +29,9 @@ fit <- function(family, right, weighted = FALSE) {
 }
 se <- function(v) sqrt(diag(v))
 dropped <- function(m, family) {
-  test <- if (family %in% c("gaussian", "lognormal", "gamma")) "F" else "LRT"
+  # drop1's F divides by deviance / df, and Anova's by Pearson's dispersion.
+  if (family == "gamma") return(with(car::Anova(m, test.statistic = "F")[1:2, ], list(term_df = Df, term_p = `Pr(>F)`)))
+  test <- if (family %in% c("gaussian", "lognormal")) "F" else "LRT"
   found <- suppressWarnings(drop1(m, test = test))[-1, ]
   list(term_df = found$Df, term_p = found[[ncol(found)]])
 }

@@ -13,7 +13,7 @@ plain <- function(m, ...) list(estimate = coef(summary(m))[, 1], std_error = coe
 without <- function(m, term) update(m, paste(". ~ . -", term), start = c(coef(m)[1], rep(0, if (term == "x") 2 else 1)))
 dropped <- function(m, test) sapply(c("x", "g"), function(term) rev(anova(without(m, term), m, test = test))[[1]][2])
 with_p <- function(m, test) plain(m, p_value = coef(summary(m))[, 4],
-                                  term_p = if (test == "F") drop1(m, test = "F")$`Pr(>F)`[-1] else dropped(m, test),
+                                  term_p = dropped(m, test),
                                   predicted = predict(m, new, type = "response"))
 for (link in c("probit", "cloglog")) out[[link]] <- with_p(glm(event ~ x + g, binomial(link), d, control = tight), "LRT")
 for (link in c("log", "identity"))
@@ -36,6 +36,8 @@ out$"lasso gaussian" <- lasso(d$real, "gaussian", 6)
 out$"lasso poisson" <- lasso(d$count, "poisson", 20)
 out$"lasso binomial" <- lasso(d$event, "binomial", 2)
 out$"elastic net" <- list(estimate = as.vector(coef(glmnet(X, d$count, "poisson", alpha = 0.4, lambda = 50 / 72, thresh = 1e-16))))
+out$"lasso weights" <- list(estimate = as.vector(coef(glmnet(X, d$real, weights = d$w, lambda = 6 / sum(d$w), thresh = 1e-16))))
+out$"lasso trials" <- list(estimate = as.vector(coef(glmnet(X, with(d, cbind(tries - wins, wins)), "binomial", lambda = 5 / sum(d$tries), thresh = 1e-16))))
 exact <- lmerControl(optimizer = "bobyqa", optCtrl = list(rhoend = 1e-12))
 mixed <- function(m) plain(m, p_value = coef(summary(m))[, 5], df = coef(summary(m))[, 3], log_likelihood = logLik(m),
                            term_p = anova(m, type = 2)[[6]], predicted = predict(m, new, allow.new.levels = TRUE),
@@ -43,6 +45,7 @@ mixed <- function(m) plain(m, p_value = coef(summary(m))[, 5], df = coef(summary
 out$"random intercepts" <- mixed(m <- lmer(grown ~ x + g + (1 | firm), d, control = exact))
 out$"mixed pairs" <- list(p_value = summary(pairs(emmeans(m, ~ g, lmer.df = "satterthwaite"), reverse = TRUE))$p.value)
 out$"random slopes" <- mixed(lmer(grown ~ x + g + (x | firm), d, control = exact))
+out$"scaled slopes" <- mixed(lmer(grown ~ x + g + (scale(x) | firm), d, control = exact))[c("estimate", "std_error", "variances")]
 out$"nested" <- mixed(lmer(grown ~ x + g + (1 | firm / plot), d, control = exact))
 out$"weighted" <- mixed(lmer(grown ~ x + g + (1 | firm), d, weights = w, control = exact))
 numbers <- function(v) paste0("[", paste(sprintf("%.9g", v), collapse = ", "), "]")

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from estimators.in_memory import HERE, ROWS, close, coefficients, fitted, forecasts, means, terms
+from estimators.in_memory import HERE, INPUTS, ROWS, close, coefficients, fitted, forecasts, means, terms
 from heldout.cli import main
 from heldout.errors import FitError, HeldoutError
+from heldout.jobs import fit as fit_job
 from heldout.store.answers import read_answers
 
 FROM_R = json.loads((HERE / "more_from_r.json").read_text())
@@ -37,12 +38,16 @@ MODELS = {
     "lasso gaussian": (f"real {WIDE}", "gaussian", {"lasso": 6}),
     "lasso poisson": (f"count {WIDE}", "poisson", {"lasso": 20}),
     "lasso binomial": (f"event {WIDE}", "binomial", {"lasso": 2}),
+    "lasso weights": (f"real {WIDE}", "gaussian", {"lasso": 6, "weights": "w"}),
+    "lasso trials": (f"wins {WIDE}", "binomial", {"lasso": 5, "trials": "tries"}),
     "elastic net": (f"count {WIDE}", "poisson", {"lasso": 20, "ridge": 30}),
     "random intercepts": ("grown ~ x + g + (1 | firm)", "gaussian", {}),
     "random slopes": ("grown ~ x + g + (x | firm)", "gaussian", {}),
+    "scaled slopes": ("grown ~ x + g + (scale(x) | firm)", "gaussian", {}),
     "nested": ("grown ~ x + g + (1 | firm/plot)", "gaussian", {}),
     "weighted": ("grown ~ x + g + (1 | firm)", "gaussian", {"weights": "w"}),
 }
+ONLY_AGAINST_R = ("cloglog", "weighted", "zero poisson", "lasso gaussian", "lasso weights", "lasso trials")
 ORDERED = {"columns": {"kind": {"levels": ["u", "v", "w"]}}}
 
 
@@ -75,9 +80,7 @@ def test_against_r(name):
         ), key
 
 
-@pytest.mark.parametrize(
-    "name", [name for name in MODELS if name not in ("cloglog", "weighted", "zero poisson", "lasso gaussian")]
-)
+@pytest.mark.parametrize("name", [name for name in MODELS if name not in ONLY_AGAINST_R])
 def test_each_is_whole(study, name):
     formula, family, keys = MODELS[name]
     keys = {key: value for key, value in keys.items() if key != "weights"}
@@ -108,9 +111,7 @@ def test_each_is_whole(study, name):
     assert np.isfinite(slope.estimate)
     if "lasso" not in keys:
         assert slope.low < slope.estimate < slope.high
-        # With a dispersion, R's anova and drop1 estimate it in different ways, and so do these.
-        if "errors" not in keys:
-            assert test.p_value == close(results.table("models/m/final_terms.csv").p_value[0], 0.02)
+        assert test.p_value == close(results.table("models/m/final_terms.csv").p_value[0], 0.02)
     assert ("times the odds" in results.page) == (name in ("quasibinomial", "ordinal", "lasso binomial"))
 
 
@@ -200,6 +201,14 @@ def test_a_fit_at_the_end_of_the_range_is_no_fit():
     [
         ("count ~ x + (1 | firm)", {"family": "poisson"}, "kind: cluster, column: firm"),
         ("real ~ x + (1 | firm) + (1 | g)", {}, "crossed groups.*kind: cluster"),
+        ("real ~ x + (1 | firm) + (1 | g)", {}, "labels of g start again in each firm, write .1 . firm/g"),
+        ("real ~ x + (poly(x, 2) | firm)", {}, "cannot be a random slope"),
+        (
+            "I(wins / tries) ~ x",
+            {"family": "binomial", "trials": "tries"},
+            r"round\(I\(wins / tries\) \* tries",
+        ),
+        ("I(wins / tries) ~ x", {"family": "binomial", "weights": "tries"}, "trials: tries"),
         ("real ~ x + (g | firm)", {}, "firm/g"),
         ("real ~ x + (1 | firm)", {"ridge": 1}, "takes no ridge"),
         ("kind ~ x", {"family": "ordinal"}, "levels"),
@@ -238,3 +247,110 @@ def test_mild_overdispersion_is_a_note(study):
     counts = np.random.default_rng(0).negative_binomial(10, 10 / 13, 3000)
     results = study.fit({"y": counts, "x": np.arange(3000) % 7}, "y ~ x", "assess", family="poisson")
     assert "1.3 times" in results.findings("overdispersion", ["note"])[0]
+
+
+def test_the_advice_for_shares_gives_the_fit_of_the_successes():
+    rows = D.assign(share=(D.wins / D.tries).round(3))
+    fit = fitted(rows, "round(share * tries) ~ x + g", family="binomial", trials="tries", **QUASI)
+    assert coefficients(fit).estimate.to_numpy() == close(FROM_R["quasibinomial"]["estimate"])
+
+
+def test_bursty_counts_are_tested_against_pearsons_dispersion(study):
+    models = {
+        name: {"formula": formula, "family": "poisson", **QUASI}
+        for name, formula in (("m", "y ~ g + x"), ("less", "y ~ x"))
+    }
+    study.write(
+        INPUTS / "bursty_counts.csv",
+        models=models,
+        split={"by": "none"},
+        questions={"q": {"test": ["less", "m"]}},
+    )
+    results = study.run()
+    # R: anova(glm(y ~ x, quasipoisson), glm(y ~ g + x, quasipoisson), test = "F"), at epsilon 1e-14
+    assert results.terms().p_value["g"] == close(0.13070506889)
+    assert read_answers(results.folder / "answers.csv")[0].p_value == close(0.13070506889)
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        "C(firm) + x + (1 | firm)",
+        "C(firm) * x + (x | firm)",
+        "C(firm) + x + (1 | firm/plot)",
+        "x + (I(firm > 4) | firm)",
+        "h + (1 | h)",
+    ],
+)
+def test_a_variance_that_the_rows_cannot_identify_has_no_estimate(right):
+    with pytest.raises(FitError, match="cannot be estimated"):
+        fitted(D, f"grown ~ {right}")
+
+
+def test_a_zero_inflated_negative_binomial_without_overdispersion_is_the_poisson_one():
+    rows = pd.read_csv(INPUTS / "zero_no_dispersion.csv")
+    fit = fitted(rows, "y ~ g + x", family="negative_binomial", zero="~ 1")
+    # R: pscl::zeroinfl(y ~ g + x | 1, dist = "poisson")
+    expected = [1.2404426348, -0.1096645889, 0.2073166284, -0.9479761978]
+    assert coefficients(fit).estimate.to_numpy() == close(expected, 1e-4)
+    assert fit.family.dispersion == 0
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_a_zero_inflated_negative_binomial_fits_at_least_as_well_as_the_poisson_one(seed):
+    generator = np.random.default_rng(seed)
+    x = generator.normal(size=200)
+    rows = {"x": x, "y": generator.poisson(np.exp(seed % 5 + x / 3)) * (generator.random(200) > 0.3)}
+    poisson, wider = (
+        fitted(rows, "y ~ x", family=name, zero="~ 1") for name in ("poisson", "negative_binomial")
+    )
+    assert wider.summary.log_likelihood >= poisson.summary.log_likelihood - 1e-6
+
+
+@pytest.mark.parametrize(
+    ("size", "right", "level", "is_unique"),
+    [
+        (8, "g", 0.75, False),
+        (9, "g", 0.75, True),
+        (8, "g", 0.7, True),
+        (8, "1", 0.5, False),
+        (9, "1", 0.5, True),
+        (8, "x", 0.5, True),
+    ],
+)
+def test_a_quantile_that_falls_between_two_rows_is_not_unique(size, right, level, is_unique):
+    rows = D.assign(real=D.real + D.index / 1e3).groupby("g").head(size)
+    fit = fitted(rows, f"real ~ {right}", family="laplace", quantile=level)
+    assert fit.summary.diagnostics.is_unique == is_unique
+
+
+def test_ties_at_a_quantile_leave_it_unique():
+    fit = fitted({"y": [1, 2, 2, 3, 5, 7, 7, 9], "g": list("aaaabbbb")}, "y ~ g", family="laplace")
+    assert fit.summary.diagnostics.is_unique
+
+
+@pytest.mark.parametrize("level", [0.1, 0.5, 0.9])
+def test_a_constant_quantile_is_that_of_the_rows_written_out(level):
+    fit = fitted(D, "real ~ 1", family="laplace", quantile=level, weights="tries")
+    expected = np.quantile(np.repeat(D.real, D.tries), level, method="averaged_inverted_cdf")
+    assert coefficients(fit).estimate.iloc[0] == close(expected)
+    assert fit.summary.estimator == "sorting"
+
+
+@pytest.mark.parametrize("split", [{}, {"by": "none"}])
+@pytest.mark.parametrize("failing", ["~ 1", ""], ids=["the baseline", "every model"])
+def test_a_baseline_that_cannot_be_fitted_leaves_a_report(study, monkeypatch, failing, split):
+    real = fit_job.fit_model
+
+    def fail(task, *more):
+        if task.model.formula.endswith(failing):
+            raise FitError("the search stopped")
+        return real(task, *more)
+
+    monkeypatch.setattr(fit_job, "fit_model", fail)
+    results = study.fit(D, "real ~ x", "report", {"split": split})
+    assert "the search stopped" in results.findings("convergence")[0]
+    assert ("its baseline has no score" if failing else "No model could be scored") in results.page
+    if failing:
+        assert not results.findings("baseline", ["pass"])
+        assert main(["show", "case"]) == 0

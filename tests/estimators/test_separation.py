@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 from scipy.linalg import null_space
 from scipy.optimize import linprog
 
@@ -100,3 +101,12 @@ def check_against_a_linear_programme(seed, path):
 @both_paths
 def test_random_small_tables_agree_with_a_linear_programme(path):
     assert 10 < sum(check_against_a_linear_programme(seed, path) for seed in range(40)) < 38
+
+
+@pytest.mark.parametrize("smallest", [1e-1, 1e-2, 1e-3])
+def test_a_separating_amount_of_wide_range_leaves_the_others_their_limits(smallest):
+    spent = np.geomspace(smallest, 3000, len(ROWS)) * (ROWS.event & (ROWS.index % 3 != 2))
+    table = coefficients(fitted(ROWS.assign(spent=spent), "event ~ x + spent", family="binomial"))
+    rest = ROWS[spent == 0]
+    limit = sm.Logit(rest.event, sm.add_constant(rest.x)).fit(disp=False).params
+    assert table.estimate.to_numpy() == close([*limit, None], 1e-3)

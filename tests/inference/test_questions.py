@@ -257,3 +257,22 @@ def test_separation_that_both_models_share_does_not_stop_their_test(study):
 def test_a_ratio_of_logarithms_is_refused(study):
     with pytest.raises(HeldoutError, match="lognormal"):
         ask(study, {"formula": "log(amount) ~ h"}, {"compare": "h", "as": "ratio"})
+
+
+@pytest.mark.parametrize("spread", [1e2, 1e6, 1e9])
+@pytest.mark.parametrize(
+    ("term", "derivative"),
+    [
+        ("log1p(income)", lambda income: 1 / (1 + income)),
+        ("log(income + 0.001)", lambda income: 1 / (0.001 + income)),
+        ("I(income^3)", lambda income: 3 * income**2),
+    ],
+)
+def test_an_average_slope_follows_a_term_that_bends_sharply_in_some_rows(study, spread, term, derivative):
+    generator = np.random.default_rng(0)
+    income = np.round(spread * generator.lognormal(size=80)) * (np.arange(80) % 5 > 0)
+    rows = {"income": income, "y": np.log1p(income) + generator.normal(size=80)}
+    results = study.fit(rows, f"y ~ {term}", "assess", {"questions": {"q": {"slope": "income"}}})
+    (answer,) = read_answers(results.folder / "answers.csv")
+    expected = results.coefficients().loc[term, ["estimate", "std_error"]] * derivative(income).mean()
+    assert [answer.estimate, answer.std_error] == close(expected)

@@ -84,6 +84,8 @@ def without_corrections(old, new, file):
     elif file.name.endswith("coefficients.csv"):
         old = old.replace({"note": {"a ridge estimate": "a shrunken estimate"}}, regex=True)
     corrected = ["low_90", "high_90"]
+    if file.name == "terms.csv" and "known" in file.parts:
+        corrected += ["statistic", "p_value"]  # A gamma model's tests divide by Pearson's dispersion.
     if "median" in file.parts:
         corrected += ["std_error", "statistic", "p_value", "low", "high", "mean_low", "mean_high"]
     kept = old.columns.difference(corrected, sort=False)

@@ -207,13 +207,18 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
         one: _shift(evidence, *(as_numbers(rows.frame[one], one) for rows in (training, test)))
         for one in numbers
     }
-    if moved := [f'"{one}" ({shift:+.1f})' for one, shift in shifts.items() if abs(shift) >= PREDICTOR_DRIFT]:
-        yield Finding(
-            "warn",
-            f"the mean of {listed(moved)} moves by that many standard deviations between training and test, "
-            "so the test scores of the models that use it rest on extrapolation. Leave it out unless its "
-            "trend is meant.",
-        )
+    for model in evidence.fitted:
+        used = [name for name in evidence.narrow_predictors(model) if name in shifts]
+        if moved := [
+            f'"{name}" ({shifts[name]:+.1f})' for name in used if abs(shifts[name]) >= PREDICTOR_DRIFT
+        ]:
+            yield Finding(
+                "warn",
+                f"the mean of {listed(moved)} moves by that many standard deviations between training and "
+                "test, so this model's test scores rest on extrapolation. Leave it out unless its trend is "
+                "meant.",
+                model.name,
+            )
 
 
 def unseen_level(evidence: Evidence) -> Iterator[Finding]:

@@ -4,15 +4,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from heldout.audit.clustering import Clustering, clustering, unit_means
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
 from heldout.audit.random_slopes import unshared_slopes
 from heldout.audit.remedies import takes
-from heldout.language.english import counted, listed
+from heldout.language.english import counted
 from heldout.language.syntax import quote
-from heldout.language.values import Floats, as_labels, kind_of
+from heldout.language.values import Floats, kind_of
 from heldout.prepare.splitting import Codes, sorted_codes
 from heldout.store.results import ModelFiles
 
@@ -21,7 +20,6 @@ FEWEST_LABELS, FEWEST_NUMBERS, ROWS_A_UNIT = 5, 8, 1.5
 # A category that some model has as a term is a predictor, unless it has this many levels.
 MANY_LEVELS = 15
 LEAST_CORRELATION, LEAST_DESIGN_EFFECT, CHANCE = 0.05, 1.25, 0.002
-FEWEST_CLUSTERS, FEWEST_ON_A_SIDE = 15, 5
 SERIAL_CORRELATION, SERIAL_ROWS = 0.3, 1_000_000
 
 
@@ -142,54 +140,6 @@ def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
                 f"{_remedy_for_units(evidence, model, name)}. If it is a cause, add it to the formula, "
                 "inside C().",
                 model.name,
-            )
-
-
-def _thin_sides(evidence: Evidence, model: ModelFiles, clusters: pd.Series) -> dict[str, str]:
-    """For each predictor with a level that few clusters have, that level and their number in words."""
-    summary, sides = model.summary, {}
-    two_valued = [shape.columns[0] for shape in summary.terms if shape.two_values]
-    for name in dict.fromkeys([*summary.categories, *two_valued]):
-        labels = as_labels(evidence.table.frame[name][~evidence.table.is_test])
-        counts = clusters.groupby(labels, observed=True).agg(["nunique", "size"])
-        is_fixed_effect = (counts["nunique"] == 1).all()
-        thin = counts["nunique"][
-            (counts["nunique"] < FEWEST_ON_A_SIDE) & (counts["size"] >= FEWEST_ON_A_SIDE)
-        ]
-        if len(thin) and not is_fixed_effect:
-            sides[name] = f'{name} is "{thin.idxmin()}" in only {thin.min()}'
-    return sides
-
-
-def few_clusters(evidence: Evidence) -> Iterator[Finding]:
-    for model in with_errors(evidence):
-        count, column = model.summary.clusters, model.summary.errors.column
-        for name, levels in model.summary.random.levels.items() if model.summary.random else ():
-            if levels < FEWEST_ON_A_SIDE:
-                text = (
-                    f'its variance for "{name}" rests on {levels} groups, which can hardly show one. For so '
-                    "few, use C() instead."
-                )
-                yield Finding("warn", text, model.name)
-        if not (count and column):
-            continue
-        if count < FEWEST_CLUSTERS:
-            yield Finding(
-                "warn",
-                f'its errors rest on {counted(count, "cluster")} of "{column}". With fewer than '
-                f"{FEWEST_CLUSTERS}, they are too small and unsteady, most of all for a term that varies "
-                f"only between clusters. For one that varies within them, add C({column}) and use errors: "
-                "{kind: hc3}. The others need more clusters.",
-                model.name,
-            )
-        elif sides := _thin_sides(evidence, model, evidence.table.frame[column][~evidence.table.is_test]):
-            yield Finding(
-                "warn",
-                f'of the {count:,} clusters of "{column}", {listed(sides.values())}. Clustered errors are '
-                "too small for such a term, however many rows it has. Merge the level with another, or get "
-                "more such clusters.",
-                model.name,
-                terms=tuple(sides),
             )
 
 

@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from heldout.config.dataset import Dataset
+from heldout.config.usage import model_terms
 from heldout.language.evaluate import Evaluator
 from heldout.language.formulas import WIDE
 from heldout.language.values import Floats, as_labels, as_numbers
@@ -34,6 +35,7 @@ class Finding:
     undermines: tuple[Aspect, ...] | None = None
     """Where that is not what its check usually undermines."""
     terms: tuple[str, ...] = ()
+    only_coefficients: bool = False
 
 
 @dataclass(frozen=True)
@@ -104,8 +106,17 @@ class Evidence:
             else pd.Series(as_numbers(content, self.spec.response.name))
         )
 
+    @cached_property
+    def has_binary_response(self) -> bool:
+        """Such as an event in each person's time. Its mean settles its variance, whatever the family."""
+        return not self.spec.has_classes and bool(self.response(self.table).isin([0, 1]).all())
+
     def narrow_predictors(self, model: ModelFiles) -> list[str]:
         """Those that are not pixels, genes or words."""
+        if not model.summary.converged:
+            formula = model_terms(self.spec, self.spec.all_models[model.name], self.record.columns)
+            factors = (factor for term in formula for factor in term if not factor.calls(*WIDE))
+            return list(dict.fromkeys(name for factor in factors for name in factor.columns))
         terms = model.summary.terms
         return list(dict.fromkeys(name for term in terms if term.kind not in WIDE for name in term.columns))
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from heldout.audit import data_checks, dependence, fit_checks, prediction_checks, score_checks
 from heldout.audit.censoring import censoring
 from heldout.audit.evidence import Evidence, Finding
+from heldout.audit.few_clusters import few_clusters
 from heldout.audit.leakage import FEWEST_ROWS, leakage
 from heldout.store.audit import ASPECTS, SEVERITIES, Aspect, FindingRecord
 
@@ -77,7 +78,7 @@ CHECKS = {
         "no column was found by which residuals cluster while the errors ignore it.",
     ),
     "few-clusters": Check(
-        dependence.few_clusters, INTERVALS, "the clusters are enough, in all and on each side of every term."
+        few_clusters, INTERVALS, "the clusters are enough, in all and on each side of every term."
     ),
     "autocorrelation": Check(
         dependence.autocorrelation, INTERVALS, "no standard errors ignore a correlation in time."
@@ -148,6 +149,7 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
             evidence.spec.has_classes,
             "the response is a class",
         ),
+        (("overdispersion",), evidence.has_binary_response, "the response is 0 or 1 in every row"),
     ]
     return next((reason for checks, applies, reason in reasons if applies and check in checks), None)
 
@@ -166,6 +168,7 @@ def run_checks(evidence: Evidence) -> list[FindingRecord]:
                 message=one.message,
                 undermines=list(check.undermines if one.undermines is None else one.undermines),
                 terms=list(one.terms),
+                only_coefficients=one.only_coefficients,
             )
             for one in list(check.run(evidence)) or [passed]
         ]

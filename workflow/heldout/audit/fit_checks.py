@@ -34,18 +34,23 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
             )
     for model in evidence.fitted:
         if terms := model.summary.aliased:
+            others = model.summary.aliased_with
+            harm = f" Its effect is mixed into the coefficients of {listed(others)}." if others else ""
             yield Finding(
                 "warn",
                 f"{listed(terms)} cannot be told from the other columns in the training rows, and has no "
-                "estimate. The coefficients of the columns that it is made of include its effect. Leave "
-                "one of them out.",
+                f"estimate.{harm} Leave out its term{', or theirs' if others else ''}.",
                 model.name,
+                terms=(*terms, *others),
+                only_coefficients=True,
             )
 
 
 def collinearity(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
-        inflation = model.summary.diagnostics.variance_inflation or {}
+        inflation = model.summary.diagnostics.inflation_within_units
+        if inflation is None:
+            inflation = model.summary.diagnostics.variance_inflation or {}
         high = sorted(
             ((value, name) for name, value in inflation.items() if value and value >= INFLATION), reverse=True
         )
@@ -69,7 +74,8 @@ def separation(evidence: Evidence) -> Iterator[Finding]:
                 "some training rows are predicted perfectly, so there is no finite estimate for "
                 f"{listed(model.summary.separated)}. Predictions for such rows are all but "
                 "certain, and one miss among them inflates the log loss. "
-                f"Try {simpler(model.summary, 'merging the level', 'dropping the term')}.",
+                "If such a predictor is a result of the response, leave it out. Otherwise try "
+                f"{simpler(model.summary, 'merging the level', 'dropping the term')}.",
                 model.name,
                 terms=tuple(model.summary.separated),
             )
@@ -102,6 +108,13 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
                 "variance can be left out."
             )
             yield Finding("note", text, model.name, ("intervals",))
+        if not summary.diagnostics.is_unique:
+            text = (
+                "its estimates are not unique: other coefficients have the same loss, as when a quantile "
+                "falls between two rows of a small group. Another program may give one of those. Quote the "
+                "intervals, and not the estimates alone."
+            )
+            yield Finding("note", text, model.name, ("coefficients",))
         if summary.exact_fit:
             yield Finding(
                 "note",
@@ -114,6 +127,8 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
 
 
 def overdispersion(evidence: Evidence) -> Iterator[Finding]:
+    if evidence.has_binary_response:
+        return
     for model in evidence.fitted:
         summary = model.summary
         ratio = summary.diagnostics.pearson_dispersion

@@ -13,6 +13,8 @@ from heldout.store.words import WordCounts
 EXPLAINED, CLASSES_EXPLAINED, EXACT = 0.999, 0.99, 1 - 1e-10
 FEWEST_ROWS, ROWS_A_PARAMETER = 30, 5
 WORD_REACH, WORD_PURITY, WORD_FEWEST_ROWS = 0.2, 0.999, 50
+# A column marks a class from this share of its rows, if chance would do as much less often than that.
+MARKED_SHARE, MARKED_CHANCE = 0.5, 1e-5
 REMEDY = "If it is not known before the response is, leave it out."
 
 
@@ -59,6 +61,26 @@ def _tells_alone(column: pd.Series, response: pd.Series) -> bool:
     )
 
 
+def _marked_class(column: pd.Series, response: pd.Series) -> str:
+    """Describes a column that has one value, such as 0, in all rows but most of those of one class."""
+    response = response[column.notna()]
+    column = column.dropna()
+    for usual in column.value_counts().index[:2] if kind_of(column) == "category" else [0]:
+        marked = response[column != usual]
+        if marked.nunique() != 1:
+            continue
+        label = marked.iloc[0]
+        size = int((response == label).sum())
+        by_chance = np.prod((size - np.arange(len(marked))) / (len(response) - np.arange(len(marked))))
+        if len(marked) > MARKED_SHARE * size and by_chance < MARKED_CHANCE:
+            value = f'"{usual}"' if usual else usual
+            return (
+                f'"{column.name}" differs from {value} in {len(marked):,} of the {size:,} training rows of '
+                f'the class "{label}", and in no other row'
+            )
+    return ""
+
+
 def word_counts_by_class(words: WordCounts, response: pd.Series) -> pd.DataFrame:
     """In how many rows of each class (in columns) each word occurs."""
     members = pd.get_dummies(response.cat.remove_unused_categories(), dtype=int)
@@ -89,13 +111,23 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
     if len(frame) < FEWEST_ROWS:
         return
     response = evidence.response(evidence.training)
-    telling = {one for one in evidence.predictors if _tells_alone(frame[one], response)}
-    for model in evidence.fitted:
-        predictors = evidence.narrow_predictors(model)
+    # A leak is a common reason for a fit to fail, so a model without a fit is looked at too.
+    used = {model.name: evidence.narrow_predictors(model) for model in evidence.own_models}
+    names = dict.fromkeys(name for predictors in used.values() for name in predictors)
+    telling = {name for name in names if _tells_alone(frame[name], response)}
+    marking = {name: _marked_class(frame[name], response) for name in names if evidence.spec.has_classes}
+    for model in evidence.own_models:
+        predictors = used[model.name]
         if alone := [f'"{one}"' for one in predictors if one in telling]:
             text = (
                 f'{listed(alone)} alone all but gives "{name}", so the scores of this model are too good. '
                 f"{REMEDY}"
+            )
+            yield Finding("warn", text, model.name)
+        elif marks := [marking[name] for name in predictors if marking.get(name)]:
+            text = (
+                f"{listed(marks)}. It may be a result of the response, which would make the scores of "
+                f"this model too good and its other coefficients misleading. {REMEDY}"
             )
             yield Finding("warn", text, model.name)
         elif not evidence.spec.has_classes:

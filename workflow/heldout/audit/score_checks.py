@@ -136,7 +136,14 @@ def baseline(evidence: Evidence) -> Iterator[Finding]:
             "Add a split, or cross_validation: {folds: 5}.",
         )
         return
+    failed = {model.name for model in evidence.models if not model.summary.converged}
     for model in evidence.own_models:
+        if (
+            model.name not in failed
+            and evidence.spec.baseline_of(evidence.spec.all_models[model.name]) in failed
+        ):
+            text = "its baseline could not be fitted, so it is not shown to predict better than no predictor."
+            yield Finding("note", text, model.name)
         for split, contest in evidence.scored.contests.items():
             found = contest.to_baseline(model.name)
             # Folds that merely leave it open do not unsettle a verdict on the test rows.

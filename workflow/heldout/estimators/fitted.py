@@ -140,6 +140,11 @@ class Relations:
     """Combinations of the standardised columns, in columns, that are 0 in every training row."""
     rounding: Floats
 
+    @property
+    def aliased_columns(self) -> NDArray[np.intp]:
+        """The column that each relation leaves without an estimate, which is the last with a weight of 1."""
+        return np.asarray(len(self.vanishing) - 1 - (self.vanishing[::-1] == 1).argmax(axis=0))
+
     def hold_for(self, rows: Combinations) -> Mask:
         allowed = ESTIMABLE + self.rounding + ESTIMABLE_SHARE * (abs(rows) @ np.abs(self.vanishing))
         return np.asarray((np.abs(rows @ self.vanishing) <= allowed).all(axis=1))

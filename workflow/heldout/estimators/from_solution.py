@@ -20,7 +20,7 @@ from heldout.estimators.fitted import (
     Unavailable,
     Uncertainty,
 )
-from heldout.estimators.influence import most_influential, variance_inflation
+from heldout.estimators.influence import inflation_within_units, most_influential, variance_inflation
 from heldout.estimators.linear_algebra import square_root
 from heldout.estimators.solution import Solution
 from heldout.estimators.task import Design, Detail, Task
@@ -144,7 +144,7 @@ def _with_errors(
 
 
 def _diagnostics(
-    design: Design, solution: Solution, dispersion: float, inflation: dict[str, float]
+    task: Task, design: Design, solution: Solution, dispersion: float, inflation: dict[str, float]
 ) -> Diagnostics:
     condition = solution.columns.basis.unscaled_condition_number()
     if solution.is_exact:
@@ -160,12 +160,14 @@ def _diagnostics(
         place = design.training.locate(np.arange(len(design.training)) == row)
     return Diagnostics(
         variance_inflation=dict(inflation),
+        inflation_within_units=inflation_within_units(task, design.matrix.encoding, solution.columns.basis),
         pearson_dispersion=pearson,
         largest_cooks_distance=distance,
         most_influential=place,
         zeros=zeros,
         expected_zeros=expected,
         condition_number=condition,
+        is_unique=solution.optimum.is_unique,
     )
 
 
@@ -201,7 +203,7 @@ def fitted_model(task: Task, design: Design, solution: Solution, detail: Detail)
     if detail < Detail.EVERYTHING:
         return fit
     inflation = variance_inflation(fit.encoding, solution.columns.basis)
-    diagnostics = _diagnostics(design, solution, found.dispersion, inflation)
+    diagnostics = _diagnostics(task, design, solution, found.dispersion, inflation)
     goodness = _goodness(solution, fit.encoding.intercept)
     return replace(
         fit,

@@ -1,5 +1,6 @@
 """What each row does to an unpenalised fit, and what each predictor does to the others."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,12 +10,15 @@ from heldout.design.encoding import Encoding
 from heldout.design.matrix import DesignRows, dense
 from heldout.estimators.basis import Basis
 from heldout.estimators.likelihood import by_output
-from heldout.estimators.linear_algebra import triangular_inverse
+from heldout.estimators.linear_algebra import r_factor, triangular_inverse
 from heldout.estimators.solution import Solution
+from heldout.estimators.task import Task
 from heldout.families.base import Curvature
 from heldout.language.values import Floats, Mask
 
 FULL_LEVERAGE = 1 - 1e-8
+# A category with this many levels names units, such as firms, whatever the dataset file says.
+FEWEST_UNITS = 15
 
 
 @dataclass(frozen=True)
@@ -112,10 +116,11 @@ def _log_volume(columns: Floats) -> float:
     return float(np.log(np.abs(np.diag(np.linalg.qr(columns, mode="r")))).sum())
 
 
-def variance_inflation(encoding: Encoding, basis: Basis) -> dict[str, float]:
+def variance_inflation(encoding: Encoding, basis: Basis, within: Collection[str] = ()) -> dict[str, float]:
     """Fox and Monette's generalised VIF, per column, among the main effects.
 
-    Powers of one predictor count as one group: their correlation is by design and harms nothing.
+    Powers of one predictor count as one group: their correlation is by design and harms nothing. The
+    predictors named in `within` are first taken out of the others.
     """
     places = np.cumsum(basis.kept) - 2  # Among the kept columns, after the intercept.
     groups: dict[str, list[int]] = {}
@@ -129,6 +134,15 @@ def variance_inflation(encoding: Encoding, basis: Basis) -> dict[str, float]:
     # Main effects come first in a design, so the corner of its triangle is theirs.
     count = sum(map(len, groups.values()))
     triangle = basis.triangle[1 : count + 1, 1 : count + 1]
+    if within:
+        groups = {name: own for name, own in groups.items() if name not in within}
+        if not groups:
+            return {}
+        others = np.concatenate(list(groups.values()))
+        # The formula is the same for the others' covariance matrix as for its inverse.
+        triangle = r_factor(triangular_inverse(triangle)[others].T)
+        count = len(others)
+        groups = {name: list(np.flatnonzero(np.isin(others, own))) for name, own in groups.items()}
     inverse, inflation = triangular_inverse(triangle), {}
     for name, own in groups.items():
         # A group and all the others inflate one another alike, and the fewer are cheaper.
@@ -136,3 +150,15 @@ def variance_inflation(encoding: Encoding, basis: Basis) -> dict[str, float]:
         volume = _log_volume(triangle[:, fewer]) + _log_volume(inverse[fewer].T)
         inflation[name] = float(np.exp(2 * volume / len(own)))
     return inflation
+
+
+def inflation_within_units(task: Task, encoding: Encoding, basis: Basis) -> dict[str, float | None] | None:
+    """A predictor that mostly differs between units is the reason for their effects, and no fault."""
+    declared = {task.spec.group, task.model.errors.column}
+    units = [
+        ", ".join(term.predictors)
+        for term in encoding.terms
+        if len(term.nodes) == len(term.categories) == 1
+        and (len(term.categories[0].levels) >= FEWEST_UNITS or declared & set(term.predictors))
+    ]
+    return dict(variance_inflation(encoding, basis, units)) if units else None

@@ -18,7 +18,7 @@ from heldout.estimators.fitted import (
     Uncertainty,
 )
 from heldout.estimators.from_solution import moved_coefficients, relations_of
-from heldout.estimators.influence import variance_inflation
+from heldout.estimators.influence import inflation_within_units, variance_inflation
 from heldout.estimators.joint_likelihood import JointLikelihood, JointOptimum
 from heldout.estimators.linear_algebra import square_root
 from heldout.estimators.maximum_likelihood import refuse_oversized
@@ -152,7 +152,10 @@ def fit_jointly(task: Task, design: Design, problem: Problem, detail: Detail) ->
             dispersion=family.dispersion,
             df_tests=df if clusters else None,
             clusters=clusters,
-            diagnostics=solved.diagnostics.changed(variance_inflation=dict(inflation)),
+            diagnostics=solved.diagnostics.changed(
+                variance_inflation=dict(inflation),
+                inflation_within_units=inflation_within_units(task, encoding, basis),
+            ),
         ),
         scaling=scaling,
         standardised=standardised,

@@ -13,28 +13,8 @@ from heldout.language.values import Floats
 # From rows × predictors: each row's log-likelihood; or its score and its observed information.
 LogDensity = Callable[[Floats], Floats]
 Derivatives = Callable[[Floats], tuple[Floats, Floats]]
-STEP = 2e-4
 # For each row: curvature below the first is that of separation, and a gain below the second is none.
 FLAT, NO_GAIN = 1e-6, 1e-8
-
-
-def by_differences(log_density: LogDensity) -> Derivatives:
-    """Rows are independent, so a few passes over all of them give every row's derivatives."""
-
-    def derivatives(eta: Floats) -> tuple[Floats, Floats]:
-        steps, centre = STEP * np.eye(eta.shape[1]), log_density(eta)
-        above, below = (
-            np.column_stack([log_density(eta + sign * step) for step in steps]) for sign in (1, -1)
-        )
-        bends = above + below - 2 * centre[:, None]
-        second = bends[:, :, None] * np.eye(len(steps))
-        for one, other in zip(*np.triu_indices(len(steps), 1), strict=True):
-            step = steps[one] + steps[other]
-            both = log_density(eta + step) + log_density(eta - step) - 2 * centre
-            second[:, one, other] = second[:, other, one] = (both - bends[:, one] - bends[:, other]) / 2
-        return (above - below) / (2 * STEP), -second / STEP**2
-
-    return derivatives
 
 
 @dataclass(frozen=True)

@@ -44,7 +44,9 @@ class LassoPath:
                 f"{matrix.encoding.describe_widest()}."
             )
         design = matrix.lean_block(slice(None))
-        centre, self.spread = moments(matrix, design if is_sparse else None)
+        centre, self.spread = moments(
+            matrix, design if is_sparse else None, observed.weights * observed.trials
+        )
         refuse_overflow(matrix, self.spread)
         self.constant = (self.spread <= ROUNDING * np.abs(centre)) & (np.arange(matrix.width) >= self.free)
         own = slice(self.free, None)

@@ -69,6 +69,26 @@ class Likelihood:
     def size(self) -> int:
         return int(self.transform.shape[1]) * self.family.outputs
 
+    @cached_property
+    def _mean_response(self) -> float:
+        return float(np.abs(self.observed.y / self.observed.trials).mean()) or 1.0
+
+    @property
+    def predictor_unit(self) -> float:
+        """The usual size of a linear predictor, which under the identity link has the response's unit."""
+        return self._mean_response if self.family.link.effect == "difference" else 1.0
+
+    @cached_property
+    def deviance_unit(self) -> float:
+        """The usual size of a row's unweighted deviance, which a free dispersion leaves to the response's
+        unit. Tolerances are shares of it, so that this unit changes no result."""
+        if self.family.has_likelihood and not self.family.scales_errors:
+            return 1.0
+        with np.errstate(all="ignore"):
+            level = self.family.link(np.array([self._mean_response]))
+            information = self.family.distribution(level, Observed.of(np.ones(1))).information().diagonal
+        return float(np.nan_to_num(information[0, 0])) * self.predictor_unit**2 or 1.0
+
     def in_columns(self, coefficients: Floats) -> Floats:
         return coefficients.reshape(self.family.outputs, -1).T
 

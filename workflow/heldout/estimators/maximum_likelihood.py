@@ -14,7 +14,7 @@ from heldout.estimators.likelihood import Likelihood, Point
 from heldout.estimators.linear_algebra import LARGE, eigenvalue_range, solve_if_regular
 from heldout.estimators.newton import minimise
 from heldout.estimators.outliers import trim
-from heldout.estimators.separation import separated_directions
+from heldout.estimators.separation import NEARLY_VANISHED, separated_directions
 from heldout.estimators.solution import Optimiser, Solution
 from heldout.estimators.task import Design
 from heldout.families import Family, Observed
@@ -128,17 +128,13 @@ def _with_alpha(likelihood: Likelihood, start: Floats) -> tuple[Likelihood, Floa
     raise FitError(f"the dispersion has not settled after {MOST_ROUNDS} rounds")
 
 
-def _refuse_singular(solution: Solution) -> None:
-    if solution.point.is_finite:
-        if not len(solution.finite_information):
-            return
-        smallest, largest = eigenvalue_range(solution.finite_information)
-        if smallest > SINGULAR * largest:
-            return
-    raise FitError(
-        "the information matrix is singular in floating point. Look for a predictor or a weight "
-        "with a few extreme values, such as a code for a missing value"
-    )
+def _is_singular(solution: Solution) -> bool:
+    if not solution.point.is_finite:
+        return True
+    if not len(solution.finite_information):
+        return False
+    smallest, largest = eigenvalue_range(solution.finite_information)
+    return not smallest > SINGULAR * largest
 
 
 def _can_leave_its_range(family: Family) -> bool:
@@ -187,7 +183,16 @@ def _solve(
     separated = separated_directions(likelihood, columns, optimum.point)
     solution = Solution(columns, likelihood, optimum, separated, is_exact)
     _refuse_edge(solution)
-    _refuse_singular(solution)
+    if not _is_singular(solution):
+        return solution
+    solution = replace(
+        solution, separated=separated_directions(likelihood, columns, optimum.point, NEARLY_VANISHED)
+    )
+    if _is_singular(solution):
+        raise FitError(
+            "the information matrix is singular in floating point. Look for a predictor or a weight "
+            "with a few extreme values, such as a code for a missing value"
+        )
     return solution
 
 

@@ -11,7 +11,7 @@ from heldout.errors import FitError, HeldoutError
 from heldout.estimators.blockwise import by_newton
 from heldout.estimators.fitted import Covariance, FittedModel
 from heldout.estimators.from_solution import fitted_model
-from heldout.estimators.influence import variance_inflation
+from heldout.estimators.influence import inflation_within_units, variance_inflation
 from heldout.estimators.linear_algebra import square_root
 from heldout.estimators.maximum_likelihood import maximise
 from heldout.estimators.random_effects import Grouping, RandomEffects, group_labels, raw_design
@@ -20,6 +20,7 @@ from heldout.estimators.solution import Optimum, Solution
 from heldout.estimators.task import Design, Detail, Task
 from heldout.estimators.wald import wald_tests
 from heldout.estimators.with_statsmodels import quietly
+from heldout.language.evaluate import Learned
 from heldout.language.random_effects import RandomPart
 from heldout.language.values import Floats, kind_of
 from heldout.prepare.splitting import Codes
@@ -53,10 +54,11 @@ class Groups:
         for (outer, outer_name), (inner, name) in pairwise(zip(self.levels, self.names, strict=True)):
             if pd.Series(outer).groupby(inner).nunique().max() > 1 or outer.max() == inner.max():
                 raise HeldoutError(
-                    f'"{name}" is not nested in "{outer_name}", and crossed groups are not supported. If '
-                    f"its labels start again in each, write (1 | {outer_name}/{name}). Otherwise add "
-                    f"C({outer_name}), and use errors: {{kind: cluster, column: {name}}} or keep (1 | "
-                    f"{name})."
+                    f'"{name}" and "{outer_name}" are not nested, and crossed groups are not supported. If '
+                    f"the labels of {outer_name} start again in each {name}, write (1 | {name}/{outer_name})"
+                    f"; if those of {name} start again in each {outer_name}, (1 | {outer_name}/{name}). "
+                    f"Otherwise add C({outer_name}), and use errors: {{kind: cluster, column: {name}}} or "
+                    f"keep (1 | {name})."
                 )
 
     def containing(self, depth: int, outer: int) -> Codes:
@@ -64,7 +66,7 @@ class Groups:
         return np.asarray(self.levels[outer][np.unique(self.levels[depth], return_index=True)[1]])
 
 
-def _standardising(part: RandomPart, training: Table) -> Floats:
+def _standardising(part: RandomPart, training: Table, learned: Learned) -> Floats:
     for slope in (
         one
         for one in part.slopes
@@ -74,7 +76,7 @@ def _standardising(part: RandomPart, training: Table) -> Floats:
         raise HeldoutError(
             f'"{slope.name}" is a category, and a random slope needs a number. The nearest is (1 | {nested}).'
         )
-    design = raw_design(part, training)
+    design = raw_design(part, training, learned)
     if (
         not np.isfinite(design).all()
         or np.linalg.matrix_rank(design / np.maximum(np.abs(design).max(axis=0), 1e-300)) < design.shape[1]
@@ -160,7 +162,9 @@ def _groupings(
     return groupings
 
 
-def _summary(random: RandomEffects, groups: Groups, factors: Floats, residual: float) -> RandomSummary:
+def _summary(
+    random: RandomEffects, groups: Groups, factors: Floats, residual: float, mean_weight: float
+) -> RandomSummary:
     terms = ["Intercept"] * random.part.intercept + [slope.name for slope in random.part.slopes]
     components = []
     for name, grouping in zip(groups.names, random.groupings, strict=True):
@@ -179,7 +183,7 @@ def _summary(random: RandomEffects, groups: Groups, factors: Floats, residual: f
     return RandomSummary(
         components=[*components, VarianceComponent(grouping=None, term="Residual", variance=residual)],
         levels={name: len(labels) for name, labels in zip(groups.names, groups.labels, strict=True)},
-        intraclass_correlation=random.usual_variance / (random.usual_variance + residual),
+        intraclass_correlation=random.usual_variance / (random.usual_variance + residual / mean_weight),
         on_boundary=bool((np.abs(np.diagonal(factors, axis1=1, axis2=2)) < BOUNDARY).any()),
     )
 
@@ -194,7 +198,7 @@ def _log_likelihood(plain: Solution, deviance: float, unit: float) -> float:
         -deviance / 2
         - plain.residual_df * np.log(unit)
         - columns
-        + np.log(observed.weights).sum() / 2
+        + np.log(observed.weights / observed.weights.mean()).sum() / 2
         - jacobian
     )
 
@@ -210,27 +214,40 @@ class Mixed:
             raise HeldoutError(
                 f"a mixed model may have {MOST_CELLS:,} cells in its design. Use clustered errors instead."
             )
-        groups, standardising = Groups(part, design.training), _standardising(part, design.training)
+        groups = Groups(part, design.training)
+        learned: Learned = {}
+        standardising = _standardising(part, design.training, learned)
         # Least squares finds the aliased columns, and leaves residuals of which no digits are lost.
         plain = maximise(by_newton, design, blockwise=False)
         if plain.is_exact:
             raise FitError(
                 "the fixed effects alone fit every row exactly, which leaves no variance to divide"
             )
-        roots, unit = np.sqrt(design.observed.weights), float(np.sqrt(plain.likelihood.family.dispersion))
-        columns = raw_design(part, design.training) @ standardising
+        # The search starts and stops on a fixed scale, so the weights are given a mean of 1.
+        mean_weight = float(design.observed.weights.mean())
+        roots = np.sqrt(design.observed.weights / mean_weight)
+        unit = float(np.sqrt(plain.likelihood.family.dispersion / mean_weight))
+        columns = raw_design(part, design.training, learned) @ standardising
         arrays = (
             plain.columns.z(slice(None)) * roots[:, None],
             plain.fitted.score()[:, 0] * roots / unit,
             columns * roots[:, None],
         )
         criterion = Criterion(*arrays, groups.levels)
+        if not criterion.is_identified():
+            raise FitError(
+                f"the variances of {part.written} cannot be estimated: many values fit equally well. That "
+                "happens where the fixed effects already give each group its own level or slope, or where a "
+                "random slope's column is constant within the groups. Leave out that fixed or random term"
+            )
         is_small = sum(criterion.counts) <= MOST_LEVELS_FOR_STATSMODELS
         theta, estimator = _optimum(criterion, _by_statsmodels(*arrays, groups) if is_small else None)
 
         found = criterion.profile(theta)
         sigma = unit * float(np.sqrt(found.residual_squares / criterion.residual_df))
-        likelihood = replace(plain.likelihood, family=replace(design.family, dispersion=sigma**2))
+        likelihood = replace(
+            plain.likelihood, family=replace(design.family, dispersion=mean_weight * sigma**2)
+        )
         covariance = sigma**2 * np.linalg.inv(found.information)
         optimum = Optimum(
             likelihood.at(plain.point.coefficients + unit * found.coefficients),
@@ -242,7 +259,7 @@ class Mixed:
         )
         groupings = _groupings(criterion, found, theta, groups, sigma, unit)
         usual = sum(float(((columns @ one.prior) * columns).sum(axis=1).mean()) for one in groupings)
-        fit = replace(fit, random=(random := RandomEffects(part, standardising, groupings, usual)))
+        fit = replace(fit, random=(random := RandomEffects(part, standardising, groupings, usual, learned)))
         if not isinstance(fit.covariance, Covariance):
             return fit
 
@@ -252,9 +269,12 @@ class Mixed:
         inflation = variance_inflation(fit.encoding, plain.columns.basis)
         log_likelihood = _log_likelihood(plain, criterion.deviance(theta), unit)
         summary = fit.summary.changed(
-            random=_summary(random, groups, criterion.factors(theta), sigma**2),
+            random=_summary(random, groups, criterion.factors(theta), fit.family.dispersion, mean_weight),
             log_likelihood=log_likelihood,
             aic=None,  # A restricted likelihood cannot compare models with other fixed effects.
-            diagnostics=Diagnostics(variance_inflation=dict(inflation)),
+            diagnostics=Diagnostics(
+                variance_inflation=dict(inflation),
+                inflation_within_units=inflation_within_units(task, fit.encoding, plain.columns.basis),
+            ),
         )
         return replace(fit, summary=summary, term_tests=wald_tests(fit), variance_inflation=inflation)

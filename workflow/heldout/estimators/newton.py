@@ -59,12 +59,12 @@ def minimise(
         units = np.sqrt(np.diag(point.information) / total_weight) if rescale else 1.0
         with np.errstate(over="ignore", invalid="ignore"):
             gain, length = float(step @ point.score), float(hypot(*step * units))
-        if length < SHORT_STEP:
+        if length < SHORT_STEP * likelihood.predictor_unit:
             return replace(point, coefficients=point.coefficients + step)
-        if gain < SMALL_GAIN * typical_weight:
+        if gain < SMALL_GAIN * typical_weight * likelihood.deviance_unit:
             return point
         if not rescale:
-            step *= min(1.0, (LONG_STEP + LONG_STEP * hypot(*point.coefficients)) / length)
+            step *= min(1.0, LONG_STEP * (likelihood.predictor_unit + hypot(*point.coefficients)) / length)
         rounding = 1e-12 * (
             abs(point.loss) + np.abs(point.coefficients @ point.information @ point.coefficients)
         )

@@ -1,11 +1,11 @@
 """What a mixed model has learned of its groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
-from heldout.language.evaluate import Evaluator
+from heldout.language.evaluate import Evaluator, Learned
 from heldout.language.random_effects import RandomPart
 from heldout.language.values import Floats, as_labels
 from heldout.store.tables import Table
@@ -21,8 +21,8 @@ def group_labels(columns: tuple[str, ...], table: Table) -> pd.Series:
     return first.str.cat(others, sep=SEPARATOR) if others else first
 
 
-def raw_design(part: RandomPart, table: Table) -> Floats:
-    evaluator = Evaluator(table.frame)
+def raw_design(part: RandomPart, table: Table, learned: Learned) -> Floats:
+    evaluator = Evaluator(table.frame, learned)
     return np.column_stack([np.ones((len(table), int(part.intercept))), *map(evaluator.number, part.slopes)])
 
 
@@ -51,10 +51,12 @@ class RandomEffects:
     """From the coarsest."""
     usual_variance: float
     """That a new group adds to a training row, on average."""
+    learned: Learned = field(default_factory=dict)
+    """The training means and standard deviations, for center() and scale() in a slope."""
 
     def moments(self, table: Table) -> tuple[Floats, Floats]:
         """The mean and the variance that its groups add to each row."""
-        design = raw_design(self.part, table) @ self.standardising
+        design = raw_design(self.part, table, self.learned) @ self.standardising
         mean, variance = np.zeros((2, len(table)))
         for grouping in self.groupings:
             levels = grouping.labels.get_indexer(group_labels(grouping.columns, table))

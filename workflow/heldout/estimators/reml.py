@@ -5,6 +5,7 @@ deviations.
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,8 @@ from heldout.prepare.splitting import Codes
 # Curvature below this is that of a component on the boundary, as in lmerTest.
 FLAT = 1e-6
 STEP = 1e-4
+# Variance parameters whose scaled information has a smaller eigenvalue cannot be told apart.
+UNIDENTIFIED = 1e-10
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,42 @@ class Criterion:
         factors = np.zeros((len(self.counts), self.size, self.size))
         factors[:, *np.tril_indices(self.size)] = theta.reshape(len(self.counts), -1)
         return factors
+
+    def is_identified(self) -> bool:
+        """Whether the residuals of the fixed effects can tell all the variance parameters apart.
+
+        Each parameter multiplies one matrix in the covariance of those residuals. The parameters are
+        identified if these matrices are linearly independent, which their inner products show.
+        """
+        # Z′PZ, where P takes out the fixed effects, is Z′Z − UU′. Written out it would be dense.
+        projected = np.linalg.solve(np.linalg.cholesky(self.joint[:-1, :-1]), self.z_joint[:, :-1].T).T
+        ends = np.cumsum([0, *self.counts]) * self.size
+        parameters = [
+            (slice(start + first, stop, self.size), slice(start + second, stop, self.size))
+            for start, stop in pairwise(ends)
+            for first, second in zip(*np.tril_indices(self.size), strict=True)
+        ]
+
+        def trace(a: slice, b: slice, c: slice, d: slice) -> float:
+            """Returns the trace of P Za Zb′ P Zc Zd′."""
+            left = self.zz[b, c]
+            right = self.zz[a, d]
+            return float(
+                left.multiply(right).sum()
+                - np.vdot(left @ projected[d], projected[a])
+                - np.vdot(right @ projected[c], projected[b])
+                + np.vdot(projected[b].T @ projected[a], projected[c].T @ projected[d])
+            )
+
+        products = np.full((len(parameters) + 1,) * 2, float(self.residual_df))
+        sizes = np.full(len(products), float(self.residual_df))
+        for row, (a, b) in enumerate(parameters):
+            products[row, -1] = self.zz[a, b].trace() - np.vdot(projected[a], projected[b])
+            products[-1, row] = products[row, -1]
+            sizes[row] = self.zz[a, a].multiply(self.zz[b, b]).sum()
+            for column, (c, d) in enumerate(parameters):
+                products[row, column] = (trace(a, b, c, d) + trace(a, b, d, c)) / 2
+        return bool(np.linalg.eigvalsh(products / np.sqrt(np.outer(sizes, sizes)))[0] > UNIDENTIFIED)
 
     def profile(self, theta: Floats) -> Profile:
         pairs = zip(self.counts, self.factors(theta), strict=True)

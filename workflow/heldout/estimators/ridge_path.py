@@ -25,27 +25,30 @@ MOST_DENSE_COLUMNS = 8000
 CACHED_CELLS = 10_000_000
 
 
-def moments(matrix: Matrix, sparse: Any) -> tuple[Floats, Floats]:
-    """Each column's centre (0 without an intercept), and its root mean square about that."""
-    rows, centred = len(matrix), matrix.encoding.intercept
+def moments(matrix: Matrix, sparse: Any, weights: Floats) -> tuple[Floats, Floats]:
+    """Returns each column's weighted mean (0 without an intercept), and its root mean square about that."""
+    total_weight = weights.sum()
+    is_centred = matrix.encoding.intercept
     if sparse is not None:
-        centre = sparse.sum(axis=0) / rows if centred else np.zeros(matrix.width)
-        gaps = np.bincount(sparse.indices, (sparse.data - centre[sparse.indices]) ** 2, matrix.width)
-        return centre, np.sqrt(
-            (gaps + (rows - np.bincount(sparse.indices, minlength=matrix.width)) * centre**2) / rows
-        )
-    shift = matrix.block(matrix.blocks[0]).mean(axis=0) if centred else np.zeros(matrix.width)
+        centre = weights @ sparse / total_weight if is_centred else np.zeros(matrix.width)
+        cell_weights = np.repeat(weights, np.diff(sparse.indptr))
+        deviations = sparse.data - centre[sparse.indices]
+        squares = np.bincount(sparse.indices, cell_weights * deviations**2, matrix.width)
+        weight_of_zeros = total_weight - np.bincount(sparse.indices, cell_weights, matrix.width)
+        return centre, np.sqrt((squares + np.maximum(weight_of_zeros, 0) * centre**2) / total_weight)
+    shift = matrix.block(matrix.blocks[0]).mean(axis=0) if is_centred else np.zeros(matrix.width)
 
-    def sums(block: slice) -> tuple[Floats, Floats]:
-        shifted = matrix.block(block)
+    def sums(rows: slice) -> tuple[Floats, Floats]:
+        shifted = matrix.block(rows)
         shifted -= shift
         with np.errstate(over="ignore"):
-            return shifted.sum(axis=0), np.einsum("ij,ij->j", shifted, shifted)
+            return weights[rows] @ shifted, weights[rows] @ np.square(shifted, out=shifted)
 
     total, squares = sum_blocks(sums, matrix.blocks)
-    if not centred:
-        return shift, np.sqrt(squares / rows)
-    return shift + total / rows, np.sqrt(np.maximum(squares / rows - (total / rows) ** 2, 0))
+    if not is_centred:
+        return shift, np.sqrt(squares / total_weight)
+    mean = total / total_weight
+    return shift + mean, np.sqrt(np.maximum(squares / total_weight - mean**2, 0))
 
 
 class RidgePath:
@@ -64,7 +67,7 @@ class RidgePath:
                 f"{matrix.encoding.describe_widest()}."
             )
         sparse = matrix.sparse_block(slice(None)) if matrix.has_words and not few else None
-        self.centre, spread = moments(matrix, sparse)
+        self.centre, spread = moments(matrix, sparse, np.ones(rows))
         refuse_overflow(matrix, spread)
         self.spread = spread
         self.constant = spread <= ROUNDING * np.abs(self.centre)
@@ -74,6 +77,8 @@ class RidgePath:
         self.natural_strength = (
             rows * float(np.sum((spread * self.factor) ** 2)) / max(1, min(rows, width - self.free))
         )
+        if family.scales_errors:
+            self.natural_strength *= float(observed.weights.mean())  # The unit of precisions is arbitrary.
         self.centre[: self.free], self.factor[: self.free], self.constant[: self.free] = 0.0, 1.0, False
         # Every class is penalised alike: the fitted outputs are orthonormal contrasts between classes.
         self.contrasts = helmert(len(family.classes)) if family.is_multinomial else None

@@ -16,21 +16,29 @@ from heldout.language.values import Floats, Mask
 
 SUSPECT_CURVATURE = 1e-7
 VANISHED = 1e-8
+# A row that lies very near the separating plane leaves the optimiser no curvature to get beyond this.
+NEARLY_VANISHED = 1e-4
 CANDIDATE = 1e-9
 UNCONSTRAINED = 1e-18
 
 
-def separated_directions(likelihood: Likelihood, columns: Columns, point: Point) -> Floats:
+def separated_directions(
+    likelihood: Likelihood, columns: Columns, point: Point, vanished: float = VANISHED
+) -> Floats:
     """Orthonormal columns; none when there is no separation."""
     family, observed = likelihood.family, likelihood.observed
     rows_count, outputs = len(observed), family.outputs
     none = np.empty((likelihood.size, 0))
     if not family.is_discrete:
         return none
-    smallest, largest = np.array(eigenvalue_range(point.information)) / observed.weights.sum()
+    total_information = observed.weights.sum() * likelihood.deviance_unit / likelihood.predictor_unit**2
+    smallest, largest = np.array(eigenvalue_range(point.information)) / total_information
     if smallest > SUSPECT_CURVATURE * max(largest, 1.0):
         return none
-    gamma, least = likelihood.in_columns(point.coefficients), VANISHED * max(largest, 1.0)
+    gamma, least = (
+        likelihood.in_columns(point.coefficients),
+        vanished * max(largest, 1.0) * likelihood.deviance_unit,
+    )
 
     def with_possible_outcomes(rows: slice) -> tuple[DesignRows, Mask]:
         z = columns.z(rows)

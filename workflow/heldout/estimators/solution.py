@@ -36,6 +36,7 @@ class Optimum:
     library: LibraryErrors | None = None
     only_covariance: Floats | None = None
     """For a loss with no curvature, from which none can be worked out."""
+    is_unique: bool = True
 
 
 Optimiser = Callable[[Likelihood, Columns, Floats], Optimum]

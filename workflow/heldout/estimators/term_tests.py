@@ -1,4 +1,4 @@
-"""A test of each whole term: R's drop1 or, for one inside an interaction, car's type II Anova."""
+"""A test of each whole term: the type II tests of car's Anova."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -118,9 +118,8 @@ class Tester:
         solution, loss = self.solution, self._loss_within(_complement(added))
         if loss is None:
             return Unavailable("the model without it could not be fitted")
-        gain = loss - solution.point.loss
-        scales_errors = solution.likelihood.family.scales_errors
-        return gain / (solution.point.loss / solution.residual_df) if scales_errors else 2 * gain
+        # R's drop1 divides by deviance / df, which is far too small for sparse, bursty counts.
+        return 2 * (loss - solution.point.loss) / self.covariance.dispersion
 
     def test(self, own: Indices, above: Indices) -> Test | Unavailable:
         """Of the `own` columns, in the model without those of the interactions `above` them."""

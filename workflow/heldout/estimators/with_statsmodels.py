@@ -119,7 +119,7 @@ def _call(family: Family, z: Floats, observed: Observed, start: Floats) -> Any:
 def _is_optimum(likelihood: Likelihood, point: Point) -> bool:
     if not point.is_finite:
         return False
-    spread = 1.0
+    spread = likelihood.predictor_unit
     if likelihood.family.is_least_squares:
         spread = np.sqrt(2 * point.loss / likelihood.observed.weights.sum())
     allowed = AT_OPTIMUM * spread + ROUNDING * np.linalg.norm(point.coefficients)

@@ -18,10 +18,11 @@ from heldout.estimators.joint import (
     standardised_design,
     whitening,
 )
-from heldout.estimators.joint_likelihood import JointLikelihood, by_differences
+from heldout.estimators.joint_likelihood import JointLikelihood
 from heldout.estimators.task import Design, Detail, Task
 from heldout.estimators.with_statsmodels import quietly
 from heldout.families import Family
+from heldout.families.links import exp
 from heldout.families.zero_inflated import ZeroInflated as Inflated
 from heldout.language.values import Floats, Mask
 from heldout.store.summary import Diagnostics
@@ -65,17 +66,21 @@ class ZeroInflatedProblem:
         return kept
 
     def _likelihood(self, mapping: Floats, has_alpha: bool) -> JointLikelihood:
+        def family_at(eta: Floats) -> Family:
+            return replace(self.family, dispersion=float(exp(eta[0, 2]))) if has_alpha else self.family
+
         def log_density(eta: Floats) -> Floats:
-            family = replace(self.family, dispersion=float(np.exp(eta[0, 2]))) if has_alpha else self.family
-            return family.log_density(self.observed.linear_predictor(eta[:, :2]), self.observed)
+            return family_at(eta).log_density(self.observed.linear_predictor(eta[:, :2]), self.observed)
+
+        def derivatives(eta: Floats) -> tuple[Floats, Floats]:
+            theta = self.observed.linear_predictor(eta[:, :2])
+            return family_at(eta).observed_derivatives(theta, self.observed)
 
         designs = self.design @ mapping
         if has_alpha:
             designs = np.pad(designs, [(0, 1), (0, 0), (0, 1)])
             designs[2, :, -1] = 1.0
-        return JointLikelihood(
-            designs, np.array(self.observed.weights), log_density, by_differences(log_density)
-        )
+        return JointLikelihood(designs, np.array(self.observed.weights), log_density, derivatives)
 
     def _by_statsmodels(self, count: Floats, zero: Floats) -> list[Floats]:
         """Its parameters, if it finds any."""

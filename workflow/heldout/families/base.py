@@ -248,7 +248,7 @@ class Distribution:
 
     def deviance_residuals(self) -> Floats:
         """Of about unit size."""
-        sizes = np.sqrt(np.maximum(self.deviance(), 0) / self.family.dispersion)
+        sizes = np.sqrt(self.observed.weights * np.maximum(self.deviance(), 0) / self.family.dispersion)
         return np.asarray(np.sign(self.score()[:, 0]) * sizes)
 
     def log_odds(self) -> tuple[Floats, Floats]:

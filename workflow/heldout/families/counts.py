@@ -106,9 +106,13 @@ class PoissonOfAmounts(Poisson):
     def outside_support(self, observed: Observed) -> Mask:
         return np.asarray(observed.y < 0)
 
+    def theta_of_response(self, observed: Observed) -> Floats:
+        return np.log(observed.y + (observed.y.mean() / 2 or 0.5))
+
     def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
         """Of the dispersion times a Poisson count, which has the right mean and variance, and its zeros."""
-        return self.dispersion * POISSON.quantile(level, theta - np.log(self.dispersion), observed)
+        dispersion = self.dispersion / observed.weights
+        return dispersion * POISSON.quantile(level, theta - np.log(dispersion), observed)
 
 
 class QuasiPoisson(PoissonOfAmounts):
@@ -135,6 +139,19 @@ class NegativeBinomial(Rates):
         mean = exp(theta)
         damping = 1 + self.dispersion * mean
         return (observed.y - mean) / damping, mean / damping * (1 + self.dispersion * observed.y) / damping
+
+    def dispersion_derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats, Floats]:
+        """Returns the score of log alpha, its observed information, and the information shared with theta."""
+        y = observed.y
+        mean = exp(theta)
+        size = 1 / self.dispersion
+        total = mean + size
+        values, places = np.unique(y, return_inverse=True)
+        digammas = (special.digamma(values + size) - special.digamma(size))[places]
+        trigammas = (special.polygamma(1, values + size) - special.polygamma(1, size))[places]
+        score = -size * (digammas - np.log1p(mean / size) + (mean - y) / total)
+        information = score - size**2 * (trigammas + mean / (size * total) - (mean - y) / total**2)
+        return score, information, size * mean * (y - mean) / total**2
 
     def information(self, theta: Floats, observed: Observed) -> Floats:
         return exp(theta) / (1 + self.dispersion * exp(theta))
@@ -253,6 +270,6 @@ class QuasiBinomial(Binomial):
 
     def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
         """Of the share in fewer trials, which has about the right variance."""
-        fewer = np.maximum(np.round(observed.trials / self.dispersion), 1)
+        fewer = np.maximum(np.round(observed.trials * observed.weights / self.dispersion), 1)
         successes = Binomial.unfitted().quantile(level, theta, replace(observed, trials=fewer))
         return np.asarray(successes / fewer * observed.trials)

@@ -13,7 +13,7 @@ from heldout.families.continuous import Quantile
 from heldout.families.links import LINKS, Identity
 from heldout.families.zero_inflated import ZERO_INFLATED
 from heldout.language.evaluate import Evaluator
-from heldout.language.syntax import Node
+from heldout.language.syntax import Node, quote
 from heldout.language.values import Floats, as_numbers, kind_of, label_of, number_in
 from heldout.prepare.levels import codes_of, levels_in
 from heldout.store.tables import Table
@@ -25,6 +25,17 @@ LARGEST_RESPONSE = 1e140
 def _is_share(label: str) -> bool:
     number = number_in(label)
     return number is not None and 0 <= number <= 1
+
+
+def _as_successes(share: Node, trials: str | None) -> str:
+    """Returns the setting that turns a share into a number of successes."""
+    unknown = "" if trials else "If the column n holds the number that each share is out of: "
+    trials = trials or "n"
+    factor = f"({share.written})" if share.kind == "operator" else share.written
+    return (
+        f"{unknown}Write round({factor} * {quote(trials)}) before the ~, and give {trials} as trials, not as "
+        f"weights (trials: {trials})."
+    )
 
 
 def _refuse_unordered(spec: Dataset, training: Table, classes: list[str], found: str) -> None:
@@ -45,7 +56,7 @@ def _refuse_unordered(spec: Dataset, training: Table, classes: list[str], found:
         )
 
 
-def _classes(spec: Dataset, kind: type[Family], training: Table) -> tuple[str, ...]:
+def _classes(spec: Dataset, model: Model, kind: type[Family], training: Table) -> tuple[str, ...]:
     name = spec.response.name
     classes = levels_in(Evaluator(training.frame).value(spec.response), spec.column(name), name)
     listed = ", ".join([*classes[:5], "…"] if len(classes) > 5 else classes)
@@ -57,9 +68,8 @@ def _classes(spec: Dataset, kind: type[Family], training: Table) -> tuple[str, .
         return tuple(classes)
     if not kind.is_multinomial and len(classes) > 2 and all(map(_is_share, classes)):
         raise HeldoutError(
-            f'"{name}" is a share, and the {kind.name} family needs the number of successes. Make that the '
-            "response, under derive if there is no such column, and give the number that it is out of as "
-            "trials, not as weights. Or write cbind(successes, failures)."
+            f'"{name}" is a share, and the {kind.name} family needs the number of successes. '
+            f"{_as_successes(spec.response, model.weights)}"
         )
     if not kind.is_multinomial and len(classes) > 2:
         raise HeldoutError(
@@ -86,7 +96,7 @@ def family_for(spec: Dataset, model: Model, training: Table) -> Family:
     if model.zero:
         return ZERO_INFLATED[model.family].unfitted()
     kind = FAMILIES[model.family].variant(model.errors.kind == "quasi", _is_whole(spec, model, training))
-    family = kind.unfitted(_classes(spec, kind, training) if model.predicts_classes else ())
+    family = kind.unfitted(_classes(spec, model, kind, training) if model.predicts_classes else ())
     return replace(family, link=LINKS[model.link]) if model.link else family
 
 
@@ -159,6 +169,11 @@ def observe(response: Response, family: Family, table: Table) -> Observed:
             "For classes, use family: binomial or family: categorical."
         ) from None
     invalid = family.outside_support(observed)
+    if invalid.any() and response.trials and ((observed.y >= 0) & (observed.y <= 1)).all():
+        raise HeldoutError(
+            f'"{name}" is a share, and the {family.name} family needs the number of successes. '
+            f"{_as_successes(response.node, response.trials)}"
+        )
     if invalid.any():
         other = "family: gaussian"
         if not family.variant(is_quasi=True, is_whole=False).unfitted().outside_support(observed).any():

@@ -50,6 +50,28 @@ class ZeroInflated(Counts):
         of_zero: Floats = np.logaddexp(special.log_expit(theta[:, 1]), counted)
         return np.asarray(np.where(observed.y == 0, of_zero, counted))
 
+    def observed_derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
+        """In the two outputs and, if alpha is above 0, in its logarithm. They follow from those of the
+        count by Louis's (1982) identity, with each row's posterior probability of being a count."""
+        count = self.count
+        size = 3 if isinstance(count, NegativeBinomial) and count.dispersion else 2
+        score = np.zeros((len(theta), size))
+        information = np.zeros((len(theta), size, size))
+        score[:, 0], information[:, 0, 0] = count.derivatives(theta[:, 0], observed)
+        if isinstance(count, NegativeBinomial) and count.dispersion:
+            score[:, 2], information[:, 2, 2], shared = count.dispersion_derivatives(theta[:, 0], observed)
+            information[:, 0, 2] = shared
+            information[:, 2, 0] = shared
+        score[:, 1] = -1.0
+        log_odds_of_count = count.log_density(theta[:, 0], observed) - theta[:, 1]
+        is_count = np.where(observed.y == 0, special.expit(log_odds_of_count), 1.0)[:, None]
+        information -= (1 - is_count)[:, :, None] * score[:, :, None] * score[:, None, :]
+        information *= is_count[:, :, None]
+        information[:, 1, 1] += special.expit(theta[:, 1]) * special.expit(-theta[:, 1])
+        score *= is_count
+        score[:, 1] += special.expit(-theta[:, 1])
+        return score, information
+
     def cdf(self, values: Floats, theta: Floats, observed: Observed) -> Floats:
         excess = special.expit(theta[:, 1])
         return np.where(

@@ -93,9 +93,13 @@ class Varied:
 class RowBlock:
     """Some of the fitted rows, few enough for their design to be held."""
 
-    def __init__(self, fit: FittedModel, rows: Table, conditions: Observed) -> None:
-        """A row is predicted for one trial, and counts once for each that it has."""
+    def __init__(
+        self, fit: FittedModel, rows: Table, conditions: Observed, factors: Floats | float = 1.0
+    ) -> None:
+        """A row is predicted for one trial, and counts once for each that it has. Its prediction is
+        multiplied by its entry of `factors`."""
         self.fit, self.rows, self.trials = fit, rows, conditions.trials
+        self.multipliers = self.trials * factors
         self.conditions = fit.in_the_population(replace(conditions, trials=np.ones(len(rows))))
         matrix = Matrix.of(fit.encoding, rows, strict=False)
         self.design, self.is_known = matrix.lean_block(slice(None)), bool(matrix.known.all())
@@ -144,11 +148,11 @@ class RowBlock:
         values, slopes = quantity(
             self.fit.family.distribution(conditions.linear_predictor(product), conditions)
         )
-        by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1) * self.trials
+        by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1) * self.multipliers
         gradients = np.asarray(by_row.reshape(-1, rows) @ self.design).reshape(count, by_row.shape[1], -1)
         gradients[:, :, columns] = varied.totals(by_row) @ own
         return Sums(
-            self.trials @ values.reshape(count, rows, -1),
+            self.multipliers @ values.reshape(count, rows, -1),
             gradients.reshape(count, *slopes.shape[1:], -1),
             ~(known & self.is_known),
             *self._faults(own, varied),

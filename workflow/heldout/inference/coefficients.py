@@ -8,7 +8,7 @@ import pandas as pd
 from scipy import special
 
 from heldout.design.encoding import INTERCEPT, Encoding
-from heldout.estimators.fitted import NOTES, Covariance, FittedModel, Status
+from heldout.estimators.fitted import ESTIMABLE, NOTES, Covariance, FittedModel, Status
 from heldout.language.values import Floats
 from heldout.store.summary import Reference, TermShape
 from heldout.store.tables import Table
@@ -158,6 +158,23 @@ def path_table(fit: FittedModel) -> pd.DataFrame | None:
 def terms_with(fit: FittedModel, *statuses: Status) -> list[str]:
     found = np.asarray(np.isin(fit.coefficients.status, statuses).any(axis=1))
     return [fit.encoding.column_names[index] for index in _in_formula_order(fit.encoding, 1) if found[index]]
+
+
+def aliased_with(fit: FittedModel) -> list[str]:
+    """Returns the coefficients that take in the effect of an aliased column.
+
+    The terms within an aliased interaction are not among them, since they are never read without it.
+    """
+    if fit.relations is None:
+        return []
+    encoding = fit.encoding
+    shares = np.abs(fit.relations.vanishing) * (fit.coefficients.column_sd / fit.scaling.scale)[:, None]
+    is_involved = shares > ESTIMABLE * shares.max(axis=0)
+    aliased = fit.relations.aliased_columns
+    for term, span in zip(encoding.terms, encoding.spans, strict=True):
+        is_involved[span, np.isin(aliased, encoding.columns_of(encoding.interactions_with(term)))] = False
+    is_involved[aliased] = False
+    return [encoding.column_names[index] for index in np.flatnonzero(is_involved.any(axis=1))]
 
 
 def reference_levels(fit: FittedModel) -> list[Reference]:

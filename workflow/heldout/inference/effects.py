@@ -122,7 +122,7 @@ def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:
 
 
 def _rows_to_average(fit: FittedModel, training: Table, points: int) -> Table:
-    if len(fit.encoding.predictors) == 1 and not fit.response.offset:
+    if len(fit.encoding.predictors) == 1 and not (fit.response.offset or fit.response.weights):
         return training.take(np.arange(1))
     return training.sampled(
         max(FEWEST_ROWS, MOST_CELLS // max(points * fit.family.outputs**2, fit.encoding.width))
@@ -154,20 +154,18 @@ def _averages(
     ]
     largest = np.argsort(np.negative(sizes), kind="stable")[:MOST_AVERAGED]
     rows = _rows_to_average(fit, training, sum(len(effects[index].known) for index in largest))
-    block = RowBlock(
-        fit,
-        rows,
-        replace(
-            fit.response.conditions(rows),
-            weights=np.ones(len(rows)),
-            offset=np.zeros(len(rows)) + fit.response.offsets(rows),
-        ),
-    )
+    without_exposure = np.zeros(len(rows)) + fit.response.offsets(rows)
+    block = RowBlock(fit, rows, replace(fit.response.conditions(rows), offset=without_exposure))
     found = np.full((*typical.shape, len(AVERAGES)), np.nan)
     for index in (one for one in largest if not in_offset(spec, fit) & set(effects[one].settings)):
         found[spans[index], :, :3] = _with_bands(fit, average([block], effects[index].settings))
         found[spans[index], :, 3] = len(training) if len(rows) == 1 else len(rows)
     return found
+
+
+def _median_weight(fit: FittedModel, training: Table) -> float:
+    """The typical row has this weight. One of 1 would depend on the unit of the weights."""
+    return float(training.frame[fit.response.weights].median()) if fit.response.weights else 1.0
 
 
 def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame:
@@ -191,7 +189,7 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
         fit,
         lambda rows: Combinations(changes[rows], builder.typical_row),
         np.concatenate([one.known for one in effects]),
-        fit.in_the_population(Observed.of(np.full(len(meaning), np.nan))),
+        fit.in_the_population(Observed.of(np.full(len(meaning), np.nan), _median_weight(fit, training))),
     )
     classes = fit.family.classes
     means = [probability_column(label) for label in classes] or ["predicted"]
@@ -223,5 +221,7 @@ def surface_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFr
     if any(one.is_levelled or kind_of(one.column) != "number" for one in predictors.values()):
         return None
     grid = crossed({name: one.values(SURFACE_POINTS) for name, one in predictors.items()}, [])
+    if fit.response.weights and fit.response.weights not in grid:
+        grid[fit.response.weights] = _median_weight(fit, training)
     mean = forecasts_for(spec, fit, Table.of(grid)).predicted
     return pd.DataFrame({"x": grid[names[0]], "y": grid[names[1]], "mean": mean})

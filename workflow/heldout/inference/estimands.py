@@ -28,9 +28,6 @@ class Estimand:
     def __sub__(self, other: "Estimand") -> "Estimand":
         return Estimand(self.value - other.value, self.gradient - other.gradient, self.reason or other.reason)
 
-    def divided(self, by: float) -> "Estimand":
-        return Estimand(self.value / by, self.gradient / by, self.reason)
-
     def log(self) -> "Estimand":
         if not self.value > 0:
             return replace(self, reason=self.reason or NOT_POSITIVE)

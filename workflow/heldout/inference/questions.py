@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -17,6 +18,7 @@ from heldout.families import Distribution
 from heldout.inference.averages import ALIASED, SEPARATED, Quantity, RowBlock, average, expectation
 from heldout.inference.estimands import Estimand, estimated, within_range
 from heldout.inference.shapes import in_offset, tied_by_derive
+from heldout.inference.slopes import WIDEST_STEP, steps_for
 from heldout.language.syntax import Node
 from heldout.language.values import as_labels, as_numbers, kind_of, matching_labels, number_in, parse_time
 from heldout.prepare.levels import levels_in
@@ -26,8 +28,6 @@ from heldout.store.tables import Table
 MOST_LEVELS, MOST_ANSWERS, MOST_PAIRS = 100, 2000, 500
 # A number with no more values than this has a mean at each.
 FEW_VALUES = 20
-# Of the central differences, in standard deviations.
-STEP = 1e-5
 BLOCK_CELLS = 1 << 21
 OUTSIDE = "a value lies outside those of the fitted rows, so this is an extrapolation"
 
@@ -53,7 +53,7 @@ def shares_one_effect(fit: FittedModel, question: Question) -> bool:
 
 
 def _is_a_step(node: Node) -> bool:
-    return is_comparison(node) or node.calls("hour", "weekday", "month", "year", "cut")
+    return is_comparison(node) or node.calls("hour", "weekday", "month", "year", "cut", "round")
 
 
 class Inquiry:
@@ -134,14 +134,35 @@ class Inquiry:
             )
         return ""
 
-    def _blocks(self, rows: Table) -> Iterator[RowBlock]:
+    def _moved(self, rows: Table, side: int) -> RowBlock:
+        """One side of a central difference. Each row is divided by the width of its own difference."""
+        column = rows.frame[self.name]
+        if kind_of(column) == "time":
+            step = pd.Timedelta(days=WIDEST_STEP * self._sd).ceil("us").as_unit("us")
+            widths = 2 * step / pd.Timedelta(days=1)
+        else:
+            column = column.astype(float)
+            step = steps_for(self.fit, rows, self.name, self._sd)
+            widths = ((column + step) - (column - step)).to_numpy()
+        moved = replace(rows, frame=rows.frame.assign(**{self.name: column + side * step}))
+        return RowBlock(self.fit, moved, self.fit.response.conditions(moved), 1 / widths)
+
+    @cached_property
+    def _sd(self) -> float:
+        return float(as_numbers(self.column, self.name).std() or 1)
+
+    def _blocks(self, rows: Table, side: int) -> Iterator[RowBlock]:
         """Each row keeps its exposure and offset."""
         size = max(256, BLOCK_CELLS // max(self.fit.encoding.width, (self.fit.family.outputs + 1) ** 2))
         for block in row_blocks(len(rows), BLOCK_CELLS, fewest=size):
             part = rows.take(np.arange(block.start, block.stop))
-            yield RowBlock(self.fit, part, self.fit.response.conditions(part))
+            yield (
+                self._moved(part, side)
+                if side
+                else RowBlock(self.fit, part, self.fit.response.conditions(part))
+            )
 
-    def _averaged(self, rows: Table, values: list[object] | None) -> list[dict[str, Estimand]]:
+    def _averaged(self, rows: Table, values: list[object] | None, side: int = 0) -> list[dict[str, Estimand]]:
         """For each value, or without any for the rows as they are: an estimand for each class that is
         reported."""
         is_odds, classes = self.question.scale == "odds_ratio", self.fit.family.classes
@@ -150,7 +171,7 @@ class Inquiry:
         if values is not None:
             dtype = self.column.dtype if kind_of(self.column) == "category" else None
             settings = pd.DataFrame({self.name: pd.Series(values, dtype=dtype)})
-        found = average(self._blocks(rows), settings, quantity)
+        found = average(self._blocks(rows, side), settings, quantity)
         # Of ordered classes, the odds of lying above each have the same ratio.
         is_single = len(classes) == 2 or (is_odds and self.fit.family.is_ordered)
         labels = (classes[1:] if is_odds else classes) or ("",)
@@ -245,22 +266,13 @@ class Inquiry:
     def _slopes(self, rows: Table) -> Iterator[Answer]:
         if kind_of(self.column) == "category":
             raise HeldoutError(f'"{self.name}" is a category, so it has no slope. Use compare: {self.name}.')
-        numbers = as_numbers(self.column, self.name)
-        step = STEP * float(numbers.std() or 1)
-        # A logarithm of the smallest value must still exist, and bend little over the step.
-        step = float(np.clip(numbers.min() / 1000, step / 1000, step)) if numbers.min() > 0 else step
-        shift = pd.Timedelta(days=step).ceil("us").as_unit("us") if kind_of(self.column) == "time" else step
-        step = shift / pd.Timedelta(days=1) if isinstance(shift, pd.Timedelta) else step
-        own = rows.frame[self.name] if kind_of(self.column) == "time" else rows.frame[self.name].astype(float)
-        (above,), (below,) = (
-            self._averaged(replace(rows, frame=rows.frame.assign(**{self.name: moved})), None)
-            for moved in (own + shift, own - shift)
-        )
+        (above,) = self._averaged(rows, None, side=1)
+        (below,) = self._averaged(rows, None, side=-1)
         # A step this small may pass for one that the fit allows. A whole one does not.
         (at_middle,) = self._averaged(rows, [self.column.median()]) if self.fit.relations else [{}]
         reason = self._why_no_slope() or next((one.reason for one in at_middle.values()), "")
         for label in above:
-            slope = (above[label] - below[label]).divided(2 * step)
+            slope = above[label] - below[label]
             yield estimated(
                 self.fit, replace(slope, reason=reason or slope.reason), self._about(self.name, label)
             )

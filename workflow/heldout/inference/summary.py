@@ -5,7 +5,7 @@ from heldout.design.factors import Levels
 from heldout.design.learning import coded_otherwise_in_r
 from heldout.estimators.fitted import FittedModel, Status
 from heldout.families import Family
-from heldout.inference.coefficients import RATIOS, reference_levels, terms_with
+from heldout.inference.coefficients import RATIOS, aliased_with, reference_levels, terms_with
 from heldout.store.summary import ErrorsRecord, Meaning, Summary, TermShape
 
 
@@ -56,6 +56,7 @@ def summarise(fit: FittedModel, model: Model, shapes: list[TermShape], total: in
         "coded_otherwise_in_r": coded_otherwise_in_r(encoding),
         "references": reference_levels(fit),
         "aliased": terms_with(fit, Status.CONSTANT, Status.ALIASED),
+        "aliased_with": aliased_with(fit),
         "separated": terms_with(fit, Status.SEPARATED),
         "dispersion_ml": family.dispersion if family.has_dispersion else None,
     }

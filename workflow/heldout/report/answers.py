@@ -52,12 +52,13 @@ class Answered:
         return self.question.scale != "difference"
 
     @cached_property
-    def _names(self) -> set[str]:
+    def _names(self) -> doubts.Subject:
         """All by which a finding may name the terms that the answers rest on."""
         shapes = [one for one in self._summary.terms if self.question.column in (None, *one.columns)]
         table = self.results.models[self.model].table("coefficients")
         coefficients = table.term[table.whole_term.isin([one.term for one in shapes])]
-        return {name for shape in shapes for name in doubts.names_of(shape)} | set(coefficients)
+        names = {name for shape in shapes for name in doubts.names_of(shape).names}
+        return doubts.Subject(names | set(coefficients))
 
     @property
     def findings(self) -> list[FindingRecord]:

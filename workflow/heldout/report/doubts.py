@@ -37,25 +37,37 @@ def standings_of_leader(results: DatasetResults, model: str | None) -> list[Stan
     return [] if model and not results.baseline_of(model) else standings(results, model)
 
 
-def names_of(shape: TermShape, *coefficients: str) -> set[str]:
-    """All by which a finding may name a term, or these of its coefficients."""
-    return {shape.term, *shape.columns, ", ".join(shape.columns), *coefficients}
+@dataclass(frozen=True)
+class Subject:
+    """What a sentence or a row of a table rests on."""
+
+    names: set[str]
+    """All by which a finding may name it."""
+    coefficients: tuple[str, ...] = ()
+    """Those that it quotes as they stand."""
+
+    def is_named_by(self, finding: FindingRecord) -> bool:
+        names = self.coefficients if finding.only_coefficients else self.names
+        return not finding.terms or any(name in names for name in finding.terms)
 
 
-def warnings_on(
-    results: DatasetResults, model: str, aspect: Aspect, names: Collection[str]
-) -> list[FindingRecord]:
+def names_of(shape: TermShape, *coefficients: str) -> Subject:
+    """Returns a term, or these of its coefficients, as the subject of findings."""
+    return Subject({shape.term, *shape.columns, ", ".join(shape.columns), *coefficients}, coefficients)
+
+
+def warnings_on(results: DatasetResults, model: str, aspect: Aspect, names: Subject) -> list[FindingRecord]:
     """Those on the whole model, and those that name one of these terms."""
-    raised = (one for one in findings_on(results, model, aspect) if one.is_raised)
-    return [one for one in raised if not one.terms or any(name in names for name in one.terms)]
+    findings = findings_on(results, model, aspect)
+    return [finding for finding in findings if finding.is_raised and names.is_named_by(finding)]
 
 
-def against_reading(results: DatasetResults, model: str, names: Collection[str]) -> list[str]:
+def against_reading(results: DatasetResults, model: str, names: Subject) -> list[str]:
     """The checks which say of these very coefficients that they should not be read."""
     return [one.check for one in warnings_on(results, model, "coefficients", names) if one.terms]
 
 
-def caveat(results: DatasetResults, model: str, names: Collection[str], has_interval: bool) -> str:
+def caveat(results: DatasetResults, model: str, names: Subject, has_interval: bool) -> str:
     """What must go with a sentence on an effect, wherever it is pasted."""
     parts = []
     aspects: list[tuple[Aspect, str]] = [("coefficients", "this figure"), ("intervals", "its interval")]

@@ -25,6 +25,8 @@ def in_coefficients(table: pd.DataFrame) -> pd.DataFrame:
 
 def in_scores(scores: pd.DataFrame, baseline: str, exact_fits: list[str]) -> pd.DataFrame:
     """An error is set against that of the baseline."""
+    if scores.empty:
+        return scores
     yardsticks = scores[scores.model == baseline].groupby("metric").value.max()
     limits = scores.metric.map(yardsticks) * (1000 * NOISE) ** scores.metric.map(IN_RESPONSE_UNITS)
     is_exact = scores.model.isin(exact_fits) & (scores.split == "train") & limits.notna()

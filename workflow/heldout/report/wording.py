@@ -76,7 +76,9 @@ def _verdict(results: DatasetResults, model: str) -> list[str]:
     )
     if results.plain_metric == "pinball":
         response = f"the {results.models[model].summary.centre} of {response}"
-    if baseline:
+    if baseline and results.score(baseline, split, results.plain_metric) is None:
+        measured += ", and its baseline has no score to set that against"
+    elif baseline:
         measured += f", against {stated_score(results, baseline, split, False)} with no predictor"
     if not results.held_out:
         return [
@@ -120,6 +122,8 @@ def short_answer(results: DatasetResults) -> str:
     score = f"{metric} {stated_score(results, model, split, with_interval=False)}"
     if (baseline := results.baseline_of(model)) is None:
         return f"no model beats the baseline: {score}"
+    if results.score(baseline, split, results.plain_metric) is None:
+        return f"{model}: {score} (its baseline has no score)"
     doubt = results.comparison(model, "baseline")
     is_unclear = doubt and doubt.verdict != BETTER and results.overview.best_by == doubt.metric
     against = "not clearly below the baseline's" if is_unclear else "baseline"

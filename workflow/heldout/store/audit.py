@@ -20,6 +20,8 @@ class FindingRecord(Record):
     undermines: list[Aspect] = []
     terms: list[str] = []
     """The coefficients or predictors that it bears on. None stands for all."""
+    only_coefficients: bool = False
+    """Whether `terms` names single coefficients, and spares all else that is made from their columns."""
 
     @property
     def is_raised(self) -> bool:

@@ -30,6 +30,10 @@ class Diagnostics(Record):
     """The measurements that the audit judges."""
 
     variance_inflation: dict[str, float | None] | None = if_given()
+    inflation_within_units: dict[str, float | None] | None = if_given()
+    """Where units have effects of their own: the same, among the other predictors within the units."""
+    is_unique: bool = True
+    """Whether no other coefficients have the same loss."""
     pearson_dispersion: float | None = if_given()
     largest_cooks_distance: float | None = if_given()
     condition_number: float | None = if_given()
@@ -167,6 +171,8 @@ class Summary(FitSummary):
     references: list[Reference] = []
     coded_otherwise_in_r: list[str] = []
     aliased: list[str] = []
+    aliased_with: list[str] = []
+    """The coefficients that take in the effects of the aliased columns."""
     separated: list[str] = []
     dispersion_ml: float | None = None
     final_fit: FinalFit | None = None

@@ -1,0 +1,106 @@
+"""Whether standard errors rest on too few clusters, in all or for some term.
+
+Clustered errors are too small for a term that few clusters have (MacKinnon and Webb, 2017).
+"""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from heldout.audit.dependence import with_errors
+from heldout.audit.evidence import Evidence, Finding
+from heldout.config.usage import model_terms
+from heldout.language.english import counted, listed
+from heldout.language.evaluate import Evaluator
+from heldout.language.formulas import WIDE, levelled, term_name
+from heldout.language.functions import argument
+from heldout.language.syntax import Node
+from heldout.language.values import as_labels, kind_of
+from heldout.store.results import ModelFiles
+
+FEWEST_CLUSTERS = 15
+FEWEST_FOR_A_TERM = 5
+
+
+def _multiplied(factor: Node) -> list[Node]:
+    """Returns a and b for I(a * b), which is an interaction by another spelling."""
+    if factor.calls("I", "poly", "bs", "ns"):
+        return _multiplied(argument(factor))
+    if factor.kind == "operator" and set(factor.value.split()) in ({"*"}, {"and"}):
+        return [part for operand in factor.arguments for part in _multiplied(operand)]
+    return [factor] if factor.columns and not factor.calls(*WIDE) else []
+
+
+def _levels(factor: Node, evaluator: Evaluator) -> pd.Series:
+    """Returns each row's level. An amount has one level, that of the rows in which it is not 0."""
+    values = evaluator.value(levelled(factor))
+    if levelled(factor) is not factor or kind_of(values) == "category" or values.nunique() <= 2:
+        return as_labels(values).cat.rename_categories(lambda label: f'"{label}"')
+    is_present = (values != 0) & values.notna()
+    return pd.Series(pd.Categorical.from_codes(is_present.astype(int) - 1, ["not 0"]), values.index)
+
+
+def _clusters_in_each(clusters: pd.Series, levels: list[pd.Series]) -> pd.Series:
+    return clusters.groupby(levels, observed=True).nunique()
+
+
+def _rarest_cell(factors: list[Node], evaluator: Evaluator, clusters: pd.Series) -> str | None:
+    """Describes a level of one factor, or else a cell of them all, that too few clusters have."""
+    levels = {levelled(factor).name: _levels(factor, evaluator) for factor in factors}
+    counts: dict[tuple[str, ...], pd.Series] = {}
+    for name in levels:
+        counts[name,] = _clusters_in_each(clusters, [levels[name]])
+    if any(len(count) > 2 and (count == 1).all() for count in counts.values()):
+        return None  # These are the clusters' own effects, which nobody tests.
+    if len(levels) > 1:
+        counts[tuple(levels)] = _clusters_in_each(clusters, list(levels.values()))
+    for names, count in counts.items():
+        if len(count) and count.min() < FEWEST_FOR_A_TERM:
+            cell = count.idxmin() if len(names) > 1 else [count.idxmin()]
+            where = " and ".join(f"{name} is {level}" for name, level in zip(names, cell, strict=True))
+            return f"{where} in only {count.min()}"
+    return None
+
+
+def _terms_of_few_clusters(evidence: Evidence, model: ModelFiles, column: str) -> dict[str, str]:
+    frame = evidence.table.frame[~evidence.table.is_test]
+    evaluator = Evaluator(frame)
+    cells = {}
+    for term in model_terms(evidence.spec, evidence.spec.all_models[model.name], evidence.record.columns):
+        factors = [part for factor in term for part in _multiplied(factor)]
+        if cell := _rarest_cell(factors, evaluator, frame[column]):
+            cells[term_name(term)] = cell
+    return cells
+
+
+def few_clusters(evidence: Evidence) -> Iterator[Finding]:
+    for model in with_errors(evidence):
+        count = model.summary.clusters
+        column = model.summary.errors.column
+        for name, levels in model.summary.random.levels.items() if model.summary.random else ():
+            if levels < FEWEST_FOR_A_TERM:
+                text = (
+                    f'its variance for "{name}" rests on {levels} groups, which can hardly show one. For so '
+                    "few, use C() instead."
+                )
+                yield Finding("warn", text, model.name)
+        if not (count and column):
+            continue
+        if count < FEWEST_CLUSTERS:
+            yield Finding(
+                "warn",
+                f'its errors rest on {counted(count, "cluster")} of "{column}". With fewer than '
+                f"{FEWEST_CLUSTERS}, they are too small and unsteady, most of all for a term that varies "
+                f"only between clusters. For one that varies within them, add C({column}) and use errors: "
+                "{kind: hc3}. The others need more clusters.",
+                model.name,
+            )
+        elif cells := _terms_of_few_clusters(evidence, model, column):
+            yield Finding(
+                "warn",
+                f'of the {count:,} clusters of "{column}", {listed(dict.fromkeys(cells.values()))}. The '
+                f"clustered errors of {listed(cells)} are therefore too small, however many rows there are. "
+                "Merge such a level with another, or get more such clusters.",
+                model.name,
+                terms=tuple(cells),
+            )
