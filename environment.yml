@@ -12,7 +12,6 @@ dependencies:
   - latex2mathml>=3.77
   - matplotlib-base>=3.10
   - numpy>=2.3
-  - openpyxl>=3.1
   - pandas>=3.0
   - pillow>=11
   - pyarrow>=21
@@ -34,4 +33,4 @@ dependencies:
       - snakemake>=9.27,<10
       # Versions this new did not resolve from conda-forge beside the rest.
       - pyreadstat>=1.3.3
-      - python-calamine>=0.6.2
+      - python-calamine>=0.9.1

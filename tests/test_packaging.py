@@ -180,7 +180,17 @@ def test_the_lowest_versions_that_are_allowed(outside):
         if bound.operator == ">="
     ]
     assert len(lowest) == len(PROJECT["dependencies"])
-    run(programs / "pip", "install", "--no-compile", clone, *lowest, "pytest", "hypothesis", folder=outside)
+    run(
+        programs / "pip",
+        "install",
+        "--no-compile",
+        clone,
+        *lowest,
+        "pytest",
+        "hypothesis",
+        "openpyxl",
+        folder=outside,
+    )
     chosen = ["estimators/test_against_r.py", "inference/test_recipe.py", "sources/test_download.py"]
     run(programs / "pytest", "-q", *(f"tests/{name}" for name in chosen), folder=clone)
     check_the_installed_workflow(outside, programs)

@@ -5,7 +5,7 @@ import gzip
 import io
 import lzma
 import zipfile
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 
@@ -237,3 +237,57 @@ def test_workbooks_that_libreoffice_saved(suffix):
         "size": [1.234, 950],
     }
     assert table.lines.tolist() == [4, 5]
+
+
+def with_members_edited(content, edits):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = {name: archive.read(name).replace(b" />", b"/>") for name in archive.namelist()}
+    for old, new in edits.items():
+        assert any(old in member for member in members.values())
+        members = {name: member.replace(old, new) for name, member in members.items()}
+    return zipped(members)
+
+
+STRICT = {
+    b"schemas.openxmlformats.org/spreadsheetml/2006/main": b"purl.oclc.org/ooxml/spreadsheetml/main",
+    b"schemas.openxmlformats.org/officeDocument/2006/rel": b"purl.oclc.org/ooxml/officeDocument/rel",
+}
+
+
+@pytest.mark.parametrize(
+    "edits",
+    [
+        STRICT,
+        {b">north<": b">north_x000D_<"},
+        {b'numFmtId="14"': b'numFmtId="31"'},
+        {b'numFmtId="14"': b'numFmtId="57"'},
+        {b"<fill><patternFill/></fill>": b"<fill/>"},
+        {b'<c r="B2"': b"<c", b'<row r="2"': b"<row"},
+    ],
+    ids=["strict", "escape", "Chinese date", "Japanese date", "empty fill", "no references"],
+)
+def test_workbooks_as_other_programs_save_them(read, edits):
+    rows = [["site", "zip", "day", "f"], ["north", 501, date(2024, 2, 1), "=1+1"]]
+    table = read(with_members_edited(xlsx(formats={"B2": "00000", "C2": "mm-dd-yy"}, data=rows), edits))
+    assert table.frame.to_dict("list") == {"site": ["north"], "zip": ["00501"], "day": [datetime(2024, 2, 1)]}
+    assert "never saved" in table.faults["f"]
+
+
+def test_errors_long_integers_early_dates_and_durations_in_a_sheet(read):
+    rows = [
+        ["g", "id", "born", "stay", "loss"],
+        ["a", 77, datetime(1850, 3, 4, 6), timedelta(hours=26), -2],
+        ["#N/A", 5, date(1950, 3, 4), timedelta(minutes=90), 3],
+    ]
+    content = xlsx(formats={"E2": "0.00"}, data=rows)
+    table = read(with_sheet_edited(content, b"<v>77</v>", b"<v>1152921504606846977</v>"))
+    assert table.frame["born"].tolist() == [datetime(1850, 3, 4, 6), datetime(1950, 3, 4)]
+    assert table.frame[["stay", "loss"]].to_dict("list") == {"stay": [93_600, 5400], "loss": [-2, 3]}
+    assert ("g", 'Cells such as "#N/A" (row 3) were read as missing.') in table.notes
+    assert "more digits" in table.faults["id"]
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused_before_the_sheet_is_loaded(read):
+    corner = b'<row r="1048576"><c r="XFD1048576"><v>1</v></c></row></sheetData>'
+    with pytest.raises(HeldoutError, match="row 1,048,576 and column 16,384"):
+        read(with_sheet_edited(xlsx(data=ROWS), b"</sheetData>", corner))

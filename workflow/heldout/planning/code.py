@@ -29,7 +29,6 @@ LIBRARIES = {
         "pandas",
         "pyarrow",
         "scipy",
-        "openpyxl",
         "rdata",
         "python-calamine",
         "pyreadstat",

@@ -31,6 +31,7 @@ GAPS = frozenset(
     for spelling in (gap, gap.lower(), gap.upper(), gap.title())
 )
 SAMPLE_SIZE = 200
+IN_SECONDS = "Durations were read as numbers of seconds."
 
 
 class ColumnError(Exception):

@@ -1,11 +1,11 @@
-"""The cells of one sheet, whichever library read them."""
+"""The cells of one sheet."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from typing import Any
 
 from heldout.errors import HeldoutError, suggest
-from heldout.readers.table import limits
 from heldout.readers.table.cells import PADDING, tidy
 
 LAST_ROW = 2**20
@@ -16,11 +16,11 @@ MERGED = "holds one number in a cell that is merged over several rows. Unmerge i
 class Sheet:
     file: str
     title: str
-    width: int = 0
     rows: dict[int, dict[int, Any]] = field(default_factory=dict)
     """The values of the cells that are not empty, by row (from 1) and column (from 0)."""
     problems: list[tuple[int, int, str]] = field(default_factory=list)
     percent: set[int] = field(default_factory=set)
+    durations: set[int] = field(default_factory=set)
     filled_down: set[int] = field(default_factory=set)
 
     @property
@@ -30,9 +30,9 @@ class Sheet:
     def put(self, row: int, place: int, value: Any) -> None:
         if value is None or (isinstance(value, str) and not value.strip(PADDING)):
             return
-        if row not in self.rows or place >= self.width:
-            self.width = max(self.width, place + 1)
-            limits.check_shape(self.name, len(self.rows) + 1, self.width, limits.MOST_SHEET_CELLS)
+        if isinstance(value, timedelta):
+            value = value.total_seconds()
+            self.durations.add(place)
         self.rows.setdefault(row, {})[place] = value
 
     def fill_down(self, place: int, top: int, bottom: int) -> None:

@@ -13,12 +13,12 @@ import pyarrow as pa
 from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table import limits
-from heldout.readers.table.cells import tidy
+from heldout.readers.table.cells import IN_SECONDS, tidy
 from heldout.readers.table.grid import Grid, Row
 from heldout.readers.table.header import ROWS_EXAMINED, find_header
 from heldout.readers.table.sheet import Sheet, choose_sheet
 from heldout.readers.table.unpack import damage_reported
-from heldout.readers.table.xlsx import read_xlsx
+from heldout.readers.table.xlsx import UNSAVED, Details, Xlsx
 
 WORKBOOKS = ("xlsx", "xls", "ods")
 ODS_MERGES = "In an ods file, a cell that is merged over several rows is read in the first alone."
@@ -26,7 +26,7 @@ ODS_MERGES = "In an ods file, a cell that is merged over several rows is read in
 
 def read_workbook(content: bytes, name: str, kind: str, saved_as: TableFormat, missing: Set[str]) -> Grid:
     with damage_reported(name, kind):
-        sheet = (read_xlsx if kind == "xlsx" else _read_with_calamine)(content, name, saved_as.sheet)
+        sheet = _read_sheet(content, name, kind, saved_as.sheet)
     grid = _as_grid(sheet, saved_as, missing)
     if kind == "ods" and re.search(
         rb'rows-spanned="(?!1")', zipfile.ZipFile(io.BytesIO(content)).read("content.xml")
@@ -35,21 +35,45 @@ def read_workbook(content: bytes, name: str, kind: str, saved_as: TableFormat, m
     return grid
 
 
-def _read_with_calamine(content: bytes, name: str, wanted: str | None) -> Sheet:
+def _read_sheet(content: bytes, name: str, kind: str, wanted: str | None) -> Sheet:
     import python_calamine as calamine
 
     try:
         book = calamine.CalamineWorkbook.from_filelike(io.BytesIO(content))
     except calamine.PasswordError:
         raise HeldoutError(f"{name} has a password. Save a copy without one.") from None
-    is_visible = {one.name: one.visible == calamine.SheetVisibleEnum.Visible for one in book.sheets_metadata}
-    title = choose_sheet(name, is_visible, lambda one: book.get_sheet_by_name(one).height > 0, wanted)
-    sheet, source = Sheet(name, title), book.get_sheet_by_name(title)
-    bottom, right = source.end or (0, 0)
-    limits.check_shape(sheet.name, bottom + 1, right + 1, limits.MOST_SHEET_CELLS)
+    is_visible = {
+        about.name: about.visible == calamine.SheetVisibleEnum.Visible
+        for about in book.sheets_metadata
+        if about.typ == calamine.SheetTypeEnum.WorkSheet
+    }
+    if kind == "xlsx":
+        xlsx = Xlsx(content)
+        index_of = book.sheet_names.index
+        title = choose_sheet(name, is_visible, lambda title: xlsx.has_data(index_of(title)), wanted)
+        details = xlsx.details(index_of(title))
+    else:
+        title = choose_sheet(name, is_visible, lambda title: book.get_sheet_by_name(title).height > 0, wanted)
+        bottom, right = book.get_sheet_by_name(title).end or (0, 0)
+        details = Details(bottom + 1, right + 1)
+    sheet = Sheet(name, title, percent=details.percent)
+    # calamine holds every cell up to the last one, empty or not.
+    if details.height * details.width > limits.MOST_SHEET_CELLS:
+        raise HeldoutError(
+            f"{sheet.name} reaches row {details.height:,} and column {details.width:,}, which is past the "
+            f"limit of {limits.MOST_SHEET_CELLS:,} cells. Delete any stray cells, or save it as CSV."
+        )
+    source = book.get_sheet_by_name(title)
     for row, values in enumerate(source.to_python(skip_empty_area=False), 1):
         for place, value in enumerate(values):
+            if isinstance(value, datetime.time):
+                value = details.early_dates.get((row, place), value)
             sheet.put(row, place, value)
+    for (row, place), value in details.values.items():
+        sheet.put(row, place, value)
+    for row, place in details.unsaved:
+        sheet.put(row, place, "#N/A")
+        sheet.problems.append((row, place, UNSAVED))
     for (top, left), (bottom, _) in source.merged_cell_ranges or []:
         sheet.fill_down(left, top + 1, bottom + 1)
     return sheet
@@ -85,6 +109,8 @@ def _as_grid(sheet: Sheet, saved_as: TableFormat, missing: Set[str]) -> Grid:
         column = tidy(header.row.cells[place]) or None
         if place in sheet.percent:
             grid.notes.append((column, "Percentages were read as fractions: 12% is 0.12."))
+        if place in sheet.durations:
+            grid.notes.append((column, IN_SECONDS))
         if place in sheet.filled_down:
             grid.notes.append((column, "A cell that is merged over several rows was read in each of them."))
     for row, place, problem in sorted(sheet.problems):

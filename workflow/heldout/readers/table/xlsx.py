@@ -1,78 +1,120 @@
-"""An xlsx sheet. Unlike calamine, openpyxl tells 00501 from 501, and an uncalculated formula from a gap."""
+"""What an xlsx file says of its cells beyond calamine's values: their formats, errors and formulas."""
 
 import io
+import posixpath
 import re
-import warnings
+import zipfile
 from collections.abc import Iterator
-from typing import Any
-
-from heldout.readers.table import limits
-from heldout.readers.table.sheet import LAST_ROW, Sheet, choose_sheet
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cache
+from xml.etree import ElementTree
 
 UNSAVED = (
     "holds a formula whose result was never saved. Open the workbook in a spreadsheet program, "
     "let it calculate, and save it."
 )
+BUILT_IN_FORMATS = {"9": "0%", "10": "0.00%"}
+# A row, from 1, and a column, from 0.
+Place = tuple[int, int]
 
 
-def read_xlsx(content: bytes, name: str, wanted: str | None) -> Sheet:
-    import openpyxl
-
-    with warnings.catch_warnings(action="ignore"):  # They are about styles and extensions.
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True, keep_links=False)
-        is_visible = {one.title: one.sheet_state == "visible" for one in book.worksheets}
-        title = choose_sheet(name, is_visible, lambda one: next(_cells(book[one]), None) is not None, wanted)
-        sheet, source = Sheet(name, title), book[title]
-        _read_values(source, sheet)
-        has_formulas, merged = _scan(source)
-        if has_formulas:
-            formulas = openpyxl.load_workbook(io.BytesIO(content), read_only=True, keep_links=False)[title]
-            _find_unsaved(sheet, source, formulas, bool(book.calculation and book.calculation.fullCalcOnLoad))
-    for left, top, _, bottom in map(openpyxl.utils.range_boundaries, merged):
-        sheet.fill_down(left - 1, top, bottom)
-    return sheet
+@dataclass
+class Details:
+    height: int = 0
+    width: int = 0
+    values: dict[Place, str | int] = field(default_factory=dict)
+    """The values that calamine loses: errors, leading zeros, and the last digits of long integers."""
+    early_dates: dict[Place, datetime] = field(default_factory=dict)
+    """What each negative number means if it is a date. calamine then gives only its time of day."""
+    percent: set[int] = field(default_factory=set)
+    unsaved: list[Place] = field(default_factory=list)
 
 
-def _cells(source: Any) -> Iterator[Any]:
-    # Some programs record the wrong extent, and openpyxl would stop there.
-    source.reset_dimensions()
-    for number, row in enumerate(source.iter_rows()):
-        if number >= LAST_ROW:
-            raise ValueError("it has more rows than a sheet can")
-        yield from (cell for cell in row if cell.value is not None or cell.data_type == "str")
+@cache
+def _column_of(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**power for power, letter in enumerate(reversed(letters.upper()))) - 1
 
 
-def _read_values(source: Any, sheet: Sheet) -> None:
-    for cell in _cells(source):
-        value, place = cell.value, cell.column - 1
-        if type(value) in (int, float) and (shown := cell.number_format) != "General":
-            if "%" in re.sub(r'"[^"]*"|\\.', "", shown):
-                sheet.percent.add(place)
-            elif re.fullmatch("00+", shown) and isinstance(value, int):
-                value = str(value).zfill(len(shown))
-        sheet.put(cell.row, place, value)
+class Xlsx:
+    """Tags are matched without their namespace, which differs in a Strict file."""
 
+    def __init__(self, content: bytes) -> None:
+        self.archive = zipfile.ZipFile(io.BytesIO(content))
+        self.book = self._parse("xl/workbook.xml")
+        targets = {
+            link.get("Id"): link.attrib["Target"] for link in self._parse("xl/_rels/workbook.xml.rels")
+        }
+        self.sheets = [
+            posixpath.normpath(posixpath.join("/xl", targets[link]))[1:]
+            for sheet in self.book.iterfind("{*}sheets/{*}sheet")
+            for key, link in sheet.items()
+            if key.endswith("}id")
+        ]
 
-def _scan(source: Any) -> tuple[bool, set[str]]:
-    """Whether there are formulas, and the merged ranges. In its fast mode openpyxl tells neither."""
-    has_formulas, merged, window = False, set(), b""
-    with source._get_source() as xml:
-        while block := xml.read(limits.MIB):
-            window = window[-100:] + block
-            has_formulas = has_formulas or bool(re.search(rb"[<:]f[ />]", window))
-            merged.update(re.findall(rb"mergeCell\s+ref=.([A-Z]+\d+:[A-Z]+\d+)[\"']", window))
-    return has_formulas, {reference.decode() for reference in merged}
+    def _parse(self, member: str) -> ElementTree.Element:
+        return ElementTree.fromstring(self.archive.read(member))
 
+    def _is_set(self, tag: str, flag: str) -> bool:
+        return any(element.get(flag) in ("1", "true") for element in self.book.iterfind("{*}" + tag))
 
-def _find_unsaved(sheet: Sheet, values: Any, formulas: Any, wants_calculation: bool) -> None:
-    places = [(cell.row, cell.column - 1) for cell in _cells(formulas) if cell.data_type == "f"]
-    results = {(row, place): sheet.rows.get(row, {}).get(place) for row, place in places}
-    # Programs that cannot calculate save either no result, or 0 for every formula.
-    if not (wants_calculation and all(result == 0 for result in results.values())):
-        places = [place for place, result in results.items() if result is None]
-        if places:
-            empty_text = {(cell.row, cell.column - 1) for cell in _cells(values)}
-            places = [place for place in places if place not in empty_text]
-    for row, place in places:
-        sheet.rows.setdefault(row, {})[place] = "#N/A"
-        sheet.problems.append((row, place, UNSAVED))
+    def _formats(self) -> dict[str, str]:
+        """The number format of each style, without its literal text."""
+        if "xl/styles.xml" not in self.archive.namelist():
+            return {}
+        styles = self._parse("xl/styles.xml")
+        codes: dict[str | None, str] = {**BUILT_IN_FORMATS}
+        for format in styles.iterfind("{*}numFmts/{*}numFmt"):
+            codes[format.get("numFmtId")] = re.sub(r'"[^"]*"|\\.', " ", format.get("formatCode", ""))
+        used = (style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+        return {str(index): codes.get(code, "") for index, code in enumerate(used)}
+
+    def _cells(self, sheet: int) -> Iterator[tuple[Place, ElementTree.Element]]:
+        """The cells that hold something. A row or cell without a reference follows the one before it."""
+        row = 0
+        for _, element in ElementTree.iterparse(self.archive.open(self.sheets[sheet])):
+            if element.tag.endswith("}row"):
+                row = int(element.get("r", row + 1))
+                column = -1
+                for cell in element:
+                    letters = cell.get("r", "").rstrip("0123456789")
+                    column = _column_of(letters) if letters else column + 1
+                    if len(cell):
+                        yield (row, column), cell
+                element.clear()
+
+    def has_data(self, sheet: int) -> bool:
+        return any(cell.findtext("{*}v") or cell.get("t") == "inlineStr" for _, cell in self._cells(sheet))
+
+    def details(self, sheet: int) -> Details:
+        details = Details()
+        formats = self._formats()
+        epoch = datetime(1904, 1, 1) if self._is_set("workbookPr", "date1904") else datetime(1899, 12, 30)
+        results: dict[Place, str] = {}
+        for (row, column), cell in self._cells(sheet):
+            details.height = max(details.height, row)
+            details.width = max(details.width, column + 1)
+            parts = {part.tag.rpartition("}")[2]: part.text or "" for part in cell}
+            value = parts.get("v", "")
+            kind = cell.get("t", "n")
+            if "f" in parts:
+                results[row, column] = value
+                if not value and kind not in ("str", "inlineStr"):
+                    details.unsaved.append((row, column))
+            if kind == "e":
+                details.values[row, column] = value
+            if kind != "n" or not value:
+                continue
+            shown = formats.get(cell.get("s", "0"), "")
+            if "%" in shown:
+                details.percent.add(column)
+            elif shown.startswith("00") and not shown.strip("0") and value.isdigit():
+                details.values[row, column] = value.zfill(len(shown))
+            elif len(value) > 15 and value.removeprefix("-").isdigit():
+                details.values[row, column] = int(value)
+            elif "s" in cell.attrib and (datetime.min - epoch).days < float(value) < 0:
+                details.early_dates[row, column] = epoch + timedelta(seconds=round(float(value) * 86_400, 3))
+        # Programs that cannot calculate save either no result, or 0 for every formula.
+        if self._is_set("calcPr", "fullCalcOnLoad") and set(results.values()) == {"0"}:
+            details.unsaved = list(results)
+        return details
