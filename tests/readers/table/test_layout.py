@@ -254,3 +254,19 @@ def test_a_column_may_be_named_response(read):
 def test_two_dots_in_the_first_row_are_gaps(read):
     frame = read("land,x,y\nA,..,..\nB,1,2\nC,3,4\n").frame
     assert frame["x"].isna().tolist() == [True, False, False]
+
+
+def test_write_table_with_tabs(read):
+    frame = read('"x"\t"g"\n"Fiat 128"\t1\t"a \\"b\\" c"\n"Valiant"\t2\t"d"\n').frame
+    assert frame[["x", "g"]].to_dict("list") == {"x": [1, 2], "g": ['a "b" c', "d"]}
+    unquoted = "x\ty\nFiat 128\t1\t\nValiant\t2\t5\n"
+    with pytest.raises(HeldoutError, match=r"line 1\. If each row starts with its name.*row_names: true"):
+        read(unquoted)
+    assert read(unquoted, row_names=True).frame["x"].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("head", ["g,x,y\na,*,*\n", "g,x,y\na,*,*\nb,*,*\n", ",x,y\n*,*,*\n"])
+def test_asterisks_in_the_first_rows_get_the_setting_that_reads_them(read, head):
+    content = head + "a,1,2\nb,3,5\na,4,4\n"
+    assert 'write missing: ["*"] under source' in read(content).faults["x"]
+    assert read(content, missing=["*"]).frame["x"].dropna().tolist() == [1, 3, 4]

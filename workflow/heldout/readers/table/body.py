@@ -138,7 +138,10 @@ class Body:
         )
         settings = "set delimiter or header_line; for lines of comments, comment"
         if count == expected + 1 == self.width:
-            settings += "; if each row starts with its name, as from R, row_names: true"
+            remedy = (
+                "If each row starts with its name, as from R's write.table, write row_names: true under "
+                f"source. If not, {remedy[0].lower()}{remedy[1:]}"
+            )
         elif count < expected and self.dialect.delimiter == "\t":
             settings += "; if quotes are only text, quote: none"
         return (

@@ -145,6 +145,8 @@ class Cells:
         cell = json.dumps(self.first(where)[0][:200], ensure_ascii=False)
         if re.match('"#+[ "]', cell):
             advice += ' If such lines are comments, write comment: "#" under source.'
+        elif re.fullmatch(r'"\*+"', cell):
+            advice += f" For every column, write missing: [{cell}] under source."
         elif np.flatnonzero(self.by_row(where))[-1] == 0 < len(self.lines) - 1:
             advice += f" If this {self.line_word} holds units, write data_line: {self.lines[1]} under source."
         as_labels = f" If the column holds labels, write {self.setting('type: category')}."

@@ -55,6 +55,8 @@ def read_delimited(data: bytes, name: str, saved_as: TableFormat, missing: Set[s
     if has_row_names := _has_row_names(header.row, below, head, dialect, saved_as):
         header.row.cells.insert(0, ROW_NAME)
         header.notes.append((None, f'The first cell of each row has no name, and was read as "{ROW_NAME}".'))
+        if dialect.delimiter == "\t" and not saved_as.quote and head.startswith(b'"'):
+            data = data.replace(b'\\"', b'""')  # As above, now that the file is known to be R's.
     body = Body(name, dialect, header.row, max(usual, named_cells(header.row.cells)), saved_as)
     grid = body.read(data, _after_lines(data, start, header.last_line - first + 1), header.last_line + 1)
     grid.detected = {

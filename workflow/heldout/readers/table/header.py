@@ -15,6 +15,8 @@ from heldout.readers.table.numerals import is_numeral
 ROWS_EXAMINED = 200
 MOST_ROWS_ABOVE = 30
 COLUMNS_EXAMINED = 50
+# Minitab and GenStat write a missing value so. It is asked about in its column, and is never a name.
+ASTERISK = "*"
 SURVEY_WORDS = {"Response", "Open-Ended Response"}
 
 
@@ -177,7 +179,8 @@ def _detect(rows: list[Row], file: str, word: str, gaps: Set[str]) -> int:
 
 def _is_names(row: Row, gaps: Set[str]) -> bool:
     cells = row.filled[:COLUMNS_EXAMINED]
-    return not any(map(is_value, cells)) and not any(cell in gaps for cell in cells if cell != "-")
+    has_gaps = any(cell in gaps or cell == ASTERISK for cell in cells if cell != "-")
+    return not has_gaps and not any(map(is_value, cells))
 
 
 def _over_values(row: Row, below: list[Row]) -> list[str]:
@@ -185,7 +188,7 @@ def _over_values(row: Row, below: list[Row]) -> list[str]:
     found = []
     for place, cell in enumerate(row.cells[:COLUMNS_EXAMINED]):
         column = [other.cells[place].strip(PADDING) for other in below[:20] if place < len(other.cells)]
-        column = [text for text in column if text and text not in GAPS]
+        column = [text for text in column if text and text not in GAPS and text != ASTERISK]
         if 2 * sum(map(is_value, column)) > len(column):
             text = cell.strip(PADDING)
             found.append("" if text in GAPS else text)
