@@ -110,6 +110,10 @@ DAYS = (date(2020, 4, 1) - date(1960, 1, 1)).days
         (pyreadstat.write_dta, "%tq", 60 * 4 + 1),
         (pyreadstat.write_dta, "%tm", 60 * 12 + 3),
         (pyreadstat.write_xport, "MONYY7.", DAYS),
+        (pyreadstat.write_xport, "DTDATE9.", DAYS * 86_400),
+        (pyreadstat.write_xport, "E8601DN10.", DAYS * 86_400),
+        (pyreadstat.write_xport, "DATETIME20.", DAYS * 86_400),
+        (pyreadstat.write_xport, "YYMMDD10.", DAYS),
         (pyreadstat.write_sav, "MOYR8", (date(2020, 4, 1) - date(1582, 10, 14)).days * 86_400),
     ],
 )
@@ -122,3 +126,50 @@ def test_dates_are_times_however_they_are_shown(tmp_path, write, format, count):
 def test_an_encoding_goes_by_pythons_name(tmp_path):
     pd.DataFrame({"town": ["Zürich"]}).to_stata(tmp_path / "old", version=114)
     assert read_table(tmp_path / "old", TableFormat(encoding="latin-1"), {}).frame["town"][0] == "Zürich"
+
+
+def test_descending_sequences_in_an_rds_file():
+    frame = read_table(Path(__file__).with_name("rds") / "sequences.rds", TableFormat(), {}).frame
+    assert frame.to_dict("list") == {"down": [4, 3, 2, 1], "through": [1, 0, -1, -2], "text": list("4321")}
+
+
+@pytest.mark.parametrize(
+    ("write", "format", "ticks"),
+    [
+        (pyreadstat.write_sav, "TIME8", 1),
+        (pyreadstat.write_sav, "DTIME11", 1),
+        (pyreadstat.write_xport, "TIME8.", 1),
+        (pyreadstat.write_xport, "HHMM5.", 1),
+        (pyreadstat.write_dta, "%tcHH:MM:SS", 1000),
+    ],
+)
+def test_durations_are_seconds_and_do_not_wrap(tmp_path, write, format, ticks):
+    seconds = [2 * 3600, 26 * 3600 + 0.5, -90]
+    frame = pd.DataFrame({"stay": [*seconds, None], "y": [1, 2, 3, 4]}) * ticks
+    write(frame, tmp_path / "t", variable_format={"stay": format})
+    table = read_table(tmp_path / "t", TableFormat(), {})
+    assert table.frame["stay"].dropna().tolist() == seconds
+    assert table.notes == [("stay", "Durations were read as numbers of seconds.")]
+    labels = read_table(tmp_path / "t", TableFormat(), {"stay": Column(type="category")}).frame["stay"]
+    assert labels.dropna().tolist() == ["02:00:00.000000", "26:00:00.500000", "-00:01:30.000000"]
+
+
+def test_counts_that_are_no_dates_spoil_only_their_column(tmp_path):
+    frame = pd.DataFrame({"coded": [1.3e10, 99], "far": [1.3e10, 1e13], "y": [1, 2]})
+    about = {
+        "variable_format": {"coded": "DATE11", "far": "DATE11"},
+        "variable_value_labels": {"coded": {99: "not known"}},
+    }
+    pyreadstat.write_sav(frame, tmp_path / "t", **about)
+    table = read_table(tmp_path / "t", TableFormat(), {})
+    assert list(table.frame) == ["y"]
+    assert 'a code for "not known"' in table.faults["coded"]
+    assert "outside the years" in table.faults["far"]
+
+
+def test_codes_that_share_a_label_in_one_file_stay_apart_with_a_note(tmp_path):
+    labels = {"town": {1: "Newport", 2: "Newport", 3: "Bath"}}
+    pyreadstat.write_sav(pd.DataFrame({"town": [1.0, 2, 3]}), tmp_path / "t", variable_value_labels=labels)
+    table = read_table(tmp_path / "t", TableFormat(), {})
+    assert table.frame["town"].tolist() == ["Newport (1)", "Newport (2)", "Bath"]
+    assert "kept apart" in table.notes[0][1]

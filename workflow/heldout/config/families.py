@@ -20,6 +20,7 @@ class FamilyKeys:
     """The parameter that a simulation of it needs."""
     links: tuple[LinkName, ...] = ()
     """The default first."""
+    is_ordered: bool = False
 
 
 COUNTS = ("offset", "exposure", "errors", "zero")
@@ -37,7 +38,7 @@ FAMILY_KEYS = {
         ("offset", "trials", "ridge", "lasso", "errors", "quasi"),
         links=("logit", "probit", "cloglog", "log", "identity"),
     ),
-    "ordinal": FamilyKeys("classes", ("errors",), links=("logit",)),
+    "ordinal": FamilyKeys("classes", ("errors",), links=("logit",), is_ordered=True),
     "categorical": FamilyKeys("classes", ("ridge", "errors"), links=("logit",)),
 }
 

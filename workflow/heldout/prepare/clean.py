@@ -7,14 +7,17 @@ from typing import NamedTuple
 import numpy as np
 
 from heldout.config.dataset import Dataset, is_pattern
+from heldout.config.families import FAMILY_KEYS
 from heldout.config.usage import needed_columns, require_columns
 from heldout.errors import HeldoutError, located
+from heldout.language.english import listed
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare import frequency
 from heldout.prepare.clock import find_clock
 from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unmatched, drop_unusable
+from heldout.prepare.levels import why_no_scale
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
 from heldout.prepare.splitting import declared_test_rows, drawn_test_rows, look_ahead, refuse_stray_labels
 from heldout.readers.raw import RawTable
@@ -100,6 +103,30 @@ def _check_response(spec: Dataset, table: Table) -> None:
         )
 
 
+def _check_scale(spec: Dataset, raw: RawTable, shaped: Shaped) -> list[ReadingNote]:
+    """Refuse an ordinal response whose order nobody chose, and note one that only a plain factor gives."""
+    is_ordinal = any(FAMILY_KEYS[model.family].is_ordered for model in spec.models.values())
+    if not is_ordinal or spec.column(spec.response.name).levels is not None:
+        return []
+    response = Evaluator(shaped.frame).value(spec.response)
+    notes: list[ReadingNote] = []
+    for name in sorted(inputs_of(spec, spec.response.columns)[0] & raw.codings.keys()):
+        is_the_response = kind_of(response) == "category" and response.dtype == raw.frame[name].dtype
+        if not is_the_response or spec.column(name).levels is not None:
+            continue
+        levels = listed(f'"{level}"' for level in response.cat.categories)
+        remedy = f"List them from the lowest: columns: {{{name}: {{levels: […]}}}}."
+        if reason := why_no_scale(raw.codings[name]):
+            raise HeldoutError(
+                f'the ordinal family needs the order of the classes of "{name}" ({levels}), but {reason}. '
+                + remedy
+            )
+        if raw.codings[name].kind == "factor":
+            note = f"It is not an ordered factor, but its levels were taken to rise in their order: {levels}."
+            notes.append(ReadingNote(column=name, note=note))
+    return notes
+
+
 def _raw_classes(spec: Dataset, shaped: Shaped, ledger: Ledger) -> dict[str, int]:
     if not spec.has_classes:
         return {}
@@ -153,6 +180,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         table = replace(table, is_test=is_test)
         _check_split(spec, table)
     _check_response(spec, table)
+    scale_notes = _check_scale(spec, raw, shaped)
 
     filled = {name: ledger.count(rows & ledger.kept) for name, rows in shaped.filled.items()}
     filled |= {
@@ -183,7 +211,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         clock=find_clock(spec, table.frame),
         reading=Reading(
             detected=raw.detected,
-            notes=[ReadingNote(column=column, note=note) for column, note in raw.notes],
+            notes=[ReadingNote(column=column, note=note) for column, note in raw.notes] + scale_notes,
             unreadable=raw.faults,
         ),
         parts=raw.parts,

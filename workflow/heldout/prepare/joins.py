@@ -52,6 +52,49 @@ def _shown(keys: pd.DataFrame, row: int) -> str:
     )
 
 
+def _codes_of(table: RawTable, key: str) -> dict[str, str]:
+    """Return the label of each code, if the key was read as the labels of codes."""
+    coding = table.codings.get(key)
+    return coding.labels if coding and coding.kind == "codes" else {}
+
+
+def _present(table: RawTable, key: str) -> set[str]:
+    return set(as_labels(table.frame[key]).dropna().unique())
+
+
+def _align_key(source: RawTable, table: RawTable, key: str, file: str, is_declared: bool) -> None:
+    """Spell a labelled key as the source does, so that rows with one code match."""
+    own = _codes_of(source, key)
+    theirs = _codes_of(table, key)
+    if not (own or theirs):
+        return
+    own_code = {label: code for code, label in own.items()}
+    for code, label in theirs.items():
+        # Stata's encode numbers the labels anew in each file.
+        if own_code.get(label, code) != code:
+            note = f'"{label}" has the code {code} here and {own_code[label]} in the source'
+            table.notes.append((key, f"{note}, so rows were matched by label."))
+            return
+    unmatched = _present(source, key) - _present(table, key)
+    for code, label in own.items():
+        if label in unmatched and theirs.get(code, label) != label and not is_declared:
+            raise HeldoutError(
+                f'code {code} of "{key}" is "{label}" in the source, but "{theirs[code]}" in {file}. If '
+                f"these are one, write columns: {{{key}: {{type: number}}}} to match rows by code, and "
+                f"C({key}) in any formula. If they differ, write type: category."
+            )
+    if not (own and theirs) and _present(source, key) & _present(table, key):
+        return  # The file without labels has them as its text.
+    spellings = {code: label for code, label in own.items() if code not in theirs}
+    spellings |= {label: code for code, label in theirs.items() if code not in own}
+    spellings = {old: new for old, new in spellings.items() if new in unmatched}
+    if spellings.keys() & _present(table, key):
+        table.frame[key] = (
+            as_labels(table.frame[key]).map(lambda text: spellings.get(text, text)).astype("str")
+        )
+        table.notes.append((key, "Codes that only one of the files labels were matched by code."))
+
+
 def read_lookup(join: Join, spec: Dataset, source: RawTable) -> Lookup:
     hints = source_hints(spec)
     undeclared = [key for key in join.keys if not hints.get(key, Column()).implied_type]
@@ -63,6 +106,8 @@ def read_lookup(join: Join, spec: Dataset, source: RawTable) -> Lookup:
     renaming = spec.model_copy(update={"rename": spec.rename | join.rename})
     table = read_renamed(lambda declared: read_table(at_home(join.path), saved_as, declared), renaming, hints)
     _require_keys(table, join, join.path)
+    for key in (key for key in join.keys if key in source.frame):
+        _align_key(source, table, key, join.path, is_declared=bool(spec.column(key).type))
     keys = _keys_of(table, join)
     repeats = np.flatnonzero(keys.duplicated(keep=False) & keys.notna().all(axis=1))
     if len(repeats):
@@ -128,6 +173,7 @@ def add_columns(raw: RawTable, lookup: Lookup, origin: str) -> None:
             f'column "{name}" is both in {origin} and in {join.path}. Add it to the key, or give it another '
             f"name under that join, as in rename: {{{name}: {name}_2}}."
         )
+    raw.codings |= {name: other.codings[name] for name in new if name in other.codings}
     raw.labels = other.labels | raw.labels
     raw.notes += [(column, f"{join.path}: {note}") for column, note in other.notes]
     raw.unmatched.append(Unmatched(join.path, unmatched, new))

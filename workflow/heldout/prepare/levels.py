@@ -1,11 +1,14 @@
 """The levels of a category: their labels, their order and the reference."""
 
+import unicodedata
+
 import numpy as np
 import pandas as pd
 
 from heldout.config.source import Column
 from heldout.errors import HeldoutError, suggest
-from heldout.language.values import Mask, as_labels, matching_labels, sort_levels
+from heldout.language.values import Mask, as_labels, matching_labels, number_in, sort_levels
+from heldout.readers.raw import Coding
 
 MISSING_LEVEL = "missing"
 
@@ -40,6 +43,24 @@ def recode(column: pd.Series, spec: Column) -> tuple[pd.Series, Mask]:
         np.array(codes, np.int32)[labels.cat.codes], pd.Index(order, dtype=str), ordered=chosen
     )
     return pd.Series(recoded, index=column.index), labels.isin(undeclared).to_numpy()
+
+
+def _collated(label: str) -> list[tuple[bool, str]]:
+    """Return a key that sorts as a dictionary does: signs first, and no regard to case or accents."""
+    letters = unicodedata.normalize("NFKD", label.casefold())
+    return [(letter.isalnum(), letter) for letter in letters if not unicodedata.combining(letter)]
+
+
+def why_no_scale(coding: Coding) -> str | None:
+    """Say why the order of a file's labels cannot be that of an ordinal scale, if it cannot."""
+    levels = list(coding.labels.values())
+    if None not in map(number_in, levels) and levels == sort_levels(levels):
+        return None
+    if not coding.is_order_known:
+        return "the stacked files do not agree on one order"
+    if coding.kind == "factor" and levels in (sorted(levels), sorted(levels, key=_collated)):
+        return "it is a plain factor, whose levels R has sorted by the alphabet"
+    return None
 
 
 def levels_in(column: pd.Series, spec: Column, name: str) -> list[str]:

@@ -75,6 +75,7 @@ def read_renamed(read: Callable[[Hints], RawTable], spec: Dataset, hints: Hints)
     raw.frame = raw.frame.rename(columns=renames)
     raw.faults = {renames.get(name, name): fault for name, fault in raw.faults.items()}
     raw.labels = {renames.get(name, name): label for name, label in raw.labels.items()}
+    raw.codings = {renames.get(name, name): coding for name, coding in raw.codings.items()}
     raw.notes = [(name and renames.get(name, name), note) for name, note in raw.notes]
     raw.notes += [(new, f'The column "{old}" was taken for "{new}".') for old, new in respelt.items()]
     return raw

@@ -1,7 +1,8 @@
 """What every reader gives."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -34,6 +35,24 @@ class DroppedRow:
     line: int | None = None
 
 
+@dataclass(frozen=True)
+class Coding:
+    """The labels that a file lists for a column, in their order."""
+
+    labels: dict[Any, str]
+    """The label of each code. A factor's levels are their own codes."""
+    kind: Literal["codes", "factor", "ordered factor"] = "codes"
+    is_order_known: bool = True
+    """False if stacked files disagree on the order, or leave it open."""
+    recoded: frozenset[str] = frozenset()
+    """The labels to which stacked files give different codes."""
+
+    @classmethod
+    def of_codes(cls, pairs: Iterable[tuple[Any, str]]) -> "Coding":
+        """Sort (code, label) pairs by code. A missing code has no place in the order."""
+        return cls(dict(sorted(pair for pair in pairs if not pd.isna(pair[0]))))
+
+
 @dataclass
 class RawTable:
     frame: pd.DataFrame
@@ -51,6 +70,8 @@ class RawTable:
     dropped: list[DroppedRow] = field(default_factory=list)
     labels: dict[str, str] = field(default_factory=dict)
     """What the file says that its columns hold."""
+    codings: dict[str, Coding] = field(default_factory=dict)
+    """For the columns that were read as the file's own labels. The codes are spelt as text."""
     parts: list[FilePart] = field(default_factory=list)
     """The files that were stacked, if any were."""
     unmatched: list[Unmatched] = field(default_factory=list)

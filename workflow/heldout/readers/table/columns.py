@@ -62,7 +62,11 @@ def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column
             cells.line_word, cells.parts = grid.line_word, grid.parts
             cells.stored = grid.stored[index][: len(grid.lines)] if grid.stored else None
             try:
-                arrays[name] = _read_column(cells, marks, grid.typed, grid.codings.get(index))
+                if index in grid.codings and (coded := read_coded(cells, grid.codings[index])):
+                    labels, table.codings[name] = coded
+                    arrays[name] = labels.astype("str") if declared.type == "text" else labels
+                else:
+                    arrays[name] = _read_column(cells, marks, grid.typed)
                 table.notes += [(name, note) for note in cells.notes]
             except ColumnError as error:
                 table.faults[name] = str(error)
@@ -115,10 +119,8 @@ def _declarations(columns: Mapping[str, Column], names: set[str]) -> dict[str, C
     return {name: loose[name.casefold()] for name in names if name.casefold() in loose} | exact
 
 
-def _read_column(cells: Cells, marks: Marks, typed: bool, coding: dict[Any, str] | None) -> Any:
+def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
     kind = cells.declared.implied_type
-    if coding and (labels := read_coded(cells, coding)) is not None:
-        return labels.astype("str") if kind == "text" else labels
     if typed and (array := read_typed(cells)) is not None:
         return array
     cells.load()

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from heldout.errors import HeldoutError
-from heldout.readers.raw import DroppedRow
+from heldout.readers.raw import Coding, DroppedRow
 from heldout.readers.table.cells import PADDING, Mask, tidy
 from heldout.store.clean import FilePart
 
@@ -43,10 +43,11 @@ class Grid:
     """By column: the first line with a cell that has no usable value, and what to say of it."""
     short: dict[int, str] = field(default_factory=dict)
     """By line: the error for a row with too few cells, unless it proves not to be data."""
-    codings: dict[int, dict[Any, str]] = field(default_factory=dict)
-    """By column: the label of each code, in the order of the levels."""
+    codings: dict[int, Coding] = field(default_factory=dict)
     labels: dict[int, str] = field(default_factory=dict)
     """By column: what the file says that it holds."""
+    units: dict[int, str] = field(default_factory=dict)
+    """By column: the unit in which R counts a difference of times."""
     faults: dict[int, str] = field(default_factory=dict)
     """By column: why none of it can be read."""
     parts: list[FilePart] = field(default_factory=list)

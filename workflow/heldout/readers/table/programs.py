@@ -11,6 +11,8 @@ import pyarrow as pa
 
 from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
+from heldout.language.values import Floats
+from heldout.readers.raw import Coding
 from heldout.readers.table import limits
 from heldout.readers.table.grid import Grid
 from heldout.readers.table.unpack import damage_reported
@@ -18,14 +20,20 @@ from heldout.readers.table.unpack import damage_reported
 READERS = {"Stata": "read_dta", "SPSS": "read_sav", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 # The formats that come with SAS and only say how a number or a text is printed.
 SAS_PRINTING = re.compile(r"\$?(|F|BEST|COMMAX?|DOLLARX?|EUROX?|PERCENTN?|Z|E|D|CHAR)")
-# The formats of times that pyreadstat leaves as counts unless it is told of them.
-DAYS = re.compile(
-    r"%-?t?d.*|(MOYR|QYR|WKYR|MONYY|YYMON|WORDDAT[EX]|WEEKDATX|JULIAN|NLDATE|(YYQ|YYMM|MMYY)[CDNPRS]?"
-    r"|(E|IS)8601DA|EURDFD[DE])[\d.]*"
+# pyreadstat's own conversion wraps a duration at 24 hours, and takes the seconds of DTDATE for days.
+DATES = re.compile(
+    r"%-?t?d.*|[AEJS]?DATE|MOYR|QYR|WKYR|MONYY|YYMON|(WORD|WEEK)DAT[EX]|JULIAN|NLDATE|EURDFD[DE]"
+    r"|(YYQ|YYMM|MMYY|DDMMYY|MMDDYY|YYMMDD)[BCDNPRS]?|(B|E|IS)8601DA"
 )
-MOMENTS = re.compile(r"%-?t[cC](?![hH]).+|(DTDATE|DTMONYY|NLDATM)[\d.]*")
+DATETIMES = re.compile(
+    r"%-?t[cC](?![hH]).*|DATETIME|YMDHMS|DATEAMPM|MDYAMPM|DTDATE|DTMONYY|NLDATM|(B|E|IS)8601D[TN]"
+)
+DURATIONS = re.compile(r"%tcHH:MM(:SS)?|[DM]?TIME|HHMM|HOUR|MMSS|TOD|TIMEAMPM|(B|E|IS)8601TM")
 # Stata counts these periods from 1960.
 MONTHS_IN = {"tm": 1, "tq": 3, "th": 6}
+DAY = 86_400
+FIRST_DAY = np.datetime64("0001-01-01")
+LAST_DAY = np.datetime64("9999-12-31")
 
 
 def read_program_file(content: bytes, name: str, kind: str, saved_as: TableFormat) -> Grid:
@@ -36,27 +44,26 @@ def read_program_file(content: bytes, name: str, kind: str, saved_as: TableForma
     with damage_reported(name, f"a {kind} file", ", or name its encoding under source"):
         _, about = read(io.BytesIO(content), metadataonly=True, encoding=encoding)
         limits.check_shape(name, about.number_rows or 0, about.number_columns)
-        formats = [about.original_variable_types.get(column) or "" for column in about.column_names]
-        frame, about = read(
-            io.BytesIO(content),
-            encoding=encoding,
-            extra_date_formats=list(filter(DAYS.fullmatch, set(formats))),
-            extra_datetime_formats=list(filter(MOMENTS.fullmatch, set(formats))),
-        )
-        columns = [_array(frame[column], format) for column, format in zip(frame, formats, strict=True)]
-    grid = Grid.of_typed(name, list(frame.columns), columns)
+        frame, about = read(io.BytesIO(content), encoding=encoding, disable_datetime_conversion=True)
+        grid = Grid.of_typed(name, list(frame.columns), [_array(values) for _, values in frame.items()])
     catalog = _read_catalog(saved_as.catalog, encoding) if saved_as.catalog else {}
-    for place, (column, format) in enumerate(zip(grid.names, map(_bare, formats), strict=True)):
+    for place, column in enumerate(grid.names):
         if label := about.column_names_to_labels.get(column):
             grid.labels[place] = label
-        stored_as = columns[place].type
-        if coding := about.variable_value_labels.get(column) or catalog.get(format):
-            # Stata and SAS name their missing codes by letters.
-            pairs = (one for one in coding.items() if isinstance(one[0], str) == (stored_as == pa.string()))
-            grid.codings[place] = dict(sorted(pair for pair in pairs if pair[0] == pair[0]))
-        elif kind.startswith("SAS") and not (
-            SAS_PRINTING.fullmatch(format) or pa.types.is_temporal(stored_as)
-        ):
+        format = _bare(about.original_variable_types.get(column) or "")
+        is_text = grid.columns[place].type == pa.string()
+        labels = about.variable_value_labels.get(column) or catalog.get(format) or {}
+        # Stata and SAS name their missing codes by letters.
+        labels = {code: label for code, label in labels.items() if isinstance(code, str) == is_text}
+        times = None if is_text else _as_times(frame[column].to_numpy(float), format, kind)
+        if times is not None:
+            if fault := _fault_of_times(times, frame[column], labels):
+                grid.faults[place] = f"has the format {format}, but {fault}, and save the file again."
+            else:
+                grid.columns[place] = pa.array(times)
+        elif labels:
+            grid.codings[place] = Coding.of_codes(labels.items())
+        elif kind.startswith("SAS") and not SAS_PRINTING.fullmatch(format):
             where = f"is not in {saved_as.catalog}" if catalog else "may be in a .sas7bcat file"
             note = f"Its format, {format}, {where}. For its labels, name their file under source as catalog."
             grid.notes.append((column, note))
@@ -72,14 +79,37 @@ def _iconv_name(encoding: str | None) -> str | None:
 
 
 def _bare(format: str) -> str:
-    """A SAS format without its width."""
-    return re.sub(r"[\d.]+$", "", format).upper()
+    """Return a format without its width. Only in Stata's, which start with %, does case matter."""
+    return format if format.startswith("%") else re.sub(r"[\d.]+$", "", format).upper()
 
 
-def _array(values: Any, format: str) -> Any:
+def _as_times(counts: Floats, format: str, kind: str) -> Any:
+    """Return the dates, times or durations that the counts stand for, or None for any other format."""
+    epoch = np.datetime64("1582-10-14" if kind == "SPSS" else "1960-01-01")
     if period := re.match("%-?(t[mqh])", format):
-        months = values.to_numpy(float) * MONTHS_IN[period[1]]
-        values = (np.datetime64("1960-01") + months.astype("timedelta64[M]")).astype("datetime64[D]")
+        months = (counts * MONTHS_IN[period[1]]).astype("timedelta64[M]")
+        return (np.datetime64("1960-01") + months).astype("datetime64[D]")
+    if DATES.fullmatch(format):
+        days = np.floor(counts / DAY if kind == "SPSS" else counts)
+        return epoch + days.astype("timedelta64[D]")
+    if not (DATETIMES.fullmatch(format) or DURATIONS.fullmatch(format)):
+        return None
+    # Apart, since a float does not hold the microseconds of four centuries.
+    fractions, wholes = np.modf(counts)
+    elapsed = wholes.astype("timedelta64[ms]" if kind == "Stata" else "timedelta64[s]")
+    elapsed = elapsed + np.round(fractions * (1e3 if kind == "Stata" else 1e6)).astype("timedelta64[us]")
+    return elapsed if DURATIONS.fullmatch(format) else epoch + elapsed
+
+
+def _fault_of_times(times: Any, counts: Any, labels: dict[Any, str]) -> str | None:
+    if len(coded := counts[counts.isin(labels)].dropna()):
+        return f'holds a code for "{labels[coded.iloc[0]]}". Declare that code missing'
+    if times.dtype.kind == "M" and ((times < FIRST_DAY) | (times >= LAST_DAY + 1)).any():
+        return "holds a count outside the years 1 to 9999. Correct the count or the format"
+    return None
+
+
+def _array(values: Any) -> Any:
     array = pa.array(values, from_pandas=True)
     return array.cast(pa.string()) if pa.types.is_large_string(array.type) else array
 

@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from heldout.errors import HeldoutError
+from heldout.readers.raw import Coding
 from heldout.readers.table import limits
 from heldout.readers.table.grid import Grid
 from heldout.readers.table.unpack import damage_reported
@@ -22,7 +23,8 @@ def read_rds(content: bytes, name: str) -> Grid:
     import rdata
 
     with damage_reported(name, "an rds file"), warnings.catch_warnings(action="ignore"):
-        frame = rdata.parser.parse_data(content, extension=".rds").object
+        expanders = {**rdata.parser.DEFAULT_ALTREP_MAP, b"compact_intseq": _sequence}
+        frame = rdata.parser.parse_data(content, extension=".rds", altrep_constructor_dict=expanders).object
         about = _attributes(frame)
         if "data.frame" not in _texts(about.get("class")):
             raise HeldoutError(f"{name} holds no data frame. In R: saveRDS(as.data.frame(x), file).")
@@ -35,15 +37,29 @@ def read_rds(content: bytes, name: str) -> Grid:
             if columns[place] is None:
                 grid.faults[place] = "is a list, a matrix or of a class that is not known. Convert it in R."
             elif "levels" in own:
-                grid.codings[place] = {level: level for level in _texts(own["levels"]) if level is not None}
+                levels = {level: level for level in _texts(own["levels"]) if level is not None}
+                is_ordered = "ordered" in _texts(own.get("class"))
+                grid.codings[place] = Coding(levels, "ordered factor" if is_ordered else "factor")
             elif "labels" in own:
                 labels = _texts(_attributes(own["labels"]).get("names"))
-                pairs = zip(_values(own["labels"]).tolist(), labels, strict=False)
-                # A missing code, which is NaN or None, has no place in the order.
-                grid.codings[place] = dict(sorted(pair for pair in pairs if not pd.isna(pair[0])))
+                codes = _values(own["labels"]).tolist()
+                grid.codings[place] = Coding.of_codes(zip(codes, labels, strict=False))
+            if "difftime" in _texts(own.get("class")):
+                grid.units[place] = _texts(own["units"])[0]
+                grid.notes.append(
+                    (grid.names[place], f"Durations were read as numbers of {grid.units[place]}.")
+                )
             if len(label := _texts(own.get("label"))) == 1 and label[0]:
                 grid.labels[place] = str(label[0])
     return grid
+
+
+def _sequence(state: Any) -> tuple[Any, Any]:
+    """Expand R's compact form of a sequence. rdata's own expansion cuts a descending one short."""
+    from rdata.parser import DEFAULT_ALTREP_MAP, RObjectType
+
+    info, values = DEFAULT_ALTREP_MAP[b"compact_realseq"](state)
+    return dataclasses.replace(info, type=RObjectType.INT), np.rint(values).astype(np.int32)
 
 
 def _attributes(of: Any) -> dict[str, Any]:

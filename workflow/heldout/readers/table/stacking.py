@@ -1,7 +1,9 @@
 """Several files as one table, with their columns matched by name."""
 
+import graphlib
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,7 @@ import pyarrow as pa
 from heldout.config.source import SOURCE_FILE, TableFormat
 from heldout.errors import HeldoutError
 from heldout.language.english import listed
-from heldout.readers.raw import RawTable, file_codes
+from heldout.readers.raw import Coding, RawTable, file_codes
 from heldout.readers.table import limits
 from heldout.readers.table.cells import Mask, tidy
 from heldout.readers.table.grid import Grid
@@ -57,6 +59,55 @@ def _joined(pieces: Sequence[Any]) -> Any:
     return pa.concat_tables(tables, promote_options="permissive").column(0)
 
 
+def _common_order(orders: list[list[str]]) -> list[str] | None:
+    """Return the one order of all labels that agrees with each of these, or None if there is not just one."""
+    steps = {step for order in orders for step in pairwise(order)}
+    sorter = graphlib.TopologicalSorter[str]({label: () for order in orders for label in order})
+    for lower, higher in steps:
+        sorter.add(higher, lower)
+    try:
+        order = list(sorter.static_order())
+    except graphlib.CycleError:
+        return None
+    return order if steps.issuperset(pairwise(order)) else None
+
+
+def _common_coding(codings: list[Coding]) -> Coding:
+    """Merge the codings of files in which no code has two labels."""
+    labels = {code: label for coding in codings for code, label in coding.labels.items()}
+    orders = [list(map(tidy, coding.labels.values())) for coding in codings]
+    shared = {label for order in orders for label, count in Counter(order).items() if count > 1}
+    counts = Counter(map(tidy, labels.values()))
+    recoded = frozenset(label for label, count in counts.items() if count > 1 and label not in shared)
+    kinds = {coding.kind for coding in codings}
+    if kinds == {"codes"} and not recoded:
+        return Coding.of_codes(labels.items())
+    common = _common_order([list(dict.fromkeys(order)) for order in orders])
+    if "factor" in kinds:
+        # As in R's rbind(), new levels go last, so that the reference stays that of the first file.
+        return Coding(labels, "factor", common == list(counts), recoded)
+    ranks = {label: rank for rank, label in enumerate(common or counts)}
+    labels = dict(sorted(labels.items(), key=lambda pair: ranks[tidy(pair[1])]))
+    return Coding(labels, codings[0].kind, common is not None, recoded)
+
+
+def _add_coding(stack: Grid, index: int, codings: dict[str, Coding]) -> None:
+    """`codings` has that of each file which labels the column."""
+    labels: dict[Any, str] = {}
+    for file, coding in codings.items():
+        for code, label in coding.labels.items():
+            if (earlier := labels.setdefault(code, label)) != label:
+                stack.faults[index] = f'has one code for "{label}" in {file} and for "{earlier}" before it.'
+    if index in stack.faults:
+        return
+    stack.codings[index] = _common_coding(list(codings.values()))
+    if recoded := stack.codings[index].recoded:
+        note = (
+            f'The files differ in their codes for "{min(recoded)}". They are stacked by label, but as numbers'
+        )
+        stack.notes.append((tidy(stack.names[index]), f"{note} the codes would not be comparable."))
+
+
 def _add_typed(stack: Grid, grids: list[Grid], places: list[int | None]) -> None:
     index = len(stack.columns)
     pieces = [
@@ -74,14 +125,13 @@ def _add_typed(stack: Grid, grids: list[Grid], places: list[int | None]) -> None
         stack.columns.append(pa.nulls(len(stack.lines)))
         each = listed(f"{kind} in {file}" for kind, file in types.items())
         stack.faults[index] = f"is stored as {each}. Give it one type in all."
-    for grid, place in zip(grids, places, strict=True):
-        for code, label in grid.codings.get(-1 if place is None else place, {}).items():
-            if (earlier := stack.codings.setdefault(index, {}).setdefault(code, label)) != label:
-                stack.faults[index] = (
-                    f'has one code for "{label}" in {grid.file} and for "{earlier}" before it.'
-                )
-    if index in stack.codings and not any(isinstance(code, str) for code in stack.codings[index]):
-        stack.codings[index] = dict(sorted(stack.codings[index].items()))
+    located = list(zip(grids, places, strict=True))
+    units = {grid.units[place]: grid.file for grid, place in located if place in grid.units}
+    if len(units) > 1:
+        each = listed(f"{unit} in {file}" for unit, file in units.items())
+        stack.faults[index] = f"counts {each}. Give it one unit in all."
+    if codings := {grid.file: grid.codings[place] for grid, place in located if place in grid.codings}:
+        _add_coding(stack, index, codings)
 
 
 def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:

@@ -1,6 +1,7 @@
 """Columns that come with their types, and with labels for their codes."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,8 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from heldout.language.values import label_of
-from heldout.readers.table.cells import Cells, ColumnError, as_mask, blanked, quoted, sample, tidy
+from heldout.readers.raw import Coding
+from heldout.readers.table.cells import IN_SECONDS, Cells, ColumnError, as_mask, blanked, quoted, sample, tidy
 from heldout.readers.table.dates import is_date
 from heldout.readers.table.numerals import LARGEST_EXACT, check_exact, is_numeral, without_declared_gaps
 from heldout.readers.table.times import IN_UTC
@@ -20,15 +22,21 @@ def _spelt(code: Any) -> str:
     return tidy(code) if isinstance(code, str) else label_of(float(code))
 
 
-def read_coded(cells: Cells, coding: dict[Any, str]) -> pd.Categorical | None:
-    """The labels in the order of their codes, or None if the codes themselves are to be read."""
-    counts = Counter(map(tidy, coding.values()))
-    labels = {
-        _spelt(code): tidy(label)
-        if counts[tidy(label)] == 1 and tidy(label)
-        else f"{tidy(label)} ({_spelt(code)})"
-        for code, label in coding.items()
-    }
+def _levels_of_codes(cells: Cells, coding: Coding) -> dict[str, str]:
+    """Name the level of each code. Codes that share a label in one file are told apart by the code."""
+    counts = Counter(map(tidy, coding.labels.values()))
+    levels = {}
+    for code, written in coding.labels.items():
+        label = tidy(written)
+        numbered = f"{label} ({_spelt(code)})"
+        is_merged = label in coding.recoded and numbered not in (cells.declared.levels or ())
+        levels[_spelt(code)] = label if label and (counts[label] == 1 or is_merged) else numbered
+    return levels
+
+
+def read_coded(cells: Cells, coding: Coding) -> tuple[pd.Categorical, Coding] | None:
+    """Return the labels in the order of their codes, and the coding as text. None means to read the codes."""
+    labels = _levels_of_codes(cells, coding)
     cells.missing |= {code for code, label in labels.items() if label in cells.missing}
     places, found = pd.factorize(cells.values.to_pandas())
     codes = [_spelt(code) for code in found]
@@ -53,7 +61,16 @@ def read_coded(cells: Cells, coding: dict[Any, str]) -> pd.Categorical | None:
         order.sort(key=float)
     levels = pd.Index(list(dict.fromkeys(labels.get(code, code) for code in order)), dtype="str")
     lookup = levels.get_indexer([labels.get(code, code) if code in present else "" for code in codes])
-    return pd.Categorical.from_codes(np.append(lookup, -1)[places], levels, ordered=True)
+    written = set(map(tidy, coding.labels.values()))
+    if shared := [label for code, label in labels.items() if code in present and label not in written]:
+        cells.notes.append(
+            f"Codes that share a label were kept apart, as in {quoted(shared[0])}. If they are one, give "
+            "them the same label in a map of levels."
+        )
+    # A label that no file lists has no place in the order.
+    is_order_known = coding.is_order_known and not (bare and types.is_string(cells.values.type))
+    column = pd.Categorical.from_codes(np.append(lookup, -1)[places], levels, ordered=True)
+    return column, replace(coding, labels=labels, is_order_known=is_order_known)
 
 
 def read_typed(cells: Cells) -> Any:
@@ -72,8 +89,13 @@ def _convert(cells: Cells) -> Any:
     wanted, values = cells.declared.implied_type, cells.values
     if types.is_dictionary(values.type):
         wanted, values = wanted or "category", values.cast(values.type.value_type)
+    if types.is_duration(values.type):
+        seconds = np.asarray(values) / np.timedelta64(1, "s")
+        is_seconds = wanted in (None, "number")
+        cells.notes += [IN_SECONDS] if is_seconds else []
+        values = pa.array(seconds if is_seconds else list(map(_as_clock, seconds)), from_pandas=True)
     kind = values.type
-    if types.is_nested(kind) or types.is_duration(kind):
+    if types.is_nested(kind):
         raise pa.ArrowTypeError
     if types.is_decimal(kind):
         values = values.cast(pa.string())  # The direct cast to float is not correctly rounded.
@@ -101,6 +123,14 @@ def _convert(cells: Cells) -> Any:
                     f"It is stored as text, so was read as labels. For {name}s, write {setting}."
                 )
     return None
+
+
+def _as_clock(seconds: float) -> str | None:
+    """Spell a duration as Arrow spells a time of day, but with any number of hours."""
+    if np.isnan(seconds):
+        return None
+    minutes, rest = divmod(abs(seconds), 60)
+    return f"{'-' * bool(seconds < 0)}{minutes // 60:02.0f}:{minutes % 60:02.0f}:{rest:09.6f}"
 
 
 def _numbers(cells: Cells) -> Any:

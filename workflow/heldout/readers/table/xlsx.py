@@ -63,10 +63,10 @@ class Xlsx:
         if "xl/styles.xml" not in self.archive.namelist():
             return {}
         styles = self._parse("xl/styles.xml")
-        codes: dict[str | None, str] = {**BUILT_IN_FORMATS}
+        codes = dict(BUILT_IN_FORMATS)
         for format in styles.iterfind("{*}numFmts/{*}numFmt"):
-            codes[format.get("numFmtId")] = re.sub(r'"[^"]*"|\\.', " ", format.get("formatCode", ""))
-        used = (style.get("numFmtId") for style in styles.iterfind("{*}cellXfs/{*}xf"))
+            codes[format.attrib["numFmtId"]] = re.sub(r'"[^"]*"|\\.', " ", format.get("formatCode", ""))
+        used = (style.get("numFmtId", "0") for style in styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(index): codes.get(code, "") for index, code in enumerate(used)}
 
     def _cells(self, sheet: int) -> Iterator[tuple[Place, ElementTree.Element]]:

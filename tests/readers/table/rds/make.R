@@ -1,0 +1,11 @@
+# Writes the rds files of this folder.
+scale <- c("poor", "fair", "good", "great")
+rated <- function(levels, ...) data.frame(rating = factor(rep(levels, 4), levels, ...), x = sin(seq_len(4 * length(levels))))
+saveRDS(rated(scale[-2], ordered = TRUE), "no_fair.rds")
+saveRDS(rated(scale[-3], ordered = TRUE), "no_good.rds")
+saveRDS(rated(scale, ordered = TRUE), "ordered.rds")
+saveRDS(rated(rev(scale), ordered = TRUE), "reversed.rds")
+saveRDS(rated(scale), "chosen.rds")
+saveRDS(rated(c("high", "Low", "medium")), "alphabetical.rds")
+saveRDS(data.frame(down = 4:1, through = 1:-2, text = as.character(4:1)), "sequences.rds")
+for (unit in c("hours", "days")) saveRDS(data.frame(stay = as.difftime(1:3, units = unit), x = c(2, 5, 3)), paste0(unit, ".rds"))
