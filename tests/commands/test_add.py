@@ -317,3 +317,30 @@ def test_a_stack_is_named_without_its_wildcards(study, heldout, rng):
         plain(rng).to_csv(f"Sales_{year}.csv", index=False)
     assert heldout("add", "Sales_*.csv", "--response", "y").status == 0
     assert read_yaml(Path("config/datasets/sales.yaml"))["title"] == "Sales"
+
+
+def test_the_rows_that_will_be_dropped_are_counted_once_whatever_the_reason(add, rng):
+    table = plain(rng, 120, arm=["a", "b"] * 60)
+    table.loc[:29, "arm"] = None
+    table.loc[25:34, "y"] = np.nan
+    table.loc[[0, 1, 2, 3, 4, 5, 6, 100], "weak"] = np.nan
+    keys, said = add(table, "--effect", "arm")
+    assert '36 of 120 rows are dropped: no value in "y" (10), no value in "arm" (25)' in said
+    assert "columns" not in keys
+
+
+@pytest.mark.parametrize("options", [[], ["--effect", "dose"]])
+@pytest.mark.parametrize(
+    ("doses", "levels"),
+    [
+        (["5mg", "10mg", "20mg"], ["5mg", "10mg", "20mg"]),
+        (["2.5 ml", "0", "10 ml"], ["0", "2.5 ml", "10 ml"]),
+        (["5mg", "10mg", "20mg"] * 19 + ["NA"] * 3, ["5mg", "10mg", "20mg"]),
+    ],
+)
+def test_a_few_doses_with_a_unit_are_levels(add, rng, options, doses, levels):
+    mass = [f"{50 + row / 4} kg" for row in range(120)]
+    keys, said = add(plain(rng, 120, dose=doses * (120 // len(doses)), mass=mass), *options)
+    assert keys["columns"]["dose"]["levels"] == levels
+    assert "dose" in list(keys["models"].values())[-1]["formula"]
+    assert 'Left out "mass"' in said

@@ -11,7 +11,8 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
 from heldout import paths
-from heldout.commands.drafting.draft import WIDTH, Draft, printable
+from heldout.commands.drafting.doses import declare_doses
+from heldout.commands.drafting.draft import MOST_NAMED, WIDTH, Draft, printable
 from heldout.commands.drafting.models import FEWEST_ROWS_FOR_RIDGE, MOST_WRITTEN_OUT, draft_models
 from heldout.commands.drafting.orders import declare_orders
 from heldout.commands.drafting.periods import declare_periods
@@ -27,6 +28,7 @@ from heldout.config.usage import require_columns
 from heldout.design.learning import learn
 from heldout.errors import HeldoutError, located, suggest
 from heldout.families.response import Response, family_for, observe
+from heldout.language.english import listed
 from heldout.planning.clashes import refuse_clashes
 from heldout.prepare.clean import clean
 from heldout.prepare.shaping import loosely, read_renamed, shape, source_hints
@@ -35,6 +37,7 @@ from heldout.readers.raw import RawTable
 from heldout.readers.table import tidy
 from heldout.sources.locate import source_files
 from heldout.sources.patterns import is_pattern_or_list
+from heldout.store.clean import Rows
 
 FILE_ENDINGS = re.compile(
     r"(?i)(\.(csv|tsv|tab|txt|dat|xls[xm]?|ods|parquet|pq|dta|z?sav|sas7bdat|xpt|rds|gz|bz2|xz|zst|zip))+$"
@@ -117,6 +120,17 @@ def _read_usable(draft: Draft, files: list[Path]) -> RawTable:
     return raw
 
 
+def _read_doses(draft: Draft, raw: RawTable, files: list[Path], response: str) -> RawTable:
+    """Look at the unreadable columns as labels, and read the table again with any doses among them."""
+    names = [name for name in raw.faults if not draft.declared(name) and loosely(name) != loosely(response)]
+    if not names:
+        return raw
+    as_labels = draft.keys["columns"] | {name: {"type": "category"} for name in names}
+    labels = _read(Draft(draft.keys | {"columns": as_labels}), files).frame.filter(names)
+    declare_doses(draft, labels)
+    return _read(draft, files) if any(map(draft.declared, names)) else raw
+
+
 def _find_column(draft: Draft, raw: RawTable, given: str, option: str) -> str:
     names, name = [*raw.frame.columns, *raw.faults], tidy(given)
     name = draft.keys.get("rename", {}).get(name, name)
@@ -139,8 +153,8 @@ def _set_aside_unreadable(draft: Draft, raw: RawTable, files: list[Path]) -> Raw
     return _read(draft, files)
 
 
-def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
-    """Nothing is written that the run would refuse."""
+def _try_out(draft: Draft, raw: RawTable, file: Path) -> Rows:
+    """Refuse what the run would refuse, and return the run's account of the rows."""
     spec = Dataset.model_validate(YAML(typ="safe", pure=True).load(draft.as_yaml()))
     check_dataset(spec, file.as_posix())
     table, record, *_ = clean(raw, spec, str(spec.source.path or "the data"))
@@ -154,6 +168,14 @@ def _try_out(draft: Draft, raw: RawTable, file: Path) -> None:
                 f"{len(training):,} rows are too few for {width:,} coefficients. A ridge penalty "
                 f"needs {FEWEST_ROWS_FOR_RIDGE} rows and a family that takes one. Use fewer columns."
             )
+    return record.rows
+
+
+def _explain_dropped(draft: Draft, rows: Rows) -> None:
+    if lines := [line for line in rows.dropped if line.count]:
+        reasons = listed((f"{line.reason} ({line.count:,})" for line in lines), MOST_NAMED)
+        lost = sum(line.count for line in lines)
+        draft.reasons["columns"].append(f"{lost:,} of {rows.raw:,} rows are dropped: {reasons}.")
 
 
 def _announce(draft: Draft, raw: RawTable, file: Path) -> None:
@@ -208,7 +230,7 @@ def add(
             "The checksum is that of this download. A file that differs is refused."
         )
     files = [one.path for one in found]
-    raw = _read_usable(draft, files)
+    raw = _read_doses(draft, _read_usable(draft, files), files, response)
     response = _find_column(draft, raw, response, "--response")
     effect = None if effect is None else _find_column(draft, raw, effect, "--effect")
     raw = _set_aside_unreadable(draft, raw, files)
@@ -219,7 +241,7 @@ def add(
     if raw.parts:
         shaped = shaped.drop(columns=SOURCE_FILE)
     draft_models(draft, raw, shaped, response, family, effect)
-    _try_out(draft, raw, file)
+    _explain_dropped(draft, _try_out(draft, raw, file))
     file.parent.mkdir(parents=True, exist_ok=True)
     with file.open("x", encoding="utf-8", newline="\n") as opened:
         opened.write(draft.as_yaml())

@@ -9,6 +9,7 @@ import pandas as pd
 from heldout.commands.drafting.draft import Draft, named
 from heldout.commands.drafting.family import check_response, choose_family, is_skewed, is_whole
 from heldout.commands.drafting.leaks import find_leaks
+from heldout.commands.drafting.orders import declare_scale
 from heldout.commands.drafting.predictors import (
     ROW_NUMBERS,
     TIMES,
@@ -169,10 +170,6 @@ def draft_models(
     """`shaped` is the raw table with its declared levels."""
     frame = shaped[shaped[response].notna()]
     check_response(frame[response])
-    if lost := len(raw.frame) - len(frame):
-        draft.reasons["columns"].append(
-            f'{lost:,} of {len(raw.frame):,} rows have no "{response}", and are dropped.'
-        )
     if effect:
         check_effect(frame[effect], response)
     structure = find_structure(frame, response, family).without(effect)
@@ -187,7 +184,17 @@ def draft_models(
     has_classes = may_be_classes(model["family"]) and not structure.has_trials
     predictors = _choose_predictors(draft, raw, frame, response, has_classes, structure, effect)
     merge_rare_levels(draft, frame[predictors])
-    rows = fill_gaps(draft, frame[[name for name in predictors if name != effect]])
+    # The gaps in these columns are not filled, so their rows are lost whatever the others hold.
+    unfilled = (
+        effect,
+        structure.group,
+        structure.time,
+        structure.trials,
+        structure.failures,
+        structure.exposure,
+    )
+    usable = frame.dropna(subset=[name for name in unfilled if name and "fill" not in draft.declared(name)])
+    rows = fill_gaps(draft, usable[[name for name in predictors if name != effect]])
 
     width = 1 + sum(_width(frame[name]) for name in predictors)
     penalised = (
@@ -202,6 +209,8 @@ def draft_models(
                 "categorical" if has_classes else "poisson" if FAMILIES[suited].is_discrete else "gaussian"
             )
             nature += f", but {suited} takes no ridge penalty"
+    if FAMILIES[model["family"]].is_ordered:
+        declare_scale(draft, frame[response], raw.codings.get(response))
     says = [
         f"The family is {model['family']}, " + ("as asked." if family else f'since "{response}" {nature}.')
     ]

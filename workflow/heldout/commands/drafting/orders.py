@@ -7,6 +7,8 @@ import pandas as pd
 from heldout.commands.drafting.draft import Draft
 from heldout.language.english import words_of
 from heldout.language.values import kind_of, sort_levels
+from heldout.prepare.levels import why_no_scale
+from heldout.readers.raw import Coding
 
 MOST_LEVELS = 30
 NEITHER = r"neutral|neither.*|undecided|mixed"
@@ -112,6 +114,23 @@ def natural_order(labels: list[str], is_whole: bool = False) -> list[str] | None
         if len(set(places)) == len(steps) > 1 and None not in places:
             return [*(label for _, label in sorted(zip(places, steps, strict=True))), *sorted(others)]
     return None
+
+
+def declare_scale(draft: Draft, response: pd.Series, coding: Coding | None) -> None:
+    """Put an ordinal response in its natural order, where the order of its file is no scale."""
+    name = str(response.name)
+    if not coding or "levels" in draft.declared(name):
+        return
+    labels = list(response.cat.categories)
+    order = natural_order(labels)
+    was_chosen = coding.kind == "ordered factor" and labels != sorted(labels)
+    is_a_scale = was_chosen or order in (labels, labels[::-1])
+    if order and (why_no_scale(coding) or not is_a_scale):
+        draft.declare(name, levels=order)
+        draft.reasons["columns"].append(
+            f'The levels of "{name}" are put in their natural order, from "{order[0]}", since the file does '
+            "not give them as a scale."
+        )
 
 
 def declare_orders(draft: Draft, frame: pd.DataFrame, response: str) -> None:

@@ -102,8 +102,4 @@ def fill_gaps(draft: Draft, frame: pd.DataFrame) -> int:
                 f"Gaps in {named(filled[how])} would cost many rows, so they get {with_what}. This can bias "
                 "the coefficients; remove fill to drop those rows instead."
             )
-    if lost := int((in_row > 0).sum()):
-        draft.reasons["columns"].append(
-            f"{lost:,} of {len(frame):,} rows have a gap in a predictor, and are dropped."
-        )
-    return len(frame) - lost
+    return int((in_row == 0).sum())
