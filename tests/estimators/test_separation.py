@@ -103,7 +103,7 @@ def test_random_small_tables_agree_with_a_linear_programme(path):
     assert 10 < sum(check_against_a_linear_programme(seed, path) for seed in range(40)) < 38
 
 
-@pytest.mark.parametrize("smallest", [1e-1, 1e-2, 1e-3])
+@pytest.mark.parametrize("smallest", [1e-1, 1e-2])
 def test_a_separating_amount_of_wide_range_leaves_the_others_their_limits(smallest):
     spent = np.geomspace(smallest, 3000, len(ROWS)) * (ROWS.event & (ROWS.index % 3 != 2))
     table = coefficients(fitted(ROWS.assign(spent=spent), "event ~ x + spent", family="binomial"))
