@@ -77,12 +77,11 @@ def test_a_corrupt_file_is_named(tmp_path, content):
 
 
 @needs_shared
-def test_hours_before_2018_and_missing_years_are_noted():
+def test_hours_before_2018_are_noted():
     old = SHARED / "reference/meteoswiss_parts/ogd-smn_chu_h_historical_2000-2009.csv"
     new = SHARED / "reference/meteoswiss_parts/ogd-smn_ber_h_recent.csv"
-    hours, gap = (note for column, note in read_meteoswiss([old, new]).notes if column is None)
+    (hours,) = (note for column, note in read_meteoswiss([old, new]).notes if column is None)
     assert "The 9,999 earlier hours" in hours
-    assert "and 2025-01-01" in gap
     assert read_meteoswiss([new]).notes == []
 
 
@@ -91,3 +90,22 @@ def test_only_this_years_part_may_be_empty(part):
     assert len(read_meteoswiss([full, part("LUZ", "recent", {})]).frame) == 1
     with pytest.raises(HeldoutError, match=r"2010-2019\.csv: it has a header but no rows"):
         read_meteoswiss([full, part("LUZ", "historical_2010-2019", {})])
+
+
+def test_a_gap_between_one_stations_files_is_seen_though_another_station_has_those_hours(part):
+    whole = [part("BAS", "historical", {1: 1, 2: 2}), part("BAS", "recent", {3: 3, 4: 4, 6: 6})]
+    apart = [part("LUZ", "historical", {1: 1, 2: 2}), part("LUZ", "recent", {4: 4, 6: 6})]
+    assert read_meteoswiss(whole).absent_hours == []
+    (absent,) = read_meteoswiss([*whole, *apart]).absent_hours
+    assert (absent.stations, absent.first, absent.count) == (["LUZ"], "2025-01-02 03:00", 1)
+
+
+def test_hours_in_neither_file_around_new_year_get_a_finding(study):
+    for name, start in {"historical_2020-2029": "2025-12-29", "recent": "2026-01-01"}.items():
+        hours = pd.date_range(start, periods=48, freq="h")
+        rows = [f"LUZ;{hour:%d.%m.%Y %H:%M};{hour.hour % 7};{hour.hour};3;4;5;6;7" for hour in hours]
+        put(study.folder / f"luz_h_{name}.csv", "\r\n".join([HEADER, *rows]).encode())
+    source = {"reader": "meteoswiss", "path": "luz_h_*.csv"}
+    results = study.write(source=source, models={"m": {"formula": "LUZ_wind_peak ~ LUZ_pressure"}}).run()
+    (message,) = results.findings("missing")
+    assert "no file of LUZ has the 24 hours from 2025-12-31 00:00 to 2025-12-31 23:00 UTC" in message

@@ -37,6 +37,15 @@ def _severity_of_loss(share: float) -> Severity:
 
 
 def missing(evidence: Evidence) -> Iterator[Finding]:
+    for absent in evidence.record.reading.absent_hours:
+        yield Finding(
+            "warn",
+            f"no file of {listed(absent.stations)} has the {counted(absent.count, 'hour')} from "
+            f"{absent.first} to {absent.last} UTC, so the results say nothing of that time there. Around New "
+            "Year, MeteoSwiss's historical and recent files need not meet: delete them all, and fetch them "
+            "again once last year is in the historical ones.",
+            undermines=(),
+        )
     rows = evidence.record.rows
     for line in (line for line in rows.dropped if line.kind == "unmatched"):
         share = line.count / (line.count + rows.train + rows.test)

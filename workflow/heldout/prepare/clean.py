@@ -213,6 +213,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
             detected=raw.detected,
             notes=[ReadingNote(column=column, note=note) for column, note in raw.notes] + scale_notes,
             unreadable=raw.faults,
+            absent_hours=raw.absent_hours,
         ),
         parts=raw.parts,
         labels=raw.labels,

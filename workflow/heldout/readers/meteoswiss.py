@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from heldout.errors import HeldoutError, located
 from heldout.readers.known_columns import parse_clock, read_columns
 from heldout.readers.raw import DroppedRow, RawTable
+from heldout.store.clean import AbsentHours
 
 VARIABLES = {
     "fu3010h1": "wind_peak",
@@ -28,6 +28,7 @@ OLD_HOURS = (
     "stands for 15:10 to 16:00 since. The {count:,} earlier hours are taken as written, so their effects of "
     "the hour of day are 40 minutes off those of later years."
 )
+HOUR = pd.Timedelta(hours=1)
 LONG_GAP = pd.Timedelta(days=7)
 REPEATED = "a station's hour that another of its files also holds"
 
@@ -55,17 +56,25 @@ def read_meteoswiss(paths: Sequence[Path]) -> RawTable:
         table.notes.append((None, f"Overlapping files disagree on {revised:,} rows; kept {order}."))
     for name in table.frame.columns[table.frame.isna().all()]:
         table.notes.append((name, "The station's files hold no value for it."))
-    table.notes += [(None, note) for note in _notes_on_hours(table.frame["clock"])]
+    if count := int((table.frame["clock"] < NEW_HOURS_FROM).sum()):
+        table.notes.append((None, OLD_HOURS.format(count=count)))
+    table.absent_hours = list(_absent_hours(kept))
     return table
 
 
-def _notes_on_hours(clock: pd.Series) -> Iterator[str]:
-    if count := int((clock < NEW_HOURS_FROM).sum()):
-        yield OLD_HOURS.format(count=count)
-    for place in np.flatnonzero(clock.diff() > LONG_GAP):
-        yield (
-            f"No file has the hours between {clock[place - 1]:%Y-%m-%d} and {clock[place]:%Y-%m-%d}. "
-            "If the files were fetched in different years, delete them all and fetch them again."
+def _absent_hours(kept: pd.DataFrame) -> Iterator[AbsentHours]:
+    """Where a station's files do not meet, or one of them skips a long time."""
+    hours = kept.sort_values("clock", kind="stable")
+    previous = hours.groupby("station")[["clock", "path"]].shift()
+    step = hours["clock"] - previous["clock"]
+    is_after_gap = (step > LONG_GAP) | ((step > HOUR) & (hours["path"] != previous["path"]))
+    gaps = hours.assign(first=previous["clock"] + HOUR, last=hours["clock"] - HOUR)[is_after_gap]
+    for (first, last), stations in gaps.groupby(["first", "last"])["station"]:
+        yield AbsentHours(
+            stations=sorted(stations),
+            first=f"{first:%Y-%m-%d %H:%M}",
+            last=f"{last:%Y-%m-%d %H:%M}",
+            count=(last - first) // HOUR + 1,
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from heldout.store.clean import FilePart
+from heldout.store.clean import AbsentHours, FilePart
 
 
 def file_codes(parts: Sequence[FilePart]) -> NDArray[np.intp]:
@@ -75,3 +75,4 @@ class RawTable:
     parts: list[FilePart] = field(default_factory=list)
     """The files that were stacked, if any were."""
     unmatched: list[Unmatched] = field(default_factory=list)
+    absent_hours: list[AbsentHours] = field(default_factory=list)

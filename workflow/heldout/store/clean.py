@@ -78,10 +78,20 @@ class ReadingNote(Record):
     note: str
 
 
+class AbsentHours(Record):
+    """A stretch that lies between the hours of these stations' files, and is in none of them."""
+
+    stations: list[str]
+    first: str
+    last: str
+    count: int
+
+
 class Reading(Record):
     detected: dict[str, str]
     notes: list[ReadingNote]
     unreadable: dict[str, str]
+    absent_hours: list[AbsentHours] = []
 
 
 class Cleaning(Record):
