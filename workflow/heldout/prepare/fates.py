@@ -36,9 +36,15 @@ def fates(raw: RawTable, ledger: Ledger, kept: Table) -> pa.Table:
     count = len(ledger.kept)
     train, test = (np.bincount(kept.row[rows] - 1, minlength=count) for rows in (~kept.is_test, kept.is_test))
     columns = {"row": pa.array(np.arange(1, count + 1))}
+    lines = raw.lines
     if raw.parts:
         columns["file"] = _labels(file_codes(raw.parts), [part.path for part in raw.parts])
-    columns["line"] = pa.nulls(count, pa.int64()) if raw.lines is None else pa.array(raw.lines, pa.int64())
+    elif raw.places is not None:
+        codes, files = pd.factorize(raw.places["file"])
+        columns["file"] = _labels(codes, list(files))
+        lines = raw.places["line"].to_numpy()
+    # A format without lines, such as Parquet, numbers its records.
+    columns["line"] = columns["row"] if lines is None else pa.array(lines, pa.int64())
     columns["fate"] = _labels((train > 0) + 2 * (test > 0), list(FATES))
     columns["reason"] = _labels(ledger.reason_of_row, ledger.reasons)
     if ledger.copies is not None:

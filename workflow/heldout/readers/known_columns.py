@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from heldout.errors import HeldoutError
+from heldout.readers.raw import places_in
 
 WEATHER_VARIABLES = (
     *("wind_peak", "pressure", "temperature", "precipitation"),
@@ -18,11 +19,16 @@ WEATHER_VARIABLES = (
 def read_columns(
     path: Path, delimiter: str, encoding: str, texts: list[str], numbers: list[str]
 ) -> pd.DataFrame:
-    """Columns by name. Unlike pandas, pyarrow refuses a short row, such as the last of a truncated file."""
+    """Columns by name, and each row's `file` and `line`.
+
+    Unlike pandas, pyarrow refuses a short row, such as the last of a truncated file.
+    """
     types = dict.fromkeys(texts, pa.string()) | dict.fromkeys(numbers, pa.float64())
     try:
+        with pa.input_stream(path) as stream:
+            content = stream.read()
         table = pyarrow.csv.read_csv(
-            path,
+            pa.BufferReader(content),
             pyarrow.csv.ReadOptions(encoding=encoding, use_threads=False),
             pyarrow.csv.ParseOptions(delimiter=delimiter),
             pyarrow.csv.ConvertOptions(column_types=types),
@@ -37,7 +43,11 @@ def read_columns(
     frame = table.select(list(types)).to_pandas()
     for row, column in np.argwhere(np.isinf(frame[numbers].to_numpy()))[:1]:
         raise HeldoutError(f'column "{numbers[column]}" is infinite in data row {row + 1:,}.')
-    return frame
+    # The header is no row, and pyarrow skips empty lines.
+    lines = [number for number, line in enumerate(content.splitlines(), start=1) if line][1:]
+    if len(lines) != len(frame):
+        raise HeldoutError("a cell in it holds a line break. Is it the right file?")
+    return frame.join(places_in(path, lines))
 
 
 def parse_clock(texts: pd.Series, pattern: str, as_written: pd.Series, described: str) -> pd.Series:

@@ -23,8 +23,9 @@ def read_lecture_weather(paths: Sequence[Path]) -> RawTable:
     if test["clock"].min() <= train["clock"].min():
         raise HeldoutError(f"{paths[1]} does not start after {paths[0]}. List the training file first.")
     frame = pd.concat([train, test], ignore_index=True)
+    places = pd.concat([frame.pop("file"), frame.pop("line")], axis=1)
     frame["file"] = pd.Categorical.from_codes(np.repeat([0, 1], [len(train), len(test)]), ["train", "test"])
-    return RawTable(frame)
+    return RawTable(frame, places=places)
 
 
 def _read_file(path: Path) -> pd.DataFrame:

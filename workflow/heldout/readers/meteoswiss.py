@@ -50,7 +50,12 @@ def read_meteoswiss(paths: Sequence[Path]) -> RawTable:
         for station in rows["station"].unique()
     ]
     table = RawTable(pd.concat(stations, axis=1, sort=True).sort_index().reset_index())
-    table.dropped = [DroppedRow(REPEATED, path) for path in rows["path"].drop(index=kept.index)]
+    # An hour has a line at each station. That of the first station to have it stands for all.
+    table.places = kept.sort_index().drop_duplicates("clock").sort_values("clock")[["file", "line"]]
+    repeats = rows.drop(index=kept.index)
+    table.dropped = [
+        DroppedRow(REPEATED, file, line) for file, line in zip(repeats["file"], repeats["line"], strict=True)
+    ]
     if revised := len(distinct.drop_duplicates([*keys, *VARIABLES.values()])) - len(kept):
         order = " before ".join(PARTS)
         table.notes.append((None, f"Overlapping files disagree on {revised:,} rows; kept {order}."))
@@ -65,9 +70,9 @@ def read_meteoswiss(paths: Sequence[Path]) -> RawTable:
 def _absent_hours(kept: pd.DataFrame) -> Iterator[AbsentHours]:
     """Where a station's files do not meet, or one of them skips a long time."""
     hours = kept.sort_values("clock", kind="stable")
-    previous = hours.groupby("station")[["clock", "path"]].shift()
+    previous = hours.groupby("station")[["clock", "file"]].shift()
     step = hours["clock"] - previous["clock"]
-    is_after_gap = (step > LONG_GAP) | ((step > HOUR) & (hours["path"] != previous["path"]))
+    is_after_gap = (step > LONG_GAP) | ((step > HOUR) & (hours["file"] != previous["file"]))
     gaps = hours.assign(first=previous["clock"] + HOUR, last=hours["clock"] - HOUR)[is_after_gap]
     for (first, last), stations in gaps.groupby(["first", "last"])["station"]:
         yield AbsentHours(
@@ -91,14 +96,14 @@ def _read_file(path: Path) -> pd.DataFrame:
         stamps = frame.pop("reference_timestamp")
         frame["clock"] = parse_clock(stamps, "%d.%m.%Y %H:%M", stamps, "dd.mm.yyyy HH:MM")
     part = next((rank for rank, name in enumerate(PARTS) if name in words), len(PARTS))
-    return frame.rename(columns={"station_abbr": "station", **VARIABLES}).assign(part=part, path=str(path))
+    return frame.rename(columns={"station_abbr": "station", **VARIABLES}).assign(part=part)
 
 
 def _refuse_conflicts(conflicts: pd.DataFrame) -> None:
     if len(conflicts):
         station, clock = conflicts.iloc[0][["station", "clock"]]
-        paths = conflicts.loc[(conflicts["station"] == station) & (conflicts["clock"] == clock), "path"]
+        files = conflicts.loc[(conflicts["station"] == station) & (conflicts["clock"] == clock), "file"]
         raise HeldoutError(
-            f"{' and '.join(paths.unique())}: station {station} has two different rows for "
+            f"{' and '.join(files.unique())}: station {station} has two different rows for "
             f"{clock:%d.%m.%Y %H:%M}, and nothing says which is right. Keep one."
         )

@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from heldout.errors import HeldoutError, located
-from heldout.readers.raw import RawTable
+from heldout.readers.raw import RawTable, places_in
 from heldout.sources.archives import unpacked_bytes
 
 SIDE = 28
@@ -28,7 +28,11 @@ def read_mnist(paths: Sequence[Path]) -> RawTable:
     frame["split"] = pd.Categorical.from_codes(
         np.repeat([0, 1], [len(part) for part in labels]), list(PREFIXES)
     )
-    return RawTable(frame)
+    places = [
+        places_in(_named(paths, f"{prefix}-images"), range(1, len(part) + 1))
+        for prefix, part in zip(PREFIXES.values(), images, strict=True)
+    ]
+    return RawTable(frame, places=pd.concat(places))
 
 
 def _read_split(paths: Sequence[Path], prefix: str) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:

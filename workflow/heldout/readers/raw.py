@@ -3,17 +3,23 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from heldout.sources.locate import recorded_name
 from heldout.store.clean import AbsentHours, FilePart
 
 
 def file_codes(parts: Sequence[FilePart]) -> NDArray[np.intp]:
     """For each row of a stack, the place of its file among `parts`."""
     return np.repeat(np.arange(len(parts)), [part.rows for part in parts])
+
+
+def places_in(path: Path, lines: Sequence[int]) -> pd.DataFrame:
+    return pd.DataFrame({"file": recorded_name(path), "line": np.asarray(lines, np.int64)})
 
 
 @dataclass(frozen=True)
@@ -76,3 +82,5 @@ class RawTable:
     """The files that were stacked, if any were."""
     unmatched: list[Unmatched] = field(default_factory=list)
     absent_hours: list[AbsentHours] = field(default_factory=list)
+    places: pd.DataFrame | None = None
+    """For rows.csv, from a reader of a fixed format: the `file` and the `line` of each row."""
