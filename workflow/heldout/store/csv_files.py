@@ -9,26 +9,44 @@ import pandas as pd
 from heldout.store.files import atomic
 
 # What a spreadsheet takes for a formula, unless it is a plain number. A leading ' marks it as text.
-FORMULA = r"(?s)'*(?:[=@\t\r].*|[+-].+)"
-FIRST_LETTERS = tuple("'=@\t\r+-")
+FORMULA = r"(?s)'*(?:[=@＝＠\t\r].*|[+\-＋－].+)"
 NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+# A spreadsheet that splits at semicolons or tabs overlooks our quotes, and starts a cell after each of these.
+SEPARATOR = r"([;\t\r\n])"
+INNER_FORMULA = r"(['\"]*[=@+\-＝＠＋－])"
+MAY_NEED_A_MARK = r"^['=@+\-＝＠＋－]|[;\t\r\n]"
 
 
 def as_text(cells: pd.Series) -> pd.Series:
     text = cells.astype("str")
-    if not text.str.startswith(FIRST_LETTERS).any():
+    if not text.str.contains(MAY_NEED_A_MARK).any():
         return text
+    text = text.str.replace(SEPARATOR + INNER_FORMULA, r"\1'\2", regex=True)
     return text.mask(text.str.fullmatch(FORMULA) & ~text.str.fullmatch(NUMBER), "'" + text)
+
+
+def _unmarked(cells: pd.Series) -> pd.Series:
+    text = cells.mask(cells.str.fullmatch(f"(?s)'{FORMULA.removeprefix('(?s)')}"), cells.str[1:])
+    return text.str.replace(f"{SEPARATOR}'{INNER_FORMULA}", r"\1\2", regex=True)
 
 
 def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
     """Data that is not the real thing says so in a last column, which moves no other."""
     if kind != "real":
         table = table.assign(data=kind)
-    safe = table.assign(**{name: as_text(cells) for name, cells in table.items() if cells.dtype.kind == "O"})
+    texts = {name: as_text(cells) for name, cells in table.items() if cells.dtype.kind == "O"}
+    header = as_text(pd.Series(table.columns))
+    # Python 3.11 leaves a lone carriage return unquoted, and that would end the row.
+    has_return = any(cells.str.contains("\r", regex=False).any() for cells in (header, *texts.values()))
     with atomic(path) as partial:
-        header = as_text(pd.Series(table.columns)).tolist()
-        safe.to_csv(partial, index=False, header=header, lineterminator="\n", encoding="utf-8")
+        table.assign(**texts).to_csv(
+            partial,
+            index=False,
+            header=header.tolist(),
+            quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
+            lineterminator="\n",
+            encoding="utf-8",
+        )
 
 
 def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
@@ -38,9 +56,11 @@ def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
     labels = [name for name in names if name in set(text)]
     gaps = {name: [""] for name in names if name not in labels}
     table = pd.read_csv(path, dtype=dict.fromkeys(labels, "str"), keep_default_na=False, na_values=gaps)
+    if table.empty:
+        table = table.astype(dict.fromkeys(gaps, float))
     # Most files have no marked cell, and searching each column takes longer than reading them.
     if b"'" in path.read_bytes():
         for name in labels:
-            cells = table[name]
-            table[name] = cells.mask(cells.str.fullmatch(f"'{FORMULA.removeprefix('(?s)')}"), cells.str[1:])
-    return table.astype(dict.fromkeys(gaps, float)) if table.empty else table
+            table[name] = _unmarked(table[name])
+        table.columns = _unmarked(pd.Series(table.columns)).tolist()
+    return table
