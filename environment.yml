@@ -32,5 +32,6 @@ dependencies:
       # conda-forge does not carry it.
       - snakemake>=9.27,<10
       # Versions this new did not resolve from conda-forge beside the rest.
+      - pylatexenc>=2.11
       - pyreadstat>=1.3.3
       - python-calamine>=0.9.1

@@ -37,7 +37,7 @@ LIBRARIES = {
     "fit": ("statsmodels", "formulaic", "glum"),
     "assess": (),
     "truth": (),
-    "report": ("matplotlib", "jinja2", "pillow", "python-docx"),
+    "report": ("matplotlib", "jinja2", "pillow", "python-docx", "pylatexenc"),
 }
 SUFFIXES = (".py", ".html", ".css", ".js")
 READERS = typing.get_args(Source.model_fields["reader"].annotation)

@@ -1,11 +1,10 @@
 """tables/: what goes into a paper, as LaTeX, Markdown and Word."""
 
-import re
-import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
 from heldout.report.answers import answered
+from heldout.report.escaping import latex_text, markdown_text, one_line
 from heldout.report.grid import Grid
 from heldout.report.methods import methods
 from heldout.report.paper import described_by_grid, model_grid
@@ -16,43 +15,22 @@ from heldout.store.files import write_text
 
 MODELS_ACROSS = 2
 NEEDS = "% Needs \\usepackage{longtable} and \\usepackage[T1]{fontenc}.\n"
-LATEX = {
-    **{symbol: "\\" + symbol for symbol in "&%$#_{}"},
-    **{"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}", "|": r"\textbar{}"},
-    **{
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        '"': "''",
-        "`": r"\textasciigrave{}",
-        "−": "$-$",
-        "∞": r"$\infty$",
-    },
-    # After a row's \\, these would be read as its arguments.
-    **{"[": "{[}", "]": "{]}", "*": "{*}", "≤": r"$\le$", "≥": r"$\ge$"},
-    **{"†": r"\dag{}", "‡": r"\ddag{}", "²": r"\textsuperscript{2}", "×": r"$\times$"},
-}
-GREEK = re.compile(
-    r"GREEK (SMALL LETTER (?!OMICRON)|CAPITAL LETTER "
-    r"(?=GAMMA|DELTA|THETA|LAMDA|XI|PI|SIGMA|PHI|PSI|OMEGA))(\w+)"
-)
 
 
-def _latex_letter(letter: str) -> str:
-    if greek := GREEK.fullmatch(unicodedata.name(letter, "")):
-        name = greek[2].lower().replace("lamda", "lambda")
-        return f"$\\{name if letter.islower() else name.capitalize()}$"
-    return LATEX.get(letter, letter if letter.isprintable() else " ")
+def _flattened(grid: Grid) -> Grid:
+    """Only a cell's last line break starts its second line, and the first column has none. Any other is a
+    label's or a level's own."""
+
+    def flattened(cells: list[str]) -> list[str]:
+        lines = [[cells[0]], *(cell.rsplit("\n", 1) for cell in cells[1:])]
+        return ["\n".join(map(one_line, of_cell)) for of_cell in lines]
+
+    return replace(
+        grid, header=flattened(grid.header), rows=list(map(flattened, grid.rows)), note=one_line(grid.note)
+    )
 
 
-def latex_text(text: str) -> str:
-    return "".join(map(_latex_letter, text))
-
-
-def markdown_text(text: str) -> str:
-    return re.sub(r"([\\`*_\[\]<>|$~&#!])", r"\\\1", " ".join(text.split()))
-
-
-def _one_line(cell: str) -> str:
+def _with_brackets(cell: str) -> str:
     first, _, second = cell.partition("\n")
     return f"{first} ({second})" if second else first
 
@@ -89,7 +67,8 @@ def as_latex(grid: Grid) -> str:
 
 def as_markdown(grid: Grid) -> str:
     lines = [
-        " | ".join(markdown_text(_one_line(cell)) for cell in cells) for cells in (grid.header, *grid.rows)
+        " | ".join(markdown_text(_with_brackets(cell)) for cell in cells)
+        for cells in (grid.header, *grid.rows)
     ]
     lines.insert(1, " | ".join([":--", *["--:"] * (len(grid.header) - 1)]))
     return "".join(f"| {line} |\n" for line in lines) + f"\n{markdown_text(grid.note)}\n"
@@ -99,7 +78,7 @@ def _write_tables(
     results: DatasetResults, path: Path, grids: list[Grid], in_markdown: list[Grid] | None = None
 ) -> None:
     def marked(grid: Grid) -> Grid:
-        return replace(grid, note=f"{results.mark}. {grid.note}") if results.mark else grid
+        return _flattened(replace(grid, note=f"{results.mark}. {grid.note}") if results.mark else grid)
 
     sheets = list(map(marked, grids))
     write_text(path.with_suffix(".tex"), NEEDS + "\n".join(map(as_latex, sheets)))
@@ -120,7 +99,7 @@ def write_exports(results: DatasetResults, folder: Path) -> None:
         _write_tables(results, folder / "description_by", [described])
     if questions := answered(results):
         _write_tables(results, folder / "answers", [one.grid for one in questions])
-    paragraph = methods(results)
+    paragraph = one_line(methods(results))
     write_text(folder / "methods.tex", f"{latex_text(paragraph)}\n")
     write_text(folder / "methods.md", f"{markdown_text(paragraph)}\n")
     write_word(folder / "methods.docx", [paragraph])

@@ -4,6 +4,7 @@ import pandas as pd
 
 from heldout.report import formats, noise
 from heldout.report.coefficient_tables import RowMarks, output_label, variance_grid, with_reference_rows
+from heldout.report.escaping import one_line
 from heldout.report.formats import number
 from heldout.report.grid import Grid
 from heldout.report.results import SPLIT_NAMES, DatasetResults
@@ -82,13 +83,13 @@ def _fact_cells(results: DatasetResults, model: ModelFiles) -> dict[tuple[str, s
     }
     if variances := variance_grid(model):
         for grouping, term, _, deviation, _ in variances.rows:
-            facts[", ".join(filter(None, ["Std. deviation", grouping.partition("\n")[0], term]))] = deviation
+            facts[", ".join(filter(None, ["Std. deviation", grouping.rpartition("\n")[0], term]))] = deviation
     for metric in ("pinball",) if summary.quantile else (results.plain_metric, "log_loss"):
         row = results.score(model.name, split, metric)
         facts[f"{metric_heading(results, metric)}, {SPLIT_NAMES[split]}"] = (
             formats.score(row.value, metric) if row else formats.NOTHING
         )
-    return {("", name): [fact, ""] for name, fact in facts.items()}
+    return {("", name): [one_line(fact), ""] for name, fact in facts.items()}
 
 
 def _note(results: DatasetResults, models: list[ModelFiles], rows: list[list[str]]) -> str:

@@ -23,11 +23,6 @@ HEADER_ONLY = "0620"
 NARROWEST, WIDEST = 8, 34
 
 
-def _printable(text: str) -> str:
-    """XML cannot hold a control character."""
-    return "".join(letter if letter.isprintable() or letter == "\n" else " " for letter in text)
-
-
 def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
     lines = [grid.header, *grid.rows]
     table = document.add_table(len(lines), len(grid.header), style=TABLE_STYLE)
@@ -46,7 +41,7 @@ def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
     for row, texts in zip(table.rows, lines, strict=True):
         for index, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
             cell.width, paragraph = widths[index], cell.paragraphs[0]
-            paragraph.add_run(_printable(text)).bold = texts is grid.header
+            paragraph.add_run(text).bold = texts is grid.header
             if index not in grid.text_columns:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
     # The header is repeated on each page.
@@ -72,12 +67,13 @@ def blank_document() -> bytes:
 
 
 def write_word(path: Path, parts: list[Grid] | list[str]) -> None:
+    """The text must hold no control character but a line break, since XML cannot."""
     document = Document(io.BytesIO(blank_document()))
     section = document.sections[0]
     for part in parts:
         if isinstance(part, Grid):
             _add_table(document, part, (section.page_width or 0) - 2 * MARGIN)
-        paragraph = document.add_paragraph(_printable(part.note if isinstance(part, Grid) else part))
+        paragraph = document.add_paragraph(part.note if isinstance(part, Grid) else part)
         paragraph.paragraph_format.space_before = Pt(4)
     saved = io.BytesIO()
     document.save(saved)
