@@ -92,7 +92,7 @@ def test_an_edited_dataset_file(copy, keys, expected):
         ("report/templates/report.html", {"report_dataset", "write_index"}),
         ("audit/fit_checks.py", LATER),
         ("estimators/newton.py", FITS | LATER),
-        ("readers/table/dates.py", EVERYTHING),
+        ("readers/table/types/dates.py", EVERYTHING),
         ("readers/mnist.py", set()),
         ("lessons/board.py", set()),
     ],
@@ -175,5 +175,5 @@ def test_a_bad_dataset_file_is_refused_before_any_job(study):
 def test_the_table_reader_counts_only_where_it_runs(monkeypatch, keys, runs_it):
     spec = Dataset.model_validate(keys | {"models": MODELS})
     before, hashes = code.code_hash("prepare", spec), code._hashes("prepare")
-    monkeypatch.setitem(hashes, "readers/table/dates.py", "edited")
+    monkeypatch.setitem(hashes, "readers/table/types/dates.py", "edited")
     assert (code.code_hash("prepare", spec) != before) == runs_it

@@ -4,7 +4,7 @@ import pandas as pd
 
 from heldout.commands.drafting.draft import Draft
 from heldout.readers.table.cells import GAPS
-from heldout.readers.table.numerals import WITH_UNIT
+from heldout.readers.table.types.numerals import WITH_UNIT
 
 MOST_DOSES = 12
 ROWS_A_DOSE = 2

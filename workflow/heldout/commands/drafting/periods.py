@@ -4,7 +4,7 @@ import pandas as pd
 
 from heldout.commands.drafting.draft import Draft
 from heldout.language.values import kind_of
-from heldout.readers.table.dates import is_date, read_day
+from heldout.readers.table.types.dates import is_date, read_day
 
 # Fewer are more likely the levels of a factor.
 FEWEST_PERIODS = 8

@@ -10,16 +10,17 @@ import pyarrow as pa
 from heldout.config.source import Column, TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.raw import RawTable
-from heldout.readers.table import limits, stacking, totals
-from heldout.readers.table.columns import type_columns
-from heldout.readers.table.delimited import read_delimited
+from heldout.readers.table import limits
+from heldout.readers.table.formats.delimited import read_delimited
+from heldout.readers.table.formats.parquet import read_parquet
+from heldout.readers.table.formats.programs import read_program_file
+from heldout.readers.table.formats.rds import read_rds
+from heldout.readers.table.formats.text import as_utf8
+from heldout.readers.table.formats.unpack import unpack
+from heldout.readers.table.formats.workbook import WORKBOOKS, read_workbook
 from heldout.readers.table.grid import Grid
-from heldout.readers.table.parquet import read_parquet
-from heldout.readers.table.programs import read_program_file
-from heldout.readers.table.rds import read_rds
-from heldout.readers.table.text import as_utf8
-from heldout.readers.table.unpack import unpack
-from heldout.readers.table.workbook import WORKBOOKS, read_workbook
+from heldout.readers.table.layout import stacking, totals
+from heldout.readers.table.types.columns import type_columns
 
 Columns = Mapping[str, Column]
 

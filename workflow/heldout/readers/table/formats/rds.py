@@ -12,8 +12,8 @@ import pyarrow as pa
 from heldout.errors import HeldoutError
 from heldout.readers.raw import Coding
 from heldout.readers.table import limits
+from heldout.readers.table.formats.unpack import damage_reported
 from heldout.readers.table.grid import Grid
-from heldout.readers.table.unpack import damage_reported
 
 CLASSES = {"factor", "Date", "POSIXct", "difftime", "haven_labelled", "labelled", "AsIs", "ts"}
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table.cells import GAPS, PADDING, quoted
-from heldout.readers.table.dates import is_date
 from heldout.readers.table.grid import Row
-from heldout.readers.table.numerals import is_numeral
+from heldout.readers.table.types.dates import is_date
+from heldout.readers.table.types.numerals import is_numeral
 
 ROWS_EXAMINED = 200
 MOST_ROWS_ABOVE = 30

@@ -14,8 +14,8 @@ from heldout.errors import HeldoutError
 from heldout.language.values import Floats
 from heldout.readers.raw import Coding
 from heldout.readers.table import limits
+from heldout.readers.table.formats.unpack import damage_reported
 from heldout.readers.table.grid import Grid
-from heldout.readers.table.unpack import damage_reported
 
 READERS = {"Stata": "read_dta", "SPSS": "read_sav", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 # The formats that come with SAS and only say how a number or a text is printed.

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from heldout.readers.table.cells import Cells, Mask, as_mask, blanked, matches, sample
-from heldout.readers.table.marked import advice_on_marks
-from heldout.readers.table.marks import Marks, grammar
+from heldout.readers.table.types.marked import advice_on_marks
+from heldout.readers.table.types.marks import Marks, grammar
 
 LARGEST_EXACT = 2**53
 CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪₫฿₴₦₱]|CHF|EUR|USD|GBP|JPY|CAD|AUD|Fr\.|kr\.?|zł|Kč)"

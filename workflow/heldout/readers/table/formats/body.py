@@ -11,9 +11,8 @@ from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table import limits
 from heldout.readers.table.cells import PADDING, Mask, as_mask, trimmed
-from heldout.readers.table.dialect import NAMES
-from heldout.readers.table.grid import Grid, Row
-from heldout.readers.table.records import (
+from heldout.readers.table.formats.dialect import NAMES
+from heldout.readers.table.formats.records import (
     Dialect,
     Records,
     count_lines,
@@ -22,6 +21,7 @@ from heldout.readers.table.records import (
     split,
     unwanted_text,
 )
+from heldout.readers.table.grid import Grid, Row
 
 MOST_SHORT_ROWS = 100
 

@@ -11,12 +11,12 @@ import pyarrow as pa
 from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table import limits
-from heldout.readers.table.body import Body, named_cells
 from heldout.readers.table.cells import GAPS, matches
-from heldout.readers.table.dialect import NAMES, R_NAMES, detect_delimiter
+from heldout.readers.table.formats.body import Body, named_cells
+from heldout.readers.table.formats.dialect import NAMES, R_NAMES, detect_delimiter
+from heldout.readers.table.formats.records import Dialect, has_line_over, refuse_open_quote, regular, rows_of
 from heldout.readers.table.grid import ROW_NAME, Grid, Row
-from heldout.readers.table.header import ROWS_EXAMINED, find_header, heads_values, is_value
-from heldout.readers.table.records import Dialect, has_line_over, refuse_open_quote, regular, rows_of
+from heldout.readers.table.layout.header import ROWS_EXAMINED, find_header, heads_values, is_value
 
 HEAD_SIZE = limits.MIB
 

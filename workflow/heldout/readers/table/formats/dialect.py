@@ -5,9 +5,9 @@ import statistics
 from collections import Counter
 
 from heldout.readers.table.cells import PADDING
-from heldout.readers.table.dates import is_date
-from heldout.readers.table.header import ROWS_EXAMINED, is_value
-from heldout.readers.table.records import NO_DELIMITER, Dialect, rows_of
+from heldout.readers.table.formats.records import NO_DELIMITER, Dialect, rows_of
+from heldout.readers.table.layout.header import ROWS_EXAMINED, is_value
+from heldout.readers.table.types.dates import is_date
 
 # In order of preference: commas turn up inside cells more often than the others do.
 DELIMITERS = ("\t", ";", "|", ",")

@@ -14,11 +14,11 @@ from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table import limits
 from heldout.readers.table.cells import IN_SECONDS, tidy
+from heldout.readers.table.formats.sheet import Sheet, choose_sheet
+from heldout.readers.table.formats.unpack import damage_reported
+from heldout.readers.table.formats.xlsx import UNSAVED, Details, Xlsx
 from heldout.readers.table.grid import Grid, Row
-from heldout.readers.table.header import ROWS_EXAMINED, find_header
-from heldout.readers.table.sheet import Sheet, choose_sheet
-from heldout.readers.table.unpack import damage_reported
-from heldout.readers.table.xlsx import UNSAVED, Details, Xlsx
+from heldout.readers.table.layout.header import ROWS_EXAMINED, find_header
 
 WORKBOOKS = ("xlsx", "xls", "ods")
 ODS_MERGES = "In an ods file, a cell that is merged over several rows is read in the first alone."

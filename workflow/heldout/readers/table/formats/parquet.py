@@ -3,8 +3,8 @@
 import pyarrow as pa
 
 from heldout.readers.table import limits
+from heldout.readers.table.formats.unpack import damage_reported
 from heldout.readers.table.grid import Grid
-from heldout.readers.table.unpack import damage_reported
 
 
 def read_parquet(content: bytes, name: str) -> Grid:

@@ -11,8 +11,8 @@ from heldout.config.source import TableFormat
 from heldout.errors import HeldoutError
 from heldout.readers.table.cells import PADDING, among, quoted, trimmed
 from heldout.readers.table.grid import Grid, Row
-from heldout.readers.table.header import is_value
-from heldout.readers.table.numerals import is_numeral
+from heldout.readers.table.layout.header import is_value
+from heldout.readers.table.types.numerals import is_numeral
 
 MOST_REMARKS = 30
 MOST_SUMMARIES = 4

@@ -25,20 +25,20 @@ from heldout.readers.table.cells import (
     tidy,
     trimmed,
 )
-from heldout.readers.table.dates import is_date
 from heldout.readers.table.grid import ROW_NAME, Grid
-from heldout.readers.table.labels import read_labels
-from heldout.readers.table.marked import (
+from heldout.readers.table.types.dates import is_date
+from heldout.readers.table.types.labels import read_labels
+from heldout.readers.table.types.marked import (
     are_ticked_alone_too,
     may_be_ticked_boxes,
     question_on_boxes,
     refuse_marked,
     without_marks,
 )
-from heldout.readers.table.marks import Marks, UndecidedError
-from heldout.readers.table.numerals import NUMERAL, is_numeral, plain_numbers, read_numbers, shared_unit
-from heldout.readers.table.times import read_times
-from heldout.readers.table.typed import read_coded, read_typed
+from heldout.readers.table.types.marks import Marks, UndecidedError
+from heldout.readers.table.types.numerals import NUMERAL, is_numeral, plain_numbers, read_numbers, shared_unit
+from heldout.readers.table.types.times import read_times
+from heldout.readers.table.types.typed import read_coded, read_typed
 
 DATE_NAME = re.compile(r"(?i)(\b|_)(date|datum|day|timestamp)(\b|_)")
 

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from heldout.readers.table import dates
 from heldout.readers.table.cells import Cells, ColumnError, Mask, as_mask, blanked, matches, sample
-from heldout.readers.table.zones import with_offsets
+from heldout.readers.table.types import dates
+from heldout.readers.table.types.zones import with_offsets
 
 Times = NDArray[np.datetime64]
 CLOCK = (

@@ -13,9 +13,9 @@ from pyarrow import types
 from heldout.language.values import label_of
 from heldout.readers.raw import Coding
 from heldout.readers.table.cells import IN_SECONDS, Cells, ColumnError, as_mask, blanked, quoted, sample, tidy
-from heldout.readers.table.dates import is_date
-from heldout.readers.table.numerals import LARGEST_EXACT, check_exact, is_numeral, without_declared_gaps
-from heldout.readers.table.times import IN_UTC
+from heldout.readers.table.types.dates import is_date
+from heldout.readers.table.types.numerals import LARGEST_EXACT, check_exact, is_numeral, without_declared_gaps
+from heldout.readers.table.types.times import IN_UTC
 
 
 def _spelt(code: Any) -> str:

@@ -1,0 +1,1 @@
+"""From the cells of a column to numbers, labels or times."""
