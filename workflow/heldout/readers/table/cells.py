@@ -31,6 +31,7 @@ GAPS = frozenset(
     for spelling in (gap, gap.lower(), gap.upper(), gap.title())
 )
 SAMPLE_SIZE = 200
+AS_FRACTIONS = "Percentages were read as fractions: 12% is 0.12."
 IN_SECONDS = "Durations were read as numbers of seconds."
 
 
@@ -39,7 +40,7 @@ class ColumnError(Exception):
 
 
 def tidy(text: str) -> str:
-    """A name or label as the reader gives it: trimmed, single-spaced and in Unicode's composed form."""
+    """Return a name or label trimmed, single-spaced and in Unicode's composed form."""
     return unicodedata.normalize("NFC", " ".join(text.strip(PADDING).split()))
 
 
@@ -68,7 +69,7 @@ def trimmed(values: Any) -> Any:
 
 
 def sample(values: Any) -> list[str]:
-    """Some of the values, from all over the column."""
+    """Return some of the values, from all over the column."""
     present = values.drop_null() if values.null_count else values
     step = max(1, len(present) // SAMPLE_SIZE)
     if step == 1:
@@ -78,7 +79,7 @@ def sample(values: Any) -> list[str]:
 
 @dataclass
 class Cells:
-    """Where cells repeat, `values` holds each once and `codes` gives each row's place in it."""
+    """A column of cells. Where they repeat, `values` holds each once and `codes` gives each row's place."""
 
     file: str
     name: str
@@ -108,13 +109,15 @@ class Cells:
             encoded = pc.dictionary_encode(self.values, null_encoding="encode")
             if isinstance(encoded, pa.ChunkedArray):
                 encoded = encoded.combine_chunks()
-            self.values, self.codes, self.stored = encoded.dictionary, encoded.indices.to_numpy(), None
+            self.values = encoded.dictionary
+            self.codes = encoded.indices.to_numpy()
+            self.stored = None
 
-    def by_row(self, by_value: NDArray[Any]) -> NDArray[Any]:
-        return by_value if self.codes is None else by_value[self.codes]
+    def by_row(self, by_value: Any) -> Any:
+        return by_value if self.codes is None else by_value.take(self.codes)
 
     def first(self, where: Mask) -> tuple[str, str]:
-        """The text of the first of these cells, and its place."""
+        """Return the text of the first of these cells, and its place."""
         row = int(self.by_row(where).argmax())
         text = self.values[row if self.codes is None else int(self.codes[row])].as_py()
         file = f"{file_of_row(self.parts, row + 1)}, " if self.parts else ""
@@ -125,13 +128,14 @@ class Cells:
         return f"{quoted(text)} ({place})"
 
     def setting(self, text: str) -> str:
-        """A setting of this column, as it goes in the dataset file."""
+        """Return a setting of this column, as it goes in the dataset file."""
         is_plain = re.fullmatch(r"[^\W\d]([\w ]*\w)?", self.name)
         key = self.name if is_plain else json.dumps(self.name, ensure_ascii=False)
         return f"columns: {{{key}: {{{text}}}}}"
 
     def numbers_or_labels(self) -> str:
-        numbers, labels = self.setting("type: number"), self.setting("type: category")
+        numbers = self.setting("type: number")
+        labels = self.setting("type: category")
         return f"For numbers, write {numbers}; for labels, {labels}."
 
     def fault(self, where: Mask, problem: str) -> ColumnError:

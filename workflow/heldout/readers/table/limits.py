@@ -34,14 +34,13 @@ def check_expansion(name: str, packed: int, size: int) -> None:
         )
 
 
-def check_shape(name: str, rows: int, columns: int, most_cells: int | None = None) -> None:
-    most_cells = most_cells or MOST_CELLS
+def check_shape(name: str, rows: int, columns: int) -> None:
     if columns > MOST_COLUMNS:
         raise HeldoutError(
             f"{name} has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. Save only those you need."
         )
-    if rows * columns > most_cells:
+    if rows * columns > MOST_CELLS:
         raise HeldoutError(
-            f"{name} has more cells than the limit of {most_cells:,}. "
+            f"{name} has more cells than the limit of {MOST_CELLS:,}. "
             "Save only the rows and columns you need."
         )

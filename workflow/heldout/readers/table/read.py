@@ -37,8 +37,9 @@ def read_table(path: Path, saved_as: TableFormat, columns: Columns) -> RawTable:
 
 
 def read_stacked(paths: Sequence[Path], saved_as: TableFormat, columns: Columns) -> RawTable:
-    """The cells are typed together, so that one file's dates or codes settle those of another."""
-    grids, summaries = [], []
+    """Read several files as one. Their cells are typed together, so one file's dates settle another's."""
+    grids = []
+    summaries = []
     for path in paths:
         with _failures_reported(str(path)):
             grids.append(_read_grid(path, saved_as, columns))

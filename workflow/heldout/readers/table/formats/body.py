@@ -27,7 +27,7 @@ MOST_SHORT_ROWS = 100
 
 
 def named_cells(cells: list[str]) -> int:
-    """Their number, not counting empty ones at the end."""
+    """Count the cells, without the empty ones at the end."""
     return max((place for place, cell in enumerate(cells, 1) if cell.strip(PADDING)), default=0)
 
 
@@ -61,10 +61,11 @@ class Body:
     saved_as: TableFormat
 
     def read(self, data: bytes, start: int, first_line: int) -> Grid:
-        """From `start` on. Most large files need no tidying, and are then not copied."""
+        """Read from `start` on. Most large files need no tidying, and are then not copied."""
         count = count_lines(data, start)
         if unwanted_text(data, self.dialect, start) or not self.dialect.delimiter.isascii():
-            data, start = regular(data[start:], self.dialect), 0
+            data = regular(data[start:], self.dialect)
+            start = 0
         limits.check_shape(self.file, count, self.width)
         try:
             parts = split(data, self.dialect, self.width, first_line, start)
@@ -88,8 +89,8 @@ class Body:
     def _check_breaks(self, grid: Grid, data: bytes, first_line: int, line: int) -> None:
         refuse_open_quote(self.file, data, self.dialect, first_line)
         separator = self.dialect.separator.encode()
-        counts = (one.count(separator) for one in data.split(b"\n") if one)
-        if not self.saved_as.quote and separator in b"\t|" and all(one == self.width - 1 for one in counts):
+        counts = {text.count(separator) for text in data.split(b"\n") if text}
+        if not self.saved_as.quote and separator in b"\t|" and counts <= {self.width - 1}:
             raise HeldoutError(
                 f"{self.file}, line {line}: a quoted cell runs over lines that each look like a whole row. "
                 "If they are rows, write quote: none under source; if they are one cell, quote: '\"'."
@@ -100,8 +101,11 @@ class Body:
 
     def _gather(self, grid: Grid, parts: list[Records]) -> None:
         parts = [part for part in parts if len(part.lines)] or parts[:1]
-        named, room = named_cells(self.header.cells), min(self.width, len(self.header.cells))
-        tables, too_long, overlong = [], [], []
+        named = named_cells(self.header.cells)
+        room = min(self.width, len(self.header.cells))
+        tables = []
+        too_long = []
+        overlong = []
         for table, lines in parts:
             cells = table.num_columns
             if (spills := ~_are_blank(table.columns[room:], len(lines))).any():
@@ -118,11 +122,10 @@ class Body:
             raise HeldoutError(self._ragged(*min(too_long), room))
         if len(grid.short) > MOST_SHORT_ROWS:
             raise HeldoutError(next(iter(grid.short.values())))
-        table, grid.lines = pa.concat_tables(tables), parts[0].lines
-        if len(parts) > 1:
-            lines = np.concatenate([part.lines for part in parts])
-            table, grid.lines = table.take(np.argsort(lines)), np.sort(lines)
-        grid.columns = table.columns
+        table = pa.concat_tables(tables)
+        lines = np.concatenate([part.lines for part in parts])
+        grid.lines = np.sort(lines, kind="stable")
+        grid.columns = (table.take(np.argsort(lines)) if len(parts) > 1 else table).columns
         if overlong and _are_blank([grid.columns[named - 1]], len(grid.lines)).any():
             # Where the last cell can be empty, one more delimiter may be one inside a cell.
             raise HeldoutError(self._ragged(*min(overlong), self.width))

@@ -84,8 +84,9 @@ def _after_lines(data: bytes, start: int, count: int) -> int:
 
 
 def _head(data: bytes, start: int, saved_as: TableFormat) -> bytes:
-    """Any comments, and the first lines that hold something: fewer of them where they are long."""
-    mark, more = re.escape(saved_as.comment or "#").encode(), saved_as.data_line or 0
+    """Return any comments and the first lines that hold something, fewer of them where they are long."""
+    mark = re.escape(saved_as.comment or "#").encode()
+    more = saved_as.data_line or 0
     comments = re.compile(rb"(?: *%b[^\n]*\n|\n)*+" % mark).match(data, start, start + HEAD_SIZE)
     end = comments.end() if comments else start
     lines = re.compile(rb"[^\s,;|][^\n]*\n").finditer(data, end)
@@ -133,7 +134,7 @@ def _first_rows(
 def _has_row_names(
     names: Row, below: list[Row], head: bytes, dialect: Dialect, saved_as: TableFormat
 ) -> bool:
-    """As R's write.table saves them. A name that is missing at the end looks much the same."""
+    """Tell whether rows have names, as R's write.table saves them. A missing last name looks alike."""
     if saved_as.row_names is not None or not below:
         return bool(saved_as.row_names)
     firsts = [row.cells[0] for row in below]

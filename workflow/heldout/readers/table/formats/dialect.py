@@ -20,16 +20,17 @@ NAMES = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma", " ": "space", 
 def detect_delimiter(head: str, quote: str | None, comment: str | None) -> str:
     """Comments may hold any punctuation, so the lines that cannot be comments are asked first."""
     plain = re.sub(rf"(?m)^ *{re.escape(comment or '#')}.*\n", "", head)
-    if comment or plain == head:
-        return _most_even(plain, quote)
     found = _most_even(plain, quote)
+    if comment or plain == head:
+        return found
     widths = [len(row.cells) for row in rows_of(plain.encode(), Dialect(found, quote))]
     return found if len(widths) > 1 and statistics.median_low(widths) > 1 else _most_even(head, quote)
 
 
 def _most_even(head: str, quote: str | None) -> str:
-    """The delimiter that gives the most rows of one width."""
-    best, most = NO_DELIMITER, 0
+    """Return the delimiter that gives the most rows of one width."""
+    best = NO_DELIMITER
+    most = 0
     lines = [line for line in head.split("\n", ROWS_EXAMINED)[:ROWS_EXAMINED] if line.strip()]
     commas = [line for line in lines[1:] if "," in line]
     if commas and all(map(is_value, commas)) and not re.search("[\t;|,]", lines[0]):
@@ -38,11 +39,12 @@ def _most_even(head: str, quote: str | None) -> str:
         return " "
     if not head.strip(PADDING + ","):
         return ","
-    for delimiter in (one for one in DELIMITERS if one in head):
+    for delimiter in (mark for mark in DELIMITERS if mark in head):
         widths = [len(row.cells) for row in rows_of(head.encode(), Dialect(delimiter, quote))]
         agreeing = max(Counter(width for width in widths if width > 1).values(), default=0)
         if agreeing > most and (widths[0] > 1 or (agreeing > 1 and 4 * agreeing > len(widths))):
-            best, most = delimiter, agreeing
+            best = delimiter
+            most = agreeing
     is_grouped = all(is_date(line) or re.fullmatch(GROUPED, line.strip()) for line in lines[1:])
     if not most and not is_grouped:
         names, *rows = [row.filled for row in rows_of(head.encode(), Dialect(" ", quote))] or [[]]

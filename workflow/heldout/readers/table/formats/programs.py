@@ -37,10 +37,11 @@ LAST_DAY = np.datetime64("9999-12-31")
 
 
 def read_program_file(content: bytes, name: str, kind: str, saved_as: TableFormat) -> Grid:
-    """pyreadstat leaves a gap for each code that the file declares to be missing."""
+    """Read the file. pyreadstat leaves out the value of each code that the file declares missing."""
     import pyreadstat
 
-    read, encoding = getattr(pyreadstat, READERS[kind]), _iconv_name(saved_as.encoding)
+    read = getattr(pyreadstat, READERS[kind])
+    encoding = _iconv_name(saved_as.encoding)
     with damage_reported(name, f"a {kind} file", ", or name its encoding under source"):
         _, about = read(io.BytesIO(content), metadataonly=True, encoding=encoding)
         limits.check_shape(name, about.number_rows or 0, about.number_columns)
@@ -71,7 +72,7 @@ def read_program_file(content: bytes, name: str, kind: str, saved_as: TableForma
 
 
 def _iconv_name(encoding: str | None) -> str | None:
-    """The setting takes Python's names, such as latin-1, and pyreadstat those of iconv."""
+    """Turn Python's name of an encoding, such as latin-1, into iconv's, which pyreadstat takes."""
     try:
         return encoding and codecs.lookup(encoding).name.replace("iso8859", "iso-8859").replace("_", "-")
     except LookupError:

@@ -19,7 +19,7 @@ CLASSES = {"factor", "Date", "POSIXct", "difftime", "haven_labelled", "labelled"
 
 
 def read_rds(content: bytes, name: str) -> Grid:
-    """Column by column, since rdata's own data frames lose labels and turn dates into numbers."""
+    """Read column by column, since rdata's own data frames lose labels and turn dates into numbers."""
     import rdata
 
     with damage_reported(name, "an rds file"), warnings.catch_warnings(action="ignore"):
@@ -28,7 +28,7 @@ def read_rds(content: bytes, name: str) -> Grid:
         about = _attributes(frame)
         if "data.frame" not in _texts(about.get("class")):
             raise HeldoutError(f"{name} holds no data frame. In R: saveRDS(as.data.frame(x), file).")
-        columns = [_column(one) for one in frame.value]
+        columns = [_column(vector) for vector in frame.value]
         rows = max((len(column) for column in columns if column is not None), default=0)
         limits.check_shape(name, rows, len(columns))
         arrays = [pa.nulls(rows) if column is None else column for column in columns]
@@ -63,8 +63,9 @@ def _sequence(state: Any) -> tuple[Any, Any]:
 
 
 def _attributes(of: Any) -> dict[str, Any]:
-    """Left as R's objects, since converting them loses the names of strings."""
-    found, link = {}, of.attributes
+    """Return the attributes as R's objects, since converting them loses the names of strings."""
+    found = {}
+    link = of.attributes
     while link is not None and link.tag is not None:
         symbol = link.tag.referenced_object or link.tag
         found[symbol.value.value.decode()], link = link.value
@@ -83,9 +84,10 @@ def _texts(of: Any) -> list[Any]:
 
 
 def _column(of: Any) -> Any:
-    """None if it is no vector of numbers, labels or times."""
+    """Return a vector of numbers, labels or times as an Arrow array, and None for anything else."""
     own = _attributes(of)
-    classes, shape = set(_texts(own.get("class"))), _texts(own.get("dim"))
+    classes = set(_texts(own.get("class")))
+    shape = _texts(own.get("dim"))
     if of.info.type.name not in ("LGL", "INT", "REAL", "STR") or math.prod(shape[1:]) > 1:
         return None
     if classes and not classes & CLASSES:

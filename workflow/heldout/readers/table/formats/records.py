@@ -28,33 +28,33 @@ class Dialect:
 
     @property
     def separator(self) -> str:
-        """What Arrow splits at, which must be one byte."""
+        """Return the character at which Arrow splits, which must be one byte."""
         return self.delimiter if self.delimiter.isascii() else NO_DELIMITER
 
     def quotes(self, data: bytes, start: int = 0) -> bool:
         return self.quote is not None and data.find(self.quote.encode(), start) >= 0
 
     def pattern(self, template: str) -> re.Pattern[bytes]:
-        """With D for the separator, Q for the quote and C for the comment mark."""
+        """Compile a template that has D for the separator, Q for the quote and C for the comment mark."""
         marks = {"D": self.separator, "Q": self.quote or "", "C": self.comment or ""}
         return re.compile(re.sub("[DQC]", lambda found: re.escape(marks[found[0]]), template).encode())
 
 
 class Records(NamedTuple):
-    """Those that have the same number of cells."""
+    """The records that have one number of cells."""
 
     table: Any
     lines: NDArray[np.integer]
 
 
 def unwanted_text(data: bytes, dialect: Dialect, start: int = 0) -> list[str]:
-    """Patterns for what Arrow has no option for: comments, spaces that align, and spaces before a quote."""
+    """Return patterns for what Arrow cannot skip: comments, and spaces that align or precede a quote."""
     patterns = [r"(?<![^\n]) *C[^\n]*"] if dialect.comment else []
     if dialect.delimiter == " " and (b"  " in data or b"\n " in data or data[:1] == b" "):
         patterns.append(r"(?<![^ \n]) +")
     if dialect.quotes(data, start) and data.find(f" {dialect.quote}".encode(), start) >= 0:
         padded = (f"{before} {dialect.quote}".encode() for before in (" ", "\n", dialect.separator))
-        if data[:1] == b" " or any(one in data for one in padded):
+        if data[:1] == b" " or any(text in data for text in padded):
             patterns.append(r"(?<![^D\n]) +(?=Q)")
     return patterns
 
@@ -70,7 +70,7 @@ def regular(data: bytes, dialect: Dialect) -> bytes:
 
 
 def refuse_open_quote(file: str, data: bytes, dialect: Dialect, first_line: int) -> None:
-    """Arrow lets a stray quote swallow the rows that follow it."""
+    """Refuse a stray quote, which Arrow would let swallow the rows that follow it."""
     if not dialect.quote:
         return
     cell = r"(?>Q(?:[^Q\n]++|QQ)*+Q[^D\n]*|Q(?:[^Q]++|QQ)*+Q *(?=[D\n])|(?!Q)[^D\n]*)"
@@ -85,12 +85,12 @@ def refuse_open_quote(file: str, data: bytes, dialect: Dialect, first_line: int)
 
 
 def has_line_over(data: bytes, length: int) -> bool:
-    """Looks only at every half length, so a line a little over it may pass."""
+    """Look for a long line at every half length, so a line a little over the length may pass."""
     return any(data.find(b"\n", start, start + length) < 0 for start in range(0, len(data), length // 2))
 
 
 def count_lines(data: bytes, start: int = 0) -> int:
-    """Several times quicker than bytes.count."""
+    """Count the line feeds, several times faster than bytes.count does."""
     codes = np.frombuffer(data, np.uint8)
     blocks = (codes[place : place + 2**16] for place in range(start, len(data), 2**16))
     return sum(int(np.count_nonzero(block == ord("\n"))) for block in blocks)
@@ -124,7 +124,7 @@ def _parse(data: bytes, dialect: Dialect, width: int, others: list[Any], start: 
 
 
 def split(data: bytes, dialect: Dialect, width: int, first_line: int, start: int = 0) -> list[Records]:
-    """The records of `width` cells, empty lines among them, and then those of each other width."""
+    """Return the records of `width` cells, empty lines among them, and then those of each other width."""
     others: list[Any] = []
     table = _parse(data, dialect, width, others, start)
     count = table.num_rows + len(others)
@@ -139,24 +139,22 @@ def split(data: bytes, dialect: Dialect, width: int, first_line: int, start: int
     by_width = defaultdict(list)
     for row in others:
         by_width[row.actual_columns].append(row)
+    if len(by_width) > MOST_WIDTHS or max(by_width, default=0) > limits.MOST_COLUMNS:
+        raise pa.ArrowInvalid("too many widths or cells")
     parts = [Records(table, lines[is_usual] if others else lines)]
-    for cells, rows in list(by_width.items())[:MOST_WIDTHS]:
-        if cells > limits.MOST_COLUMNS:
-            raise pa.ArrowInvalid("too many cells")
+    for cells, rows in by_width.items():
         text = "".join(f"{row.text}\n" for row in rows).encode()
         parts.append(Records(_parse(text, dialect, cells, []), lines[[row.number - 1 for row in rows]]))
-    if len(by_width) > MOST_WIDTHS:
-        raise pa.ArrowInvalid("too many widths")
     return parts
 
 
 def rows_of(head: bytes, dialect: Dialect, first_line: int = 1) -> list[Row]:
-    """The rows that are not empty, of a text that is short."""
+    """Return the rows that are not empty, of a text that is short."""
     rows = []
     for table, lines in split(regular(head, dialect), dialect, 1, first_line):
         cells = zip(*(column.to_pylist() for column in table.columns), strict=True)
         rows += [
-            Row(int(line), [cell.replace(dialect.separator, dialect.delimiter) for cell in one])
-            for line, one in zip(lines, cells, strict=True)
+            Row(int(line), [cell.replace(dialect.separator, dialect.delimiter) for cell in row])
+            for line, row in zip(lines, cells, strict=True)
         ]
     return sorted(row for row in rows if "".join(row.cells).strip())

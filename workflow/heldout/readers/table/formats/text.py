@@ -15,7 +15,7 @@ logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
 
 
 def as_utf8(content: bytes, name: str, given: str | None) -> tuple[bytes, str, list[str]]:
-    """The text with a line feed after every line, its encoding, and any note on that."""
+    """Return the text with a line feed after every line, its encoding, and any note on that."""
     text, encoding = _decode(content, name, given)
     # Fixed-width exports pad their cells with NULs, so a run of them counts once.
     head = re.sub("\x00+", "\x00", text[:4096])
@@ -31,15 +31,16 @@ def as_utf8(content: bytes, name: str, given: str | None) -> tuple[bytes, str, l
 
 
 def _unmarked_utf16(head: bytes) -> str | None:
-    """Its zero bytes are valid UTF-8, so no decoder would fail on it."""
-    even, odd = head[::2].count(0), head[1::2].count(0)
+    """Recognise UTF-16 by its zero bytes. They are valid UTF-8, so no decoder would fail on them."""
+    even = head[::2].count(0)
+    odd = head[1::2].count(0)
     if head[:2] in (b"\xff\xfe", b"\xfe\xff") or max(even, odd) <= max(len(head) / 5, 10 * min(even, odd)):
         return None
     return "utf-16-be" if even > odd else "utf-16-le"
 
 
 def _decode(content: bytes, name: str, given: str | None) -> tuple[str, str]:
-    """The text and its encoding: the one given, else a byte-order mark's, else the first that fits."""
+    """Return the text and its encoding: the one given, else a byte-order mark's, else the first that fits."""
     encoding = given or _unmarked_utf16(content[: 2**20])
     try:
         if encoding:
@@ -63,7 +64,7 @@ def _decode(content: bytes, name: str, given: str | None) -> tuple[str, str]:
 
 
 def _windows_note(text: str) -> str:
-    """With an example, by which its reader can tell whether that was right."""
+    """Say that the text was read as Windows-1252, with an example by which to judge that."""
     found = re.search(r"[^\x00-\x7f]", text)
     place = found.start() if found else 0
     before = re.split(r'[\s,;|"]', text[max(0, place - 20) : place])[-1]

@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import IO
 
 from xopen import xopen
 
@@ -43,13 +43,6 @@ REFUSED = {
 }
 
 
-class Unpacked(NamedTuple):
-    content: bytes
-    kind: str
-    """text, xlsx, ods, or a key of SIGNATURES."""
-    was_compressed: bool
-
-
 @contextmanager
 def damage_reported(name: str, kind: str, or_else: str = "") -> Iterator[None]:
     """Decoders of binary formats raise almost any type of exception when the bytes are wrong."""
@@ -65,19 +58,22 @@ def damage_reported(name: str, kind: str, or_else: str = "") -> Iterator[None]:
         ) from None
 
 
-def unpack(path: Path) -> Unpacked:
-    name, packed = str(path), path.stat().st_size
+def unpack(path: Path) -> tuple[bytes, str, bool]:
+    """Return the content, its kind (text, xlsx, ods or a key of SIGNATURES), and if it was compressed."""
+    name = str(path)
+    packed = path.stat().st_size
     if not path.is_file():
         raise HeldoutError(f"{name} is not a file. Give the path of the table itself.")
     limits.check_size(name, packed)
     content = path.read_bytes()
     for layers in range(MOST_LAYERS + 1):
         with damage_reported(name, "a compressed file or a workbook"):
-            kind, file = _kind(content, name, packed), io.BytesIO(content)
+            kind = _kind(content, name, packed)
+            file = io.BytesIO(content)
             # Given no name, xopen goes by the bytes, and gives back a file that is not compressed as it is.
             inner = _only_member(file, name) if kind == "zip" else xopen(file, "rb", threads=0)
             if inner is file:
-                return Unpacked(content, kind, was_compressed=layers > 0)
+                return content, kind, layers > 0
             content = inner.read(limits.most_unpacked(packed) + 1)
         limits.check_expansion(name, packed, len(content))
     raise HeldoutError(f"{name} is compressed many times over. Unpack it first.")

@@ -37,20 +37,16 @@ def _column_of(letters: str) -> int:
 
 
 class Xlsx:
-    """Tags are matched without their namespace, which differs in a Strict file."""
+    """The XML of a workbook. Tags are matched without their namespace, which differs in a Strict file."""
 
-    def __init__(self, content: bytes) -> None:
+    def __init__(self, content: bytes, titles: list[str]) -> None:
         self.archive = zipfile.ZipFile(io.BytesIO(content))
         self.book = self._parse("xl/workbook.xml")
-        targets = {
-            link.get("Id"): link.attrib["Target"] for link in self._parse("xl/_rels/workbook.xml.rels")
-        }
-        self.sheets = [
-            posixpath.normpath(posixpath.join("/xl", targets[link]))[1:]
-            for sheet in self.book.iterfind("{*}sheets/{*}sheet")
-            for key, link in sheet.items()
-            if key.endswith("}id")
-        ]
+        links = self._parse("xl/_rels/workbook.xml.rels")
+        paths = {link.get("Id"): posixpath.join("/xl", link.attrib["Target"]) for link in links}
+        sheets = self.book.iterfind("{*}sheets/{*}sheet")
+        ids = [value for sheet in sheets for key, value in sheet.items() if key.endswith("}id")]
+        self.sheets = dict(zip(titles, (posixpath.normpath(paths[id])[1:] for id in ids), strict=True))
 
     def _parse(self, member: str) -> ElementTree.Element:
         return ElementTree.fromstring(self.archive.read(member))
@@ -59,7 +55,7 @@ class Xlsx:
         return any(element.get(flag) in ("1", "true") for element in self.book.iterfind("{*}" + tag))
 
     def _formats(self) -> dict[str, str]:
-        """The number format of each style, without its literal text."""
+        """Return the number format of each style, without its literal text."""
         if "xl/styles.xml" not in self.archive.namelist():
             return {}
         styles = self._parse("xl/styles.xml")
@@ -69,10 +65,10 @@ class Xlsx:
         used = (style.get("numFmtId", "0") for style in styles.iterfind("{*}cellXfs/{*}xf"))
         return {str(index): codes.get(code, "") for index, code in enumerate(used)}
 
-    def _cells(self, sheet: int) -> Iterator[tuple[Place, ElementTree.Element]]:
-        """The cells that hold something. A row or cell without a reference follows the one before it."""
+    def _cells(self, title: str) -> Iterator[tuple[Place, ElementTree.Element]]:
+        """Yield the cells that hold something. A row or cell without a reference follows the last."""
         row = 0
-        for _, element in ElementTree.iterparse(self.archive.open(self.sheets[sheet])):
+        for _, element in ElementTree.iterparse(self.archive.open(self.sheets[title])):
             if element.tag.endswith("}row"):
                 row = int(element.get("r", row + 1))
                 column = -1
@@ -83,15 +79,15 @@ class Xlsx:
                         yield (row, column), cell
                 element.clear()
 
-    def has_data(self, sheet: int) -> bool:
-        return any(cell.findtext("{*}v") or cell.get("t") == "inlineStr" for _, cell in self._cells(sheet))
+    def has_data(self, title: str) -> bool:
+        return any(cell.findtext("{*}v") or cell.get("t") == "inlineStr" for _, cell in self._cells(title))
 
-    def details(self, sheet: int) -> Details:
+    def details(self, title: str) -> Details:
         details = Details()
         formats = self._formats()
         epoch = datetime(1904, 1, 1) if self._is_set("workbookPr", "date1904") else datetime(1899, 12, 30)
         results: dict[Place, str] = {}
-        for (row, column), cell in self._cells(sheet):
+        for (row, column), cell in self._cells(title):
             details.height = max(details.height, row)
             details.width = max(details.width, column + 1)
             parts = {part.tag.rpartition("}")[2]: part.text or "" for part in cell}

@@ -34,10 +34,12 @@ def is_value(cell: str) -> bool:
 
 
 def find_header(rows: list[Row], file: str, word: str, saved_as: TableFormat, missing: Set[str]) -> Header:
-    """`rows` are the first that are not empty, and `word` is what this kind of file calls a line."""
+    """Find the names among the first rows that are not empty. `word` is what this file calls a line."""
     if not rows:
         raise HeldoutError(f"{file} is empty. Check that it was saved or downloaded completely.")
-    given, start, gaps = saved_as.header_line, saved_as.data_line, GAPS | missing
+    given = saved_as.header_line
+    start = saved_as.data_line
+    gaps = GAPS | missing
     survey = next((index for index in range(1, min(len(rows), 4)) if _is_surveys(rows, index)), 0)
     if given is not None:
         index = next((index for index, row in enumerate(rows) if row.line == given), -1)
@@ -47,7 +49,8 @@ def find_header(rows: list[Row], file: str, word: str, saved_as: TableFormat, mi
         index = survey - 1 if survey else _first_full(rows)
     else:
         index = survey - 1 if survey else _detect(rows, file, word, gaps)
-    row, below = rows[index], rows[index + 1 :]
+    row = rows[index]
+    below = rows[index + 1 :]
     header = Header(row, row.line + sum(cell.count("\n") for cell in row.cells) * (word == "line"), [])
     if index and given is None:
         header.notes.append(
@@ -88,7 +91,7 @@ def _start_at(header: Header, start: int, below: list[Row], file: str, word: str
 
 
 def heads_values(row: Row, below: list[Row], gaps: Set[str]) -> bool:
-    """Whether it holds names, with one over each column of numbers or dates but that of row names."""
+    """Tell whether the row has a name over each column of numbers or dates but that of row names."""
     over_values = _over_values(row, below)
     is_whole = bool(below) and len(row.cells) + 1 >= len(below[0].filled)
     return (
@@ -105,8 +108,9 @@ def _is_more_names(row: Row, below: list[Row], gaps: Set[str]) -> bool:
 
 
 def _is_surveys(rows: list[Row], index: int) -> bool:
-    """Whether this is the row that survey programs put below the questions."""
-    row, above = rows[index], rows[index - 1]
+    """Tell whether this is the row that survey programs put below the questions."""
+    row = rows[index]
+    above = rows[index - 1]
     places = [place for place, cell in enumerate(row.cells) if cell.strip(PADDING) in SURVEY_WORDS]
     later = {
         other.cells[place] for other in rows[index + 1 :] for place in places if place < len(other.cells)
@@ -120,12 +124,10 @@ def _is_surveys(rows: list[Row], index: int) -> bool:
 
 
 def _is_no_data(rows: list[Row], over_values: int, gaps: Set[str]) -> bool:
-    """Whether the first row is unlike the others in several columns, of numbers or of a few labels."""
-    if over_values > 1 or (
-        over_values and _is_more_names(rows[1], rows[2:], gaps) and len(rows[0].filled) > 2
-    ):
-        return True
+    """Tell whether the first row is unlike the others in several columns, of numbers or of a few labels."""
     first, *others = rows
+    if over_values > 1 or (over_values and _is_more_names(rows[1], rows[2:], gaps) and len(first.filled) > 2):
+        return True
     alone = []
     for place, cell in enumerate(first.cells[:COLUMNS_EXAMINED]):
         column = [row.cells[place] for row in others if place < len(row.cells) and row.cells[place]]
@@ -148,9 +150,11 @@ def _first_full(rows: list[Row]) -> int:
 
 
 def _detect(rows: list[Row], file: str, word: str, gaps: Set[str]) -> int:
-    widths, first = [len(row.filled) for row in rows], _first_full(rows)
+    widths = [len(row.filled) for row in rows]
+    first = _first_full(rows)
     for index in range(first + 1, min(len(rows) - 1, first + MOST_ROWS_ABOVE)):
-        row, above = rows[index], max(widths[first:index])
+        row = rows[index]
+        above = max(widths[first:index])
         is_apart = row.line > rows[index - 1].line + 1
         outranks = widths[index] > above or all(re.match("#+ ", other.cells[0]) for other in rows[:index])
         if not (outranks or is_apart) or not _is_names(row, gaps):
@@ -184,7 +188,7 @@ def _is_names(row: Row, gaps: Set[str]) -> bool:
 
 
 def _over_values(row: Row, below: list[Row]) -> list[str]:
-    """The cells of `row` that stand over a column of numbers or dates."""
+    """Return the cells of `row` that stand over a column of numbers or dates."""
     found = []
     for place, cell in enumerate(row.cells[:COLUMNS_EXAMINED]):
         column = [other.cells[place].strip(PADDING) for other in below[:20] if place < len(other.cells)]

@@ -39,7 +39,7 @@ def _places(grid: Grid) -> dict[Key, int]:
 
 
 def _as_text(grid: Grid, place: int | None) -> tuple[Any, Mask]:
-    """A column's cells, and which of them are spelt by us."""
+    """Return a column's cells as text, and which of them are spelt by us."""
     rows = len(grid.lines)
     if place is None:
         return pa.repeat("", rows), np.zeros(rows, bool)
@@ -92,7 +92,7 @@ def _common_coding(codings: list[Coding]) -> Coding:
 
 
 def _add_coding(stack: Grid, index: int, codings: dict[str, Coding]) -> None:
-    """`codings` has that of each file which labels the column."""
+    """Give a column of the stack one coding, from that of each file which labels it."""
     labels: dict[Any, str] = {}
     for file, coding in codings.items():
         for code, label in coding.labels.items():
@@ -110,14 +110,11 @@ def _add_coding(stack: Grid, index: int, codings: dict[str, Coding]) -> None:
 
 def _add_typed(stack: Grid, grids: list[Grid], places: list[int | None]) -> None:
     index = len(stack.columns)
-    pieces = [
-        pa.nulls(len(grid.lines)) if place is None else grid.columns[place]
-        for grid, place in zip(grids, places, strict=True)
-    ]
+    located = list(zip(grids, places, strict=True))
+    pieces = [pa.nulls(len(grid.lines)) if place is None else grid.columns[place] for grid, place in located]
     if len({piece.type for piece in pieces}) > 1:
-        pieces = [
-            one.cast(one.type.value_type) if pa.types.is_dictionary(one.type) else one for one in pieces
-        ]
+        is_coded = pa.types.is_dictionary
+        pieces = [piece.cast(piece.type.value_type) if is_coded(piece.type) else piece for piece in pieces]
     try:
         stack.columns.append(_joined(pieces))
     except (pa.ArrowInvalid, pa.ArrowTypeError):
@@ -125,7 +122,6 @@ def _add_typed(stack: Grid, grids: list[Grid], places: list[int | None]) -> None
         stack.columns.append(pa.nulls(len(stack.lines)))
         each = listed(f"{kind} in {file}" for kind, file in types.items())
         stack.faults[index] = f"is stored as {each}. Give it one type in all."
-    located = list(zip(grids, places, strict=True))
     units = {grid.units[place]: grid.file for grid, place in located if place in grid.units}
     if len(units) > 1:
         each = listed(f"{unit} in {file}" for unit, file in units.items())
@@ -135,7 +131,7 @@ def _add_typed(stack: Grid, grids: list[Grid], places: list[int | None]) -> None
 
 
 def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:
-    """The grids give up their columns."""
+    """Stack the grids, which give up their columns."""
     lines = np.concatenate([grid.lines for grid in grids])
     whole = Grid(listed(map(str, paths)), [], [], lines, {"files": str(len(grids))})
     whole.parts = [
@@ -146,10 +142,10 @@ def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:
     whole.line_word = "line" if any(grid.line_word == "line" for grid in grids) else "row"
     whole.delimiter = grids[0].delimiter if len({grid.delimiter for grid in grids}) == 1 else None
     located = [_places(grid) for grid in grids]
-    keys = list(dict.fromkeys(key for one in located for key in one))
+    keys = list(dict.fromkeys(key for place_of in located for key in place_of))
     limits.check_shape(NAME, len(lines), len(keys))
     for index, key in enumerate(keys):
-        places = [one.get(key) for one in located]
+        places = [place_of.get(key) for place_of in located]
         having = [(grid, place) for grid, place in zip(grids, places, strict=True) if place is not None]
         name = having[0][0].names[having[0][1]]
         whole.names.append(f"{SOURCE_FILE} (source)" if key == (SOURCE_FILE, 0) else name)
@@ -191,6 +187,6 @@ def finish(table: RawTable, grids: list[Grid], saved_as: TableFormat) -> None:
             f"{listed(by_delimiter.values())} differ in their delimiters, and perhaps their decimal marks. "
             'Save them alike or, if all have decimal commas, write decimal: "," under source.'
         )
-    codes = file_codes(table.parts)
-    files = pd.Categorical.from_codes(codes, pd.Index([part.path for part in table.parts], dtype="str"))
-    table.frame = pd.concat([table.frame, pd.DataFrame({SOURCE_FILE: files.as_ordered()})], axis=1)
+    paths = pd.Index([part.path for part in table.parts], dtype="str")
+    files = pd.Categorical.from_codes(file_codes(table.parts), paths, ordered=True)
+    table.frame = pd.concat([table.frame, pd.DataFrame({SOURCE_FILE: files})], axis=1)

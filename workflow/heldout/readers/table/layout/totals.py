@@ -132,7 +132,7 @@ def _is_labelled_summary(row: Row, grid: Grid) -> bool:
 
 
 def _readings(cell: str) -> list[float]:
-    """What a cell may be worth, with either decimal mark."""
+    """Return what a cell may be worth, with either decimal mark."""
     readings = []
     for decimal in ".," if is_numeral(cell) else "":
         digits = re.sub(f"[^0-9{decimal}]", "", cell).replace(decimal, ".").strip(".")

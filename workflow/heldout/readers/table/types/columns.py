@@ -47,19 +47,23 @@ def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column
     """Fill in the table's frame, faults and notes. The grid's text is let go of, column by column."""
     names = _names(grid, table)
     declarations = _declarations(columns, set(names.values()))
-    marks, nothing = Marks(saved_as, grid.delimiter), Column()
+    if grid.has_row_names:
+        declarations.setdefault(ROW_NAME, Column(type="text"))
+    marks = Marks(saved_as, grid.delimiter)
+    undeclared = Column()
     arrays: dict[str, Any] = {}
     queue = list(names)
     for last_round in (False, True):
-        marks.all_seen, waiting, queue = last_round, queue, []
+        marks.all_seen = last_round
+        waiting = queue
+        queue = []
         for index in waiting:
             name = names[index]
-            declared = declarations.get(
-                name, Column(type="text") if name == ROW_NAME and grid.has_row_names else nothing
-            )
+            declared = declarations.get(name, undeclared)
             missing = frozenset(map(tidy, (*saved_as.missing, *declared.missing)))
             cells = Cells(grid.file, name, declared, grid.lines, grid.columns[index], missing)
-            cells.line_word, cells.parts = grid.line_word, grid.parts
+            cells.line_word = grid.line_word
+            cells.parts = grid.parts
             cells.stored = grid.stored[index][: len(grid.lines)] if grid.stored else None
             try:
                 if index in grid.codings and (coded := read_coded(cells, grid.codings[index])):
@@ -90,7 +94,7 @@ def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column
 
 
 def _names(grid: Grid, table: RawTable) -> dict[int, str]:
-    """The columns to read, by position."""
+    """Return the columns to read, by position."""
     names = {}
     for index, name in enumerate(map(tidy, grid.names)):
         if not name:
@@ -113,7 +117,7 @@ def _names(grid: Grid, table: RawTable) -> dict[int, str]:
 
 
 def _declarations(columns: Mapping[str, Column], names: set[str]) -> dict[str, Column]:
-    """What is declared of each column, under its own name or else under that name in another case."""
+    """Find what is declared of each column, under its own name or else that name in another case."""
     exact = {tidy(key): column for key, column in columns.items()}
     loose = {key.casefold(): column for key, column in exact.items() if key not in names}
     return {name: loose[name.casefold()] for name in names if name.casefold() in loose} | exact
@@ -125,15 +129,13 @@ def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
         return array
     cells.load()
     if kind == "text":
-        text = cells.values if cells.codes is None else cells.values.take(cells.codes)
-        return text.to_pandas().astype("str").array
+        return cells.by_row(cells.values).to_pandas().astype("str").array
     if kind == "category" or (typed and not kind):
         return read_labels(cells)
-    as_written, plain = replace(cells), None
+    as_written = replace(cells)
     cells.values = without_marks(cells)
     cells.values = blanked(cells.values, among(cells.values, GAPS))
-    if kind != "time":
-        plain = plain_numbers(cells.values)
+    plain = None if kind == "time" else plain_numbers(cells.values)
     kind = kind or _infer(cells, plain is not None)
     if kind == "category":
         return read_labels(as_written)
@@ -144,11 +146,8 @@ def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
         # Such a column proves nothing about the decimal mark of the others.
         marks = replace(marks, seen=set())
     numbers = read_numbers(cells, marks, plain)
-    if (
-        DATE_NAME.search(cells.name)
-        and (numbers > 20_000).any()
-        and not (np.abs(numbers - 45_000) > 25_000).any()
-    ):
+    are_day_counts = DATE_NAME.search(cells.name) and (numbers > 20_000).any()
+    if are_day_counts and not (np.abs(numbers - 45_000) > 25_000).any():
         cells.notes.append(
             "It was read as numbers, but they look like a spreadsheet's day counts. For dates, format the "
             "cells as dates and save the file again."
@@ -165,11 +164,10 @@ def _infer(cells: Cells, is_plain: bool) -> str:
             return "time"
         if not any(map(is_numeral, some)):
             return _labels_unless_measured(cells)
-        numeral, present = matches(values, NUMERAL), as_mask(values.is_valid())
-        if not (
-            2 * cells.by_row(numeral).sum() >= cells.by_row(present).sum()
-            or 2 * len(values.filter(pa.array(numeral)).unique()) > len(values.drop_null().unique())
-        ):
+        numeral = matches(values, NUMERAL)
+        present = as_mask(values.is_valid())
+        are_few = 2 * cells.by_row(numeral).sum() < cells.by_row(present).sum()
+        if are_few and 2 * len(values.filter(pa.array(numeral)).unique()) <= len(values.drop_null().unique()):
             return _labels_unless_measured(cells)
     zeros = as_mask(pc.starts_with(values, "0")) & ~as_mask(pc.starts_with(values, "0."))
     if zeros.any():

@@ -45,13 +45,13 @@ DAY_AND_CLOCK = r"(?s)^(?P<day>.*?)(?:(?:T|,? +)(?P<clock>[0-9][0-9]?:[0-9][0-9]
 
 
 def is_date(text: str) -> bool:
-    """Whether a cell has the shape of a date, with or without a time of day."""
+    """Tell whether a cell has the shape of a date, with or without a time of day."""
     parts = re.match(DAY_AND_CLOCK, text) if len(text) < 80 else None
     return bool(parts and any(pattern.fullmatch(parts["day"]) for pattern in (*CLEAR, UNORDERED)))
 
 
 def read_day(text: str, order: str, declared: bool) -> datetime.date | None:
-    """The day that `text` names. `order` matters only where the spelling does not show it."""
+    """Return the day that `text` names. `order` matters only where the spelling does not show it."""
     if unordered := UNORDERED.fullmatch(text):
         fields = dict(zip(order, unordered.group(1, 3, 4), strict=True))
     else:
@@ -59,7 +59,8 @@ def read_day(text: str, order: str, declared: bool) -> datetime.date | None:
         fields = next((match.groupdict("1") for match in found if match), {})
     if len(fields.get("y", "")) < 2:
         return None
-    year, month = int(fields["y"]), str(3 * int(fields["q"]) - 2) if "q" in fields else fields["m"].lower()
+    year = int(fields["y"])
+    month = str(3 * int(fields["q"]) - 2) if "q" in fields else fields["m"].lower()
     if len(fields["y"]) == 2:
         year += 1900 if year >= 69 else 2000
     with suppress(ValueError):
@@ -68,7 +69,7 @@ def read_day(text: str, order: str, declared: bool) -> datetime.date | None:
 
 
 def strptime_format(text: str, order: str) -> str:
-    """The format of a cell such as 01/02/2024 10:30, if it is written in this order."""
+    """Return the format of a cell such as 01/02/2024 10:30, if it is written in this order."""
     day = UNORDERED.search(text)
     assert day is not None
     codes = {"d": "%d", "m": "%m", "y": "%Y" if len(day[4]) == 4 else "%y"}

@@ -77,9 +77,10 @@ def _without_gaps(cells: Cells, values: Any, levels: set[str]) -> Any:
 
 
 def _merged(cells: Cells, levels: set[str]) -> Any:
-    """The values, with one spelling for those that differ only in case."""
+    """Return the values, with one spelling for those that differ only in case."""
     assert cells.codes is not None
-    values, declared = cells.values, defaultdict(list)
+    values = cells.values
+    declared = defaultdict(list)
     for level in levels or filter(None, [cells.declared.reference]):
         declared[_keys(pa.array([level]), bool(levels))[0].as_py()].append(level)
     keys = _keys(values, bool(levels))
@@ -131,8 +132,8 @@ def _is_a_word(spellings: list[str]) -> bool:
 
 
 def _keep_apart(cells: Cells, spellings: list[str]) -> None:
-    one, other = (json.dumps(label, ensure_ascii=False) for label in spellings[:2])
-    merge = cells.setting(f"levels: {{{one}: {one}, {other}: {one}, ...}}")
+    first, second = (json.dumps(label, ensure_ascii=False) for label in spellings[:2])
+    merge = cells.setting(f"levels: {{{first}: {first}, {second}: {first}, ...}}")
     if cells.declared.type != "category":
         raise cells.fault(
             among(cells.values, spellings[1:2]),

@@ -24,7 +24,7 @@ FEW_LABELS = 8
 
 
 def without_marks(cells: Cells) -> Any:
-    """The values, less what the column's `strip` names at either end."""
+    """Return the values, less what the column's `strip` names at either end."""
     if not cells.declared.strip:
         return cells.values
     marks = "|".join(rf"\Q{mark}\E" for mark in sorted(cells.declared.strip, key=len, reverse=True))
@@ -72,7 +72,7 @@ def refuse_marked(cells: Cells) -> None:
 
 
 def may_be_ticked_boxes(cells: Cells) -> bool:
-    """Whether every cell could be one or two of a form's numbered boxes."""
+    """Tell whether every cell could be one or two of a form's numbered boxes."""
     box = "(?:[0-9]|[12][0-9]|30|9[6-9])"
     present = as_mask(cells.values.is_valid())
     if cells.declared.implied_type or (present & ~matches(cells.values, f"^{box}(?:,{box})?$")).any():
@@ -82,7 +82,7 @@ def may_be_ticked_boxes(cells: Cells) -> bool:
 
 
 def are_ticked_alone_too(cells: Cells) -> bool:
-    """As boxes would be, and the digits of decimals would not."""
+    """Tell whether each part of a pair also occurs alone, as boxes would and decimals would not."""
     texts = cells.values.drop_null().unique().to_pylist()
     return all(box in texts for text in texts for box in text.split(","))
 

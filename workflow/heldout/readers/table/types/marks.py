@@ -26,12 +26,12 @@ def grammar(decimal: str, thousands: str | None) -> str:
 
 
 def _require_proof_in_each_file(cells: Cells, proofs: Mask, grouped: Mask, decimal: str) -> None:
-    """That one file has 1.5 does not make thousands of another's 1,234."""
+    """Refuse to take one file's 1,234 for thousands because another file has 1.5."""
     files = file_codes(cells.parts)
     doubtful = cells.by_row(grouped) & ~np.isin(files, files[cells.by_row(proofs)])
     if doubtful.any():
-        mark, values = OTHER[decimal], cells.values if cells.codes is None else cells.values.take(cells.codes)
-        raise replace(cells, values=values, codes=None).fault(
+        mark = OTHER[decimal]
+        raise replace(cells, values=cells.by_row(cells.values), codes=None).fault(
             doubtful,
             f'while another file marks decimals with "{decimal}". If "{mark}" marks thousands here, write '
             f'thousands: "{mark}" under source. Otherwise save the files alike.',
@@ -52,19 +52,16 @@ class Marks:
     has_points: bool = False
     """Whether a point that could mark thousands was not taken to."""
 
-    @property
-    def thousands(self) -> str | None:
-        return self.saved_as.thousands
-
     def decimal_of(self, cells: Cells, digits: Any, symbol: str = "", plain: bool = False) -> str:
-        if declared := self.saved_as.decimal or OTHER.get(self.thousands or ""):
+        if declared := self.saved_as.decimal or OTHER.get(self.saved_as.thousands or ""):
             return declared
         if plain and not as_mask(pc.match_substring(digits, ".")).any():
             return "."
         # Among plain numbers only the point can be proved, so one proof is enough.
         for part in (digits.slice(0, 1000), digits) if plain else (digits,):
-            point, comma = (matches(part, grammar(mark, self.thousands)) for mark in ".,")
-            for_point, for_comma = (point & ~comma).sum(), (comma & ~point).sum()
+            point, comma = (matches(part, grammar(mark, self.saved_as.thousands)) for mark in ".,")
+            for_point = (point & ~comma).sum()
+            for_comma = (comma & ~point).sum()
             if for_point or for_comma:
                 decimal = "." if for_point >= for_comma else ","
                 self.seen.add(decimal)
@@ -99,10 +96,8 @@ class Marks:
     def _from_context(self, digits: Any, mark: str, symbol: str) -> str | None:
         if matches(digits, "[.]").any() and matches(digits, ",").any():
             return None
-        if len(self.seen) == 1:
-            return next(iter(self.seen))
         if self.seen:
-            return None
+            return min(self.seen) if len(self.seen) == 1 else None
         if self.boxes and (mark == "," or self.delimiter == ";"):
             return ","
         has_whole = matches(digits, "^[-+]?[1-9][0-9]*$").any()

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from heldout.readers.table.cells import Cells, Mask, as_mask, blanked, matches, sample
+from heldout.readers.table.cells import AS_FRACTIONS, Cells, Mask, among, as_mask, blanked, matches, sample
 from heldout.readers.table.types.marked import advice_on_marks
 from heldout.readers.table.types.marks import Marks, grammar
 
@@ -26,7 +26,7 @@ PARTS = (
 INFINITY = rf"{SIGN}?(?:(?i:inf|infinity)|∞)"
 NUMERAL = rf"^(?:{PARTS}|{INFINITY})$"
 WITH_UNIT = re.compile(rf"{SIGN}?{DIGITS}{SPACE}*(?P<unit>(?:[^\W\d_]|°)(?:[^\W\d_]|[°/.]){{0,11}})")
-SIGNS = {"": "", "+": "", "-": "-", "−": "-", "–": "-", "()": "-"}
+NEGATIVE_SIGNS = ("-", "−", "–", "()")
 _NUMERAL = re.compile(NUMERAL)
 
 
@@ -40,13 +40,12 @@ class Numerals:
 
     digits: Any
     negative: Mask | None = None
-    percent: bool = False
     symbol: str = ""
     notes: list[str] = field(default_factory=list)
 
 
 def plain_numbers(values: Any) -> NDArray[np.float64] | None:
-    """The values, if every cell is a number as a program would write it."""
+    """Return the values, if every cell is a number as a program would write it."""
     try:
         # Arrow goes on to the end after a failure, slowly, so try a few cells first.
         pc.cast(values.slice(0, 100), pa.float64())
@@ -56,7 +55,7 @@ def plain_numbers(values: Any) -> NDArray[np.float64] | None:
 
 
 def shared_unit(values: Any) -> str | None:
-    """The unit that most cells have beside their number, if they have only one."""
+    """Return the unit that most cells have beside their number, if they have only one."""
     some = sample(values)
     units = [found["unit"] for text in some if (found := WITH_UNIT.fullmatch(text[:100]))]
     return units[0] if len(set(units)) == 1 and 2 * len(units) > len(some) else None
@@ -141,13 +140,13 @@ def _take_apart(cells: Cells, values: Any) -> Numerals:
         values = pc.replace_substring_regex(values, "[.,]-$", "")
     parts = pc.extract_regex(values, f"^{PARTS}$")
     signs = _joined(parts, "open", "sign", "inner", "shut", "close")
-    valid = as_mask(pc.is_in(signs, value_set=pa.array(SIGNS)))
-    if (present & ~valid).any():
-        raise cells.stray(present & ~valid, "a number")
-    negative = as_mask(pc.is_in(signs, value_set=pa.array([sign for sign in SIGNS if SIGNS[sign]])))
+    negative = among(signs, NEGATIVE_SIGNS)
+    if (wrong := present & ~negative & ~among(signs, ["", "+"])).any():
+        raise cells.stray(wrong, "a number")
     if (bracketed := as_mask(pc.equal(signs, "()"))).any():
         notes.append(f"Numbers in brackets, such as {cells.example(bracketed)}, were read as negative.")
-    digits, symbols = pc.struct_field(parts, "digits"), _joined(parts, "before", "after")
+    digits = pc.struct_field(parts, "digits")
+    symbols = _joined(parts, "before", "after")
     symbol = next((symbol for symbol in symbols.unique().to_pylist() if symbol), "")
     if symbol:
         marked = as_mask(pc.equal(symbols, symbol))
@@ -159,9 +158,8 @@ def _take_apart(cells: Cells, values: Any) -> Numerals:
             raise cells.stray(marked, "a number")
         if symbol == "%" and cells.stored is not None and cells.stored.any():
             raise cells.fault(marked, "which is text among numbers. Enter it again as a number.")
-        is_percent = "Percentages were read as fractions: 12% is 0.12."
-        notes.append(is_percent if symbol == "%" else f'The currency "{symbol}" was taken off its numbers.')
-    return Numerals(digits, negative=negative, percent=symbol == "%", symbol=symbol, notes=notes)
+        notes.append(AS_FRACTIONS if symbol == "%" else f'The currency "{symbol}" was taken off its numbers.')
+    return Numerals(digits, negative=negative, symbol=symbol, notes=notes)
 
 
 def _joined(parts: Any, *names: str) -> Any:
@@ -170,15 +168,15 @@ def _joined(parts: Any, *names: str) -> Any:
 
 def _convert(cells: Cells, numerals: Numerals, decimal: str, marks: Marks) -> NDArray[np.float64]:
     digits = numerals.digits
-    wrong = as_mask(digits.is_valid()) & ~matches(digits, grammar(decimal, marks.thousands))
-    if numerals.percent:
+    wrong = as_mask(digits.is_valid()) & ~matches(digits, grammar(decimal, marks.saved_as.thousands))
+    if numerals.symbol == "%":
         wrong |= matches(digits, "[eE]")
     if wrong.any():
         raise cells.stray(wrong, f'a number with the decimal mark "{decimal}"')
     if matches(digits, f"[^-+0-9eE{decimal}]").any():
         digits = pc.replace_substring_regex(digits, f"[^-+0-9eE{decimal}]", "")
     digits = pc.replace_substring(digits, decimal, ".")
-    if numerals.percent:
+    if numerals.symbol == "%":
         # Dividing by 100 afterwards would round a second time.
         digits = pc.binary_join_element_wise(digits, "e-2", "")
     numbers = np.asarray(pc.cast(digits, pa.float64()), dtype=np.float64)

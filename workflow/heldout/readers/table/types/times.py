@@ -79,14 +79,15 @@ def _turned_back(cells: Cells, times: Times) -> Times:
 
 
 def _in_their_century(cells: Cells, times: Times) -> Times:
-    """Years of two digits come here between 1969 and 2068."""
+    """Move years of two digits, which come here between 1969 and 2068, into their century."""
     if format := cells.declared.format:
         short = as_mask(cells.values.is_valid()) & ("%y" in format) & ~matches(cells.values, "^....-..-..")
     else:
         short = as_mask(cells.values.is_valid()) & ~matches(cells.values, "^[^:]*[0-9]{4}")
     if not short.any():
         return times
-    clock, latest = pd.DatetimeIndex(times), cells.declared.latest_year
+    clock = pd.DatetimeIndex(times)
+    latest = cells.declared.latest_year
     if latest is None:
         if (late := short & (clock.year > LATEST_UNASKED)).any():
             raise cells.fault(
@@ -96,7 +97,8 @@ def _in_their_century(cells: Cells, times: Times) -> Times:
             )
         cells.notes.append(f"Years of two digits were taken to lie between 1969 and {LATEST_UNASKED}.")
         return times
-    centuries, times = (latest - clock.year.to_numpy()) // 100, times.copy()
+    centuries = (latest - clock.year.to_numpy()) // 100
+    times = times.copy()
     for count in np.unique(centuries[short]):
         rows = short & (centuries == count)
         times[rows] = (clock[rows] + pd.DateOffset(years=100 * int(count))).to_numpy()
@@ -137,7 +139,8 @@ def _by_spelling(cells: Cells) -> Times:
     days, day_codes = _distinct(pc.struct_field(parts, "day"))
     clocks, clock_codes = _distinct(pc.struct_field(parts, "clock"))
     del parts
-    spellings, declared = days.to_pylist(), bool(cells.declared.implied_type)
+    spellings = days.to_pylist()
+    declared = bool(cells.declared.implied_type)
     readings = {
         order: np.array([dates.read_day(day, order, declared) for day in spellings], dtype="datetime64[D]")
         for order in dates.ORDERS
@@ -155,11 +158,11 @@ def _by_spelling(cells: Cells) -> Times:
     for rival in rivals:
         if (differs := (readings[rival] != readings[best])[day_codes] & present).any():
             text = cells.first(differs)[0]
-            one, other = (f'format: "{dates.strptime_format(text, order)}"' for order in (best, rival))
+            first, second = (f'format: "{dates.strptime_format(text, order)}"' for order in (best, rival))
             raise cells.fault(
                 differs,
-                f"and the order of day, month and year cannot be told. Write {cells.setting(one)} "
-                f"or {cells.setting(other)}.",
+                f"and the order of day, month and year cannot be told. Write {cells.setting(first)} "
+                f"or {cells.setting(second)}.",
             )
     if (with_zone := zoned[clock_codes]).any():
         if (without := present & ~with_zone).any():
@@ -182,14 +185,15 @@ def _distinct(values: Any) -> tuple[Any, NDArray[np.integer]]:
 
 
 def _read_clocks(clocks: Any) -> tuple[NDArray[np.timedelta64], Mask]:
-    """The time since midnight, less any offset (NaT where it is not valid), and which have an offset."""
+    """Return the time since midnight less any offset (NaT if not valid), and which have an offset."""
     parts = pc.extract_regex(clocks, CLOCK)
 
     def number(name: str) -> NDArray[np.float64]:
         text = pc.replace_substring(pc.struct_field(parts, name), ",", ".")
         return np.asarray(pc.cast(pc.if_else(pc.equal(text, ""), "0", text), pa.float64()))
 
-    hour, half = number("hour"), pc.struct_field(parts, "half")
+    hour = number("hour")
+    half = pc.struct_field(parts, "half")
     has_half = matches(half, ".")
     seconds = 3600 * np.where(has_half, hour % 12 + 12 * matches(half, "[pP]"), hour)
     seconds += 60 * number("minute") + number("second")

@@ -45,11 +45,9 @@ def read_coded(cells: Cells, coding: Coding) -> tuple[pd.Categorical, Coding] | 
     are_codes_declared = bool(declared.levels) and present <= set(declared.levels or ())
     if declared.implied_type in ("number", "time") or are_codes_declared or not present & labels.keys():
         return None
-    if (
-        (bare := sorted(present - labels.keys(), key=lambda code: (len(code), code)))
-        and not declared.implied_type
-        and not types.is_string(cells.values.type)
-    ):
+    bare = sorted(present - labels.keys(), key=lambda code: (len(code), code))
+    is_text = types.is_string(cells.values.type)
+    if bare and not declared.implied_type and not is_text:
         code = next(code for code in labels if code in present)
         raise ColumnError(
             f'{cells.file}: column "{cells.name}" has a label for {code}, {quoted(labels[code])}, but none '
@@ -57,7 +55,7 @@ def read_coded(cells: Cells, coding: Coding) -> tuple[pd.Categorical, Coding] | 
             f"For numbers, write {cells.setting('type: number')}; for labels, type: category."
         )
     order = [code for code in labels if code in present] + bare
-    if bare and not types.is_string(cells.values.type):
+    if bare and not is_text:
         order.sort(key=float)
     levels = pd.Index(list(dict.fromkeys(labels.get(code, code) for code in order)), dtype="str")
     lookup = levels.get_indexer([labels.get(code, code) if code in present else "" for code in codes])
@@ -68,13 +66,13 @@ def read_coded(cells: Cells, coding: Coding) -> tuple[pd.Categorical, Coding] | 
             "them the same label in a map of levels."
         )
     # A label that no file lists has no place in the order.
-    is_order_known = coding.is_order_known and not (bare and types.is_string(cells.values.type))
+    is_order_known = coding.is_order_known and not (bare and is_text)
     column = pd.Categorical.from_codes(np.append(lookup, -1)[places], levels, ordered=True)
     return column, replace(coding, labels=labels, is_order_known=is_order_known)
 
 
 def read_typed(cells: Cells) -> Any:
-    """The column, if its own type will do. Otherwise None, with `cells.values` turned into text."""
+    """Return the column if its own type will do. Otherwise turn `cells.values` into text."""
     stored_as = cells.values.type
     try:
         return _convert(cells)
@@ -86,9 +84,11 @@ def read_typed(cells: Cells) -> Any:
 
 
 def _convert(cells: Cells) -> Any:
-    wanted, values = cells.declared.implied_type, cells.values
+    wanted = cells.declared.implied_type
+    values = cells.values
     if types.is_dictionary(values.type):
-        wanted, values = wanted or "category", values.cast(values.type.value_type)
+        wanted = wanted or "category"
+        values = values.cast(values.type.value_type)
     if types.is_duration(values.type):
         seconds = np.asarray(values) / np.timedelta64(1, "s")
         is_seconds = wanted in (None, "number")
@@ -101,9 +101,8 @@ def _convert(cells: Cells) -> Any:
         values = values.cast(pa.string())  # The direct cast to float is not correctly rounded.
     is_number = types.is_integer(kind) or types.is_floating(kind) or types.is_decimal(kind)
     cells.values = values
-    if wanted in (None, "number") and (is_number or types.is_null(kind)):
-        return _numbers(cells)
-    if wanted == "number" and types.is_boolean(kind):
+    is_counted = is_number or types.is_null(kind) or (wanted == "number" and types.is_boolean(kind))
+    if wanted in (None, "number") and is_counted:
         return _numbers(cells)
     if types.is_timestamp(kind) or types.is_date(kind):
         cells.notes += [IN_UTC] if getattr(kind, "tz", None) else []
@@ -118,10 +117,8 @@ def _convert(cells: Cells) -> Any:
     if not wanted and (some := sample(cells.values)):
         for test, name in ((is_date, "time"), (is_numeral, "number")):
             if all(map(test, some)):
-                setting = cells.setting(f"type: {name}")
-                cells.notes.append(
-                    f"It is stored as text, so was read as labels. For {name}s, write {setting}."
-                )
+                advice = f"For {name}s, write {cells.setting(f'type: {name}')}."
+                cells.notes.append(f"It is stored as text, so was read as labels. {advice}")
     return None
 
 

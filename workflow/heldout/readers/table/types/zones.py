@@ -20,8 +20,9 @@ ENDING = r":[0-9][0-9](?:[.,][0-9]+)?(?:[ \x{202f}]?[AaPp][Mm])? (?P<zone>[A-Z]{
 
 
 def with_offsets(cells: Cells) -> Any:
-    """The values, with an offset in place of each name."""
-    values, format = cells.values, cells.declared.format or "%Z"
+    """Return the values, with an offset in place of each name."""
+    values = cells.values
+    format = cells.declared.format or "%Z"
     if "%z" not in format.lower() or not as_mask(pc.match_substring_regex(values, "[A-Z]{3}$")).any():
         return values
     zones = pc.struct_field(pc.extract_regex(values, ENDING), "zone")
