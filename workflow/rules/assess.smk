@@ -10,27 +10,7 @@ rule assess_dataset:
         dataset_files=lambda w: plan.dataset_files(w.dataset),
         trigger=lambda w: plan.trigger("assess", w.dataset),
     output:
-        scores=report(
-            "results/{dataset}/scores.csv",
-            caption="../report/scores.rst",
-            category="{dataset}",
-            subcategory="Results",
-            labels={"result": "scores"},
-        ),
-        audit=report(
-            "results/{dataset}/audit.json",
-            caption="../report/audit.rst",
-            category="{dataset}",
-            subcategory="Results",
-            labels={"result": "audit"},
-        ),
-        comparisons="results/{dataset}/comparisons.csv",
-        answers="results/{dataset}/answers.csv",
-        backtest="results/{dataset}/backtest.csv",
-        description_by="results/{dataset}/description_by.csv",
-        description="results/{dataset}/description.csv",
-        overview="results/{dataset}/overview.json",
-        sample="results/{dataset}/sample.parquet",
+        outputs_of("assess"),
     log:
         "logs/{dataset}/assess.log",
     conda:

@@ -6,17 +6,7 @@ rule fit_model:
         dataset_files=lambda w: plan.dataset_files(w.dataset),
         trigger=lambda w: plan.trigger("fit", w.dataset, w.model),
     output:
-        coefficients=report(
-            "results/{dataset}/models/{model}/coefficients.csv",
-            caption="../report/coefficients.rst",
-            category="{dataset}",
-            subcategory="Coefficients",
-            labels={"model": "{model}"},
-        ),
-        terms="results/{dataset}/models/{model}/terms.csv",
-        effects="results/{dataset}/models/{model}/effects.csv",
-        summary="results/{dataset}/models/{model}/summary.json",
-        predictions="results/{dataset}/models/{model}/predictions.parquet",
+        outputs_of("fit"),
     log:
         "logs/{dataset}/models/{model}.log",
     conda:
@@ -42,18 +32,7 @@ for name, sweep in plan.sweeps:
             dataset_files=plan.dataset_files(name),
             trigger=lambda w, name=name, sweep=sweep: plan.trigger("fit", name, sweep),
         output:
-            expand(
-                "results/{dataset}/models/{model}/{file}",
-                dataset=name,
-                model=plan.models(name, sweep),
-                file=[
-                    "coefficients.csv",
-                    "terms.csv",
-                    "effects.csv",
-                    "summary.json",
-                    "predictions.parquet",
-                ],
-            ),
+            expand(files_of("fit"), dataset=name, model=plan.models(name, sweep)),
         log:
             f"logs/{name}/models/{sweep}.log",
         conda:

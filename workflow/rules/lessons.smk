@@ -7,7 +7,7 @@ rule work_out_truth:
         dataset_files=lambda w: plan.dataset_files(w.dataset),
         trigger=lambda w: plan.trigger("truth", w.dataset),
     output:
-        "results/{dataset}/truth.json",
+        outputs_of("truth"),
     log:
         "logs/{dataset}/truth.log",
     conda:

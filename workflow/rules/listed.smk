@@ -10,7 +10,7 @@ rule find_model_file:
     log:
         "logs/{dataset}/models/{model} {file}.log",
     wildcard_constraints:
-        file=r"cv_predictions\.parquet|final_(coefficients|terms)\.csv|(final_)?covariance\.(csv|parquet)|(surface|path)\.csv|refit\.py|(final_)?model\.npz",
+        file=any_of(FIT.sometimes),
     localrule: True
     conda:
         ENVIRONMENT

@@ -7,7 +7,7 @@ rule prepare_table:
     output:
         table="data/clean/{dataset}.parquet",
         record="data/clean/{dataset}.json",
-        fates="results/{dataset}/rows.csv",
+        results=outputs_of("prepare"),
     log:
         "logs/{dataset}/prepare.log",
     conda:

@@ -1,15 +1,7 @@
 rule report_dataset:
     """The manifest lists the figures whose names vary."""
     input:
-        audit="results/{dataset}/audit.json",
-        scores="results/{dataset}/scores.csv",
-        comparisons="results/{dataset}/comparisons.csv",
-        answers="results/{dataset}/answers.csv",
-        backtest="results/{dataset}/backtest.csv",
-        description_by="results/{dataset}/description_by.csv",
-        description="results/{dataset}/description.csv",
-        overview="results/{dataset}/overview.json",
-        sample="results/{dataset}/sample.parquet",
+        assessed=files_of("assess"),
         summary=of_each_model("summary.json"),
         coefficients=of_each_model("coefficients.csv"),
         terms=of_each_model("terms.csv"),
@@ -20,28 +12,7 @@ rule report_dataset:
         ),
         trigger=lambda w: plan.trigger("report", w.dataset),
     output:
-        page=report(
-            "results/{dataset}/report.html",
-            caption="../report/page.rst",
-            category="{dataset}",
-            subcategory="Results",
-            labels={"result": "report"},
-        ),
-        pairs=report(
-            "results/{dataset}/figures/pairs.png",
-            caption="../report/pairs.rst",
-            category="{dataset}",
-            subcategory="Results",
-            labels={"result": "pairs plot"},
-        ),
-        pairs_svg="results/{dataset}/figures/pairs.svg",
-        score_chart=multiext("results/{dataset}/figures/scores", ".png", ".svg"),
-        model_table=multiext("results/{dataset}/tables/models", ".tex", ".md", ".docx"),
-        data_table=multiext(
-            "results/{dataset}/tables/description", ".tex", ".md", ".docx"
-        ),
-        methods=multiext("results/{dataset}/tables/methods", ".tex", ".md", ".docx"),
-        manifest="results/{dataset}/manifest.json",
+        outputs_of("report"),
     log:
         "logs/{dataset}/report.log",
     conda:

@@ -10,6 +10,7 @@ from heldout.planning.ownership import is_our_page, occupied_outputs, written_by
 from heldout.sources.locate import local_paths
 from heldout.sources.patterns import new_table_paths, side_paths
 from heldout.store.journal import Writer, writer_of
+from heldout.store.outputs import FIGURE_SUFFIXES, TABLE_SUFFIXES
 
 Specs = Mapping[str, Dataset]
 
@@ -45,13 +46,7 @@ def _future_writer(path: Path, specs: Specs) -> Writer | None:
         return None
     if path.parent.name == "predictions" and path.name not in (f"{one}.csv" for one in specs[name].predict):
         return None
-    if path.parent.name in ("figures", "tables") and path.suffix not in (
-        ".png",
-        ".svg",
-        ".tex",
-        ".md",
-        ".docx",
-    ):
+    if path.parent.name in ("figures", "tables") and path.suffix not in FIGURE_SUFFIXES + TABLE_SUFFIXES:
         return None
     return Writer(name, writer.stage, writer.model)
 

@@ -10,11 +10,11 @@ from pydantic import Field
 from heldout import paths
 from heldout.config.dataset import Dataset
 from heldout.store.journal import Writer
+from heldout.store.outputs import BY_STAGE, FIT
 from heldout.store.record import Record
 
 # A job rests on all of its dataset's jobs of a lower rank.
 RANKS = {"prepare": 0, "fit": 1, "assess": 2, "truth": 2, "report": 3}
-RECORDS = {"assess": "audit.json", "truth": "truth.json", "report": "manifest.json"}
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,8 @@ def record_of(writer: Writer) -> Path:
     if writer.stage == "prepare":
         return paths.clean_record(writer.dataset)
     if writer.stage == "fit":
-        return paths.model_folder(writer.dataset, writer.model) / "summary.json"
-    return paths.RESULTS / writer.dataset / RECORDS[writer.stage]
+        return paths.model_folder(writer.dataset, writer.model) / FIT.always[-1]
+    return paths.RESULTS / writer.dataset / BY_STAGE[writer.stage].always[-1]
 
 
 class _Common(Record):

@@ -6,7 +6,8 @@ from heldout import paths
 from heldout.config.dataset import Dataset
 from heldout.planning.job import jobs_of, receipt_of, record_of
 from heldout.store import journal
-from heldout.store.journal import MODEL_FILES, STAGE_OF, writer_of
+from heldout.store.journal import writer_of
+from heldout.store.outputs import DATASET_FILES, FIT
 
 # How the index and the lessons begin, in every release.
 PAGE_START = """\
@@ -17,14 +18,6 @@ PAGE_START = """\
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
 """
-FIXED_EXHIBITS = (
-    *("figures/pairs.png", "figures/pairs.svg", "figures/scores.png", "figures/scores.svg"),
-    *(
-        f"tables/{name}.{suffix}"
-        for name in ("models", "description", "methods", "answers", "description_by")
-        for suffix in ("tex", "md", "docx")
-    ),
-)
 
 
 def is_our_page(path: Path) -> bool:
@@ -33,11 +26,11 @@ def is_our_page(path: Path) -> bool:
 
 def occupied_outputs(name: str, spec: Dataset) -> list[Path]:
     """The files that exist, of those whose names the dataset file settles."""
-    results = [*STAGE_OF, *FIXED_EXHIBITS, *(f"predictions/{table}.csv" for table in spec.predict)]
+    results = [*DATASET_FILES, *(f"predictions/{table}.csv" for table in spec.predict)]
     outputs = [
         paths.clean_table(name),
         paths.clean_record(name),
-        *(paths.model_folder(name, model) / file for model in spec.all_models for file in MODEL_FILES),
+        *(paths.model_folder(name, model) / file for model in spec.all_models for file in FIT.files),
         *(paths.RESULTS / name / file for file in results),
     ]
     return [path for path in outputs if path.is_file()]

@@ -21,11 +21,10 @@ from heldout.planning import resources, trigger
 from heldout.planning.clashes import as_rules_name_it, own_tables, refuse_clashes, refuse_strangers_page
 from heldout.planning.hashes import digest_of
 from heldout.planning.job import Job, record_of
-from heldout.planning.ownership import FIXED_EXHIBITS
 from heldout.planning.run import Run
 from heldout.planning.state import OFFLINE, OK, State, fetch_receipt, probe_file, read_probe
 from heldout.sources.locate import local_paths
-from heldout.store.journal import MODEL_FILES, STAGE_OF
+from heldout.store.outputs import DATASET_FILES, FIT
 
 InputFunction = Callable[[Any], list[str]]
 RUN_VARIABLE = "HELDOUT_RUN"
@@ -54,10 +53,10 @@ def any_of(names: Iterable[str]) -> str:
 def results_of(dataset: str) -> str:
     """A pattern for each file of a dataset that a rule may ask for, whatever its models are."""
     name = re.escape(dataset)
-    files = any_of([*STAGE_OF, *FIXED_EXHIBITS])
+    files = any_of(DATASET_FILES)
     return (
         rf"data/clean/{name}\.(?:parquet|json)|"
-        rf"results/{name}/(?:{files}|predictions/[^/]+\.csv|models/[^/]+/(?:{any_of(MODEL_FILES)}))"
+        rf"results/{name}/(?:{files}|predictions/[^/]+\.csv|models/[^/]+/(?:{any_of(FIT.files)}))"
     )
 
 

@@ -12,39 +12,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heldout import paths
+from heldout.store.outputs import BY_STAGE, FIT
 
 PARTIAL_SUFFIX = ".partial"
-MODEL_FILES = (
-    *("coefficients.csv", "terms.csv", "effects.csv", "predictions.parquet", "summary.json"),
-    *(
-        "final_coefficients.csv",
-        "final_terms.csv",
-        "cv_predictions.parquet",
-        "surface.csv",
-        "path.csv",
-        "refit.py",
-    ),
-    *("covariance.csv", "final_covariance.csv", "covariance.parquet", "final_covariance.parquet"),
-    *("model.npz", "final_model.npz"),
-)
-STAGE_OF = {
-    "rows.csv": "prepare",
-    **dict.fromkeys(
-        (
-            "scores.csv",
-            "comparisons.csv",
-            "answers.csv",
-            "backtest.csv",
-            "description.csv",
-            "description_by.csv",
-            "predictions",
-        ),
-        "assess",
-    ),
-    **dict.fromkeys(("overview.json", "sample.parquet", "audit.json"), "assess"),
-    "truth.json": "truth",
-    **dict.fromkeys(("report.html", "figures", "tables", "manifest.json"), "report"),
-}
 
 
 @dataclass(frozen=True)
@@ -103,12 +73,14 @@ def writer_of(path: Path) -> Writer | None:
             return Writer(name.removesuffix(ending), "prepare") if ending else None
         case ("data", "clean", folder, _) if folder.endswith(".new"):
             return Writer(folder.removesuffix(".new"), "prepare")
-        case ("results", dataset, "models", model, name) if name in MODEL_FILES:
+        case ("results", dataset, "models", model, name) if name in FIT.files:
             return Writer(dataset, "fit", model)
-        case ("results", dataset, "models", model, "new", _):
+        case ("results", dataset, "models", model, folder, _) if folder in FIT.folders:
             return Writer(dataset, "fit", model)
-        case ("results", dataset, name, *inside) if name in STAGE_OF and len(inside) <= 1:
-            return Writer(dataset, STAGE_OF[name])
+        case ("results", dataset, name, *inside) if len(inside) <= 1:
+            for stage, outputs in BY_STAGE.items():
+                if name in (outputs.folders if inside else outputs.files):
+                    return Writer(dataset, stage)
     return None
 
 
