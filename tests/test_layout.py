@@ -14,7 +14,8 @@ from studies import ROOT
 
 LAYERS = [
     *("errors", "paths", "client", "blocks", "language", "config", "store", "sources", "readers", "prepare"),
-    *("design", "families", "estimators", "inference", "refit", "scoring", "audit", "overview"),
+    *("design", "families", "estimators", "inference", "refit"),
+    *("display", "scoring", "audit", "overview"),
     *("report", "lessons", "planning", "jobs", "commands", "cli", "worker", "__main__"),
 ]
 MODULES = {

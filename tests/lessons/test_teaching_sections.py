@@ -5,7 +5,7 @@ from ruamel.yaml import YAML
 
 from heldout.errors import HeldoutError
 from heldout.lessons.sections import sections
-from heldout.report.gallery import Gallery
+from heldout.report.figures.gallery import Gallery
 from heldout.report.results import DatasetResults
 from studies import ROOT, SHARED, needs_shared
 

@@ -322,7 +322,7 @@ def test_a_failed_prepare_leaves_nothing_to_quote(built):
 
 
 def test_only_the_figures_that_changed_are_drawn_again(built, monkeypatch):
-    from heldout.report.gallery import Gallery
+    from heldout.report.figures.gallery import Gallery
 
     drawn, real = [], Gallery.add
     monkeypatch.setattr(

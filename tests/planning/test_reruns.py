@@ -89,7 +89,7 @@ def test_an_edited_dataset_file(copy, keys, expected):
 @pytest.mark.parametrize(
     ("path", "expected"),
     [
-        ("report/templates/report.html", {"report_dataset", "write_index"}),
+        ("report/pages/templates/report.html", {"report_dataset", "write_index"}),
         ("audit/fit_checks.py", LATER),
         ("estimators/newton.py", FITS | LATER),
         ("readers/table/types/dates.py", EVERYTHING),

@@ -7,7 +7,7 @@ import docx
 import pandas as pd
 import pytest
 
-from heldout.report.escaping import OTHER_SCRIPTS, latex_text, markdown_text
+from heldout.report.export.escaping import OTHER_SCRIPTS, latex_text, markdown_text
 
 needs_latex = pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
 

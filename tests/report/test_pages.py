@@ -11,8 +11,8 @@ import pytest
 from browser import chromium, faults_of, needs_chromium
 from heldout.config.load import Catalogue
 from heldout.config.settings import load_settings
+from heldout.display.formats import number, ratio
 from heldout.jobs.assess import gather
-from heldout.report.formats import number, ratio
 from heldout.store.csv_files import read_csv, write_csv
 from studies import Study
 

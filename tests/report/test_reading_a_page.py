@@ -10,9 +10,10 @@ import pytest
 from matplotlib import font_manager
 
 from browser import DESKTOP, chromium, faults_of, needs_chromium
-from heldout.report import coefficient_tables, fonts
+from heldout.report.figures import fonts
 from heldout.report.figures.marks import shortened
 from heldout.report.results import DatasetResults
+from heldout.report.tables import coefficients as coefficient_tables
 from studies import Study
 
 HOURS = 24 * 100

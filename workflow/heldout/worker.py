@@ -52,13 +52,13 @@ def _for_fit() -> None:
 
 
 def _for_report() -> None:
-    _load("heldout.jobs.report", "heldout.report.index")
+    _load("heldout.jobs.report", "heldout.report.pages.index")
 
 
 def _for_pages() -> None:
-    from heldout.report.gallery import load_fonts
-    from heldout.report.page import compile_templates
-    from heldout.report.word import blank_document
+    from heldout.report.export.word import blank_document
+    from heldout.report.figures.gallery import load_fonts
+    from heldout.report.pages.render import compile_templates
 
     compile_templates()
     blank_document()

@@ -7,14 +7,14 @@ import pandas as pd
 
 from heldout import paths
 from heldout.config.settings import load_settings
+from heldout.display.formats import metric_in_sentence, number
 from heldout.errors import HeldoutError, suggest
 from heldout.planning.state import State
-from heldout.report import wording
-from heldout.report.answers import answer_sentences
-from heldout.report.coefficient_tables import RowMarks, term_label, variance_grid
-from heldout.report.formats import metric_in_sentence, number
-from heldout.report.readings import effect_sizes
 from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.tables.coefficients import RowMarks, term_label, variance_grid
+from heldout.report.text import verdict as wording
+from heldout.report.text.answers import answer_sentences
+from heldout.report.text.readings import effect_sizes
 from heldout.store.results import ModelFiles
 
 WIDTH = 100

@@ -2,13 +2,13 @@
 
 from heldout import paths
 from heldout.lessons.sections import sections
-from heldout.report.answers import answer_sentences
-from heldout.report.dataset_page import dataset_page
-from heldout.report.drawings import Drawings
-from heldout.report.exports import write_exports
-from heldout.report.gallery import Gallery
+from heldout.report.export.files import write_exports
+from heldout.report.figures.drawings import Drawings
+from heldout.report.figures.gallery import Gallery
+from heldout.report.pages.dataset import dataset_page
 from heldout.report.results import DatasetResults
-from heldout.report.wording import short_answer
+from heldout.report.text.answers import answer_sentences
+from heldout.report.text.verdict import short_answer
 from heldout.store.audit import LeadPicture, Manifest
 from heldout.store.files import hashes_of, sha256_of, write_text
 from heldout.store.journal import Writer

@@ -120,7 +120,7 @@ def _run_on_dataset(state: State, stage: str, name: str, model: str) -> None:
 def _write_page(state: State, page: str) -> None:
     digest = state.index_digest()
     if page == "index":
-        from heldout.report.index import write_index
+        from heldout.report.pages.index import write_index
 
         write_index(state.listing(), state.unreachable(), state.has_lessons)
     else:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from heldout.display.formats import number
 from heldout.lessons.board import Board
-from heldout.report.formats import number
-from heldout.report.gallery import BLUE, ORANGE, Gallery
-from heldout.report.pictures import Picture, Room
+from heldout.report.figures.gallery import BLUE, ORANGE, Gallery
+from heldout.report.figures.pictures import Picture, Room
 from heldout.report.results import DatasetResults
 
 WIDTH, HEIGHT = 4.2, 3.3

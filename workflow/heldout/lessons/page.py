@@ -16,9 +16,9 @@ from heldout.lessons.figures import borrowed, loss_against_slope, loss_contours
 from heldout.lessons.overfitting import basis_gain, memoriser, polynomials
 from heldout.lessons.sections.process import conditional_formula, conditional_grid
 from heldout.lessons.sections.shared import short
-from heldout.report.gallery import Gallery
-from heldout.report.page import render
-from heldout.report.pictures import Room
+from heldout.report.figures.gallery import Gallery
+from heldout.report.figures.pictures import Room
+from heldout.report.pages.render import render
 from heldout.store.files import write_text
 from heldout.store.listing import Entry
 

@@ -6,8 +6,8 @@ from heldout.lessons.sections.lines import line_section
 from heldout.lessons.sections.process import process_section
 from heldout.lessons.sections.shared import truth_of
 from heldout.lessons.sections.sweeps import sweep_sections
-from heldout.report.gallery import Gallery
-from heldout.report.page import Section
+from heldout.report.figures.gallery import Gallery
+from heldout.report.pages.render import Section
 from heldout.report.results import DatasetResults
 
 

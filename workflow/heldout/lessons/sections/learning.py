@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from heldout.display.formats import number
+from heldout.display.grid import Grid
 from heldout.lessons.sections.shared import (
     frame_rows,
     loss_label,
@@ -11,14 +13,12 @@ from heldout.lessons.sections.shared import (
     section,
 )
 from heldout.lessons.truth.records import LearningPoint, Truth
+from heldout.report.figures.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, Gallery, wrapped
 from heldout.report.figures.marks import dots
-from heldout.report.formats import number
-from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, Gallery, wrapped
-from heldout.report.grid import Grid
-from heldout.report.page import Section
-from heldout.report.pictures import Picture
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
+from heldout.report.pages.render import Section
 from heldout.report.results import DatasetResults
-from heldout.report.sheet import legend_above
 
 Curve = list[LearningPoint]
 

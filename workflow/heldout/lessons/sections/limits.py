@@ -3,10 +3,10 @@
 import numpy as np
 
 from heldout.config.dataset import BASELINE
+from heldout.display.formats import number
+from heldout.display.grid import Grid
 from heldout.lessons.sections.shared import section
-from heldout.report.formats import number
-from heldout.report.grid import Grid
-from heldout.report.page import Section
+from heldout.report.pages.render import Section
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.store.results import ModelFiles
 

@@ -4,17 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from heldout.display.formats import number
+from heldout.display.grid import Grid
 from heldout.lessons.sections.shared import named_lines, section
+from heldout.report.figures.gallery import BLUE, ORANGE, WIDTH, Gallery
 from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots
-from heldout.report.formats import number
-from heldout.report.gallery import BLUE, ORANGE, WIDTH, Gallery
-from heldout.report.grid import Grid
-from heldout.report.page import Section
-from heldout.report.pictures import Picture
-from heldout.report.quantities import CURRENCY_SIGNS
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
+from heldout.report.pages.render import Section
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.sheet import legend_above
-from heldout.report.tables import metric_heading, score_cell
+from heldout.report.tables.scores import metric_heading, score_cell
+from heldout.report.text.quantities import CURRENCY_SIGNS
 from heldout.store.results import ModelFiles
 
 

@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 
 from heldout.config.simulation import Input, Point
+from heldout.display import formats
+from heldout.display.formats import METRICS, NOTHING, number
+from heldout.display.grid import Grid
 from heldout.language.english import counted
 from heldout.lessons.sections.shared import loss_label, panels, section, short
 from heldout.lessons.truth.records import Expectation, Line, Target, Truth
-from heldout.report import formats
-from heldout.report.coefficient_tables import term_label
+from heldout.report.figures.gallery import GREY, ORANGE, Gallery, wrapped
 from heldout.report.figures.marks import dots
-from heldout.report.formats import METRICS, NOTHING, number
-from heldout.report.gallery import GREY, ORANGE, Gallery, wrapped
-from heldout.report.grid import Grid
+from heldout.report.figures.pictures import Picture
 from heldout.report.noise import NOISE
-from heldout.report.page import Section
-from heldout.report.pictures import Picture
+from heldout.report.pages.render import Section
 from heldout.report.results import DatasetResults
-from heldout.report.tables import score_cell
+from heldout.report.tables.coefficients import term_label
+from heldout.report.tables.scores import score_cell
 
 MOST_MODELS, MOST_TERMS = 4, 30
 

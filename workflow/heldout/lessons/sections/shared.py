@@ -7,12 +7,12 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from heldout.display import formats
 from heldout.lessons.truth.records import Truth
-from heldout.report import formats
-from heldout.report.gallery import PANEL, WIDTH, Gallery, wrapped
-from heldout.report.page import Section, render
+from heldout.report.figures.gallery import PANEL, WIDTH, Gallery, wrapped
+from heldout.report.figures.sheet import Sheet
+from heldout.report.pages.render import Section, render
 from heldout.report.results import DatasetResults
-from heldout.report.sheet import Sheet
 
 LOG_SCALE_ABOVE = 25
 SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -14,11 +14,11 @@ from heldout.lessons.sections.shared import (
     short,
 )
 from heldout.lessons.truth.records import Truth
+from heldout.report.figures.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, Gallery
 from heldout.report.figures.marks import dots
-from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, Gallery
-from heldout.report.pictures import Picture
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.sheet import legend_above
 
 
 def curve_figure(

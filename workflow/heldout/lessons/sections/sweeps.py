@@ -2,6 +2,8 @@
 
 import re
 
+from heldout.display.formats import NOTHING, number
+from heldout.display.grid import Grid
 from heldout.lessons.sections.members import LossParts, Sweep, decompositions, sweeps_of
 from heldout.lessons.sections.shared import (
     SUPERSCRIPTS,
@@ -12,13 +14,11 @@ from heldout.lessons.sections.shared import (
 )
 from heldout.lessons.sections.sweep_figures import bias_variance_figure, curve_figure, loss_figure
 from heldout.lessons.truth.records import Truth
-from heldout.report.coefficient_tables import term_label
-from heldout.report.formats import NOTHING, number
-from heldout.report.gallery import Gallery
-from heldout.report.grid import Grid
-from heldout.report.page import Section
+from heldout.report.figures.gallery import Gallery
+from heldout.report.pages.render import Section
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import score_cell
+from heldout.report.tables.coefficients import term_label
+from heldout.report.tables.scores import score_cell
 
 MOST_TERMS = 16
 RAW_POWER = re.compile(r"poly\((\w+), *\d+, *raw *= *true\)\[(\d+)\]", re.IGNORECASE)

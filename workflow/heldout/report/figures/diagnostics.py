@@ -5,11 +5,11 @@ import pandas as pd
 from matplotlib.axes import Axes
 from scipy import special
 
+from heldout.report.figures.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, wrapped
 from heldout.report.figures.marks import DENSE_ABOVE, DENSITY, cloud, dots, set_ticks
-from heldout.report.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, wrapped
-from heldout.report.pictures import Picture
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.sheet import legend_above
 from heldout.scoring.calibration import calibration_bins
 from heldout.store.results import ModelFiles, probability_column
 

@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from heldout.report.figures.gallery import COLOURS, Gallery, wrapped
 from heldout.report.figures.marks import set_ticks
-from heldout.report.gallery import COLOURS, Gallery, wrapped
-from heldout.report.pictures import Picture
-from heldout.report.quantities import event, labelled
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
 from heldout.report.results import DatasetResults
-from heldout.report.sheet import legend_above
+from heldout.report.text.quantities import event, labelled
 from heldout.store.results import ModelFiles
 
 PANELS_A_SHEET = 12

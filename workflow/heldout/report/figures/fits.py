@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from heldout.report.figures.gallery import BLUE, GREY, ORANGE, PANEL, WIDTH, Gallery, wrapped
 from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots, positions, set_ticks
-from heldout.report.gallery import BLUE, GREY, ORANGE, PANEL, WIDTH, Gallery, wrapped
-from heldout.report.pictures import Picture
-from heldout.report.quantities import event
+from heldout.report.figures.pictures import Picture
 from heldout.report.results import DatasetResults
+from heldout.report.text.quantities import event
 from heldout.store.results import ModelFiles
 
 MOST_RESIDUALS = 250

@@ -8,15 +8,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from heldout.report import quantities
-from heldout.report.answers import Answered
-from heldout.report.coefficient_tables import RowMarks, output_label
-from heldout.report.formats import number
-from heldout.report.gallery import BLUE, GREY, WIDTH, Gallery, wrapped
-from heldout.report.paper import labelled_term
-from heldout.report.pictures import Picture
-from heldout.report.readings import effect_sizes
+from heldout.display.formats import number
+from heldout.report.figures.gallery import BLUE, GREY, WIDTH, Gallery, wrapped
+from heldout.report.figures.pictures import Picture
 from heldout.report.results import DatasetResults
+from heldout.report.tables.coefficients import RowMarks, output_label
+from heldout.report.tables.paper import labelled_term
+from heldout.report.text import quantities
+from heldout.report.text.answers import Answered
+from heldout.report.text.readings import effect_sizes
 from heldout.store.results import ModelFiles
 from heldout.store.summary import TermShape
 

@@ -1,9 +1,9 @@
 """The path of a lasso: its coefficients as the penalty weakens."""
 
-from heldout.report.formats import number
-from heldout.report.gallery import COLOURS, GREY, WIDTH, Gallery, wrapped
-from heldout.report.pictures import Picture
-from heldout.report.sheet import legend_above
+from heldout.display.formats import number
+from heldout.report.figures.gallery import COLOURS, GREY, WIDTH, Gallery, wrapped
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
 from heldout.store.results import ModelFiles
 
 NAMED, MOST_DRAWN = 8, 200

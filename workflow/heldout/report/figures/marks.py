@@ -9,7 +9,7 @@ from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
 from heldout.language.values import Floats, as_numbers, kind_of
-from heldout.report.gallery import BLUE, wrapped
+from heldout.report.figures.gallery import BLUE, wrapped
 
 DENSE_ABOVE = 1500
 MOST_TICK_LABELS, LEGIBLE_WORD = 12, 9

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from heldout.language.values import Floats
+from heldout.report.figures.gallery import BLUE, COLOURS, WIDTH, Gallery, wrapped
 from heldout.report.figures.marks import density, dots, edges, positions, set_ticks, shortened
-from heldout.report.gallery import BLUE, COLOURS, WIDTH, Gallery, wrapped
-from heldout.report.pictures import Picture
+from heldout.report.figures.pictures import Picture
 from heldout.report.results import DatasetResults
 
 MOST_DOTS = 3000

@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
-from heldout.report.gallery import BLUE, COLOURS, GREY, WIDTH, Gallery, wrapped
-from heldout.report.pictures import Picture
+from heldout.report.figures.gallery import BLUE, COLOURS, GREY, WIDTH, Gallery, wrapped
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.sheet import legend_above
-from heldout.report.tables import metric_heading
+from heldout.report.tables.scores import metric_heading
 
 LOOKS = {"train": (GREY, "white", -0.18), "cv": (COLOURS[2], COLOURS[2], 0.0), "test": (BLUE, BLUE, 0.18)}
 LOGARITHMIC_ABOVE = 15

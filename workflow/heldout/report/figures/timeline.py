@@ -3,12 +3,12 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from heldout.report.figures.gallery import BLUE, WIDTH, Gallery, wrapped
 from heldout.report.figures.marks import set_ticks
-from heldout.report.gallery import BLUE, WIDTH, Gallery, wrapped
-from heldout.report.pictures import Picture
-from heldout.report.quantities import event
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
 from heldout.report.results import DatasetResults
-from heldout.report.sheet import legend_above
+from heldout.report.text.quantities import event
 from heldout.store.overview import Course, Timeline
 
 LONGEST_STEP = 4

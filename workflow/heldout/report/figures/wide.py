@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from heldout.report.gallery import BLUE, GREY, Gallery, wrapped
-from heldout.report.pictures import Picture
+from heldout.report.figures.gallery import BLUE, GREY, Gallery, wrapped
+from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
 from heldout.report.results import DatasetResults
-from heldout.report.sheet import legend_above
 from heldout.store.results import ModelFiles
 
 WEIGHTS_ACROSS, MOST_WEIGHT_IMAGES, MISTAKES_ACROSS = 5, 20, 6

@@ -3,14 +3,14 @@
 from dataclasses import replace
 from pathlib import Path
 
-from heldout.report.answers import answered
-from heldout.report.escaping import latex_text, markdown_text, one_line
-from heldout.report.grid import Grid
-from heldout.report.methods import methods
-from heldout.report.paper import described_by_grid, model_grid
+from heldout.display.grid import Grid
+from heldout.report.export.escaping import latex_text, markdown_text, one_line
+from heldout.report.export.word import write_word
 from heldout.report.results import DatasetResults
-from heldout.report.tables import description_grid
-from heldout.report.word import write_word
+from heldout.report.tables.paper import described_by_grid, model_grid
+from heldout.report.tables.scores import description_grid
+from heldout.report.text.answers import answered
+from heldout.report.text.methods import methods
 from heldout.store.files import write_text
 
 MODELS_ACROSS = 2

@@ -8,7 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from heldout.report.pictures import Box
+from heldout.report.figures.pictures import Box
 
 # In pixels.
 PADDING = 7

@@ -16,10 +16,10 @@ from matplotlib.text import Text
 from PIL import Image
 
 from heldout.errors import HeldoutError
-from heldout.report.drawings import Drawing, Drawings
-from heldout.report.fonts import choose_fonts, missing_font_note
-from heldout.report.pictures import Layout, Picture, Room, has_layout
-from heldout.report.sheet import Sheet
+from heldout.report.figures.drawings import Drawing, Drawings
+from heldout.report.figures.fonts import choose_fonts, missing_font_note
+from heldout.report.figures.pictures import Layout, Picture, Room, has_layout
+from heldout.report.figures.sheet import Sheet
 from heldout.store.files import atomic
 
 # Okabe and Ito's palette, which most colour-blind readers can tell apart, and three more.

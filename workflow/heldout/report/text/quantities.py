@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from heldout.report.formats import may_be_years, number
+from heldout.display.formats import may_be_years, number
 from heldout.report.results import DatasetResults
 from heldout.store.summary import Summary
 

@@ -5,21 +5,23 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from heldout.report import doubts, tables, wording
-from heldout.report.answers import Answered, answered
+from heldout.report import doubts
 from heldout.report.figures.fits import fit_figures
 from heldout.report.figures.forest import answer_forest
+from heldout.report.figures.gallery import Gallery
 from heldout.report.figures.pairs import pairs_plot
+from heldout.report.figures.pictures import Picture
 from heldout.report.figures.scores import score_chart
 from heldout.report.figures.timeline import time_plot
 from heldout.report.figures.wide import image_sheet, telling_words, worst_mistakes
-from heldout.report.gallery import Gallery
-from heldout.report.methods import methods
-from heldout.report.model_views import ModelView, model_views
-from heldout.report.page import Section, render
-from heldout.report.paper import described_by_grid
-from heldout.report.pictures import Picture
+from heldout.report.pages.models import ModelView, model_views
+from heldout.report.pages.render import Section, render
 from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.tables import scores as tables
+from heldout.report.tables.paper import described_by_grid
+from heldout.report.text import verdict as wording
+from heldout.report.text.answers import Answered, answered
+from heldout.report.text.methods import methods
 
 MoreSections = Callable[[DatasetResults, Gallery], list[Section]]
 

@@ -2,14 +2,15 @@
 
 import pandas as pd
 
-from heldout.report import formats, noise
-from heldout.report.coefficient_tables import RowMarks, output_label, variance_grid, with_reference_rows
-from heldout.report.escaping import one_line
-from heldout.report.formats import number
-from heldout.report.grid import Grid
+from heldout.display import formats
+from heldout.display.formats import number
+from heldout.display.grid import Grid
+from heldout.report import noise
+from heldout.report.export.escaping import one_line
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import metric_heading
-from heldout.report.wording import errors_name
+from heldout.report.tables.coefficients import RowMarks, output_label, variance_grid, with_reference_rows
+from heldout.report.tables.scores import metric_heading
+from heldout.report.text.verdict import errors_name
 from heldout.store.results import ModelFiles, read_result
 from heldout.store.summary import TermShape
 

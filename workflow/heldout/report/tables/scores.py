@@ -7,9 +7,10 @@ from typing import Any
 
 import pandas as pd
 
-from heldout.report import formats, noise
-from heldout.report.formats import METRICS, number
-from heldout.report.grid import Grid
+from heldout.display import formats
+from heldout.display.formats import METRICS, number
+from heldout.display.grid import Grid
+from heldout.report import noise
 from heldout.report.results import SPLIT_NAMES, DatasetResults
 from heldout.store.results import ModelFiles, read_result
 

@@ -12,7 +12,7 @@ from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
-from heldout.report.grid import Grid
+from heldout.display.grid import Grid
 from heldout.store.files import atomic
 
 MARGIN = Inches(0.9)

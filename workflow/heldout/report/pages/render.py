@@ -8,10 +8,10 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
 
 from heldout import __version__, paths
+from heldout.display import formats
 from heldout.language.english import counted, first_sentence
-from heldout.report import formats
 
-TEMPLATES = paths.PACKAGE / "report" / "templates"
+TEMPLATES = paths.PACKAGE / "report" / "pages" / "templates"
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Section:
 
 @cache
 def environment() -> Environment:
-    """Finds report/templates/ by file name, and any other template by its path in the package."""
+    """Finds the templates of report/ by file name, and any other by its path in the package."""
     loader = FileSystemLoader([TEMPLATES, paths.PACKAGE])
     found = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True

@@ -2,11 +2,12 @@
 
 import math
 
+from heldout.display import formats
+from heldout.display.formats import metric_in_sentence
 from heldout.language.english import counted, listed
-from heldout.report import doubts, formats
-from heldout.report.formats import metric_in_sentence
-from heldout.report.quantities import averaged_unit, singular, with_unit
+from heldout.report import doubts
 from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.text.quantities import averaged_unit, singular, with_unit
 from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR
 from heldout.store.summary import Summary, TermShape
 

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 from functools import cached_property
 
+from heldout.display import formats
+from heldout.display.formats import number, stated_p
+from heldout.display.grid import Grid
 from heldout.language.english import listed
-from heldout.report import doubts, formats, quantities
-from heldout.report.formats import number, stated_p
-from heldout.report.grid import Grid
-from heldout.report.quantities import signed, singular, with_unit
+from heldout.report import doubts
 from heldout.report.results import DatasetResults
+from heldout.report.text import quantities
+from heldout.report.text.quantities import signed, singular, with_unit
 from heldout.store.answers import Answer
 from heldout.store.audit import FindingRecord
 from heldout.store.overview import QuestionAbout

@@ -2,7 +2,7 @@
 
 from heldout.language.english import counted, listed
 from heldout.report.results import DatasetResults
-from heldout.report.wording import describe_rows, describe_split, penalty_name
+from heldout.report.text.verdict import describe_rows, describe_split, penalty_name
 from heldout.store.results import ModelFiles
 from heldout.store.summary import Summary
 

@@ -5,12 +5,14 @@ import math
 import numpy as np
 import pandas as pd
 
+from heldout.display import formats
+from heldout.display.formats import number
 from heldout.language.english import listed
 from heldout.language.formulas import WIDE
-from heldout.report import doubts, formats, quantities
-from heldout.report.formats import number
-from heldout.report.quantities import signed, singular, value_of, with_unit
+from heldout.report import doubts
 from heldout.report.results import DatasetResults
+from heldout.report.text import quantities
+from heldout.report.text.quantities import signed, singular, value_of, with_unit
 from heldout.store.results import ModelFiles
 from heldout.store.summary import Summary, TermShape
 

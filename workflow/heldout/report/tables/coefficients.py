@@ -5,13 +5,14 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from heldout.display import formats
+from heldout.display.formats import number
+from heldout.display.grid import Grid
 from heldout.language.english import listed
-from heldout.report import doubts, formats
-from heldout.report.formats import number
-from heldout.report.grid import Grid
-from heldout.report.readings import effect_sizes
+from heldout.report import doubts
 from heldout.report.results import DatasetResults
-from heldout.report.wording import coefficient_unit
+from heldout.report.text.readings import effect_sizes
+from heldout.report.text.verdict import coefficient_unit
 from heldout.store.results import ModelFiles
 from heldout.store.summary import Reference, Summary
 

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 from heldout import paths
 from heldout.config.dataset import BASELINE
-from heldout.report import formats
-from heldout.report.answers import answer_sentences
+from heldout.display import formats
 from heldout.report.doubts import Standing, standings_of_leader
-from heldout.report.page import render
-from heldout.report.pictures import Picture, Room
+from heldout.report.figures.pictures import Picture, Room
+from heldout.report.pages.render import render
 from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.wording import answer, leading_model, stated_score
+from heldout.report.text.answers import answer_sentences
+from heldout.report.text.verdict import answer, leading_model, stated_score
 from heldout.store.audit import Manifest
 from heldout.store.files import write_text
 from heldout.store.listing import Entry, Unreachable

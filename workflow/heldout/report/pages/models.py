@@ -2,19 +2,20 @@
 
 from dataclasses import dataclass, field, replace
 
-from heldout.report import doubts, wording
-from heldout.report.coefficient_tables import MOST_ROWS_A_PAGE, coefficient_grid, term_grid, variance_grid
+from heldout.display.grid import Grid
+from heldout.report import doubts
 from heldout.report.figures.diagnostics import diagnostic_figure
 from heldout.report.figures.effects import effect_figures
 from heldout.report.figures.forest import model_forest
+from heldout.report.figures.gallery import Gallery
 from heldout.report.figures.lasso import path_figure
+from heldout.report.figures.pictures import Picture
 from heldout.report.figures.wide import weight_images
-from heldout.report.gallery import Gallery
-from heldout.report.grid import Grid
-from heldout.report.pictures import Picture
-from heldout.report.readings import readings
 from heldout.report.results import DatasetResults
-from heldout.report.tables import confusion_grid
+from heldout.report.tables.coefficients import MOST_ROWS_A_PAGE, coefficient_grid, term_grid, variance_grid
+from heldout.report.tables.scores import confusion_grid
+from heldout.report.text import verdict as wording
+from heldout.report.text.readings import readings
 from heldout.store.results import ModelFiles
 from heldout.store.summary import Summary
 

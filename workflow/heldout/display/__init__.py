@@ -1,0 +1,1 @@
+"""Numbers and tables as a reader sees them."""

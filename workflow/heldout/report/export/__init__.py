@@ -1,0 +1,1 @@
+"""Tables and text for a paper, as LaTeX, Markdown and Word."""

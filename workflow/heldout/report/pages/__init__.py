@@ -1,0 +1,1 @@
+"""The HTML pages, which lay out the text, tables and figures."""

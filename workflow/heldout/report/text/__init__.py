@@ -1,0 +1,1 @@
+"""The sentences that are computed from the results."""
