@@ -15,7 +15,7 @@ from studies import ROOT
 LAYERS = [
     *("errors", "paths", "client", "blocks", "language", "config", "store", "sources", "readers", "prepare"),
     *("design", "families", "estimators", "inference", "refit"),
-    *("display", "scoring", "audit", "overview"),
+    *("display", "components", "scoring", "audit", "overview"),
     *("report", "lessons", "planning", "jobs", "commands", "cli", "worker", "__main__"),
 ]
 MODULES = {
@@ -74,6 +74,17 @@ def test_only_families_know_their_names():
     for file, tree in MODULES.items():
         named = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & FAMILIES.keys()
         assert not named or file.startswith(may_name), (file, named)
+
+
+def test_the_report_and_the_audit_do_not_ask_what_kind_of_model_they_have():
+    kinds = "random|lasso|ridge|zero|quantile|is_penalised|is_ordered|is_per_class|own_errors|is_in_zero_part"
+    asking = re.compile(rf"(?<!np)\.({kinds}|is_unique|unequal_odds)\b")
+    files = [PACKAGE / "commands/show.py", *(PACKAGE / "report").rglob("*"), *(PACKAGE / "audit").rglob("*")]
+    # The remedies ask which keys a model could take.
+    for path in (path for path in files if path.suffix in (".py", ".html") and path.name != "remedies.py"):
+        text = path.read_text()
+        assert not asking.findall(text), path
+        assert set(re.findall(r"heldout\.components\.(\w+)", text)) <= {"base"}, path
 
 
 def test_inference_sees_an_estimator_only_through_the_fitted_model():

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from heldout.audit.evidence import BEYOND_CHANCE, HELD_OUT_NAMES, Evidence, Finding
+from heldout.audit.evidence import BEYOND_CHANCE, Evidence, Finding
+from heldout.display.formats import SPLIT_NAMES
 from heldout.language.english import counted, listed
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
@@ -21,15 +22,14 @@ RARE_ROWS, RARE_SHARE = 5, 0.05
 
 
 def users_of(evidence: Evidence, column: str) -> list[str]:
-    """The models that need a column; all of them for the response and the split."""
-    models = evidence.own_models
-    users = [one.name for one in models if column in (*one.summary.predictors, *one.summary.roles.values())]
-    shared = column in (
-        *evidence.spec.response.columns,
-        evidence.spec.split.column,
-        *evidence.spec.row_keys.values(),
-    )
-    return [one.name for one in models] if shared else users
+    """Returns the models that need a column, which are all of them for the response and the split."""
+    spec = evidence.spec
+    is_shared = column in (*spec.response.columns, spec.split.column, *spec.row_keys.values())
+    return [
+        model.name
+        for model in evidence.own_models
+        if is_shared or column in (*model.summary.predictors, *model.summary.roles.values())
+    ]
 
 
 def _severity_of_loss(share: float) -> Severity:
@@ -98,7 +98,7 @@ def _row_hashes(evidence: Evidence, shuffled: bool) -> Any:
 
 
 def _training_copies(hashes: Any, is_test: Any) -> Any:
-    """For each test row, how many training rows equal it."""
+    """Counts, for each test row, the training rows that equal it."""
     training, test = np.sort(hashes[~is_test]), np.sort(hashes[is_test])
     return training.searchsorted(test, "right") - training.searchsorted(test, "left")
 
@@ -139,11 +139,8 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
 
 def time_overlap(evidence: Evidence) -> Iterator[Finding]:
     spec, table, split = evidence.spec, evidence.table, evidence.scored.held_out
-    if (
-        not evidence.possible_clocks
-        or not split
-        or (spec.folded_by[0] == "time" and spec.split.by != "column")
-    ):
+    is_forward = spec.folded_by[0] == "time" and spec.split.by != "column"
+    if not evidence.possible_clocks or not split or is_forward:
         return
     response, rows = evidence.response(table), np.arange(len(table))
     values = response.cat.codes.to_numpy(float) if spec.has_classes else response.to_numpy(float)
@@ -161,7 +158,7 @@ def time_overlap(evidence: Evidence) -> Iterator[Finding]:
     is_whole = spec.folded_by[0] == "group" and spec.folded_by[1] in (clock, spec.group)
     yield Finding(
         "warn" if (is_alike or evidence.record.look_ahead) and not is_whole else "note",
-        f'{share:.0%} of the {HELD_OUT_NAMES[split]} rows are earlier in "{clock}" than some training row, '
+        f'{share:.0%} of the {SPLIT_NAMES[split]} rows are earlier in "{clock}" than some training row, '
         f"and neighbouring responses have a correlation of {correlation:.2f}. Their scores measure filling "
         f"in, not forecasting. For a forecast, use split: {{by: time, column: {clock}, test: 0.2}}.",
         undermines=() if is_whole else None,
@@ -169,14 +166,14 @@ def time_overlap(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _shift(evidence: Evidence, training: Floats, test: Floats) -> float:
-    """Of the mean, in training standard deviations; 0 where chance could explain it."""
+    """Returns the shift of the mean in training standard deviations, or 0 where chance could explain it."""
     parts = [pd.Series(training), pd.Series(test)]
     if min(part.count() for part in parts) < 2 or not parts[0].std() > 0:
         return 0.0
     difference, spread = parts[1].mean() - parts[0].mean(), parts[0].std(ddof=0)
     if evidence.spec.split.by == "group":
         groups = (rows.frame[evidence.spec.split.column] for rows in (evidence.training, evidence.test))
-        parts = [part.groupby(one, observed=True).mean() for part, one in zip(parts, groups, strict=True)]
+        parts = [part.groupby(group, observed=True).mean() for part, group in zip(parts, groups, strict=True)]
     by_chance = pd.concat(parts).std() * np.sqrt(sum(1 / part.count() for part in parts))
     return float(difference / spread) if abs(difference) > BEYOND_CHANCE * by_chance else 0.0
 
@@ -206,15 +203,15 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "warn",
             f'the mean of "{name}" {"grows" if shift > 0 else "falls"} from {before.mean():.4g} in training '
-            "to "
-            f"{after.mean():.4g} in the test rows ({abs(shift):.2f} standard deviations). The gap between "
-            "training "
-            f"and test scores is partly this change, and the test R² is flattered by it. {remedy}",
+            f"to {after.mean():.4g} in the test rows ({abs(shift):.2f} standard deviations). The gap between "
+            f"training and test scores is partly this change, and the test R² is flattered by it. {remedy}",
         )
-    numbers = [one for one in evidence.predictors if kind_of(training.frame[one]) in ("number", "time")]
+    numbers = [
+        column for column in evidence.predictors if kind_of(training.frame[column]) in ("number", "time")
+    ]
     shifts = {
-        one: _shift(evidence, *(as_numbers(rows.frame[one], one) for rows in (training, test)))
-        for one in numbers
+        column: _shift(evidence, *(as_numbers(rows.frame[column], column) for rows in (training, test)))
+        for column in numbers
     }
     for model in evidence.fitted:
         used = [name for name in evidence.narrow_predictors(model) if name in shifts]
@@ -241,13 +238,11 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
         if not lost.by_model:
             continue
         cause = (
-            f"training has no {listed(unseen)}"
-            if unseen and split == "test"
-            else (
-                "the training rows lack their level or combination of values, a link takes the mean out of "
-                "its range, or a column of predictions has gaps"
-            )
+            "the training rows lack their level or combination of values, a link takes the mean out of its "
+            "range, or a column of predictions has gaps"
         )
+        if unseen and split == "test":
+            cause = f"training has no {listed(unseen)}"
         counts = listed(f"{name} ({count:,})" for name, count in lost.by_model.items())
         remedy = "Merge rare levels with levels, or leave the column out."
         if (group := evidence.spec.validated_by[1]) in evidence.categories:
@@ -259,7 +254,7 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
         worst = max(lost.by_model.values()) / lost.rows
         yield Finding(
             "fail" if worst >= MISSING_FAIL else "warn",
-            f"of {lost.rows:,} {HELD_OUT_NAMES[split]} rows, some get no "
+            f"of {lost.rows:,} {SPLIT_NAMES[split]} rows, some get no "
             f"prediction from {counts}, as {cause}. {lost.left_out:,} are left out of every model's "
             f"scores, which say nothing of such rows. {remedy}",
         )

@@ -7,8 +7,8 @@ import numpy as np
 
 from heldout.audit.clustering import Clustering, clustering, unit_means
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
-from heldout.audit.random_slopes import unshared_slopes
 from heldout.audit.remedies import takes
+from heldout.components import traits_of
 from heldout.language.english import counted
 from heldout.language.syntax import quote
 from heldout.language.values import Floats, kind_of
@@ -16,11 +16,16 @@ from heldout.prepare.splitting import Codes, sorted_codes
 from heldout.store.results import ModelFiles
 
 MOST_COLUMNS = 200
-FEWEST_LABELS, FEWEST_NUMBERS, ROWS_A_UNIT = 5, 8, 1.5
+FEWEST_LABELS = 5
+FEWEST_NUMBERS = 8
+ROWS_A_UNIT = 1.5
 # A category that some model has as a term is a predictor, unless it has this many levels.
 MANY_LEVELS = 15
-LEAST_CORRELATION, LEAST_DESIGN_EFFECT, CHANCE = 0.05, 1.25, 0.002
-SERIAL_CORRELATION, SERIAL_ROWS = 0.3, 1_000_000
+LEAST_CORRELATION = 0.05
+LEAST_DESIGN_EFFECT = 1.25
+CHANCE = 0.002
+SERIAL_CORRELATION = 0.3
+SERIAL_ROWS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -33,11 +38,12 @@ class Candidate:
 
 
 def with_errors(evidence: Evidence) -> list[ModelFiles]:
-    return [one for one in evidence.fitted if not (one.summary.exact_fit or one.summary.is_penalised)]
+    inexact = [model for model in evidence.fitted if not model.summary.exact_fit]
+    return [model for model in inexact if traits_of(model.summary).has_standard_errors]
 
 
 def _first_training_rows(evidence: Evidence, most: int) -> np.typing.NDArray[np.intp]:
-    """Not a random sample, which would leave few rows of each unit."""
+    """A random sample would leave few rows of each unit."""
     return np.flatnonzero(~evidence.table.is_test)[:most]
 
 
@@ -46,11 +52,12 @@ def _residuals(model: ModelFiles, count: int) -> Floats:
 
 
 def _candidates(evidence: Evidence) -> Iterator[Candidate]:
-    spec, rows = evidence.spec, _first_training_rows(evidence, MOST_ROWS)
-    others = {*spec.response.columns, spec.frequency, *evidence.block_columns}
-    others.update(
-        name for one in spec.own_models.values() for key, name in one.roles.items() if key != "errors"
-    )
+    spec = evidence.spec
+    rows = _first_training_rows(evidence, MOST_ROWS)
+    roles = [
+        name for model in spec.own_models.values() for key, name in model.roles.items() if key != "errors"
+    ]
+    others = {*spec.response.columns, spec.frequency, *evidence.block_columns, *roles}
     names = [name for name, kind in evidence.record.columns.items() if name not in others and kind != "text"]
     lines = len(np.unique(evidence.table.row[rows]))
     for name in names[:MOST_COLUMNS]:
@@ -58,17 +65,16 @@ def _candidates(evidence: Evidence) -> Iterator[Candidate]:
         is_number = kind_of(column) == "number"
         if is_number and (column.dropna() % 1 != 0).any():
             continue
-        units, fewest = sorted_codes(column), FEWEST_NUMBERS if is_number else FEWEST_LABELS
+        units = sorted_codes(column)
         count = int(units.max()) + 1
+        fewest = (
+            MANY_LEVELS if name in evidence.categories else FEWEST_NUMBERS if is_number else FEWEST_LABELS
+        )
         # A row with a gap is a unit of its own.
         units[units < 0] = count + np.arange((units < 0).sum())
-        if (
-            count >= (MANY_LEVELS if name in evidence.categories else fewest)
-            and units.max() < lines / ROWS_A_UNIT
-        ):
-            yield Candidate(
-                name, units, column.fillna(column.median()).to_numpy(float) if is_number else None
-            )
+        if count >= fewest and units.max() < lines / ROWS_A_UNIT:
+            amounts = column.fillna(column.median()).to_numpy(float) if is_number else None
+            yield Candidate(name, units, amounts)
 
 
 def _is_constant_within(values: Codes, units: Codes) -> bool:
@@ -80,8 +86,10 @@ def _is_constant_within(values: Codes, units: Codes) -> bool:
 def _ignored(
     evidence: Evidence, model: ModelFiles, residuals: Floats, candidate: Candidate
 ) -> Clustering | None:
-    """The clustering that is left once the model's errors have allowed for theirs."""
-    errors, units, amounts = model.summary.errors, candidate.units, candidate.amounts
+    """Returns the clustering that is left once the model's errors have allowed for theirs."""
+    errors = model.summary.errors
+    units = candidate.units
+    amounts = candidate.amounts
     rows = _first_training_rows(evidence, MOST_ROWS)
     if candidate.name in model.summary.categories:
         return None
@@ -105,8 +113,8 @@ def _ignored(
 
 
 def _remedy_for_units(evidence: Evidence, model: ModelFiles, name: str) -> str:
-    if model.summary.random:
-        return "add it to the random effects, if it is nested with them"
+    if remedy := traits_of(model.summary).remedy_for_clustering:
+        return remedy
     if not takes(model.summary, "cluster"):
         return "use a family whose errors can be clustered"
     if evidence.spec.group == name:
@@ -122,16 +130,19 @@ def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
     models = with_errors(evidence)
     candidates = list(_candidates(evidence)) if models else []
     for model in models:
-        yield from unshared_slopes(evidence, model)
+        yield from evidence.own_findings(model, "repeated-rows")
     for model in models if candidates else ():
-        residuals, found = _residuals(model, MOST_ROWS), {}
-        for candidate in candidates:
-            one = _ignored(evidence, model, residuals, candidate)
-            if one and one.correlation >= LEAST_CORRELATION and one.design_effect >= LEAST_DESIGN_EFFECT:
-                found[candidate.name] = one
+        residuals = _residuals(model, MOST_ROWS)
+        found = {
+            candidate.name: left
+            for candidate in candidates
+            if (left := _ignored(evidence, model, residuals, candidate))
+            and left.correlation >= LEAST_CORRELATION
+            and left.design_effect >= LEAST_DESIGN_EFFECT
+            and left.p_value < CHANCE / len(candidates)
+        }
         # The unit itself is more alike than any trait that it shares with other units.
-        names = [name for name, one in found.items() if one.p_value < CHANCE / len(candidates)]
-        if name := max(names, key=lambda name: (-found[name].p_value, found[name].correlation), default=None):
+        if name := max(found, key=lambda name: (-found[name].p_value, found[name].correlation), default=None):
             yield Finding(
                 "warn",
                 f'the residuals of rows that share a value of "{name}" have a correlation of '

@@ -1,12 +1,15 @@
 """What the checks look at, and what they give."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from heldout.components import components_of
+from heldout.components.base import Finding as Finding
 from heldout.config.dataset import Dataset
 from heldout.config.usage import model_terms
 from heldout.language.evaluate import Evaluator
@@ -15,7 +18,6 @@ from heldout.language.values import Floats, as_labels, as_numbers
 from heldout.prepare.splitting import sorted_codes
 from heldout.scoring.tables import Scored
 from heldout.store.answers import Answer
-from heldout.store.audit import Aspect, Severity
 from heldout.store.clean import CleanRecord
 from heldout.store.results import ModelFiles
 from heldout.store.tables import Table, load_clean
@@ -24,18 +26,6 @@ MOST_ROWS = 200_000
 MOST_CLOCKS = 5
 # An effect must also be this many standard errors, so that a small table does not raise chance alarms.
 BEYOND_CHANCE = 3
-HELD_OUT_NAMES = {"test": "test", "cv": "cross-validated"}
-
-
-@dataclass(frozen=True)
-class Finding:
-    severity: Severity
-    message: str
-    model: str | None = None
-    undermines: tuple[Aspect, ...] | None = None
-    """Where that is not what its check usually undermines."""
-    terms: tuple[str, ...] = ()
-    only_coefficients: bool = False
 
 
 @dataclass(frozen=True)
@@ -59,7 +49,7 @@ class Evidence:
 
     @cached_property
     def training(self) -> Table:
-        """Sampled, when the table is long."""
+        """Returns the training rows, or a sample of them where the table is long."""
         rows = self.table.sampled(MOST_ROWS)
         return rows.take(~rows.is_test)
 
@@ -74,19 +64,18 @@ class Evidence:
 
     @property
     def possible_clocks(self) -> list[str]:
-        """Where the clock is in doubt, each column of times."""
+        """Returns the time column or, where that is in doubt, each column of times."""
         times = [name for name, kind in self.record.columns.items() if kind == "time"]
         return [self.clock] if self.clock else times[:MOST_CLOCKS]
 
     def column(self, name: str) -> pd.Series:
-        """Of the clean table, whether a model uses it or not."""
-        frame = (
-            self.table.frame if name in self.table.frame else load_clean(self.name, self.record, [name]).frame
-        )
-        return frame[name]
+        """Returns a column of the clean table, whether a model uses it or not."""
+        if name in self.table.frame:
+            return self.table.frame[name]
+        return load_clean(self.name, self.record, [name]).frame[name]
 
     def neighbour_correlation(self, values: Floats, clock: str, rows: NDArray[np.intp]) -> float:
-        """Between each of these rows and the next in time, within its group."""
+        """Returns the correlation between each of these rows and the next in time, within its group."""
         keys = [sorted_codes(self.column(name).iloc[rows]) for name in (clock, self.spec.group) if name]
         if self.spec.frequency:
             # The copies of a line lie together, which is no order in time.
@@ -100,25 +89,22 @@ class Evidence:
 
     def response(self, table: Table) -> pd.Series:
         content = Evaluator(table.frame).value(self.spec.response)
-        return (
-            as_labels(content)
-            if self.spec.has_classes
-            else pd.Series(as_numbers(content, self.spec.response.name))
-        )
+        if self.spec.has_classes:
+            return as_labels(content)
+        return pd.Series(as_numbers(content, self.spec.response.name))
 
     @cached_property
     def has_binary_response(self) -> bool:
-        """Such as an event in each person's time. Its mean settles its variance, whatever the family."""
+        """The mean of a 0/1 response settles its variance, whatever the family."""
         return not self.spec.has_classes and bool(self.response(self.table).isin([0, 1]).all())
 
     def narrow_predictors(self, model: ModelFiles) -> list[str]:
-        """Those that are not pixels, genes or words."""
-        if not model.summary.converged:
-            formula = model_terms(self.spec, self.spec.all_models[model.name], self.record.columns)
-            factors = (factor for term in formula for factor in term if not factor.calls(*WIDE))
-            return list(dict.fromkeys(name for factor in factors for name in factor.columns))
-        terms = model.summary.terms
-        return list(dict.fromkeys(name for term in terms if term.kind not in WIDE for name in term.columns))
+        """Returns the predictors that are not pixels, genes or words, even of a model without a fit."""
+        if model.summary.converged:
+            return model.summary.narrow_predictors
+        formula = model_terms(self.spec, self.spec.all_models[model.name], self.record.columns)
+        factors = (factor for term in formula for factor in term if not factor.calls(*WIDE))
+        return list(dict.fromkeys(name for factor in factors for name in factor.columns))
 
     @cached_property
     def predictors(self) -> list[str]:
@@ -140,7 +126,7 @@ class Evidence:
         return rows.iloc[0] if len(rows) and not np.isnan(rows.iloc[0].value) else None
 
     def held_out_splits(self, model: ModelFiles) -> list[str]:
-        """Those whose scores can judge it, the one that decides first."""
+        """Returns the splits whose scores can judge the model, the one that decides first."""
         return [
             split
             for split, contest in self.scored.contests.items()
@@ -149,6 +135,25 @@ class Evidence:
         ]
 
     def scored_rows(self, model: ModelFiles, split: str, columns: list[str]) -> pd.DataFrame:
-        """In the order of that split's bootstrap."""
+        """Returns the scored predictions, in the order of that split's bootstrap."""
         rows = model.predictions(split, columns)
         return rows[rows.row.isin(self.scored.rows[split])]
+
+    def has_own_check(self, model: ModelFiles, check: str) -> bool:
+        return any(check in component.checks() for component in components_of(model.summary))
+
+    def own_findings(self, model: ModelFiles, check: str) -> Iterator[Finding]:
+        """Yields what the model's components find under that check."""
+        for component in components_of(model.summary):
+            if run := component.checks().get(check):
+                for finding in run(model, self.spec.all_models[model.name], self.table):
+                    yield replace(finding, model=model.name)
+
+
+def for_each_fit(
+    check: Callable[[Evidence, ModelFiles], Iterator[Finding]],
+) -> Callable[[Evidence], Iterator[Finding]]:
+    """Runs a check of one model on each fitted model, and names the model in its findings."""
+    return lambda evidence: (
+        replace(finding, model=model.name) for model in evidence.fitted for finding in check(evidence, model)
+    )

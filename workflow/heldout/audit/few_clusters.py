@@ -77,13 +77,7 @@ def few_clusters(evidence: Evidence) -> Iterator[Finding]:
     for model in with_errors(evidence):
         count = model.summary.clusters
         column = model.summary.errors.column
-        for name, levels in model.summary.random.levels.items() if model.summary.random else ():
-            if levels < FEWEST_FOR_A_TERM:
-                text = (
-                    f'its variance for "{name}" rests on {levels} groups, which can hardly show one. For so '
-                    "few, use C() instead."
-                )
-                yield Finding("warn", text, model.name)
+        yield from evidence.own_findings(model, "few-clusters")
         if not (count and column):
             continue
         if count < FEWEST_CLUSTERS:

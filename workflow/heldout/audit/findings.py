@@ -1,11 +1,11 @@
 """Every check under its stable id, with what is said when it finds nothing."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from heldout.audit import data_checks, dependence, fit_checks, prediction_checks, score_checks
 from heldout.audit.censoring import censoring
-from heldout.audit.evidence import Evidence, Finding
+from heldout.audit.evidence import Evidence, Finding, for_each_fit
 from heldout.audit.few_clusters import few_clusters
 from heldout.audit.leakage import FEWEST_ROWS, leakage
 from heldout.store.audit import ASPECTS, SEVERITIES, Aspect, FindingRecord
@@ -20,6 +20,10 @@ class Check:
     run: Callable[[Evidence], Iterator[Finding]]
     undermines: tuple[Aspect, ...]
     all_clear: str
+
+
+def _left_to_components(check: str) -> Callable[[Evidence], Iterator[Finding]]:
+    return for_each_fit(lambda evidence, model: evidence.own_findings(model, check))
 
 
 CHECKS = {
@@ -65,7 +69,7 @@ CHECKS = {
         fit_checks.excess_zeros, SCORES, "no plain model of counts expects far too few zeros."
     ),
     "unequal-odds": Check(
-        fit_checks.unequal_odds,
+        _left_to_components("unequal-odds"),
         COEFFICIENTS,
         "no ordinal model's odds ratios differ clearly between thresholds.",
     ),
@@ -104,6 +108,14 @@ CHECKS = {
 
 def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
     """A check that could not have fired must not read as a reassurance."""
+    unchecked = not any(evidence.has_own_check(model, check) for model in evidence.fitted)
+    summaries = [model.summary for model in evidence.fitted]
+    has_clusters = any(summary.clusters for summary in summaries)
+    has_counts = any(summary.diagnostics.zeros is not None for summary in summaries)
+    has_errors = bool(dependence.with_errors(evidence))
+    is_judged = any(map(evidence.held_out_splits, evidence.own_models))
+    of_scores = ("bias", "overfit", "calibration")
+    of_numbers = ("impossible-prediction", "heteroscedasticity", "overdispersion", "censoring")
     reasons = [
         (("duplicates", "drift"), not evidence.table.is_test.any(), "there are no test rows"),
         (
@@ -111,65 +123,30 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
             not evidence.possible_clocks,
             "the table has no column of times",
         ),
-        (
-            ("time-overlap", "unseen-level", "bias", "overfit", "calibration"),
-            not evidence.scored.held_out,
-            "no rows are held out",
-        ),
+        (("time-overlap", "unseen-level", *of_scores), not evidence.scored.held_out, "no rows are held out"),
         (("duplicates",), bool(evidence.spec.frequency), "with a frequency, rows are meant to repeat"),
-        (
-            ("bias", "overfit", "calibration"),
-            not any(map(evidence.held_out_splits, evidence.own_models)),
-            "no model has held-out scores that could judge it",
-        ),
-        (
-            ("few-clusters",),
-            not any(one.summary.clusters or one.summary.random for one in evidence.fitted),
-            "no errors are clustered",
-        ),
-        (
-            ("repeated-rows", "autocorrelation"),
-            not dependence.with_errors(evidence),
-            "no model has standard errors",
-        ),
-        (
-            ("excess-zeros",),
-            not any(one.summary.diagnostics.zeros is not None for one in evidence.fitted),
-            "there is no plain model of counts",
-        ),
-        (
-            ("unequal-odds",),
-            not any(one.summary.diagnostics.unequal_odds for one in evidence.fitted),
-            "no ordinal model could be tested",
-        ),
+        (of_scores, not is_judged, "no model has held-out scores that could judge it"),
+        (("few-clusters",), unchecked and not has_clusters, "no errors are clustered"),
+        (("repeated-rows", "autocorrelation"), not has_errors, "no model has standard errors"),
+        (("excess-zeros",), not has_counts, "there is no plain model of counts"),
+        (("unequal-odds",), unchecked, "no ordinal model could be tested"),
         (("leakage",), len(evidence.training) < FEWEST_ROWS, f"it needs {FEWEST_ROWS} training rows"),
         (("assumption",), not evidence.spec.assume, "the dataset file assumes nothing"),
-        (
-            ("impossible-prediction", "heteroscedasticity", "overdispersion", "censoring"),
-            evidence.spec.has_classes,
-            "the response is a class",
-        ),
+        (of_numbers, evidence.spec.has_classes, "the response is a class"),
         (("overdispersion",), evidence.has_binary_response, "the response is 0 or 1 in every row"),
     ]
     return next((reason for checks, applies, reason in reasons if applies and check in checks), None)
 
 
 def run_checks(evidence: Evidence) -> list[FindingRecord]:
-    """The gravest first."""
-    findings = []
+    """Returns the findings of every check, the gravest first."""
+    records = []
     for name, check in CHECKS.items():
         reason = _why_not_applicable(name, evidence)
         passed = Finding("pass", f"does not apply: {reason}." if reason else check.all_clear, undermines=())
-        findings += [
-            FindingRecord(
-                check=name,
-                severity=one.severity,
-                model=one.model,
-                message=one.message,
-                undermines=list(check.undermines if one.undermines is None else one.undermines),
-                terms=list(one.terms),
-                only_coefficients=one.only_coefficients,
-            )
-            for one in list(check.run(evidence)) or [passed]
-        ]
-    return sorted(findings, key=lambda one: -SEVERITIES.index(one.severity))
+        for finding in list(check.run(evidence)) or [passed]:
+            undermines = check.undermines if finding.undermines is None else finding.undermines
+            fields = asdict(finding)
+            fields.update(check=name, undermines=list(undermines), terms=list(finding.terms))
+            records.append(FindingRecord(**fields))
+    return sorted(records, key=lambda record: -SEVERITIES.index(record.severity))

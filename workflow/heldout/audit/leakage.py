@@ -18,28 +18,32 @@ MARKED_SHARE, MARKED_CHANCE = 0.5, 1e-5
 REMEDY = "If it is not known before the response is, leave it out."
 
 
-def _explained(products: Floats, columns: list[int]) -> float:
-    """R² of the last variable on some others, from their correlations."""
-    with_response = products[columns, -1]
-    return float(
-        with_response @ np.linalg.lstsq(products[np.ix_(columns, columns)], with_response, rcond=1e-13)[0]
-    )
+def _r2(correlations: Floats, columns: list[int]) -> float:
+    """Returns the R² of the last variable on some others, from their correlations."""
+    with_response = correlations[columns, -1]
+    weights = np.linalg.lstsq(correlations[np.ix_(columns, columns)], with_response, rcond=1e-13)[0]
+    return float(with_response @ weights)
+
+
+def smallest_sum(numbers: pd.DataFrame, response: pd.Series, least_r2: float) -> tuple[list[str], float]:
+    """Returns a smallest set of columns whose weighted sum explains that much of the response, and its R²."""
+    if numbers.empty or not response.std() > 0:
+        return [], 0.0
+    correlations = np.corrcoef(np.column_stack([numbers, response]), rowvar=False)
+    chosen = list(range(numbers.shape[1]))
+    if not np.isfinite(correlations).all() or _r2(correlations, chosen) < least_r2:
+        return [], 0.0
+    for weakest in np.argsort(np.abs(correlations[:-1, -1])):
+        rest = [column for column in chosen if column != weakest]
+        if rest and _r2(correlations, rest) >= least_r2:
+            chosen = rest
+    return list(numbers.columns[chosen]), _r2(correlations, chosen)
 
 
 def _telling_sum(numbers: pd.DataFrame, response: pd.Series) -> tuple[list[str], float]:
-    """A smallest set of columns whose weighted sum gives the response, if there is one."""
     numbers = numbers.loc[:, numbers.std() > 0].fillna(numbers.median())
-    if numbers.empty or len(numbers) < ROWS_A_PARAMETER * numbers.shape[1] or not response.std() > 0:
-        return [], 0.0
-    products = np.corrcoef(np.column_stack([numbers, response]), rowvar=False)
-    chosen = list(range(numbers.shape[1]))
-    if not np.isfinite(products).all() or _explained(products, chosen) < EXPLAINED:
-        return [], 0.0
-    for index in np.argsort(np.abs(products[:-1, -1])):
-        rest = [one for one in chosen if one != index]
-        if rest and _explained(products, rest) >= EXPLAINED:
-            chosen = rest
-    return list(numbers.columns[chosen]), _explained(products, chosen)
+    has_enough_rows = len(numbers) >= ROWS_A_PARAMETER * numbers.shape[1]
+    return smallest_sum(numbers, response, EXPLAINED) if has_enough_rows else ([], 0.0)
 
 
 def _tells_alone(column: pd.Series, response: pd.Series) -> bool:
@@ -53,12 +57,9 @@ def _tells_alone(column: pd.Series, response: pd.Series) -> bool:
         counts = response.groupby([as_labels(column), response], observed=True).size()
         return bool(counts.sum() - counts.groupby(level=0, observed=True).max().sum() <= allowed)
     # In the order of a number that gives the class, the class changes only at the thresholds.
-    codes = response.cat.codes[
-        column.dropna().sample(frac=1, random_state=0).sort_values(kind="stable").index
-    ]
-    return kind_of(column) != "category" and bool(
-        (np.diff(codes) != 0).sum() <= response.nunique() - 1 + 2 * allowed
-    )
+    order = column.dropna().sample(frac=1, random_state=0).sort_values(kind="stable").index
+    changes = (np.diff(response.cat.codes[order]) != 0).sum()
+    return kind_of(column) != "category" and bool(changes <= response.nunique() - 1 + 2 * allowed)
 
 
 def _marked_class(column: pd.Series, response: pd.Series) -> str:
@@ -82,7 +83,7 @@ def _marked_class(column: pd.Series, response: pd.Series) -> str:
 
 
 def word_counts_by_class(words: WordCounts, response: pd.Series) -> pd.DataFrame:
-    """In how many rows of each class (in columns) each word occurs."""
+    """Counts the rows of each class (in columns) in which each word occurs."""
     members = pd.get_dummies(response.cat.remove_unused_categories(), dtype=int)
     return pd.DataFrame((words.counts > 0).T @ members.to_numpy(), words.vocabulary, list(members.columns))
 
@@ -98,10 +99,8 @@ def _marking_words(evidence: Evidence, column: str) -> Iterator[Finding]:
                 "warn",
                 f'the word "{word}" alone marks {label}: it is in {count:,} {label} training rows '
                 f"({count / (response == label).sum():.0%} of them) and {total[word] - count:,} of the "
-                "rest. It may tell "
-                "where the text came from rather than what it is, so the test scores may not carry over to "
-                "text "
-                "from elsewhere. Test on such text before relying on them.",
+                "rest. It may tell where the text came from rather than what it is, so the test scores may "
+                "not carry over to text from elsewhere. Test on such text before relying on them.",
                 undermines=("scores",),
             )
 
@@ -118,12 +117,9 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
     marking = {name: _marked_class(frame[name], response) for name in names if evidence.spec.has_classes}
     for model in evidence.own_models:
         predictors = used[model.name]
-        if alone := [f'"{one}"' for one in predictors if one in telling]:
-            text = (
-                f'{listed(alone)} alone all but gives "{name}", so the scores of this model are too good. '
-                f"{REMEDY}"
-            )
-            yield Finding("warn", text, model.name)
+        if alone := [f'"{column}"' for column in predictors if column in telling]:
+            text = f'{listed(alone)} alone all but gives "{name}", so the scores of this model are too good.'
+            yield Finding("warn", f"{text} {REMEDY}", model.name)
         elif marks := [marking[name] for name in predictors if marking.get(name)]:
             text = (
                 f"{listed(marks)}. It may be a result of the response, which would make the scores of "
@@ -131,19 +127,20 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
             )
             yield Finding("warn", text, model.name)
         elif not evidence.spec.has_classes:
-            numbers = frame[[one for one in predictors if kind_of(frame[one]) == "number"]].astype(float)
+            numbers = frame[[column for column in predictors if kind_of(frame[column]) == "number"]].astype(
+                float
+            )
             (columns, share), how = _telling_sum(numbers, response), "a weighted sum"
             if not columns and (response > 0).all():
                 positive = numbers.loc[:, numbers.min() > 0]
                 (columns, share), how = _telling_sum(np.log(positive), np.log(response)), "a product"
             if columns:
-                quoted = listed(f'"{one}"' for one in columns)
+                quoted = listed(f'"{column}"' for column in columns)
                 culprit = f"{how} of {quoted}" if len(columns) > 1 else quoted
                 yield Finding(
                     "fail" if share >= EXACT else "warn",
-                    f'{culprit} all but gives "{name}" (R² '
-                    f"{min(share, 1):.4f}), so "
-                    f"the scores of this model are too good and its other coefficients mean little. {REMEDY}",
+                    f'{culprit} all but gives "{name}" (R² {min(share, 1):.4f}), so the scores of this model '
+                    f"are too good and its other coefficients mean little. {REMEDY}",
                     model.name,
                 )
     for column in evidence.training.words if evidence.spec.has_classes else ():

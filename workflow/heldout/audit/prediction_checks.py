@@ -7,17 +7,24 @@ import pandas as pd
 from scipy import special
 
 from heldout.audit.clustering import unit_means
-from heldout.audit.evidence import HELD_OUT_NAMES, MOST_ROWS, Evidence, Finding
+from heldout.audit.evidence import MOST_ROWS, Evidence, Finding
 from heldout.audit.remedies import either, families_above_zero, simpler
+from heldout.components import traits_of
+from heldout.display.formats import SPLIT_NAMES
 from heldout.language.values import Floats
 from heldout.scoring.calibration import calibration_bins
 from heldout.store.results import ModelFiles, probability_column
 
-IMPOSSIBLE_SHARE, SIGN_FEWEST_ROWS = 0.001, 20
+IMPOSSIBLE_SHARE = 0.001
+SIGN_FEWEST_ROWS = 20
 WILD_BAND = 0.5
-COVERAGE_LOW, COVERAGE_HIGH, SURELY_WIDE = 0.8, 0.97, 0.93
+COVERAGE_LOW = 0.8
+COVERAGE_HIGH = 0.97
+SURELY_WIDE = 0.93
 CALIBRATION_GAP = 0.05
-BIAS_SIZE, BIAS_CHANCE, BIAS_FEWEST_UNITS = 0.5, 0.005, 4
+BIAS_SIZE = 0.5
+BIAS_CHANCE = 0.005
+BIAS_FEWEST_UNITS = 4
 
 
 def _curve(model: ModelFiles) -> pd.Series:
@@ -67,8 +74,10 @@ def _negative(evidence: Evidence, model: ModelFiles, predicted: pd.Series, count
 def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
     if evidence.spec.has_classes:
         return
-    response, name = evidence.response(evidence.table), evidence.spec.response.name
-    low, high = float(response.min()), float(response.max())
+    response = evidence.response(evidence.table)
+    name = evidence.spec.response.name
+    low = float(response.min())
+    high = float(response.max())
     never_negative = low >= 0 and len(response) >= SIGN_FEWEST_ROWS
     for model in evidence.own_models:
         splits = [split for split in ("train", "test", "cv") if model.has_predictions(split)]
@@ -78,7 +87,7 @@ def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
             continue
         options = [pd.concat([parts["train"], parts["test"]]), *([parts["cv"]] if "cv" in parts else [])]
         negative, predicted = max(
-            ((int((one < -1e-9 * high).sum()) if never_negative else 0, one) for one in options),
+            ((int((option < -1e-9 * high).sum()) if never_negative else 0, option) for option in options),
             key=lambda pair: pair[0],
         )
         excess = np.maximum(low - everywhere, everywhere - high).to_numpy()
@@ -101,7 +110,7 @@ def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _is_beyond_chance(evidence: Evidence, errors: Floats, split: str) -> bool:
-    """By a t test over the units of the bootstrap. The fit's own level is an estimate too."""
+    """Makes a t test over the units of the bootstrap. The fit's own level is an estimate too."""
     means = unit_means(errors, evidence.scored.contests[split].bootstrap.unit)
     if len(means) < BIAS_FEWEST_UNITS:
         return False
@@ -113,34 +122,31 @@ def _is_beyond_chance(evidence: Evidence, errors: Floats, split: str) -> bool:
 def _class_bias(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
     rows = evidence.scored_rows(model, split, ["observed", "probability"])
     labels = [label for label in model.summary.classes[::-1] if probability_column(label) in rows]
-    errors = {one: (rows[probability_column(one)] - (rows.observed == one)).to_numpy(float) for one in labels}
-    label = max(errors, key=lambda one: round(abs(errors[one].mean()), 9), default=None)
+    errors = {
+        label: (rows[probability_column(label)] - (rows.observed == label)).to_numpy(float)
+        for label in labels
+    }
+    label = max(errors, key=lambda label: round(abs(errors[label].mean()), 9), default=None)
     if label is None or abs(errors[label].mean()) < CALIBRATION_GAP:
         return None
     if not _is_beyond_chance(evidence, errors[label], split):
         return None
     return (
         f'it expects "{label}" in {rows[probability_column(label)].mean():.0%} of the '
-        f"{HELD_OUT_NAMES[split]} rows, and it occurs in {(rows.observed == label).mean():.0%}"
+        f"{SPLIT_NAMES[split]} rows, and it occurs in {(rows.observed == label).mean():.0%}"
     )
 
 
 def bias_of(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
-    """How its predictions of that split lie to one side, if they do."""
+    """Says how its predictions of that split lie to one side, if they do."""
     if evidence.spec.has_classes:
         return _class_bias(evidence, model, split)
-    if level := model.summary.quantile:
+    if level := traits_of(model.summary).share_below:
         share = evidence.score(model.name, split, "share_below")
-        is_off = (
-            share is not None
-            and abs(share.value - level) >= CALIBRATION_GAP
-            and (share.high < level or share.low > level)
-        )
-        return (
-            f"{share.value:.0%} of the {HELD_OUT_NAMES[split]} rows lie below its {model.summary.centre}"
-            if share is not None and is_off
-            else None
-        )
+        if share is None or abs(share.value - level) < CALIBRATION_GAP:
+            return None
+        text = f"{share.value:.0%} of the {SPLIT_NAMES[split]} rows lie below its {model.summary.centre}"
+        return text if share.high < level or share.low > level else None
     rows = evidence.scored_rows(model, split, ["observed", "predicted"])
     errors = (rows.predicted - rows.observed).to_numpy(float)
     is_mean = model.summary.centre == "mean"
@@ -152,10 +158,11 @@ def bias_of(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
         )
         if not (is_large and _is_beyond_chance(evidence, judged, split)):
             return None
-    side, gap = np.sign(judged.mean()), abs(errors.mean() if is_mean else np.median(errors))
+    side = np.sign(judged.mean())
+    gap = abs(errors.mean() if is_mean else np.median(errors))
     return (
         f"its predictions are too {'high' if side > 0 else 'low'} in "
-        f"{int((np.sign(errors) == side).sum()):,} of the {len(errors):,} {HELD_OUT_NAMES[split]} rows, by "
+        f"{int((np.sign(errors) == side).sum()):,} of the {len(errors):,} {SPLIT_NAMES[split]} rows, by "
         f"{_figure(gap)} {'on average' if is_mean else 'at the median'}"
     )
 
@@ -183,7 +190,7 @@ def _off_probabilities(evidence: Evidence, model: ModelFiles, split: str) -> str
         return None
     return (
         f"its probabilities are on average {100 * gap:.0f} percentage points from how often the class "
-        f"occurs in the {HELD_OUT_NAMES[split]} rows, which undermines them and any decision by cost"
+        f"occurs in the {SPLIT_NAMES[split]} rows, which undermines them and any decision by cost"
     )
 
 
@@ -196,7 +203,7 @@ def _off_intervals(evidence: Evidence, model: ModelFiles, split: str) -> str | N
     if not (is_narrow or is_wide):
         return None
     return (
-        f"its 90% prediction intervals hold {coverage.value:.0%} of the {HELD_OUT_NAMES[split]} rows, so "
+        f"its 90% prediction intervals hold {coverage.value:.0%} of the {SPLIT_NAMES[split]} rows, so "
         f"they are too {'narrow or off centre' if is_narrow else 'wide'}, and its log loss suffers"
     )
 

@@ -4,68 +4,61 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from heldout.audit.evidence import HELD_OUT_NAMES, Evidence, Finding
+from heldout.audit.evidence import Evidence, Finding, for_each_fit
 from heldout.audit.prediction_checks import bias_of
 from heldout.audit.remedies import simpler
+from heldout.components import traits_of
+from heldout.display.formats import SPLIT_NAMES, metric_in_sentence
 from heldout.language.english import listed
 from heldout.scoring.comparisons import Comparison, Contest
 from heldout.scoring.verdicts import BETTER, NOT_JUDGED, TOO_FEW, UNCLEAR, WORSE
 from heldout.store.audit import Severity
 from heldout.store.results import ModelFiles
 
-OVERFIT_RATIO, OVERFIT_SHARE = 1.3, 0.25
+OVERFIT_RATIO = 1.3
+OVERFIT_SHARE = 0.25
 CLEAR_TERM = 0.01
-METRIC_NAMES = {"log_loss": "log loss", "rmse": "RMSE", "error_rate": "error rate", "pinball": "pinball loss"}
 
 
 def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | None:
-    metric = "log_loss" if evidence.spec.has_classes else "pinball" if model.summary.quantile else "rmse"
+    traits = traits_of(model.summary)
+    has_classes = evidence.spec.has_classes
+    metric = traits.own_scores.loss if traits.own_scores else "log_loss" if has_classes else "rmse"
     names = (model.name, evidence.spec.baseline_of(evidence.spec.all_models[model.name]))
     found = [evidence.score(name, part, metric) for name in names for part in ("train", split)]
-    scores = [one for one in found if one is not None]
+    scores = [score for score in found if score is not None]
     if len(scores) < len(found):
         return None
-    train, held, base_train, base_held = (one.value for one in scores)
+    train, held, base_train, base_held = (score.value for score in scores)
     # What the baseline loses too is a change in the data, not overfitting.
     expected = train * max(1.0, base_held / base_train if base_train else 1.0)
-    is_large = (
-        held - expected >= OVERFIT_SHARE * base_train
-        if evidence.spec.has_classes
-        else held > 1e-6 * base_held
-    )
+    is_large = held - expected >= OVERFIT_SHARE * base_train if has_classes else held > 1e-6 * base_held
     if not is_large or held < OVERFIT_RATIO * expected or scores[1].low <= expected:
         return None
-    cause = (
-        "It has fitted noise or a pattern that does not last. Use "
-        f"{simpler(model.summary, 'fewer terms', 'more rows')}."
-    )
+    remedy = simpler(model.summary, "fewer terms", "more rows")
+    cause = f"It has fitted noise or a pattern that does not last. Use {remedy}."
     if bias_of(evidence, model, split):
         cause = "Its held-out predictions lie to one side: see bias."
     by, _ = evidence.spec.validated_by if split == "cv" else evidence.spec.folded_by
-    is_of_new_groups = bool(model.summary.random) and by == "group"
+    is_of_new_groups = traits.predicts_with_group_effects and by == "group"
     if is_of_new_groups:
         cause = "That is to be expected: the training rows are predicted with their own group's effects."
     return Finding(
         "note" if np.isnan(scores[1].low) or is_of_new_groups else "warn",
-        f"its {METRIC_NAMES[metric]} is {train:.3g} on the training rows but {held:.3g} on the "
-        f"{HELD_OUT_NAMES[split]} rows, so its training scores promise too much. {cause}",
-        model.name,
+        f"its {metric_in_sentence(metric)} is {train:.3g} on the training rows but {held:.3g} on the "
+        f"{SPLIT_NAMES[split]} rows, so its training scores promise too much. {cause}",
     )
 
 
-def overfit(evidence: Evidence) -> Iterator[Finding]:
-    for model in evidence.fitted:
-        found = [
-            one for split in evidence.held_out_splits(model) if (one := _overfit(evidence, model, split))
-        ]
-        yield from sorted(found, key=lambda one: one.severity != "warn")[:1]
+@for_each_fit
+def overfit(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
+    findings = filter(None, (_overfit(evidence, model, split) for split in evidence.held_out_splits(model)))
+    yield from sorted(findings, key=lambda finding: finding.severity != "warn")[:1]
 
 
 def _measured(comparison: Comparison) -> str:
-    text = (
-        f"{HELD_OUT_NAMES[comparison.split]} {METRIC_NAMES[comparison.metric]} differs by "
-        f"{comparison.difference:+.3g}"
-    )
+    metric = metric_in_sentence(comparison.metric)
+    text = f"{SPLIT_NAMES[comparison.split]} {metric} differs by {comparison.difference:+.3g}"
     if comparison.verdict == TOO_FEW:
         return text
     return f"{text} (95% interval {comparison.low:+.3g} to {comparison.high:+.3g})"
@@ -77,14 +70,16 @@ def _has_a_clear_term(model: ModelFiles) -> bool:
 
 
 def _short_of_baseline(evidence: Evidence, model: ModelFiles, contest: Contest, found: Comparison) -> Finding:
-    plain, best = contest.to_baseline(model.name, contest.plain_metric), evidence.scored.best
+    plain = contest.to_baseline(model.name, contest.plain_metric)
+    best = evidence.scored.best
     to_best = best and best.model != model.name and contest.to_baseline(best.model)
     # Beside a model that does beat its baseline, a weak one is only a comparison.
     severity: Severity = "note" if to_best and to_best.verdict == BETTER else "warn"
     if found.verdict == TOO_FEW:
         cause = "The independent held-out rows are too few to tell. Hold out more, or cross-validate."
     elif plain and plain.verdict == BETTER and found.verdict == UNCLEAR and found.difference < 0:
-        severity, cause = "note", f"It does predict more closely: its {_measured(plain)}."
+        severity = "note"
+        cause = f"It does predict more closely: its {_measured(plain)}."
     elif plain and plain.verdict == BETTER:
         cause = (
             f"It does predict more closely: its {_measured(plain)}. It is too sure of those predictions, so "
@@ -96,10 +91,8 @@ def _short_of_baseline(evidence: Evidence, model: ModelFiles, contest: Contest, 
     else:
         cause = "These scores are no evidence that it predicts. Find better predictors, or more rows."
     if evidence.spec.questions:
-        severity, cause = (
-            "note",
-            "An effect can be well estimated by a model that predicts single rows poorly.",
-        )
+        severity = "note"
+        cause = "An effect can be well estimated by a model that predicts single rows poorly."
     return Finding(
         severity,
         "it is not shown to beat the baseline of its family, which uses no predictor: its "
@@ -138,19 +131,15 @@ def baseline(evidence: Evidence) -> Iterator[Finding]:
         return
     failed = {model.name for model in evidence.models if not model.summary.converged}
     for model in evidence.own_models:
-        if (
-            model.name not in failed
-            and evidence.spec.baseline_of(evidence.spec.all_models[model.name]) in failed
-        ):
+        own_baseline = evidence.spec.baseline_of(evidence.spec.all_models[model.name])
+        if own_baseline in failed and model.name not in failed:
             text = "its baseline could not be fitted, so it is not shown to predict better than no predictor."
             yield Finding("note", text, model.name)
         for split, contest in evidence.scored.contests.items():
             found = contest.to_baseline(model.name)
+            if not found or found.verdict in (BETTER, NOT_JUDGED):
+                continue
             # Folds that merely leave it open do not unsettle a verdict on the test rows.
-            if (
-                found
-                and found.verdict not in (BETTER, NOT_JUDGED)
-                and (split == held_out or found.verdict == WORSE)
-            ):
+            if split == held_out or found.verdict == WORSE:
                 yield _short_of_baseline(evidence, model, contest, found)
                 break

@@ -7,15 +7,14 @@ import pandas as pd
 
 from heldout import paths
 from heldout.config.settings import load_settings
-from heldout.display.formats import metric_in_sentence, number
+from heldout.display.formats import SPLIT_NAMES, metric_in_sentence, number
 from heldout.errors import HeldoutError, suggest
 from heldout.planning.state import State
-from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables.coefficients import RowMarks, term_label, variance_grid
-from heldout.report.text import verdict as wording
+from heldout.report.results import DatasetResults, ShownModel
+from heldout.report.tables.coefficients import own_grids, sign_notes, signs_of, term_label
+from heldout.report.text import verdict
 from heldout.report.text.answers import answer_sentences
 from heldout.report.text.readings import effect_sizes
-from heldout.store.results import ModelFiles
 
 WIDTH = 100
 MOST_ROWS, LARGEST_ROWS = 200, 20
@@ -46,7 +45,7 @@ def _p_value(value: float) -> str:
     return f"{f'<{SMALLEST_P:g}' if value < SMALLEST_P else f'{value:.3g}'} {stars:<3}"
 
 
-def _coefficients(results: DatasetResults, model: ModelFiles, table: pd.DataFrame) -> Iterator[str]:
+def _coefficients(results: DatasetResults, model: ShownModel, table: pd.DataFrame) -> Iterator[str]:
     if len(table) > MOST_ROWS:
         yield f"The {LARGEST_ROWS} of {len(table):,} that move the prediction most (all: {model.folder}/):"
         table = table.loc[effect_sizes(table).nlargest(LARGEST_ROWS).index]
@@ -57,21 +56,20 @@ def _coefficients(results: DatasetResults, model: ModelFiles, table: pd.DataFram
         columns["Std. Error"] = table.std_error.map(_figure)
         columns[f"{letter} value"] = table.statistic.map(lambda value: _figure(round(value, 3)))
         columns[f"Pr(>|{letter}|)    "] = table.p_value.map(_p_value)
-    marks = RowMarks(results, model)
-    signs = [marks.of(row) for _, row in table.iterrows()]
+    signs = [signs_of(results, model, row) for _, row in table.iterrows()]
     labels = [
         f"{term_label(row)} {sign}".strip() for (_, row), sign in zip(table.iterrows(), signs, strict=True)
     ]
     yield from map(str.rstrip, pd.DataFrame(columns).set_axis(labels).to_string().splitlines())
     if has_tests:
         yield "Signif. codes: 0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"
-    yield from (f"{sign} {text}" for sign, text in RowMarks.TEXTS.items() if sign in "".join(signs))
+    yield from sign_notes(signs)
     for note, terms in pd.Series(labels).groupby(table.note.to_numpy(), sort=False):
         if note:
             yield _paragraph(f"{'Every row' if len(terms) == len(table) else ', '.join(terms)}: {note}.")
 
 
-def _model(results: DatasetResults, model: ModelFiles) -> Iterator[str]:
+def _model(results: DatasetResults, model: ShownModel) -> Iterator[str]:
     summary = model.summary
     if not summary.formula:
         yield f'Model {model.name}: the column "{summary.roles["prediction"]}", scored as it stands.'
@@ -83,31 +81,26 @@ def _model(results: DatasetResults, model: ModelFiles) -> Iterator[str]:
     facts = [f"Family: {summary.family}", f"link: {summary.link}"]
     if summary.event:
         facts.append(f"event: {summary.event}")
-    if summary.quantile:
-        facts.append(f"quantile: {summary.quantile:g}")
-    if summary.is_penalised:
-        facts.append(wording.penalty_name(summary))
-    else:
-        facts.append(f"errors: {wording.errors_name(summary)}")
+    facts += model.wording.settings
+    if model.traits.has_standard_errors:
+        facts.append(f"errors: {model.wording.errors}")
     yield "; ".join(facts)
-    if summary.has_final_fit:
-        yield f"\nCoefficients, fitted on all {summary.n_total:,} rows:"
-        yield from _coefficients(results, model, model.table("final_coefficients"))
-    else:
-        yield f"\nCoefficients, fitted on {summary.n:,} of {summary.n_total:,} rows:"
-        yield from _coefficients(results, model, model.table("coefficients"))
-    if variances := variance_grid(model):
-        yield "\nVariance components:"
-        cells = [[cell.replace("\n", ", ") for cell in row] for row in variances.rows]
+    yield from map(_paragraph, model.wording.cautions)
+    rows = f"all {summary.n_total:,}" if summary.has_final_fit else f"{summary.n:,} of {summary.n_total:,}"
+    yield f"\nCoefficients, fitted on {rows} rows:"
+    yield from _coefficients(results, model, model.quoted("coefficients"))
+    for title, grid in own_grids(model).items():
+        yield f"\n{title}:"
+        cells = [[cell.replace("\n", ", ") for cell in row] for row in grid.rows]
         yield from map(
-            str.rstrip, pd.DataFrame(cells, columns=variances.header).to_string(index=False).splitlines()
+            str.rstrip, pd.DataFrame(cells, columns=grid.header).to_string(index=False).splitlines()
         )
-        yield _paragraph(variances.note)
-    names = STATISTICS | ({"log_likelihood": "Restricted log-likelihood"} if summary.random else {})
+        yield _paragraph(grid.note)
+    names = STATISTICS | {"log_likelihood": model.wording.log_likelihood}
     statistics = [
         f"{name} {number(getattr(summary, key), 5)}" for key, name in names.items() if getattr(summary, key)
     ]
-    if summary.df_residual is not None and not summary.random:
+    if summary.df_residual is not None and model.traits.has_residual_df:
         statistics.append(f"{summary.df_residual:,} residual degrees of freedom")
     yield "\n" + _paragraph(f"On the training rows: {'; '.join(statistics)}.")
 
@@ -116,15 +109,15 @@ def _scores(results: DatasetResults, model: str) -> Iterator[str]:
     for split, name in SPLIT_NAMES.items():
         if results.score(model, split, results.plain_metric):
             metric = metric_in_sentence(results.plain_metric)
-            yield f"{name.capitalize()} {metric}: {wording.stated_score(results, model, split)}"
+            yield f"{name.capitalize()} {metric}: {verdict.stated_score(results, model, split)}"
 
 
 def _warnings(results: DatasetResults, model: str) -> Iterator[str]:
-    raised = [one for one in results.audit.findings if one.is_raised]
-    bearing = [one for one in raised if one.model in (None, model)]
+    raised = [finding for finding in results.audit.findings if finding.is_raised]
+    bearing = [finding for finding in raised if finding.model in (None, model)]
     yield "\nWarnings:" if bearing else "\nNo warning on the data or on this model."
-    for one in bearing:
-        yield _paragraph(f"{one.severity}, {one.check}: {one.message}", "- ", "  ")
+    for finding in bearing:
+        yield _paragraph(f"{finding.severity}, {finding.check}: {finding.message}", "- ", "  ")
     if len(raised) > len(bearing):
         yield f"The page has {len(raised) - len(bearing):,} on other models."
 
@@ -137,7 +130,7 @@ def _require_results(state: State, name: str) -> None:
     if entry.status == "failed":
         raise HeldoutError(f'the last run of "{name}" failed: {entry.reasons[0]}')
     if entry.status == "not built":
-        built = [one for one in state.catalogue.fallbacks(name) if state.is_current(one)]
+        built = [other for other in state.catalogue.fallbacks(name) if state.is_current(other)]
         instead = f' "{built[0]}" was built in its place.' if built else ""
         raise HeldoutError(
             f'"{name}" has no results.{instead} Build it with: '
@@ -151,18 +144,14 @@ def show(name: str, model: str | None) -> None:
     state = State(load_settings({}))
     _require_results(state, name)
     results = DatasetResults(name)
-    model = model or results.asked_model or wording.leading_model(results) or list(results.models)[-1]
+    model = model or results.asked_model or verdict.leading_model(results) or list(results.models)[-1]
     if model not in results.models:
         raise HeldoutError(f'"{name}" has no model "{model}". {suggest(model, results.models)}')
     print(results.title)
     if results.mark:
         print(f"{results.mark}.")
-    for sentence in [*answer_sentences(results), wording.answer(results)]:
+    for sentence in [*answer_sentences(results), verdict.answer(results)]:
         print(_paragraph(sentence), end="\n\n")
-    for line in (
-        *_model(results, results.models[model]),
-        *_scores(results, model),
-        *_warnings(results, model),
-    ):
-        print(line)
+    print(*_model(results, results.models[model]), *_scores(results, model), sep="\n")
+    print(*_warnings(results, model), sep="\n")
     print(f"\nModels: {', '.join(results.models)}\nPage: {results.folder / 'report.html'}")

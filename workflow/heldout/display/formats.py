@@ -18,13 +18,14 @@ METRICS = {
     "auc": "AUC",
     "cost": "Mean cost",
 }
+SPLIT_NAMES = {"train": "training", "test": "test", "cv": "cross-validated"}
 PERCENTAGES = ("error_rate", "coverage_90", "share_below")
 NOTHING = "–"
 ROUNDING = 1e-12
 
 
 def number(value: Any, digits: int = 3) -> str:
-    """To some significant digits, keeping all those before the point."""
+    """Rounds to some significant digits, keeping all those before the point."""
     if value is None or pd.isna(value):
         return NOTHING
     if value == 0 or math.isinf(value):
@@ -41,7 +42,7 @@ def may_be_years(least: float, most: float) -> bool:
 
 
 def measure(value: float, least: float, most: float) -> str:
-    """A value of a column that has this range."""
+    """Formats a value of a column that has this range."""
     return number(value).replace(",", "") if may_be_years(least, most) else number(value)
 
 
@@ -52,12 +53,12 @@ def _ratio_digits(value: float) -> int:
 
 
 def ratio(value: Any) -> str:
-    """With enough digits to show how far it is from 1."""
+    """Gives enough digits to show how far it is from 1."""
     return number(value, _ratio_digits(value))
 
 
 def ratio_interval(estimate: float, low: float, high: float) -> str:
-    """As precise as its estimate, unless an end would then read as 1."""
+    """The ends are as precise as the estimate, unless one would then read as 1."""
     ends = [number(end, min(_ratio_digits(end), _ratio_digits(estimate))) for end in (low, high)]
     return " to ".join(
         ratio(end) if text.rstrip("0") == "1." else text for end, text in zip((low, high), ends, strict=True)
@@ -65,7 +66,7 @@ def ratio_interval(estimate: float, low: float, high: float) -> str:
 
 
 def exact(value: Any) -> str:
-    """A figure that is being compared digit by digit."""
+    """Formats a figure that is being compared digit by digit."""
     return NOTHING if value is None else f"{value:,.8g}".replace("-", "−")
 
 
@@ -95,6 +96,6 @@ def stated_p(value: float) -> str:
 
 
 def statistic(value: float, df: float, df_residual: float) -> str:
-    """An F where there are residual degrees of freedom, and otherwise a χ²."""
+    """Returns an F where there are residual degrees of freedom, and otherwise a χ²."""
     name = f"χ²({df:.0f})" if pd.isna(df_residual) else f"F({df:.0f}, {round(df_residual, 1):,.10g})"
     return f"{name} = {number(0 if abs(value) < ROUNDING else value)}"

@@ -1,10 +1,10 @@
 """A table of a page or a paper, as rows of text."""
 
-import re
 from dataclasses import dataclass, field
 
 # How many letters a phone's screen holds, and how many a cell's padding takes.
-PHONE_LETTERS, CELL_PADDING = 50, 2
+PHONE_LETTERS = 50
+CELL_PADDING = 2
 LONG_TABLE = 20
 
 
@@ -18,7 +18,7 @@ class Grid:
     text_columns: tuple[int, ...] = (0,)
     strong_row: int | None = None
     blocks: list[int] = field(default_factory=list)
-    """The rows at which each run starts that must stay together, such as a term's."""
+    """A run of rows that must stay together, such as a term's, starts at each of these."""
     is_matrix: bool = False
 
     @property
@@ -32,14 +32,12 @@ class Grid:
 
     @property
     def fits_a_phone(self) -> bool:
-        """Otherwise each row becomes a block there, since scrolling sideways would cut numbers in two."""
-        widths = []
+        """If it does not, each row becomes a block, since scrolling sideways would cut numbers in two."""
+        letters = 0
         for place, cells in enumerate(zip(self.header, *self.rows, strict=True)):
-            longest = max((len(word) for cell in cells for word in re.split(r"\s", cell)), default=0)
-            widths.append(
-                min(max(longest, 12), 16) if place in self.text_columns and not self.is_matrix else longest
-            )
-        return (
-            sum(widths) + len(widths) * (0 if self.is_matrix else CELL_PADDING)
-            <= PHONE_LETTERS + 10 * self.is_matrix
-        )
+            longest = max((len(word) for cell in cells for word in cell.split()), default=0)
+            is_text = place in self.text_columns and not self.is_matrix
+            letters += min(max(longest, 12), 16) if is_text else longest
+        if self.is_matrix:
+            return letters <= PHONE_LETTERS + 10
+        return letters + len(self.header) * CELL_PADDING <= PHONE_LETTERS

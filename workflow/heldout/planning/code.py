@@ -18,7 +18,7 @@ CODE = {
         *("sources", "readers", "prepare", "jobs/prepare.py"),
     ),
     "fit": ("blocks.py", "design", "families", "estimators", "inference", "jobs/fit.py"),
-    "assess": ("display", "scoring", "audit", "overview", "jobs/assess.py", "jobs/answer.py"),
+    "assess": ("display", "components", "scoring", "audit", "overview", "jobs/assess.py", "jobs/answer.py"),
     "truth": ("lessons/truth", "jobs/truth.py"),
     "report": ("report", "lessons/sections", "lessons/truth/records.py", "jobs/report.py"),
     "lessons": ("lessons",),

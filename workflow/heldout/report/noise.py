@@ -1,5 +1,6 @@
 """Rounding noise, which pages show as the 0 that it stands for. The files keep every digit."""
 
+import math
 from dataclasses import replace
 
 import pandas as pd
@@ -11,6 +12,10 @@ NOISE = 1e-13
 # A share of a figure's own standard error.
 NOTHING_BESIDE_ERROR = 1e-10
 IN_RESPONSE_UNITS = {"rmse": 1, "mae": 1, "pinball": 1, "mse": 2}
+
+
+def _zeroed(table: pd.DataFrame, columns: list[str], limits: pd.Series) -> pd.DataFrame:
+    return table.assign(**{name: table[name].mask(table[name].abs() <= limits, 0.0) for name in columns})
 
 
 def in_coefficients(table: pd.DataFrame) -> pd.DataFrame:
@@ -30,28 +35,18 @@ def in_scores(scores: pd.DataFrame, baseline: str, exact_fits: list[str]) -> pd.
     yardsticks = scores[scores.model == baseline].groupby("metric").value.max()
     limits = scores.metric.map(yardsticks) * (1000 * NOISE) ** scores.metric.map(IN_RESPONSE_UNITS)
     is_exact = scores.model.isin(exact_fits) & (scores.split == "train") & limits.notna()
-    cleaned = {
-        name: scores[name].mask((scores[name].abs() <= limits) | (is_exact & scores[name].notna()), 0.0)
-        for name in ("value", "low", "high")
-    }
-    return scores.assign(**cleaned)
+    return _zeroed(scores, ["value", "low", "high"], limits.mask(is_exact, math.inf))
 
 
 def in_comparisons(comparisons: pd.DataFrame, scores: pd.DataFrame) -> pd.DataFrame:
     if comparisons.empty:
         return comparisons
     limits = 10 * NOISE * comparisons.metric.map(scores.value.abs().groupby(scores.metric).median())
-    names = ("difference", "low", "high")
-    return comparisons.assign(
-        **{name: comparisons[name].mask(comparisons[name].abs() <= limits, 0.0) for name in names}
-    )
+    return _zeroed(comparisons, ["difference", "low", "high"], limits)
 
 
 def in_description(table: pd.DataFrame) -> pd.DataFrame:
-    limits = NOISE * table[["min", "max"]].abs().max(axis=1)
-    return table.assign(
-        **{name: table[name].mask(table[name].abs() <= limits, 0.0) for name in ("mean", "sd", "min", "max")}
-    )
+    return _zeroed(table, ["mean", "sd", "min", "max"], NOISE * table[["min", "max"]].abs().max(axis=1))
 
 
 def in_answer(answer: Answer) -> Answer:

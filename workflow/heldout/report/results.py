@@ -1,24 +1,35 @@
 """A dataset's result files, and the names that its pages use."""
 
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from heldout import paths
+from heldout.components import components_of, traits_of, wording_of
+from heldout.components.base import OwnScores
 from heldout.config.dataset import BASELINE
 from heldout.report import noise
 from heldout.store.answers import Answer, read_answers
-from heldout.store.audit import Audit
+from heldout.store.audit import Audit, FindingRecord
 from heldout.store.overview import ColumnAbout, Overview
 from heldout.store.results import ModelFiles, read_result
 from heldout.store.tables import Table, read_table
 
 MARKS = {"real": "", "sample": "Sample of the real data", "simulated": "Simulated data"}
-SPLIT_NAMES = {"train": "training", "test": "test", "cv": "cross-validated"}
 
 
 class ShownModel(ModelFiles):
+    """A model's files, with what its components make of them."""
+
+    def __init__(self, results: Path, name: str, response_label: str) -> None:
+        super().__init__(results, name)
+        self.components = components_of(self.summary)
+        self.traits = traits_of(self.summary)
+        self.wording = wording_of(self.summary, name, response_label)
+        self.shapes = {shape.term: shape for shape in self.summary.terms}
+
     def _read(self, name: str) -> pd.DataFrame:
         table = super()._read(name)
         return noise.in_coefficients(table) if name.endswith("coefficients") else table
@@ -30,86 +41,93 @@ class DatasetResults:
         self.folder = paths.RESULTS / name
         self.audit = Audit.read(self.folder / "audit.json")
         self.overview = Overview.read(self.folder / "overview.json")
+        self.title = self.overview.title or name
+        self.response = self.overview.response
+        self.has_classes = self.overview.has_classes
+        self.held_out = self.overview.held_out
+        self.quoted_split = self.held_out or "train"
+        self.best = self.overview.best
+        self.models = {
+            model.name: ShownModel(self.folder, model.name, self.label(self.response))
+            for model in self.overview.models
+        }
         exact_fits = [name for name, model in self.models.items() if model.summary.exact_fit]
         self.scores = noise.in_scores(read_result(self.folder / "scores.csv"), BASELINE, exact_fits)
         self.comparisons = noise.in_comparisons(read_result(self.folder / "comparisons.csv"), self.scores)
-        self.title: str = self.overview.title or name
-        self.response: str = self.overview.response
-        self.has_classes: bool = self.overview.has_classes
-        self.held_out: str | None = self.overview.held_out
-        self.best: str | None = self.overview.best
         self._by_key = {(row.model, row.split, row.metric): row for row in self.scores.itertuples()}
 
     @cached_property
-    def models(self) -> dict[str, ModelFiles]:
-        return {one.name: ShownModel(self.folder, one.name) for one in self.overview.models}
-
-    @cached_property
     def answers(self) -> dict[str, list[Answer]]:
-        """By question."""
-        found = read_answers(self.folder / "answers.csv") if self.overview.questions else []
-        return {
-            one.name: [noise.in_answer(answer) for answer in found if answer.question == one.name]
-            for one in self.overview.questions
-        }
+        """Returns the answers by the name of their question."""
+        by_question: dict[str, list[Answer]] = {question.name: [] for question in self.overview.questions}
+        for answer in read_answers(self.folder / "answers.csv") if by_question else []:
+            by_question[answer.question].append(noise.in_answer(answer))
+        return by_question
 
     @property
     def asked_model(self) -> str | None:
-        """The one that answers the first question."""
+        """Returns the model that answers the first question."""
         return next((answers[0].model for answers in self.answers.values()), None)
 
     def baseline_of(self, model: str) -> str | None:
-        """None for a baseline itself."""
-        return (
-            None
-            if model == BASELINE
-            else next(one.baseline for one in self.overview.models if one.name == model)
-        )
+        """A baseline itself has none."""
+        if model == BASELINE:
+            return None
+        return next(about.baseline for about in self.overview.models if about.name == model)
+
+    def findings_on(self, model: str | None) -> list[FindingRecord]:
+        """Returns the findings on that model and on the data."""
+        return [finding for finding in self.audit.findings if finding.model in (None, model)]
 
     @property
-    def featured(self) -> list[ModelFiles]:
-        """The models that get figures of their own: no baseline, and of a sweep only the best and those
-        asked."""
-        asked = {one.model for answers in self.answers.values() for one in answers}
-        asked |= {self.answers[one.name][0].against for one in self.overview.questions if one.kind == "test"}
+    def featured(self) -> list[ShownModel]:
+        """Returns the models that get figures: no baseline, and of a sweep only the best and those asked."""
+        asked = {answer.model for answers in self.answers.values() for answer in answers}
+        tests = [question for question in self.overview.questions if question.kind == "test"]
+        asked |= {self.answers[test.name][0].against for test in tests}
         own = [model for name, model in self.models.items() if self.baseline_of(name)]
         return [model for model in own if not model.summary.sweep or model.name in (self.best, *asked)]
 
     @cached_property
     def sample(self) -> Table:
-        """The rows and columns that figures of the data show."""
+        """Returns the rows and columns that figures of the data show."""
         return read_table(self.folder / "sample.parquet", self.overview.pairs.stored)
 
     def shown_of_data(self) -> list[Any]:
-        """All that a figure of the data can show."""
-        overview = self.overview.model_dump(
-            include={"response", "has_classes", "columns", "pairs", "images", "words"}
-        )
-        return [overview, self.audit.files["sample.parquet"]]
+        """Returns all that a figure of the data can show."""
+        shown = {"response", "has_classes", "columns", "pairs", "images", "words"}
+        return [self.overview.model_dump(include=shown), self.audit.files["sample.parquet"]]
 
     def shown_of_model(self, model: ModelFiles) -> list[Any]:
-        """All that a figure of one model can show."""
-        summary, rows = model.summary, self.audit.rows
+        """Returns all that a figure of one model can show."""
+        summary = model.summary
+        rows = self.audit.rows
         about = [self._about(name) for name in (self.response, *summary.predictors, *summary.roles.values())]
-        checks = [[one.check, one.terms] for one in self.audit.findings if one.model in (None, model.name)]
+        checks = [[finding.check, finding.terms] for finding in self.findings_on(model.name)]
         dataset = [self.response, self.held_out, self.overview.images, rows.train, rows.test]
         return [model.name, summary.model_dump(exclude={"digest"}), about, checks, dataset]
 
     @property
     def mark(self) -> str:
-        """What every figure and exported table must say of data that is not the real thing."""
-        real = ", ".join(one.dataset for one in self.audit.stands_in_for)
+        """Returns what every figure and exported table must say of data that is not the real thing."""
+        real = ", ".join(replaced.dataset for replaced in self.audit.stands_in_for)
         mark = MARKS[self.audit.data]
         return f"{mark}: a stand-in for {real}" if mark and real else mark
 
+    @property
+    def own_scores(self) -> list[OwnScores]:
+        return list(dict.fromkeys(filter(None, (model.traits.own_scores for model in self.models.values()))))
+
     @cached_property
     def plain_metric(self) -> str:
-        own = self.scores[self.scores.model.map(self.baseline_of).notna()]
-        has_only_quantiles = (own.metric == "pinball").any() and not (own.metric == "rmse").any()
-        return "error_rate" if self.has_classes else "pinball" if has_only_quantiles else "rmse"
+        """Returns the score that sentences quote."""
+        metrics = set(self.scores.metric[self.scores.model.map(self.baseline_of).notna()])
+        usual = "error_rate" if self.has_classes else "rmse"
+        choices = [usual, *(own.loss for own in self.own_scores)]
+        return next((metric for metric in choices if metric in metrics), usual)
 
     def score(self, model: str, split: str | None, metric: str) -> Any:
-        """A row of scores.csv, or None where it has no value."""
+        """Returns a row of scores.csv, or None where it has no value."""
         row = self._by_key.get((model, split, metric))
         return None if row is None or pd.isna(row.value) else row
 

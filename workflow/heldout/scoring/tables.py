@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.config.dataset import Dataset
+from heldout.display.formats import METRICS
 from heldout.prepare.splitting import sorted_codes
 from heldout.scoring.bootstrap import REPLICATES, Bootstrap, time_blocks
 from heldout.scoring.comparisons import Best, Comparison, Contender, Contest, Weighting
@@ -17,19 +18,6 @@ from heldout.store.results import ModelFiles
 from heldout.store.tables import load_clean
 
 SCORE_COLUMNS = ["model", "split", "metric", "value", "low", "high", "n", "note"]
-METRIC_ORDER = (
-    "log_loss",
-    "rmse",
-    "mse",
-    "mae",
-    "r2",
-    "pinball",
-    "share_below",
-    "coverage_90",
-    "error_rate",
-    "auc",
-    "cost",
-)
 # With fewer groups than this in a split by time, blocks of time say more.
 FEWEST_GROUPS = 10
 
@@ -121,8 +109,11 @@ def _contender(spec: Dataset, model: ModelFiles, scores: dict[str, Score], weigh
 
 
 def _score_rows(model: str, split: str, scores: dict[str, Score], count: int) -> list[list[Any]]:
-    ordered = [(metric, scores[metric]) for metric in METRIC_ORDER if metric in scores]
-    return [[model, split, metric, one.value, one.low, one.high, count, one.note] for metric, one in ordered]
+    return [
+        [model, split, metric, score.value, score.low, score.high, count, score.note]
+        for metric in METRICS
+        if (score := scores.get(metric))
+    ]
 
 
 def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles]) -> Scored:

@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
+from heldout.language.formulas import WIDE
 from heldout.store.record import FORMAT, Record, if_given
 
 
@@ -204,8 +205,11 @@ class Summary(FitSummary):
         return self.final_fit.references if self.final_fit and self.has_final_fit else self.references
 
     @property
-    def family_name(self) -> str | None:
-        return f"zero-inflated {self.family}" if self.zero else self.family
+    def narrow_predictors(self) -> list[str]:
+        """Returns the predictors that are not pixels, genes or words."""
+        return list(
+            dict.fromkeys(name for term in self.terms if term.kind not in WIDE for name in term.columns)
+        )
 
     @property
     def has_final_fit(self) -> bool:

@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from heldout.audit.leakage import smallest_sum
 from heldout.commands.drafting.draft import named
-from heldout.language.values import Floats, as_labels, kind_of
+from heldout.language.values import as_labels, kind_of
 
 # Leaves room for a total that was rounded.
 EXACT = 1 - 1e-6
@@ -13,29 +14,14 @@ FEWEST_ROWS = 20
 MOST_COLUMNS = 200
 
 
-def _explained(products: Floats, columns: list[int]) -> float:
-    with_response = products[columns, -1]
-    weights = np.linalg.lstsq(products[np.ix_(columns, columns)], with_response, rcond=1e-13)[0]
-    return float(with_response @ weights)
-
-
 def _summands(numbers: pd.DataFrame, response: pd.Series) -> list[str]:
-    """A smallest set of columns whose weighted sum is the response."""
+    """Returns a smallest set of columns whose weighted sum is the response."""
     complete = numbers.notna().all(axis=1)
-    numbers, response = numbers[complete], response[complete]
+    numbers = numbers[complete]
     numbers = numbers.loc[:, numbers.std() > 0]
-    width = numbers.shape[1]
-    if not 0 < width <= min(MOST_COLUMNS, len(numbers) / ROWS_A_PARAMETER - 1) or not response.std() > 0:
+    if numbers.shape[1] > min(MOST_COLUMNS, len(numbers) / ROWS_A_PARAMETER - 1):
         return []
-    products = np.corrcoef(np.column_stack([numbers, response]), rowvar=False)
-    chosen = list(range(width))
-    if not np.isfinite(products).all() or _explained(products, chosen) < EXACT:
-        return []
-    for index in np.argsort(np.abs(products[:-1, -1])):
-        rest = [one for one in chosen if one != index]
-        if rest and _explained(products, rest) >= EXACT:
-            chosen = rest
-    return list(numbers.columns[chosen])
+    return smallest_sum(numbers, response[complete], EXACT)[0]
 
 
 def _tells_alone(column: pd.Series, response: pd.Series, has_classes: bool) -> bool:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from heldout.config.dataset import BASELINE
-from heldout.display.formats import number
+from heldout.display.formats import SPLIT_NAMES, number
 from heldout.display.grid import Grid
 from heldout.lessons.sections.shared import section
 from heldout.report.pages.render import Section
-from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.results import DatasetResults
 from heldout.store.results import ModelFiles
 
 STRETCHES = (0.1, 0.5, 1, 2)
@@ -17,7 +17,7 @@ def exact_fit_section(results: DatasetResults) -> Section | None:
     models = [model for model in results.models.values() if model.summary.exact_fit]
     if not models:
         return None
-    split = SPLIT_NAMES[results.held_out or "train"]
+    split = SPLIT_NAMES[results.quoted_split]
     return section(
         "exact-fit", "An exact fit", "exact", models=models, results=results, split=split, baseline=BASELINE
     )
@@ -56,5 +56,5 @@ def wide_section(results: DatasetResults) -> Section | None:
         tuning=tuning,
         is_weakest=bool(ridge and tuning and ridge.strength == min(tuning.candidates)),
         held=results.score(model.name, results.held_out, results.plain_metric),
-        split=SPLIT_NAMES[results.held_out or "train"],
+        split=SPLIT_NAMES[results.quoted_split],
     )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.display.formats import number
+from heldout.display.formats import SPLIT_NAMES, number
 from heldout.display.grid import Grid
 from heldout.lessons.sections.shared import named_lines, section
 from heldout.report.figures.gallery import BLUE, ORANGE, WIDTH, Gallery
@@ -12,13 +12,12 @@ from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.sheet import legend_above
 from heldout.report.pages.render import Section
-from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.tables.scores import metric_heading, score_cell
 from heldout.report.text.quantities import CURRENCY_SIGNS
-from heldout.store.results import ModelFiles
 
 
-def _is_line(results: DatasetResults, model: ModelFiles) -> bool:
+def _is_line(results: DatasetResults, model: ShownModel) -> bool:
     summary = model.summary
     if not model.is_fitted or not summary.meaning.loss or summary.is_penalised or "weights" in summary.roles:
         return False
@@ -36,7 +35,7 @@ def _amount(value: float, unit: str, digits: int = 4) -> str:
     return f"{number(value, digits)} {unit}".strip()
 
 
-def _grid(results: DatasetResults, pair: list[ModelFiles]) -> Grid:
+def _grid(results: DatasetResults, pair: list[ShownModel]) -> Grid:
     splits = ["train", *filter(None, [results.held_out])]
     estimates = np.array([model.table("coefficients").estimate for model in pair]).T
     rows = [
@@ -56,7 +55,7 @@ def _grid(results: DatasetResults, pair: list[ModelFiles]) -> Grid:
     )
 
 
-def _figure(results: DatasetResults, column: str, pair: list[ModelFiles], gallery: Gallery) -> Picture:
+def _figure(results: DatasetResults, column: str, pair: list[ShownModel], gallery: Gallery) -> Picture:
     sheet, sample = gallery.sheet([3.2], WIDTH), results.sample
     axes = sheet.panels[0]
     x, y = (sample.frame[name][~sample.is_test].to_numpy(float) for name in (column, results.response))
@@ -77,7 +76,7 @@ def _figure(results: DatasetResults, column: str, pair: list[ModelFiles], galler
     return gallery.add("two_losses", sheet, caption)
 
 
-def _departures(results: DatasetResults, column: str, line: ModelFiles) -> list[dict[str, Any]]:
+def _departures(results: DatasetResults, column: str, line: ShownModel) -> list[dict[str, Any]]:
     """Polynomials and splines in the same predictor that stray far from the line, and where they do."""
     intercept, slope = line.table("coefficients").estimate
     sample, found = results.sample, []

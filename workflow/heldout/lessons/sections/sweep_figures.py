@@ -3,6 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from heldout.display.formats import SPLIT_NAMES
 from heldout.lessons.sections.members import LossParts, Sweep
 from heldout.lessons.sections.shared import (
     frame_rows,
@@ -18,7 +19,7 @@ from heldout.report.figures.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, G
 from heldout.report.figures.marks import dots
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.sheet import legend_above
-from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.results import DatasetResults
 
 
 def curve_figure(
@@ -64,7 +65,7 @@ def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes) -> None:
 def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Picture:
     sheet, values = gallery.sheet([3.2], WIDTH), list(sweep.members)
     axes = sheet.panels[0]
-    for split, colour in {"train": BLUE, results.held_out or "train": ORANGE}.items():
+    for split, colour in {"train": BLUE, results.quoted_split: ORANGE}.items():
         rows = [results.score(model.name, split, main_loss(results)) for model in sweep.members.values()]
         loss, low, high = np.array(
             [(row.value, row.low, row.high) if row else [np.nan] * 3 for row in rows]

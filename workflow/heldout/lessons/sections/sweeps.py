@@ -2,7 +2,7 @@
 
 import re
 
-from heldout.display.formats import NOTHING, number
+from heldout.display.formats import NOTHING, SPLIT_NAMES, number
 from heldout.display.grid import Grid
 from heldout.lessons.sections.members import LossParts, Sweep, decompositions, sweeps_of
 from heldout.lessons.sections.shared import (
@@ -16,7 +16,7 @@ from heldout.lessons.sections.sweep_figures import bias_variance_figure, curve_f
 from heldout.lessons.truth.records import Truth
 from heldout.report.figures.gallery import Gallery
 from heldout.report.pages.render import Section
-from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.results import DatasetResults
 from heldout.report.tables.coefficients import term_label
 from heldout.report.tables.scores import score_cell
 
@@ -76,7 +76,7 @@ def _section(results: DatasetResults, sweep: Sweep, truth: Truth | None, gallery
         sweep=sweep,
         description=next(one.description for one in results.overview.models if one.group == sweep.name),
         metric=metric,
-        split=SPLIT_NAMES[results.held_out or "train"],
+        split=SPLIT_NAMES[results.quoted_split],
         losses=losses,
         ranked=ranked,
         page_best=results.best if results.overview.best_by == "log_loss" != metric else None,

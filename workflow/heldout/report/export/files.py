@@ -7,8 +7,8 @@ from heldout.display.grid import Grid
 from heldout.report.export.escaping import latex_text, markdown_text, one_line
 from heldout.report.export.word import write_word
 from heldout.report.results import DatasetResults
-from heldout.report.tables.paper import described_by_grid, model_grid
-from heldout.report.tables.scores import description_grid
+from heldout.report.tables.description import described_by_grid, description_grid
+from heldout.report.tables.paper import model_grid
 from heldout.report.text.answers import answered
 from heldout.report.text.methods import methods
 from heldout.store.files import write_text
@@ -25,9 +25,8 @@ def _flattened(grid: Grid) -> Grid:
         lines = [[cells[0]], *(cell.rsplit("\n", 1) for cell in cells[1:])]
         return ["\n".join(map(one_line, of_cell)) for of_cell in lines]
 
-    return replace(
-        grid, header=flattened(grid.header), rows=list(map(flattened, grid.rows)), note=one_line(grid.note)
-    )
+    rows = list(map(flattened, grid.rows))
+    return replace(grid, header=flattened(grid.header), rows=rows, note=one_line(grid.note))
 
 
 def _with_brackets(cell: str) -> str:
@@ -37,12 +36,8 @@ def _with_brackets(cell: str) -> str:
 
 def as_latex(grid: Grid) -> str:
     def stacked(cell: str) -> str:
-        first, *others = map(latex_text, cell.split("\n"))
-        return (
-            r"\begin{tabular}[t]{@{}r@{}}" + r" \\ ".join([first, *others]) + r"\end{tabular}"
-            if others
-            else first
-        )
+        lines = r" \\ ".join(map(latex_text, cell.split("\n")))
+        return r"\begin{tabular}[t]{@{}r@{}}" + lines + r"\end{tabular}" if "\n" in cell else lines
 
     def line(cells: list[str]) -> str:
         return " & ".join(map(stacked, cells)) + r" \\"
@@ -54,8 +49,6 @@ def as_latex(grid: Grid) -> str:
         line(grid.header),
         r"\hline",
         r"\endhead",
-    ]
-    lines += [
         *map(line, grid.rows),
         r"\hline",
         r"\end{longtable}",
@@ -87,9 +80,8 @@ def _write_tables(
 
 
 def write_exports(results: DatasetResults, folder: Path) -> None:
-    models = [
-        model for name, model in results.models.items() if model.is_fitted and results.baseline_of(name)
-    ]
+    own = [model for name, model in results.models.items() if results.baseline_of(name)]
+    models = [model for model in own if model.is_fitted]
     # A printed page holds only a few models across.
     sheets = [models[start : start + MODELS_ACROSS] for start in range(0, max(len(models), 1), MODELS_ACROSS)]
     grids = [model_grid(results, sheet) for sheet in sheets]
@@ -98,7 +90,7 @@ def write_exports(results: DatasetResults, folder: Path) -> None:
     if described := described_by_grid(results):
         _write_tables(results, folder / "description_by", [described])
     if questions := answered(results):
-        _write_tables(results, folder / "answers", [one.grid for one in questions])
+        _write_tables(results, folder / "answers", [question.grid for question in questions])
     paragraph = one_line(methods(results))
     write_text(folder / "methods.tex", f"{latex_text(paragraph)}\n")
     write_text(folder / "methods.md", f"{markdown_text(paragraph)}\n")

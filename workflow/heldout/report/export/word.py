@@ -20,7 +20,8 @@ TABLE_STYLE = "Light Shading"
 # The same as flags, which older programs read: a first row, and no bands in either direction.
 HEADER_ONLY = "0620"
 # No column is laid out for fewer or more characters than these.
-NARROWEST, WIDEST = 8, 34
+NARROWEST = 8
+WIDEST = 34
 
 
 def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
@@ -40,7 +41,8 @@ def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
         column.width = own
     for row, texts in zip(table.rows, lines, strict=True):
         for index, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
-            cell.width, paragraph = widths[index], cell.paragraphs[0]
+            cell.width = widths[index]
+            paragraph = cell.paragraphs[0]
             paragraph.add_run(text).bold = texts is grid.header
             if index not in grid.text_columns:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
@@ -50,7 +52,7 @@ def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
 
 @cache
 def blank_document() -> bytes:
-    """Without the library's hundreds of styles, which take longer to read and write than any table."""
+    """Leaves out the library's hundreds of styles, which take longer to read and write than any table."""
     document = Document()
     document.core_properties.author = document.core_properties.comments = ""
     for style in list(document.styles):

@@ -26,7 +26,8 @@ class Kept(Record):
 
 class Drawings:
     def __init__(self, folder: Path, software: Any) -> None:
-        self.folder, self.software = folder, software
+        self.folder = folder
+        self.software = software
         self.used: set[Path] = set()
 
     def _path(self, made_from: Any) -> Path:

@@ -8,9 +8,9 @@ from heldout.report.figures.gallery import COLOURS, Gallery, wrapped
 from heldout.report.figures.marks import set_ticks
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.sheet import legend_above
-from heldout.report.results import DatasetResults
+from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text.quantities import event, labelled
-from heldout.store.results import ModelFiles
+from heldout.report.text.readings import largest_first
 
 PANELS_A_SHEET = 12
 JOINED_FROM = 9
@@ -23,22 +23,9 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults) -> None:
     entries = []
     curves = list(effect.groupby(["class", "by"], sort=False))[: len(COLOURS)]
     for index, (((label, by), curve), colour) in enumerate(zip(curves, COLOURS, strict=False)):
-        name = wrapped(
-            ", ".join(
-                filter(
-                    None,
-                    [
-                        (label if several_classes else ""),
-                        labelled(results, by, effect.effect.iloc[0].split(" × ")),
-                    ],
-                )
-            ),
-            30,
-            2,
-        )
-        places = (
-            np.array([levels.index(level) for level in curve.x_level], float) if levels else curve.x_value
-        )
+        settings = labelled(results, by, effect.effect.iloc[0].split(" × "))
+        name = ", ".join(filter(None, [label if several_classes else "", settings]))
+        places = np.array(list(map(levels.index, curve.x_level)), float) if levels else curve.x_value
         if levels and not (len(levels) >= JOINED_FROM and all(level.isdigit() for level in levels)):
             places = places + 0.5 * (index - (len(curves) - 1) / 2) / len(curves)
             axes.vlines(places, curve.average_low, curve.average_high, color=colour, lw=1.5)
@@ -47,7 +34,7 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults) -> None:
         else:
             axes.fill_between(places, curve.average_low, curve.average_high, color=colour, alpha=0.2, lw=0)
             (line,) = axes.plot(places, curve.average, color=colour, lw=1.4, marker="." if levels else "")
-        entries.append((line, name))
+        entries.append((line, wrapped(name, 30, 2)))
     set_ticks(axes.xaxis, levels, results.is_time(x))
     set_ticks(axes.yaxis, [])
     axes.set_xlabel(wrapped(results.axis_label(x), 34, 2))
@@ -56,53 +43,44 @@ def _panel(axes: Axes, effect: pd.DataFrame, results: DatasetResults) -> None:
 
 
 def _height(effect: pd.DataFrame) -> float:
-    """With room for the legend."""
+    """Returns a panel's height, with room for its labels and its legend."""
     curves = min(int(effect.groupby(["class", "by"]).ngroups), len(COLOURS))
     longest = int(effect.x_level.str.len().max())
-    return (
-        2.3
-        + 0.05 * min(longest, 15) * (longest > 6)
-        + (0.17 * curves if effect.by.iloc[0] else 0.06 * curves * (curves > 1))
-    )
+    labels = 0.05 * min(longest, 15) * (longest > 6)
+    legend = 0.17 * curves if effect.by.iloc[0] else 0.06 * curves * (curves > 1)
+    return 2.3 + labels + legend
 
 
-def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> list[Picture]:
-    """Largest effects first. Only the first sheet is shown on the page."""
-    table, summary = model.table("effects"), model.summary
+def effect_figures(results: DatasetResults, model: ShownModel, gallery: Gallery) -> list[Picture]:
+    """The largest effects come first. Only the first sheet is shown on the page."""
+    table = model.table("effects")
+    summary = model.summary
     if table.average.isna().all():
         return []
-    by_effect = table.groupby("effect", sort=False)
-    sizes = by_effect.average.max() - by_effect.average.min()
-    largest = sizes.dropna().sort_values(ascending=False, kind="stable").index
-    effects = [by_effect.get_group(name) for name in largest]
+    sizes = largest_first(table, "effect")
+    by_effect = table.groupby("effect")
+    effects = [by_effect.get_group(name) for name in sizes.dropna().index]
     if summary.classes:
-        label = (
-            f"Probability {event(results, summary.event)}" if summary.event else "Probability of each class"
-        )
+        label = "Probability " + (event(results, summary.event) if summary.event else "of each class")
     else:
-        per = [key for key in ("exposure", "trials") if key in summary.roles]
-        label = f"{summary.centre.capitalize()} {results.axis_label(results.response)}" + "".join(
-            f" per 1 of {summary.roles[key]}" for key in per
+        per = "".join(
+            f" per 1 of {summary.roles[key]}" for key in ("exposure", "trials") if key in summary.roles
         )
+        label = f"{summary.centre.capitalize()} {results.axis_label(results.response)}{per}"
     count = int(table.average_rows.max())
     caption = (
         "What the model predicts as one term varies, averaged over the other predictors as they are in "
         f"{'a random sample of' if count < summary.n else 'the'} {count:,} training rows. Each panel has "
-        "its own scale."
+        f"its own scale. {model.wording.confidence_band}"
     )
-    caption += (
-        " A penalised fit has no confidence band."
-        if summary.is_penalised
-        else " Bands and bars are 95% confidence intervals of that prediction."
-    )
-    if any(one.check == "collinearity" and one.model == model.name for one in results.audit.findings):
+    if any(finding.check == "collinearity" and finding.model for finding in results.findings_on(model.name)):
         caption += " A predictor that the others nearly give varies only as far as it does beside them."
     if len(sizes) > len(effects):
         caption += (
             f" Of {len(sizes):,} effects, {len(effects)} are drawn: the largest that the rows allow an "
             "average for."
         )
-    if any(one.groupby(["class", "by"]).ngroups > len(COLOURS) for one in effects):
+    if any(effect.groupby(["class", "by"]).ngroups > len(COLOURS) for effect in effects):
         caption += f" A panel shows only its first {len(COLOURS)} curves; effects.csv has them all."
     pictures = []
     for number, start in enumerate(range(0, len(effects), PANELS_A_SHEET), start=1):
@@ -111,7 +89,6 @@ def effect_figures(results: DatasetResults, model: ModelFiles, gallery: Gallery)
         for axes, effect in zip(sheet.panels, shown, strict=True):
             _panel(axes, effect, results)
             axes.set_ylabel(wrapped(label, 22))
-        pictures.append(
-            gallery.add(f"effects_{model.name}" + (f" {number}" if number > 1 else ""), sheet, caption)
-        )
+        suffix = f" {number}" if number > 1 else ""
+        pictures.append(gallery.add(f"effects_{model.name}{suffix}", sheet, caption))
     return pictures

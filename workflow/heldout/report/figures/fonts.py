@@ -30,7 +30,8 @@ def _installed_font_with(letter: str) -> str | None:
 
 def choose_fonts(texts: list[Text]) -> str:
     """Give each text the installed fonts that it needs, and return the letters that none has."""
-    own, missing = _letters(str(font_manager.findfont(OWN_FONT))), ""
+    own = _letters(str(font_manager.findfont(OWN_FONT)))
+    missing = ""
     for text in texts:
         lacking = [letter for letter in text.get_text() if ord(letter) not in own and letter.isprintable()]
         fonts = {letter: _installed_font_with(letter) for letter in lacking}
@@ -43,7 +44,6 @@ def choose_fonts(texts: list[Text]) -> str:
 def missing_font_note(letters: str) -> str:
     return (
         f"A font is missing: none that is installed has “{letters[:12]}”, so boxes stand in for them. "
-        f"Install "
-        "the Noto font of that script (for Chinese, Japanese or Korean, Noto Sans CJK) and delete this page "
-        "to have it drawn again. The SVG keeps them as text."
+        "Install the Noto font of that script (for Chinese, Japanese or Korean, Noto Sans CJK) and delete "
+        "this page to have it drawn again. The SVG keeps them as text."
     )

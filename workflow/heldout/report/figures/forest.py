@@ -6,22 +6,23 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
 
 from heldout.display.formats import number
 from heldout.report.figures.gallery import BLUE, GREY, WIDTH, Gallery, wrapped
 from heldout.report.figures.pictures import Picture
-from heldout.report.results import DatasetResults
-from heldout.report.tables.coefficients import RowMarks, output_label
+from heldout.report.results import DatasetResults, ShownModel
+from heldout.report.tables.coefficients import output_label, sign_notes, signs_of
 from heldout.report.tables.paper import labelled_term
 from heldout.report.text import quantities
 from heldout.report.text.answers import Answered
 from heldout.report.text.readings import effect_sizes
-from heldout.store.results import ModelFiles
 from heldout.store.summary import TermShape
 
-MOST_ROWS, MOST_PANELS = 20, 6
-ROW_HEIGHT, LABEL_WIDTH = 0.25, 27
+MOST_ROWS = 20
+MOST_PANELS = 6
+ROW_HEIGHT = 0.25
+LABEL_WIDTH = 27
 LARGEST_EXPONENT = 100
 
 
@@ -35,34 +36,32 @@ class Point:
 
 def _draw(axes: Axes, points: list[Point], shift: float, colour: str, face: str) -> None:
     places = np.arange(len(points)) + shift
-    axes.hlines(places, [one.low for one in points], [one.high for one in points], color=colour, lw=1.5)
-    axes.plot([one.value for one in points], places, "s", mec=colour, mfc=face, ms=5)
+    axes.hlines(
+        places, [point.low for point in points], [point.high for point in points], color=colour, lw=1.5
+    )
+    axes.plot([point.value for point in points], places, "s", mec=colour, mfc=face, ms=5)
 
 
 def _finish(axes: Axes, points: list[Point], label: str, is_ratio: bool, has_null: bool = True) -> None:
     if has_null:
         axes.axvline(1 if is_ratio else 0, color="black", lw=0.8)
-    axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+    locator: Locator = MaxNLocator(4, steps=[1, 2, 5, 10])
     if is_ratio:
         axes.set_xscale("log")
         low, high = axes.get_xlim()
-        locator = (
-            MaxNLocator(4, steps=[1, 2, 5, 10])
-            if high < 5 * low
-            else LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,), numticks=4)
-        )
+        if high >= 5 * low:
+            locator = LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,), numticks=4)
         axes.xaxis.set(
-            major_locator=locator,
-            minor_locator=NullLocator(),
-            major_formatter=FuncFormatter(lambda value, _: f"{value:g}"),
+            minor_locator=NullLocator(), major_formatter=FuncFormatter(lambda value, _: f"{value:g}")
         )
-    axes.set_yticks(range(len(points)), [wrapped(one.label, LABEL_WIDTH, 2) for one in points])
+    axes.xaxis.set_major_locator(locator)
+    axes.set_yticks(range(len(points)), [wrapped(point.label, LABEL_WIDTH, 2) for point in points])
     axes.set_ylim(len(points) - 0.4, -0.6)
     axes.set_xlabel(wrapped(label + (" (log scale)" if is_ratio else ""), 40))
 
 
 def _height(points: list[Point]) -> float:
-    has_long_labels = any(len(one.label) > LABEL_WIDTH for one in points)
+    has_long_labels = any(len(point.label) > LABEL_WIDTH for point in points)
     return 0.95 + ROW_HEIGHT * len(points) * (1.4 if has_long_labels else 1)
 
 
@@ -71,8 +70,9 @@ def _is_an_amount(shape: TermShape, categories: list[str]) -> bool:
     return not (is_levelled or shape.kind in ("category", "words") or shape.two_values)
 
 
-def _coefficient_point(results: DatasetResults, marks: RowMarks, model: ModelFiles, row: pd.Series) -> Point:
-    shape, step = marks.shapes[row.whole_term], 1.0
+def _coefficient_point(results: DatasetResults, model: ShownModel, row: pd.Series) -> Point:
+    shape = model.shapes[row.whole_term]
+    step = 1.0
     label = wrapped(labelled_term(results, shape, row.term), 36, 1) + output_label(row)
     if shape.two_values:
         step = shape.two_values[1] - shape.two_values[0]
@@ -82,52 +82,45 @@ def _coefficient_point(results: DatasetResults, marks: RowMarks, model: ModelFil
     values = step * np.array([row.estimate, row.low, row.high], float)
     if model.summary.meaning.ratio_name:
         values = np.exp(np.clip(values, -LARGEST_EXPONENT, LARGEST_EXPONENT))
-    return Point(f"{label} {marks.of(row)}".strip(), *values)
+    return Point(f"{label} {signs_of(results, model, row)}".strip(), *values)
 
 
-def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture | None:
-    summary, marks, table = model.summary, RowMarks(results, model), model.quoted("coefficients")
+def _coefficient_axis(results: DatasetResults, model: ShownModel) -> str:
+    summary = model.summary
+    if summary.meaning.effect == "other":
+        return f"Coefficient, on the {summary.link} scale"
+    if ratio_name := summary.meaning.ratio_name:
+        whose = quantities.event(results, summary.event) if summary.event else f"of {model.wording.response}"
+        return model.wording.ratio_axis or f"{ratio_name.capitalize()} {whose}"
+    unit = quantities.averaged_unit(results, summary)
+    return f"Difference in {quantities.averaged(results, summary)}" + (f" ({unit})" if unit else "")
+
+
+def model_forest(results: DatasetResults, model: ShownModel, gallery: Gallery) -> Picture | None:
+    table = model.quoted("coefficients")
     # Pixels are read as a picture, and their components cannot be read one by one.
     if results.overview.images and len(table) > MOST_ROWS:
         return None
-    table = table[table.whole_term.isin(marks.shapes) & table.estimate.notna() & (table.estimate != 0)]
+    table = table[table.whole_term.isin(model.shapes) & table.estimate.notna() & (table.estimate != 0)]
     if table.empty:
         return None
     # Coefficients that can be read on their own have the first claim on the room.
-    is_whole = table.whole_term.map(lambda term: not marks.shapes[term].is_partial)
+    is_whole = table.whole_term.map(lambda term: not model.shapes[term].is_partial)
     chosen = table[is_whole] if len(table) > MOST_ROWS and is_whole.any() else table
     shown = chosen.loc[effect_sizes(chosen).nlargest(MOST_ROWS).index.sort_values()]
-    points = [_coefficient_point(results, marks, model, row) for _, row in shown.iterrows()]
+    points = [_coefficient_point(results, model, row) for _, row in shown.iterrows()]
     sheet = gallery.sheet([_height(points)], WIDTH)
-    (axes,), ratio_name = sheet.panels, summary.meaning.ratio_name
-    unit = quantities.averaged_unit(results, summary)
-    label = f"Difference in {quantities.averaged(results, summary)}" + (f" ({unit})" if unit else "")
-    if summary.meaning.effect == "other":
-        label = f"Coefficient, on the {summary.link} scale"
-    elif ratio_name:
-        whose = (
-            quantities.event(results, summary.event)
-            if summary.event
-            else f"of {results.label(results.response)}"
-        )
-        label = f"{ratio_name.capitalize()} {whose}"
-        if summary.meaning.is_ordered:
-            label = f"Ratio of the {quantities.odds(results, summary)}"
-        elif summary.zero:
-            label = "Rate ratio of the count, or odds ratio of an excess zero"
+    (axes,) = sheet.panels
     _draw(axes, points, 0, BLUE, BLUE)
-    _finish(axes, points, label, bool(ratio_name))
+    _finish(axes, points, _coefficient_axis(results, model), bool(model.summary.meaning.ratio_name))
+    has_intervals = shown.low.notna().any()
     captions = [
         "Each coefficient with its 95% interval."
-        if shown.low.notna().any()
+        if has_intervals
         else "The coefficients, which have no intervals.",
         "The upright line is no effect. An amount is taken per about one standard deviation, which its "
         "label gives.",
-        *(
-            f"{sign} {text}"
-            for sign, text in RowMarks.TEXTS.items()
-            if any(sign in one.label for one in points)
-        ),
+        *sign_notes(point.label for point in points),
     ]
     if len(shown) < len(table):
         among = ", outside curves and interactions" if len(chosen) < len(table) else ""
@@ -136,31 +129,32 @@ def model_forest(results: DatasetResults, model: ModelFiles, gallery: Gallery) -
 
 
 def answer_forest(questions: list[Answered], gallery: Gallery) -> Picture | None:
-    drawable = [one for one in questions if any(not math.isnan(answer.estimate) for answer in one.answers)]
+    drawable = [
+        question
+        for question in questions
+        if any(not math.isnan(answer.estimate) for answer in question.answers)
+    ]
     if not drawable:
         return None
     shown = drawable[:MOST_PANELS]
-    rows = [min(len(one.answers), MOST_ROWS) for one in shown]
+    rows = [min(len(question.answers), MOST_ROWS) for question in shown]
     sheet = gallery.sheet([1.35 + 1.4 * ROW_HEIGHT * count for count in rows], WIDTH)
     for axes, question in zip(sheet.panels, shown, strict=True):
         answers = question.answers[:MOST_ROWS]
-        points = [Point(question.row_label(one), one.estimate, one.low, one.high) for one in answers]
-        has_crude = any(not math.isnan(one.crude) for one in answers)
+        points = [
+            Point(question.row_label(answer), answer.estimate, answer.low, answer.high) for answer in answers
+        ]
+        has_crude = any(not math.isnan(answer.crude) for answer in answers)
         _draw(axes, points, -0.15 * has_crude, BLUE, BLUE)
         if has_crude:
-            _draw(
-                axes,
-                [Point("", one.crude, one.crude_low, one.crude_high) for one in answers],
-                0.15,
-                GREY,
-                "white",
-            )
+            crude = [Point("", answer.crude, answer.crude_low, answer.crude_high) for answer in answers]
+            _draw(axes, crude, 0.15, GREY, "white")
         _finish(axes, points, question.heading, question.is_ratio, has_null=question.question.kind != "means")
         axes.set_title(wrapped(f"{question.question.name}: {question.label}", 44, 1))
     caption = (
         "Each answer with its 95% interval. A hollow grey mark is the crude figure, and an upright line is "
         "no effect."
     )
-    if len(drawable) > MOST_PANELS or any(len(one.answers) > MOST_ROWS for one in shown):
+    if len(drawable) > MOST_PANELS or any(len(question.answers) > MOST_ROWS for question in shown):
         caption += f" Only the first {MOST_ROWS} answers of the first {MOST_PANELS} questions are drawn."
     return gallery.add("answers", sheet, caption)

@@ -23,23 +23,17 @@ from heldout.report.figures.sheet import Sheet
 from heldout.store.files import atomic
 
 # Okabe and Ito's palette, which most colour-blind readers can tell apart, and three more.
-COLOURS = (
-    "#0072b2",
-    "#d55e00",
-    "#009e73",
-    "#cc79a7",
-    "#e69f00",
-    "#56b4e9",
-    "#333333",
-    "#b8a900",
-    "#7b3294",
-    "#999999",
-)
-BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], "#8a8f98"
+OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
+COLOURS = (*OKABE_ITO, "#b8a900", "#7b3294", "#999999")
+BLUE = COLOURS[0]
+ORANGE = COLOURS[1]
+GREY = "#8a8f98"
 DPI = 125
 # In inches. At the sizes of STYLE, text up to the second width is 10 pixels high or more on a phone.
-PANEL, WIDTH = 3.5, 4.4
-MARK_LINE, MARK_COLOUR = 0.16, "#a33a00"
+PANEL = 3.5
+WIDTH = 4.4
+MARK_LINE = 0.16
+MARK_COLOUR = "#a33a00"
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "axes.titlesize": 10,
@@ -83,7 +77,9 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
 
 class Gallery:
     def __init__(self, folder: Path, mark: str = "", earlier: Drawings | None = None) -> None:
-        self.folder, self.mark, self.earlier = folder, mark, earlier
+        self.folder = folder
+        self.mark = mark
+        self.earlier = earlier
         self.drawn: list[Drawing] = []
         self.room = Room()
         self.lacks_fonts = False
@@ -92,7 +88,7 @@ class Gallery:
         mpl.rcParams.update(STYLE)
 
     def figure(self, height: float, width: float = WIDTH, zoom: float = 1) -> Figure:
-        """One that a page shows whole, and enlarged by `zoom` where the screen has room."""
+        """Returns a figure that a page shows whole, and enlarges by `zoom` where the screen has room."""
         return Figure((width, height + MARK_LINE * bool(self.mark)), zoom * DPI, layout="constrained")
 
     def sheet(self, heights: Sequence[float], width: float = PANEL, across: int = 2) -> Sheet:
@@ -117,9 +113,11 @@ class Gallery:
             self._add_marks(drawn)
         texts = [text for text in figure.findobj(Text) if text.get_text()]
         if letters := choose_fonts(texts):
-            caption, self.lacks_fonts = f"{caption} {missing_font_note(letters)}", True
+            caption = f"{caption} {missing_font_note(letters)}"
+            self.lacks_fonts = True
         canvas: Any = FigureCanvasAgg(figure)
-        png, svg = io.BytesIO(), io.BytesIO()
+        png = io.BytesIO()
+        svg = io.BytesIO()
         with warnings.catch_warnings():
             warnings.filterwarnings(
                 "ignore", "Glyph|Matplotlib currently does not support|constrained_layout"
@@ -130,19 +128,17 @@ class Gallery:
             image = Image.frombytes("RGBA", canvas.get_width_height(), bytes(canvas.buffer_rgba()))
             figure.set_layout_engine(None)
             figure.savefig(svg, format="svg", dpi=DPI, metadata={"Date": None})
-        layout = Layout(
-            panels=drawn.boxes if isinstance(drawn, Sheet) else [(0, 0, *image.size)],
-            smallest_text=min([STYLE["font.size"], *(float(text.get_fontsize()) for text in texts)])
-            * figure.dpi
-            / 72,
-        )
+        points = min([STYLE["font.size"], *(float(text.get_fontsize()) for text in texts)])
+        panels = drawn.boxes if isinstance(drawn, Sheet) else [(0, 0, *image.size)]
+        layout = Layout(panels=panels, smallest_text=points * figure.dpi / 72)
         _in_few_colours(image).save(png, "PNG", pnginfo=layout.as_metadata())
         self.drawn.append(Drawing(name=name, caption=caption, png=png.getvalue(), svg=svg.getvalue()))
         return self._write(self.drawn[-1])
 
     def _refuse_strangers(self, name: str) -> None:
         """A figure's name is known only now. The job began by removing those on record."""
-        png, svg = self.folder / f"{name}.png", self.folder / f"{name}.svg"
+        png = self.folder / f"{name}.png"
+        svg = self.folder / f"{name}.svg"
         if (found := [path.as_posix() for path in (png, svg) if path.exists()]) and not has_layout(png):
             raise HeldoutError(
                 f"the report writes to {', '.join(found)}, where there is a file that heldout has no record "
@@ -156,21 +152,26 @@ class Gallery:
                 partial.write_bytes(content)
         return Picture(drawing.name, drawing.caption, drawing.png, self.room)
 
-    def unless_drawn(self, made_from: Any, draw: Callable[[], Sequence[Picture | None]]) -> list[Picture]:
-        """`made_from` must hold all that the figures show."""
-        made_from = [self.mark, made_from]
+    def pictures(
+        self, made_from: Any, draw: Callable[..., list[Picture] | Picture | None], *arguments: Any
+    ) -> list[Picture]:
+        """Calls `draw(*arguments, self)` unless its figures are kept. `made_from` holds all they show."""
+        made_from = [self.mark, draw.__name__, made_from]
         if self.earlier and (found := self.earlier.find(made_from)) is not None:
             return [self._write(drawing) for drawing in found]
         first = len(self.drawn)
-        pictures = [picture for picture in draw() if picture]
+        drawn = draw(*arguments, self)
         # A font may yet be installed.
         if self.earlier and not self.lacks_fonts:
             self.earlier.keep(made_from, self.drawn[first:])
-        return pictures
+        return [drawn] if isinstance(drawn, Picture) else drawn or []
+
+    def picture(self, made_from: Any, draw: Callable[..., Picture | None], *arguments: Any) -> Picture | None:
+        return next(iter(self.pictures(made_from, draw, *arguments)), None)
 
 
 def load_fonts() -> None:
-    """And all else that the first figure of a process would load."""
+    """Loads the fonts, and all else that the first figure of a process would load."""
     figure = Gallery(Path()).figure(1)
     figure.add_subplot(title="0").plot([0, 1])
     for kind in ("png", "svg"):

@@ -8,18 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, PowerNorm
 from matplotlib.ticker import EngFormatter, MaxNLocator
 
+from heldout.display.formats import may_be_years
 from heldout.language.values import Floats, as_numbers, kind_of
 from heldout.report.figures.gallery import BLUE, wrapped
 
 DENSE_ABOVE = 1500
-MOST_TICK_LABELS, LEGIBLE_WORD = 12, 9
+MOST_TICK_LABELS = 12
+LEGIBLE_WORD = 9
 SHORTENED_FROM = 1e5
 DENSITY = LinearSegmentedColormap.from_list("density", ["#eef5fa", BLUE, "#04263d"])
 GREYS = LinearSegmentedColormap.from_list("greys", ["#e6e6e6", "#555555"])
 
 
 def positions(column: pd.Series) -> tuple[Floats, list[str]]:
-    """Where each value stands on an axis, and for a category the labels of 0, 1, 2, ..."""
+    """Returns where each value stands on an axis, and for a category the labels of 0, 1, 2, ..."""
     if kind_of(column) == "category":
         used = column.cat.remove_unused_categories()
         return np.where(used.isna(), np.nan, used.cat.codes), [str(label) for label in used.cat.categories]
@@ -37,7 +39,8 @@ def shortened(labels: list[str], letters: int, lines: int = 1) -> list[str]:
 
 def _label_levels(axis: Any, labels: list[str], most: int, letters: int) -> None:
     step = -(-len(labels) // min(MOST_TICK_LABELS, 3 * most))
-    places, shown = range(0, len(labels), step), labels[::step]
+    places = range(0, len(labels), step)
+    shown = labels[::step]
     if axis.axis_name != "x":
         axis.set_ticks(places, shortened(labels, letters)[::step])
     elif sum(len(label) + 1 for label in shown) <= 2 * letters:
@@ -59,48 +62,42 @@ def set_ticks(axis: Any, labels: list[str], is_time: bool = False, most: int = 4
     else:
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 2.5, 5, 10]))
         low, high = axis.get_view_interval()
-        if low > 1000 and high < 2200 and high - low >= 2:
+        if may_be_years(low, high) and high - low >= 2:
             axis.get_major_locator().set_params(integer=True)
-        if (
-            SHORTENED_FROM <= np.abs(axis.get_view_interval()).max() < 1e9
-            and np.ptp(axis.get_view_interval()) > 1e4
-        ):
+        if SHORTENED_FROM <= max(abs(low), abs(high)) < 1e9 and abs(high - low) > 1e4:
             axis.set_major_formatter(EngFormatter(sep=""))
 
 
 def edges(values: Floats, most: int = 30) -> Floats:
-    """Bin edges. Values on a regular grid get bins of whole steps, which avoids a comb."""
+    """Returns bin edges. Values on a regular grid get bins of whole steps, which avoids a comb."""
     distinct = np.unique(values[np.isfinite(values)])
     if len(distinct) < 2:
         middle = distinct[0] if len(distinct) else 0.0
         return np.array([middle - max(0.5, abs(middle) * 1e-6), middle + max(0.5, abs(middle) * 1e-6)])
-    step, span = float(np.median(np.diff(distinct))), distinct[-1] - distinct[0]
+    step = float(np.median(np.diff(distinct)))
+    span = distinct[-1] - distinct[0]
     width = step * max(1, np.ceil(span / step / most)) if len(distinct) <= 10 * most else span / most
-    return np.asarray(
-        distinct[0]
-        - min(step, width) / 2
-        + width * np.arange(int((span + min(step, width) / 2) / width) + 2),
-        float,
-    )
+    margin = min(step, width) / 2
+    return np.asarray(distinct[0] - margin + width * np.arange(int((span + margin) / width) + 2), float)
 
 
 def density(axes: Axes, x: Floats, y: Floats, bins: int = 30, colours: Any = DENSITY) -> None:
     counts, x_edges, y_edges = np.histogram2d(x, y, [edges(x, bins), edges(y, bins)])
     shades = PowerNorm(0.5, 0, max(counts.max(), 2))
-    axes.pcolormesh(
-        x_edges, y_edges, np.ma.masked_equal(counts.T, 0), cmap=colours, norm=shades, rasterized=True
-    )
+    cells = np.ma.masked_equal(counts.T, 0)
+    axes.pcolormesh(x_edges, y_edges, cells, cmap=colours, norm=shades, rasterized=True)
 
 
-def dots(axes: Axes, x: Any, y: Any, colour: str = BLUE, among: int | None = None, **more: Any) -> None:
+def dots(axes: Axes, x: Any, y: Any, colour: str = BLUE, among: int | None = None) -> None:
     count = among or len(x)
     size, opacity = (4.5, 0.8) if count < 200 else (3, 0.5) if count < 1000 else (2, 0.35)
-    axes.plot(x, y, "o", ms=size, alpha=opacity, mew=0, color=colour, rasterized=count > 500, **more)
+    axes.plot(x, y, "o", ms=size, alpha=opacity, mew=0, color=colour, rasterized=count > 500)
 
 
 def cloud(axes: Axes, x: Any, y: Any) -> None:
-    """Dots, or a 2D histogram where they would hide each other."""
-    x, y = np.asarray(x, float), np.asarray(y, float)
+    """Draws dots, or a 2D histogram where they would hide each other."""
+    x = np.asarray(x, float)
+    y = np.asarray(y, float)
     known = np.isfinite(x) & np.isfinite(y)
     if known.sum() > DENSE_ABOVE:
         density(axes, x[known], y[known], 60)

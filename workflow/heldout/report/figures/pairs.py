@@ -19,11 +19,11 @@ Groups = list[tuple[str, Any]]
 def _histogram(axes: Axes, values: Floats, groups: Groups) -> None:
     bins = edges(values, min(30, max(6, 2 * int(np.sqrt(len(values))))))
     counts = [np.histogram(values[rows & np.isfinite(values)], bins)[0] for _, rows in groups]
-    tallest = max(1, *(one.max() for one in counts))
-    for (colour, _), one in zip(groups, counts, strict=True):
+    tallest = max(1, *(count.max() for count in counts))
+    for (colour, _), count in zip(groups, counts, strict=True):
         # The height is a share of the panel, since the row's axis belongs to the scatter plots.
         axes.stairs(
-            0.92 * one / tallest,
+            0.92 * count / tallest,
             bins,
             fill=len(groups) <= 2,
             color=colour,
@@ -35,30 +35,33 @@ def _histogram(axes: Axes, values: Floats, groups: Groups) -> None:
 def _scatter(axes: Axes, x: Floats, y: Floats, groups: Groups, numeric: tuple[bool, bool]) -> None:
     generator = np.random.default_rng(0)
     shown = generator.permutation(len(x)) < MOST_DOTS
-    jittered = [
-        one if plain else one + generator.uniform(-0.2, 0.2, len(one))
-        for one, plain in zip((x, y), numeric, strict=True)
-    ]
+    is_x_numeric, is_y_numeric = numeric
+    x_shown = x if is_x_numeric else x + generator.uniform(-0.2, 0.2, len(x))
+    y_shown = y if is_y_numeric else y + generator.uniform(-0.2, 0.2, len(y))
     for colour, rows in groups:
-        dots(axes, jittered[0][rows & shown], jittered[1][rows & shown], colour, int(shown.sum()))
+        dots(axes, x_shown[rows & shown], y_shown[rows & shown], colour, int(shown.sum()))
     known = np.isfinite(x + y)
     if all(numeric) and known.sum() > 1 and np.ptp(x[known]) > 0:
-        (xx, xy), ends = np.cov(x[known], y[known])[0], np.array([x[known].min(), x[known].max()])
-        axes.plot(ends, y[known].mean() + xy / xx * (ends - x[known].mean()), color="#111111", lw=1.3)
+        variance, covariance = np.cov(x[known], y[known])[0]
+        ends = np.array([x[known].min(), x[known].max()])
+        heights = y[known].mean() + covariance / variance * (ends - x[known].mean())
+        axes.plot(ends, heights, color="#111111", lw=1.3)
 
 
 def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
-    about, frame = results.overview.pairs, results.sample.frame[~results.sample.is_test]
-    names, count = about.columns, len(about.columns)
+    about = results.overview.pairs
+    frame = results.sample.frame[~results.sample.is_test]
+    names = about.columns
+    count = len(about.columns)
     placed = [positions(frame[name]) for name in names]
     groups: Groups = [(BLUE, np.ones(len(frame), bool))]
-    classes = positions(frame[results.response]) if results.has_classes else (np.empty(0), [])
+    codes, classes = positions(frame[results.response]) if results.has_classes else (np.empty(0), [])
     side = min(WIDTH, 1.6 + 1.9 * count) if count <= 4 else 1.0 + 1.05 * count
     figure = gallery.figure(side * 1.05, side, zoom=1.3 if count > 2 else 1)
-    if 0 < len(classes[1]) <= len(COLOURS):
-        groups = [(COLOURS[index], classes[0] == index) for index in range(len(classes[1]))]
+    if 0 < len(classes) <= len(COLOURS):
+        groups = [(COLOURS[index], codes == index) for index in range(len(classes))]
         handles = [Line2D([], [], marker="o", ls="", color=colour) for colour, _ in groups]
-        labels = shortened(classes[1], 16)
+        labels = shortened(classes, 16)
         across = len(labels) if sum(map(len, labels)) < 30 else 3
         title = wrapped(results.label(results.response), 40, 1)
         figure.legend(
@@ -72,7 +75,8 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
         )
     grid = figure.subplots(count, count, squeeze=False)
     for (row, column), axes in np.ndenumerate(grid):
-        (x, x_labels), (y, y_labels) = placed[column], placed[row]
+        x, x_labels = placed[column]
+        y, y_labels = placed[row]
         if row == column:
             _histogram(axes, x, groups)
         elif row > column:
@@ -81,15 +85,15 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
             density(axes, x[np.isfinite(x + y)], y[np.isfinite(x + y)], min(30, max(6, int(np.sqrt(len(x))))))
         for axis, index, is_outer in ((axes.xaxis, column, row == count - 1), (axes.yaxis, row, column == 0)):
             ends = edges(placed[index][0])[[0, -1]]
-            (axes.set_xlim if axis is axes.xaxis else axes.set_ylim)(
-                *(ends + np.array([-0.03, 0.03]) * np.ptp(ends))
-            )
+            set_limits = axes.set_xlim if axis is axes.xaxis else axes.set_ylim
+            set_limits(*(ends + np.array([-0.03, 0.03]) * np.ptp(ends)))
             if is_outer and (axis is axes.xaxis or count > 1):
                 set_ticks(axis, placed[index][1], results.is_time(names[index]), 2 + (count < 4), 10)
             else:
                 axis.set_ticks([])
             if is_outer:
-                letters, unit = max(11, int(side * 11 / count) - 1), results.unit(names[index])
+                letters = max(11, int(side * 11 / count) - 1)
+                unit = results.unit(names[index])
                 label = wrapped(results.label(names[index]), letters)
                 axis.set_label_text(label + (f"\n({wrapped(unit, letters, 1)})" if unit else ""), size=9)
         axes.tick_params(labelsize=9)
@@ -101,14 +105,8 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
         "line; above it, the same pair as a 2D histogram, darker where rows are many."
     )
     if about.components_of:
-        caption = (
-            "The leading principal components of the "
-            f"{'commonest words' if about.components_of == 'words' else 'wide block of columns'}. "
-            f"{caption}"
-        )
+        source = "commonest words" if about.components_of == "words" else "wide block of columns"
+        caption = f"The leading principal components of the {source}. {caption}"
     caption += f" It shows {'a random sample of ' if about.sampled else ''}{len(frame):,} training rows"
-    return gallery.add(
-        "pairs",
-        figure,
-        caption + (f", of which {MOST_DOTS:,} are drawn as dots." if len(frame) > MOST_DOTS else "."),
-    )
+    caption += f", of which {MOST_DOTS:,} are drawn as dots." if len(frame) > MOST_DOTS else "."
+    return gallery.add("pairs", figure, caption)

@@ -20,11 +20,11 @@ EMBEDDED_BYTES = 1_500_000
 
 
 class Layout(Record):
-    """Kept inside the PNG, so that any page can show the file."""
+    """Where the panels are. It is kept inside the PNG, so that any page can show the file."""
 
     panels: list[Box]
     smallest_text: float
-    """In pixels of the file."""
+    """Its height is in pixels of the file."""
 
     def as_metadata(self) -> PngInfo:
         metadata = PngInfo()
@@ -33,7 +33,7 @@ class Layout(Record):
 
 
 def has_layout(path: Path) -> bool:
-    """Whether it is a PNG that a gallery saved."""
+    """Tells whether it is a PNG that a gallery saved."""
     return path.is_file() and LAYOUT_KEY.encode() in path.read_bytes()
 
 
@@ -68,7 +68,7 @@ class Picture:
         return replace(self, only=index, caption=caption)
 
     def embed(self) -> list[Panel]:
-        """Nothing once the page is full, which then links to the file."""
+        """Returns nothing once the page is full, which then links to the file."""
         image = Image.open(io.BytesIO(self.png))
         layout = Layout.model_validate_json(image.info[LAYOUT_KEY])
         boxes = layout.panels if self.only is None else [layout.panels[self.only]]
@@ -80,9 +80,8 @@ class Picture:
         for (left, top, right, bottom), file in zip(boxes, files, strict=True):
             least = math.ceil((right - left) * SMALLEST_TEXT / layout.smallest_text)
             width, height = (round(SCREEN_SCALE * side) for side in (right - left, bottom - top))
-            panels.append(
-                Panel("data:image/png;base64," + base64.b64encode(file).decode(), width, height, least)
-            )
+            source = "data:image/png;base64," + base64.b64encode(file).decode()
+            panels.append(Panel(source, width, height, least))
         return panels
 
 

@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter, PercentFormatter
 
+from heldout.display.formats import SPLIT_NAMES
 from heldout.report.figures.gallery import BLUE, COLOURS, GREY, WIDTH, Gallery, wrapped
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.sheet import legend_above
-from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.results import DatasetResults
 from heldout.report.tables.scores import metric_heading
 
 LOOKS = {"train": (GREY, "white", -0.18), "cv": (COLOURS[2], COLOURS[2], 0.0), "test": (BLUE, BLUE, 0.18)}
@@ -14,19 +15,14 @@ LOGARITHMIC_ABOVE = 15
 
 
 def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
-    is_of_quantiles = results.plain_metric == "pinball"
-    names = [
-        name for name, model in results.models.items() if bool(model.summary.quantile) == is_of_quantiles
-    ]
+    own = next((own for own in results.own_scores if own.loss == results.plain_metric), None)
+    names = [name for name, model in results.models.items() if model.traits.own_scores == own]
+    known = results.scores[results.scores.value.notna() & results.scores.model.isin(names)]
     sheet = gallery.sheet([1.1 + 0.36 * len(names)] * 2, WIDTH)
     for axes, metric in zip(
-        sheet.panels, (results.plain_metric, "share_below" if is_of_quantiles else "log_loss"), strict=True
+        sheet.panels, (results.plain_metric, own.other if own else "log_loss"), strict=True
     ):
-        scores = results.scores[
-            (results.scores.metric == metric)
-            & results.scores.value.notna()
-            & results.scores.model.isin(names)
-        ]
+        scores = known[known.metric == metric]
         entries = []
         for split, part in scores.groupby("split"):
             edge, face, shift = LOOKS[split]
@@ -34,14 +30,14 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
             axes.hlines(places, part.low, part.high, color=edge, lw=1.5)
             (marks,) = axes.plot(part.value, places, "o", mec=edge, mfc=face, ms=5.5)
             entries.append((marks, SPLIT_NAMES[split]))
-        label, values = metric_heading(results, metric), scores.value
+        label = metric_heading(results, metric)
+        values = scores.value
         if metric != "error_rate" and values.min() > 0 and values.max() > LOGARITHMIC_ABOVE * values.min():
             axes.set_xscale("log")
             # An exact fit's training error is rounding, and would squeeze all else into a corner.
             axes.set_xlim(left=max(values.min(), values.median() / 1e3) / 1.5)
-            axes.xaxis.set(
-                major_formatter=FuncFormatter(lambda value, _: f"{value:g}"), minor_formatter=NullFormatter()
-            )
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+            axes.xaxis.set_minor_formatter(NullFormatter())
             label += ", logarithmic scale"
         else:
             axes.xaxis.set_major_locator(MaxNLocator(4))
@@ -57,9 +53,4 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
         "Further left is better. Lines are 95% intervals. A held-out dot far to the right of its training "
         "dot means overfitting, or that the data has changed."
     )
-    if is_of_quantiles:
-        caption = (
-            "A lower pinball loss is better, and the share below should be the quantile's level. Lines are "
-            "95% intervals."
-        )
-    return gallery.add("scores", sheet, caption)
+    return gallery.add("scores", sheet, own.caption if own else caption)

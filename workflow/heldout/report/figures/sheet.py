@@ -18,13 +18,14 @@ class Sheet:
     def __init__(
         self, heights: Sequence[float], width: float, across: int, dpi: int, headroom: float
     ) -> None:
-        """In inches, with a height for each panel. `headroom` stays free above each."""
+        """Sizes are in inches, with a height for each panel. `headroom` stays free above each."""
         across = min(across, len(heights))
         lines = [
             round(dpi * (max(heights[start : start + across]) + headroom))
             for start in range(0, len(heights), across)
         ]
-        tops, side = [0, *accumulate(lines)], round(dpi * width)
+        tops = [0, *accumulate(lines)]
+        side = round(dpi * width)
         self.figure = Figure((across * side / dpi, tops[-1] / dpi), dpi)
         self.headroom = headroom * dpi
         self.boxes: list[Box] = []
@@ -42,7 +43,7 @@ class Sheet:
     def _inside(
         self, box: Box, left: float, top: float, right: float, bottom: float
     ) -> tuple[float, float, float, float]:
-        """As a share of the figure, with these margins."""
+        """Returns the box less these margins, as shares of the figure."""
         width, height = self.figure.bbox.size
         return (
             (box[0] + left) / width,
@@ -52,22 +53,17 @@ class Sheet:
         )
 
     def arrange(self, renderer: Any) -> None:
-        """One measurement a panel. A layout engine takes two, and lets neighbours share their margins."""
+        """Measures each panel once. A layout engine does so twice, and lets neighbours share margins."""
         for axes, box in zip(self.panels, self.boxes, strict=True):
             legend = axes.get_legend()
-            inner, outer = (
-                axes.bbox.frozen(),
-                axes.get_tightbbox(renderer, bbox_extra_artists=[], for_layout_only=True),
-            )
+            inner = axes.bbox.frozen()
+            outer = axes.get_tightbbox(renderer, bbox_extra_artists=[], for_layout_only=True)
             assert outer is not None
             above = legend.get_window_extent(renderer).y1 if legend else outer.y1
-            margins = (
-                inner.x0 - outer.x0,
-                max(above, outer.y1) - inner.y1,
-                outer.x1 - inner.x1,
-                inner.y0 - outer.y0,
-            )
-            left, top, right, bottom = (max(margin, 0) + PADDING for margin in margins)
+            left = max(inner.x0 - outer.x0, 0) + PADDING
+            top = max(above - inner.y1, outer.y1 - inner.y1, 0) + PADDING
+            right = max(outer.x1 - inner.x1, 0) + PADDING
+            bottom = max(inner.y0 - outer.y0, 0) + PADDING
             axes.set_position(self._inside(box, left, top, right + PADDING, bottom))
             self._keep_inside(axes, box, renderer)
 
@@ -87,18 +83,14 @@ class Sheet:
 
 
 def legend_above(axes: Axes, entries: Sequence[tuple[Artist, str]], letters: int = 40) -> None:
-    """Outside the axes, where it covers no data. Entries are given outright, so a leading _ is kept."""
+    """Puts the legend where it covers no data. Entries are given outright, so a leading _ is kept."""
     labels = [label for _, label in entries]
     longest = max(len(line) for label in labels for line in label.split("\n"))
     title = axes.get_title()
     axes.set_title("")
+    fits_a_line = sum(len(label) + 4 for label in labels) <= letters
+    columns = len(labels) if fits_a_line else max(1, letters // (longest + 4))
+    artists = [artist for artist, _ in entries]
     axes.legend(
-        [artist for artist, _ in entries],
-        labels,
-        title=title or None,
-        loc="lower center",
-        bbox_to_anchor=(0.5, 1),
-        ncols=len(labels)
-        if sum(len(label) + 4 for label in labels) <= letters
-        else max(1, letters // (longest + 4)),
+        artists, labels, title=title or None, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns
     )

@@ -10,15 +10,19 @@ from heldout.report.figures.sheet import legend_above
 from heldout.report.results import DatasetResults
 from heldout.store.results import ModelFiles
 
-WEIGHTS_ACROSS, MOST_WEIGHT_IMAGES, MISTAKES_ACROSS = 5, 20, 6
+WEIGHTS_ACROSS = 5
+MOST_WEIGHT_IMAGES = 20
+MISTAKES_ACROSS = 6
 
 
 def image_sheet(results: DatasetResults, gallery: Gallery) -> Picture | None:
     images = results.overview.images
     if not images:
         return None
-    width, examples = images.width, images.examples
-    height, across = len(images.columns) // width, max(map(len, examples.values()))
+    width = images.width
+    examples = images.examples
+    height = len(images.columns) // width
+    across = max(map(len, examples.values()))
     sheet = np.full((height * len(examples), width * across), np.nan)
     for line, pictures in enumerate(examples.values()):
         for place, text in enumerate(pictures):
@@ -33,24 +37,22 @@ def image_sheet(results: DatasetResults, gallery: Gallery) -> Picture | None:
 
 
 def weight_images(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture | None:
-    images, table = results.overview.images, model.table("coefficients")
+    images = results.overview.images
+    table = model.table("coefficients")
     if not images or not set(images.columns) <= set(table.term):
         return None
-    groups = (
-        list(table.groupby("class", sort=False))[:MOST_WEIGHT_IMAGES] if "class" in table else [("", table)]
-    )
+    groups = list(table.groupby("class", sort=False)) if "class" in table else [("", table)]
     weights = {
         label: part.set_index("term").estimate[images.columns].to_numpy().reshape(-1, images.width)
-        for label, part in groups
+        for label, part in groups[:MOST_WEIGHT_IMAGES]
     }
     reach = float(np.nanquantile(np.abs(list(weights.values())), 0.995)) or 1.0
     across = min(len(weights), WEIGHTS_ACROSS)
     lines = -(-len(weights) // across)
     figure = gallery.figure(1.1 * lines + 0.7)
     for place, (label, pixels) in enumerate(weights.items()):
-        axes = figure.add_subplot(
-            lines, across, place + 1, xticks=[], yticks=[], title=wrapped(label, 14, 1), frame_on=False
-        )
+        axes = figure.add_subplot(lines, across, place + 1, xticks=[], yticks=[], frame_on=False)
+        axes.set_title(wrapped(label, 14, 1))
         shown = axes.imshow(pixels, cmap="RdBu", vmin=-reach, vmax=reach)
     figure.colorbar(
         shown,
@@ -61,13 +63,11 @@ def weight_images(results: DatasetResults, model: ModelFiles, gallery: Gallery) 
         ticks=MaxNLocator(3, symmetric=True),
         label="Weight (log odds per unit)" if results.has_classes else "Weight",
     )
-    return gallery.add(
-        f"weights_{model.name}",
-        figure,
+    caption = (
         f"The weights of the model “{model.name}”, drawn as images: ink on a blue pixel speaks for the "
-        f"class, and on a "
-        f"red one against it.",
+        "class, and on a red one against it."
     )
+    return gallery.add(f"weights_{model.name}", figure, caption)
 
 
 def telling_words(results: DatasetResults, gallery: Gallery) -> Picture | None:
@@ -85,26 +85,24 @@ def telling_words(results: DatasetResults, gallery: Gallery) -> Picture | None:
             major_locator=MaxNLocator(2, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1, 0)
         )
         legend_above(axes, [(own[0], wrapped(label, 20, 1)), (rest[0], "the rest")], 26)
-    return gallery.add(
-        "words",
-        sheet,
-        "The most telling words: those that are both widespread in one class and rare in the rest.",
-    )
+    caption = "The most telling words: those that are both widespread in one class and rare in the rest."
+    return gallery.add("words", sheet, caption)
 
 
 def worst_mistakes(results: DatasetResults, gallery: Gallery) -> Picture | None:
-    images, mistakes = results.overview.images, results.overview.mistakes
+    images = results.overview.images
+    mistakes = results.overview.mistakes
     if not (images and mistakes):
         return None
-    is_brief = all(len(one.observed + one.predicted) <= 4 for one in mistakes.worst)
+    is_brief = all(len(mistake.observed + mistake.predicted) <= 4 for mistake in mistakes.worst)
     across = MISTAKES_ACROSS if is_brief else 4
     lines = -(-len(mistakes.worst) // across)
     figure = gallery.figure(lines * (0.3 + 4.2 / across))
-    for place, one in enumerate(mistakes.worst):
+    for place, mistake in enumerate(mistakes.worst):
         axes = figure.add_subplot(lines, across, place + 1, xticks=[], yticks=[], frame_on=False)
-        pixels = np.array(one.pixels.split(), float).reshape(-1, images.width)
+        pixels = np.array(mistake.pixels.split(), float).reshape(-1, images.width)
         axes.imshow(pixels, cmap="gray_r", interpolation="nearest")
-        axes.set_title(wrapped(f"{one.observed} → {one.predicted}", 12, 2))
+        axes.set_title(wrapped(f"{mistake.observed} → {mistake.predicted}", 12, 2))
     caption = (
         f"The worst mistakes of “{mistakes.model}” on held-out images: those whose true class got the least "
         "probability. Above each is its true class → the predicted one."

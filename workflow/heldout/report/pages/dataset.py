@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from pathlib import PurePosixPath
 
+from heldout.display.formats import SPLIT_NAMES
 from heldout.report import doubts
 from heldout.report.figures.fits import fit_figures
 from heldout.report.figures.forest import answer_forest
@@ -16,19 +17,17 @@ from heldout.report.figures.timeline import time_plot
 from heldout.report.figures.wide import image_sheet, telling_words, worst_mistakes
 from heldout.report.pages.models import ModelView, model_views
 from heldout.report.pages.render import Section, render
-from heldout.report.results import SPLIT_NAMES, DatasetResults
-from heldout.report.tables import scores as tables
-from heldout.report.tables.paper import described_by_grid
-from heldout.report.text import verdict as wording
+from heldout.report.results import DatasetResults
+from heldout.report.tables import description, scores
+from heldout.report.text import methods, verdict
 from heldout.report.text.answers import Answered, answered
-from heldout.report.text.methods import methods
 
 MoreSections = Callable[[DatasetResults, Gallery], list[Section]]
 
 
 @dataclass(frozen=True)
 class Figures:
-    """Those of the whole dataset."""
+    """The figures of the whole dataset."""
 
     answers: Picture | None
     timeline: Picture | None
@@ -41,29 +40,30 @@ class Figures:
 
 
 def _figures(results: DatasetResults, questions: list[Answered], gallery: Gallery) -> Figures:
-    def drawn(
-        draw: Callable[[DatasetResults, Gallery], Picture | None], *made_from: object
-    ) -> Picture | None:
-        return next(
-            iter(gallery.unless_drawn([draw.__name__, *made_from], lambda: [draw(results, gallery)])), None
-        )
-
-    overview, data, files = results.overview, results.shown_of_data(), results.audit.files
-    asked = [files["answers.csv"], overview.questions, overview.columns, [one.heading for one in questions]]
+    overview = results.overview
+    data = results.shown_of_data()
+    files = results.audit.files
+    asked = [
+        files["answers.csv"],
+        overview.questions,
+        overview.columns,
+        [question.heading for question in questions],
+    ]
+    scored = [list(results.models), files["scores.csv"], results.unit(results.response)]
     return Figures(
-        answers=drawn(lambda *_: answer_forest(questions, gallery), asked),
-        timeline=drawn(time_plot, overview.timeline, overview.response, overview.columns, data),
-        pairs=drawn(pairs_plot, data),
-        images=drawn(image_sheet, data),
-        words=drawn(telling_words, data),
-        mistakes=drawn(worst_mistakes, overview.mistakes, data),
-        scores=drawn(score_chart, list(results.models), files["scores.csv"], results.unit(results.response)),
+        answers=gallery.picture(asked, answer_forest, questions),
+        timeline=gallery.picture([overview.timeline, data], time_plot, results),
+        pairs=gallery.picture(data, pairs_plot, results),
+        images=gallery.picture(data, image_sheet, results),
+        words=gallery.picture(data, telling_words, results),
+        mistakes=gallery.picture([overview.mistakes, data], worst_mistakes, results),
+        scores=gallery.picture(scored, score_chart, results),
         fits=fit_figures(results, gallery),
     )
 
 
 def _lead_picture(figures: Figures, models: list[ModelView]) -> Picture | None:
-    """The one that suits the kind of data, and otherwise the one nearest to the answer."""
+    """Returns the picture that suits the kind of data, and otherwise the one nearest to the answer."""
     first = models[0]
     weights = next((model.weights for model in models if model.weights), None)
     if suited := figures.timeline or weights or figures.words:
@@ -74,14 +74,13 @@ def _lead_picture(figures: Figures, models: list[ModelView]) -> Picture | None:
         if first.name in names:
             return picture.panel(names.index(first.name), picture.caption)
     if first.diagnostics:
-        return first.diagnostics.panel(
-            0, f"{first.name}: {first.diagnostics.caption.partition('. ')[0].rstrip('.')}."
-        )
+        sentence = first.diagnostics.caption.partition(". ")[0].rstrip(".")
+        return first.diagnostics.panel(0, f"{first.name}: {sentence}.")
     return figures.scores.panel(0, figures.scores.caption) if figures.scores else None
 
 
 def _unfolded(results: DatasetResults, leading: str | None) -> str | None:
-    """The one whose predictions the page opens with. Where a baseline wins, one of the reader's own."""
+    """Returns the model that the page opens with. Where a baseline wins, it is one of the reader's own."""
     if results.overview.timeline:
         return results.overview.timeline.model
     if leading and results.baseline_of(leading):
@@ -97,11 +96,15 @@ def _by_folder(files: list[str]) -> dict[str, list[PurePosixPath]]:
 def dataset_page(
     results: DatasetResults, gallery: Gallery, more_sections: MoreSections, files: Callable[[], list[str]]
 ) -> tuple[str, Picture | None]:
-    """The page, and the picture that it leads with. `files` names the results, once the figures are drawn."""
-    leading, questions = results.asked_model or wording.leading_model(results), answered(results)
+    """Returns the page and its leading picture. `files` names the results, once the figures are drawn."""
+    best = verdict.leading_model(results)
+    leading = results.asked_model or best
+    questions = answered(results)
     unfolded = _unfolded(results, leading)
-    figures, models = _figures(results, questions, gallery), model_views(results, gallery, unfolded)
-    lead, sections = _lead_picture(figures, models), more_sections(results, gallery)
+    figures = _figures(results, questions, gallery)
+    models = model_views(results, gallery, unfolded)
+    lead = _lead_picture(figures, models)
+    sections = more_sections(results, gallery)
     fits: dict[str, list[Picture]] = {}
     for names, picture in figures.fits:
         fits.setdefault(models[0].name if models[0].name in names else names[0], []).append(picture)
@@ -111,7 +114,7 @@ def dataset_page(
         audit=results.audit,
         overview=results.overview,
         split_names=SPLIT_NAMES,
-        answer=wording.answer(results),
+        answer=verdict.answer(results),
         leading=leading,
         lead=lead,
         questions=questions,
@@ -121,19 +124,19 @@ def dataset_page(
         sections=sections,
         standings=doubts.standings_of_leader(results, leading),
         doubts=doubts.gravest(results, {leading, results.best, unfolded}),
-        rows=wording.describe_rows(results),
-        split=wording.describe_split(results),
-        described_by=described_by_grid(results),
-        description=tables.description_grid(results),
-        scores=tables.score_grids(results),
-        comparisons=tables.comparison_grid(results),
-        backtest=tables.backtest_grid(results),
+        rows=methods.describe_rows(results),
+        split=methods.describe_split(results),
+        described_by=description.described_by_grid(results),
+        description=description.description_grid(results),
+        scores=scores.score_grids(results),
+        other_scores=scores.other_score_grid(results),
+        comparisons=scores.comparison_grid(results),
+        backtest=scores.backtest_grid(results),
         new_predictions={
-            name: tables.new_prediction_grid(results, name, wording.leading_model(results))
-            for name in results.overview.predict
+            name: scores.new_prediction_grid(results, name, best) for name in results.overview.predict
         },
-        methods=methods(results),
-        changes=tables.change_grid(results),
+        methods=methods.methods(results),
+        changes=description.change_grid(results),
         files=_by_folder(files()),
     )
     return page, lead

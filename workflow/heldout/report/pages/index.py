@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from heldout import paths
 from heldout.config.dataset import BASELINE
 from heldout.display import formats
+from heldout.display.formats import SPLIT_NAMES
 from heldout.report.doubts import Standing, standings_of_leader
 from heldout.report.figures.pictures import Picture, Room
 from heldout.report.pages.render import render
-from heldout.report.results import SPLIT_NAMES, DatasetResults
+from heldout.report.results import DatasetResults
 from heldout.report.text.answers import answer_sentences
 from heldout.report.text.verdict import answer, leading_model, stated_score
 from heldout.store.audit import Manifest
@@ -23,7 +24,7 @@ class Card:
     picture: Picture | None
     answers: list[str]
     verdict: str
-    """On how well the response is predicted."""
+    """Says how well the response is predicted."""
     model: str | None
     split: str
     score: str
@@ -45,7 +46,8 @@ def _picture(results: DatasetResults, room: Room) -> Picture | None:
 
 def _card(name: str, room: Room) -> Card:
     results = DatasetResults(name)
-    model, split = leading_model(results), results.held_out or "train"
+    model = leading_model(results)
+    split = results.quoted_split
     row = results.score(model or "", split, results.plain_metric)
     baseline = (results.baseline_of(model) or model) if model else BASELINE
     return Card(
@@ -65,24 +67,19 @@ def _card(name: str, room: Room) -> Card:
 
 
 def write_index(listing: list[Entry], unreachable: list[Unreachable], has_lessons: bool) -> None:
-    entries, room = (
-        sorted(listing, key=lambda one: (one.is_for_teaching, one.status == "unavailable")),
-        Room(),
-    )
+    entries = sorted(listing, key=lambda entry: (entry.is_for_teaching, entry.status == "unavailable"))
+    room = Room()
     cards = {entry.dataset: _card(entry.dataset, room) for entry in entries if entry.status == "current"}
     tally: Counter[str] = sum((card.claims for card in cards.values()), Counter())
     # A failed run leaves the lessons as they were, quoting results that may be gone.
-    lessons = (
-        has_lessons
-        and all(entry.status != "failed" for entry in listing)
-        and (paths.RESULTS / "lessons.html").is_file()
-    )
+    has_failure = any(entry.status == "failed" for entry in listing)
+    has_lessons = has_lessons and not has_failure and (paths.RESULTS / "lessons.html").is_file()
     page = render(
         "index.html",
         entries=entries,
         cards=cards,
         unreachable=unreachable,
         tally=tally,
-        has_lessons=lessons,
+        has_lessons=has_lessons,
     )
     write_text(paths.RESULTS / "index.html", page)

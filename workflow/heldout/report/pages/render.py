@@ -28,14 +28,15 @@ def environment() -> Environment:
     found = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    found.filters |= {
-        name: getattr(formats, name) for name in ("number", "exact", "score", "metric_in_sentence")
-    }
-    found.filters |= {
-        "count": "{:,}".format,
-        "plural": counted,
-        "first_sentence": first_sentence,
-    }
+    for formatter in (
+        formats.number,
+        formats.exact,
+        formats.score,
+        formats.metric_in_sentence,
+        first_sentence,
+    ):
+        found.filters[formatter.__name__] = formatter
+    found.filters |= {"count": "{:,}".format, "plural": counted}
     found.globals["version"] = __version__
     return found
 

@@ -1,85 +1,110 @@
 """A methods section, computed from the run."""
 
+from heldout.display.formats import SPLIT_NAMES
 from heldout.language.english import counted, listed
-from heldout.report.results import DatasetResults
-from heldout.report.text.verdict import describe_rows, describe_split, penalty_name
-from heldout.store.results import ModelFiles
+from heldout.report.results import DatasetResults, ShownModel
 from heldout.store.summary import Summary
 
 LIBRARIES = ("python", "statsmodels", "numpy", "scipy", "pandas")
+
+
+def describe_rows(results: DatasetResults) -> str:
+    keys = results.overview.row_keys
+    lines = results.audit.rows.lines
+    sentences = []
+    if lines is not None:
+        sentences.append(
+            f"Each of the source's {lines:,} lines stands for as many rows as its frequency, "
+            f"{keys['frequency']}, and every count here is of the table written out."
+        )
+    if "group" in keys:
+        sentences.append(f"Rows that share a value of {keys['group']} are of one unit.")
+    return " ".join(sentences)
+
+
+def describe_split(results: DatasetResults) -> str:
+    split = results.overview.split
+    periods = results.overview.periods
+    within = " of each class" if results.has_classes else ""
+    by_time = (
+        f"from {split.test_from} on" if split.test_from else f"with the latest {split.test:.0%} of the times"
+    )
+    text = {
+        "random": f"A random {split.test:.0%} of the rows{within} are held out (seed {split.seed}).",
+        "group": f"A random {split.test:.0%} of the values of {split.column} are held out, each with all "
+        f"its rows (seed {split.seed}).",
+        "time": f"The rows {by_time} are held out.",
+        "column": f"The column {split.column} says which rows are held out.",
+        "none": "There is no test set: the coefficients come from all rows.",
+    }[split.by]
+    if folds := results.overview.cross_validation:
+        how = {"time": "forward in time", "group": f"by {folds.group or 'group'}"}.get(folds.by, "at random")
+        text += (
+            f" The training rows are cross-validated in {folds.folds} folds, {how}, learning everything "
+            "again in each."
+        )
+    if periods:
+        spans = [
+            f"from {' to '.join(ends)} in the {SPLIT_NAMES[part]} rows"
+            for part, ends in (("train", periods.train), ("test", periods.test))
+            if ends
+        ]
+        text += f" The column {periods.column} runs {', and '.join(spans)}."
+    return text
 
 
 def _rows(results: DatasetResults) -> str:
     rows = results.audit.rows
     dropped = [f"{line.count:,} ({line.reason})" for line in rows.dropped if line.count]
     lost = f"These were dropped: {listed(dropped, len(dropped))}." if dropped else "None was dropped."
-    used = (
-        f"{rows.train:,} for training and {rows.test:,} for testing"
-        if rows.test
-        else f"all {rows.train:,} for fitting"
-    )
+    used = f"all {rows.train:,} for fitting"
+    if rows.test:
+        used = f"{rows.train:,} for training and {rows.test:,} for testing"
     filled = [
-        one.message.partition(". Its")[0] + "."
-        for one in results.audit.findings
-        if one.check == "missing" and one.terms
+        finding.message.partition(". Its")[0] + "."
+        for finding in results.audit.findings
+        if finding.check == "missing" and finding.terms
     ]
-    parts = [
-        describe_rows(results),
-        f"The data had {counted(rows.raw, 'row')}.",
-        lost,
-        f"That left {used}.",
-        *filled,
-    ]
-    return " ".join(filter(None, [*parts, describe_split(results)]))
+    counts = f"The data had {counted(rows.raw, 'row')}. {lost} That left {used}."
+    return " ".join(filter(None, [describe_rows(results), counts, *filled, describe_split(results)]))
 
 
 def _errors(summary: Summary, group: str | None) -> str:
     errors = summary.errors
-    if summary.is_penalised:
-        return f"It had a {penalty_name(summary)}, and so no standard errors"
-    if summary.random:
-        return "It was fitted by REML, with Satterthwaite's degrees of freedom for its tests"
-    if summary.meaning.own_errors:
-        return f"Its standard errors were from {summary.meaning.own_errors}"
+    within = f" within each value of {group}" if group else ""
     kinds = {
         "classical": "classical",
         "quasi": "scaled by Pearson's dispersion",
         "hc3": "robust to uneven spread (HC3)",
         "cluster": f"clustered by {errors.column}",
-        "hac": f"Newey and West's, with {errors.lags} lags"
-        + (f" within each value of {group}" if group else ""),
+        "hac": f"Newey and West's, with {errors.lags} lags{within}",
     }
     return f"Its standard errors were {kinds[errors.kind]}, with {'t' if summary.df_tests else 'z'} tests"
 
 
-def _model(results: DatasetResults, model: ModelFiles) -> str:
+def _model(results: DatasetResults, model: ShownModel) -> str:
     summary = model.summary
     roles = [f"{key} from {column}" for key, column in summary.roles.items() if key != "errors"]
-    roles += [f"zero inflation by a logit ({summary.zero})"] if summary.zero else []
-    roles += [f"the pinball loss of the {summary.centre}"] if summary.quantile else []
-    rows = (
-        f"all {summary.n_total:,} rows"
-        if summary.has_final_fit or summary.n == summary.n_total
-        else f"the {summary.n:,} training rows"
-    )
-    return (
-        f"The model “{model.name}”, {summary.formula}, was fitted to {rows}, with "
-        f"{listed([f'the {summary.family} family', f'the {summary.link} link', *roles])}. "
-        f"{_errors(summary, results.overview.row_keys.get('group'))}."
-    )
+    roles += model.wording.methods_settings
+    settings = listed([f"the {summary.family} family", f"the {summary.link} link", *roles])
+    is_on_all = summary.has_final_fit or summary.n == summary.n_total
+    rows = f"all {summary.n_total:,} rows" if is_on_all else f"the {summary.n:,} training rows"
+    errors = model.wording.methods_errors or _errors(summary, results.overview.row_keys.get("group"))
+    return f"The model “{model.name}”, {summary.formula}, was fitted to {rows}, with {settings}. {errors}."
 
 
 def _questions(results: DatasetResults) -> str:
-    questions, sentences = results.overview.questions, []
-    if any(one.kind != "test" for one in questions):
+    questions = results.overview.questions
+    sentences = []
+    if any(question.kind != "test" for question in questions):
         sentences.append(
             "Means, comparisons and slopes were averaged over the fitted rows, with the column in question "
             "set or moved in every row. Their standard errors were by the delta method, and for ratios on "
             "the log scale."
         )
-    if any(one.has_all_pairs for one in questions):
+    if any(question.has_all_pairs for question in questions):
         sentences.append("Comparisons of all pairs were adjusted by Tukey's method.")
-    if any(one.kind == "test" for one in questions):
+    if any(question.kind == "test" for question in questions):
         sentences.append(
             "Nested models were compared by their deviances or, under robust errors, by a Wald test."
         )

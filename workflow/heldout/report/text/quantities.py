@@ -5,22 +5,12 @@ from collections.abc import Iterable
 import pandas as pd
 
 from heldout.display.formats import may_be_years, number
-from heldout.report.results import DatasetResults
-from heldout.store.summary import Summary
+from heldout.report.results import DatasetResults, ShownModel
+from heldout.store.summary import Summary, TermShape
 
 CURRENCY_SIGNS = ("$", "£", "€", "¥")
-PLURAL_UNITS = (
-    "years",
-    "months",
-    "weeks",
-    "days",
-    "hours",
-    "minutes",
-    "seconds",
-    "points",
-    "pounds",
-    "miles",
-)
+TIME_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
+PLURAL_UNITS = (*TIME_UNITS, "points", "pounds", "miles")
 
 
 def singular(unit: str) -> str:
@@ -48,21 +38,21 @@ def value_of(results: DatasetResults, column: str, value: float) -> str:
 
 
 def labelled(results: DatasetResults, settings: str, columns: Iterable[str]) -> str:
-    """A `by` of effects.csv, such as "day = 1, sky = rain", under the columns' labels."""
+    """Puts a `by` of effects.csv, such as "day = 1, sky = rain", under the columns' labels."""
     for name in columns:
         settings = f", {settings}".replace(f", {name} = ", f", {results.label(name)} = ").removeprefix(", ")
     return settings
 
 
 def event(results: DatasetResults, label: str) -> str:
-    """To follow "the odds" or "the probability"."""
+    """Returns the words that follow "the odds" or "the probability"."""
     return f"that {results.label(results.response)} is “{label}”"
 
 
 def averaged(
     results: DatasetResults, summary: Summary, label: str | None = None, per_exposure: bool = True
 ) -> str:
-    """What a model predicts of a row: for classes, of the one with that label."""
+    """Names what a model predicts of a row. For classes, that is the probability of the one with `label`."""
     response = results.label(results.response)
     if summary.classes:
         return f"probability {event(results, label or summary.classes[-1])}"
@@ -78,14 +68,38 @@ def averaged_unit(results: DatasetResults, summary: Summary) -> str:
     return "" if summary.classes or "trials" in summary.roles else results.unit(results.response)
 
 
-def odds(results: DatasetResults, summary: Summary, label: str | None = None) -> str:
-    if not summary.classes:
+def odds(results: DatasetResults, model: ShownModel, label: str | None = None) -> str:
+    classes = model.summary.classes
+    if not classes:
         return f"odds of {results.label(results.response)} in each trial"
-    if summary.meaning.is_ordered:
-        return f"odds of a higher class of {results.label(results.response)}"
-    text = f"odds {event(results, label or summary.classes[-1])}"
-    if not summary.meaning.is_per_class:
-        return text
     return (
-        f"{text} against the average class" if summary.ridge else f"{text} rather than “{summary.classes[0]}”"
+        model.wording.common_odds
+        or f"odds {event(results, label or classes[-1])}{model.wording.odds_against}"
     )
+
+
+def one_unit(results: DatasetResults, column: str) -> str:
+    """Returns the word that follows "per", in a slope on that column."""
+    unit = "day" if results.is_time(column) else singular(results.unit(column))
+    return unit if unit and " to " not in unit else "unit"
+
+
+def coefficient_unit(results: DatasetResults, summary: Summary, shape: TermShape | None) -> str:
+    """The intercept has no `shape`."""
+    unit = averaged_unit(results, summary)
+    scale = {
+        "difference": unit,
+        "ratio": "log ratio" if shape else f"log {unit}".strip(),
+        "odds ratio": "log odds",
+        "other": summary.link or "",
+    }[summary.meaning.effect]
+    if shape is None or shape.kind in ("category", "words", "curve") or shape.two_values == [0, 1]:
+        return scale
+    if shape.divisor != 1:
+        return f"{scale} per {shape.divisor:,g} units".strip()
+    numbers = [name for name in shape.columns if name not in summary.categories]
+    if not numbers and shape.columns:
+        return scale
+    if shape.kind == "column" and (scale or results.is_time(numbers[0]) or results.unit(numbers[0])):
+        return f"{scale} per {one_unit(results, numbers[0])}"
+    return f"{scale} per unit" if scale else ""

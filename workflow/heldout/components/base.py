@@ -1,0 +1,146 @@
+"""The interface of a component, and the records that it gives."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from heldout.config.model import Model
+from heldout.display.grid import Grid
+from heldout.store.audit import Aspect, Severity
+from heldout.store.results import ModelFiles
+from heldout.store.summary import Summary
+from heldout.store.tables import Table
+
+
+@dataclass(frozen=True)
+class OwnScores:
+    """The scores of a model that does not compete with those of the mean, and how to read them."""
+
+    loss: str
+    other: str
+    note: str
+    caption: str
+
+
+@dataclass
+class Traits:
+    """What the pages and the audit may ask of any model. The defaults hold for a generalised linear model."""
+
+    has_classical_errors: bool
+    has_standard_errors: bool = True
+    has_residual_df: bool = True
+    intercepts_are_ratios: bool = True
+    predicts_with_group_effects: bool = False
+    share_below: float | None = None
+    """The share of rows that should lie below the predictions. Such residuals follow no distribution."""
+    own_scores: OwnScores | None = None
+    terms_in_several_parts: list[str] = field(default_factory=list)
+    remedy_for_clustering: str | None = None
+
+
+@dataclass
+class Wording:
+    """The phrases that describe a model, each for one place in the page, the paper's tables or `show`."""
+
+    model: str
+    response: str
+    kind: str
+    """Stands under the model's name among the scores."""
+    family: str
+    errors: str
+    """Names the standard errors in a few words."""
+    estimation: str
+    """Says in the model's section how it was fitted."""
+    analysis_of: str
+    log_likelihood: str = "Log-likelihood"
+    other_formulas: dict[str, str] = field(default_factory=dict)
+    settings: list[str] = field(default_factory=list)
+    """`show` prints these after the family and the link."""
+    cautions: list[str] = field(default_factory=list)
+    methods_settings: list[str] = field(default_factory=list)
+    methods_errors: str | None = None
+    coefficients_note: str = ""
+    units_of_parts: dict[str, str] = field(default_factory=dict)
+    selected_by: str | None = None
+    """Names what holds some coefficients at exactly 0. Long tables leave those out."""
+    common_odds: str | None = None
+    """Names the odds, where one odds ratio serves every class."""
+    odds_against: str = ""
+    ratio_axis: str | None = None
+    confidence_band: str = "Bands and bars are 95% confidence intervals of that prediction."
+    paper_rows: dict[str, str] = field(default_factory=dict)
+    paper_classes_note: str = ""
+    paper_notes: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of_plain_model(cls, summary: Summary, model: str, response: str) -> "Wording":
+        errors = summary.errors
+        clusters = f" by {errors.column}" if errors.column else ""
+        lags = "" if errors.lags is None else f", {errors.lags} lags"
+        return cls(
+            model,
+            response,
+            kind=summary.family or "given predictions",
+            family=f"{summary.family}, {summary.link} link",
+            errors=errors.kind,
+            estimation=f"Standard errors: {errors.kind}{clusters}{lags}." if summary.converged else "",
+            analysis_of="deviance" if summary.r2 is None else "variance",
+            coefficients_note=f"The event is that {response} is “{summary.event}”." if summary.event else "",
+        )
+
+
+@dataclass(frozen=True)
+class Curves:
+    """A figure of lines."""
+
+    name: str
+    lines: pd.DataFrame
+    """Has a column for each line, the most important first. Its index is x, in rising order."""
+    x_label: str
+    y_label: str
+    caption: str
+    named: int
+    """The legend names this many lines, and the rest are grey."""
+    is_log_reversed: bool = False
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: Severity
+    message: str
+    model: str | None = None
+    undermines: tuple[Aspect, ...] | None = None
+    """Is given where it differs from what the check usually undermines."""
+    terms: tuple[str, ...] = ()
+    only_coefficients: bool = False
+
+
+ModelCheck = Callable[[ModelFiles, Model, Table], Iterator[Finding]]
+"""Is given a model's results, its settings and the clean table."""
+
+
+@dataclass(frozen=True)
+class Component(ABC):
+    summary: Summary
+
+    @abstractmethod
+    def applies(self) -> bool: ...
+
+    @abstractmethod
+    def amend_wording(self, wording: Wording) -> None: ...
+
+    def amend_traits(self, traits: Traits) -> None:
+        return None
+
+    def tables(self) -> dict[str, Grid]:
+        """Returns its own tables, by their titles."""
+        return {}
+
+    def curves(self, model: ModelFiles) -> list[Curves]:
+        return []
+
+    def checks(self) -> dict[str, ModelCheck]:
+        """Returns its part in the audit's checks, by their ids."""
+        return {}

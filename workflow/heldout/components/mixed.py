@@ -1,0 +1,91 @@
+"""Random effects, fitted by REML."""
+
+from collections.abc import Iterator
+
+from heldout.components.base import Component, Finding, ModelCheck, Traits, Wording
+from heldout.components.random_slopes import unshared_slopes
+from heldout.display.formats import number
+from heldout.display.grid import Grid
+from heldout.store.summary import RandomSummary
+
+FEWEST_GROUPS = 5
+
+
+class Mixed(Component):
+    def applies(self) -> bool:
+        return bool(self.summary.random)
+
+    @property
+    def _scored(self) -> RandomSummary:
+        assert self.summary.random
+        return self.summary.random
+
+    @property
+    def _quoted(self) -> RandomSummary:
+        final = self.summary.final_fit
+        return final.random if final and final.random else self._scored
+
+    def amend_traits(self, traits: Traits) -> None:
+        traits.has_residual_df = False
+        traits.predicts_with_group_effects = True
+        traits.remedy_for_clustering = "add it to the random effects, if it is nested with them"
+
+    def amend_wording(self, wording: Wording) -> None:
+        wording.errors = "of the mixed model, with Satterthwaite's degrees of freedom"
+        wording.estimation = (
+            "A mixed model, fitted by REML, with Satterthwaite's degrees of freedom. A row of a known group "
+            "is predicted with that group's effects, and one of a new group as the population."
+        )
+        wording.methods_errors = (
+            "It was fitted by REML, with Satterthwaite's degrees of freedom for its tests"
+        )
+        wording.log_likelihood = "Restricted log-likelihood"
+        wording.analysis_of = "variance"
+        for effect in self._quoted.components:
+            label = ", ".join(filter(None, ["Std. deviation", effect.grouping, effect.term]))
+            wording.paper_rows[label] = number(effect.variance**0.5, 4)
+
+    def tables(self) -> dict[str, Grid]:
+        random = self._quoted
+        header = ["Grouping", "Term", "Variance", "Std. deviation", "Correlation"]
+        rows = [
+            [
+                f"{effect.grouping}\n{random.levels[effect.grouping]:,} groups" if effect.grouping else "",
+                effect.term,
+                number(effect.variance, 4),
+                number(effect.variance**0.5, 4),
+                ", ".join(number(correlation, 2) for correlation in effect.correlations),
+            ]
+            for effect in random.components
+        ]
+        note = (
+            f"The intraclass correlation is {random.intraclass_correlation:.2f}: that share of the variance "
+            "beyond the fixed effects lies between groups."
+        )
+        note += " The fit lies on the boundary." if random.on_boundary else ""
+        return {"Variance components": Grid(header, rows, note, text_columns=(0, 1))}
+
+    def checks(self) -> dict[str, ModelCheck]:
+        return {
+            "convergence": self._boundary,
+            "few-clusters": self._few_groups,
+            "repeated-rows": unshared_slopes,
+        }
+
+    def _boundary(self, *_: object) -> Iterator[Finding]:
+        if self._scored.on_boundary:
+            text = (
+                "its fit lies on the boundary: a variance is 0, or a correlation is ±1, so the rows cannot "
+                "support all of its random effects. The fixed effects stand. A random effect without "
+                "variance can be left out."
+            )
+            yield Finding("note", text, undermines=("intervals",))
+
+    def _few_groups(self, *_: object) -> Iterator[Finding]:
+        for grouping, groups in self._scored.levels.items():
+            if groups < FEWEST_GROUPS:
+                yield Finding(
+                    "warn",
+                    f'its variance for "{grouping}" rests on {groups} groups, which can hardly show one. For '
+                    "so few, use C() instead.",
+                )
