@@ -7,6 +7,7 @@ from heldout.audit.evidence import Evidence
 from heldout.config.claims import Claim, Figure
 from heldout.errors import HeldoutError, located, suggest
 from heldout.language.values import as_numbers
+from heldout.store.answers import Answer
 from heldout.store.audit import ClaimRecord
 
 
@@ -17,25 +18,21 @@ def _pick(name: str, choices: dict[str, Any], what: str) -> Any:
 
 
 def _answered(figure: Figure, evidence: Evidence) -> Any:
-    answers = [one for one in evidence.answers if one.question == figure.question]
+    answers = [answer for answer in evidence.answers if answer.question == figure.question]
     for key in ("by", "what"):
         if (wanted := getattr(figure, key)) is not None:
             # A minus sign is hard to type.
-            labels = [getattr(one, key).replace("−", "-") for one in answers]
-            wanted = _pick(
-                wanted.replace("−", "-"), {label: label for label in labels}, f"answer with the {key}"
-            )
-            answers = [one for one, label in zip(answers, labels, strict=True) if label == wanted]
+            by_label: dict[str, list[Answer]] = {}
+            for answer in answers:
+                by_label.setdefault(getattr(answer, key).replace("−", "-"), []).append(answer)
+            answers = _pick(wanted.replace("−", "-"), by_label, f"answer with the {key}")
     if len(answers) > 1:
         raise HeldoutError(
             f"the question has {len(answers)} answers. Choose one with what and by, as in answers.csv."
         )
     (answer,) = answers
-    return (
-        answer.statistic
-        if evidence.spec.questions[answer.question].test
-        else getattr(answer, figure.quantity or "estimate")
-    )
+    is_test = evidence.spec.questions[answer.question].test
+    return answer.statistic if is_test else getattr(answer, figure.quantity or "estimate")
 
 
 def _measure(figure: Figure, evidence: Evidence) -> Any:
@@ -51,7 +48,7 @@ def _measure(figure: Figure, evidence: Evidence) -> Any:
         rows = evidence.table.frame[figure.column][evidence.table.is_test == (figure.split == "test")]
         numbers = type(rows)(as_numbers(rows, figure.column))
         return numbers.agg("std" if figure.quantity == "sd" else figure.quantity)
-    model = next(one for one in evidence.models if one.name == figure.model)
+    model = next(model for model in evidence.models if model.name == figure.model)
     if not model.summary.converged:
         return None
     if figure.metric:
@@ -63,9 +60,8 @@ def _measure(figure: Figure, evidence: Evidence) -> Any:
     table = model.table("coefficients")
     outputs = table.get("class", table.get("part"))
     terms = table.term if outputs is None else table.term + " | " + outputs
-    return _pick(
-        str(figure.term), dict(zip(terms, table[figure.quantity or "estimate"], strict=True)), "term"
-    )
+    values = dict(zip(terms, table[figure.quantity or "estimate"], strict=True))
+    return _pick(str(figure.term), values, "term")
 
 
 def check_claim(claim: Claim, evidence: Evidence, applies: bool) -> ClaimRecord:

@@ -14,11 +14,19 @@ from heldout.language.expressions import parse_expression
 from heldout.language.values import Floats, as_labels, as_numbers, kind_of
 from heldout.store.audit import Severity
 
-MISSING_WARN, MISSING_FAIL = 0.05, 0.5
-COPIES_SHARE, COPIES_FEWEST, COPIES_OVER_CHANCE, RARE_PATTERN = 0.01, 3, 5, 3
-OVERLAP_SHARE, OVERLAP_CORRELATION = 0.05, 0.1
-RESPONSE_DRIFT, CLASS_DRIFT, PREDICTOR_DRIFT = 0.25, 0.1, 1.0
-RARE_ROWS, RARE_SHARE = 5, 0.05
+MISSING_WARN = 0.05
+MISSING_FAIL = 0.5
+COPIES_SHARE = 0.01
+COPIES_FEWEST = 3
+COPIES_OVER_CHANCE = 5
+RARE_PATTERN = 3
+OVERLAP_SHARE = 0.05
+OVERLAP_CORRELATION = 0.1
+RESPONSE_DRIFT = 0.25
+CLASS_DRIFT = 0.1
+PREDICTOR_DRIFT = 1.0
+RARE_ROWS = 5
+RARE_SHARE = 0.05
 
 
 def users_of(evidence: Evidence, column: str) -> list[str]:
@@ -83,7 +91,8 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _row_hashes(evidence: Evidence, shuffled: bool) -> Any:
-    table, generator = evidence.table, np.random.default_rng(0)
+    table = evidence.table
+    generator = np.random.default_rng(0)
     dividing = (evidence.spec.split.column, evidence.spec.row_keys.get("cross_validation.group"))
     names = [name for name in evidence.record.used if name in table.frame and name not in dividing]
     total = np.zeros(len(table), np.uint64)
@@ -99,7 +108,8 @@ def _row_hashes(evidence: Evidence, shuffled: bool) -> Any:
 
 def _training_copies(hashes: Any, is_test: Any) -> Any:
     """Counts, for each test row, the training rows that equal it."""
-    training, test = np.sort(hashes[~is_test]), np.sort(hashes[is_test])
+    training = np.sort(hashes[~is_test])
+    test = np.sort(hashes[is_test])
     return training.searchsorted(test, "right") - training.searchsorted(test, "left")
 
 
@@ -138,11 +148,14 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
 
 
 def time_overlap(evidence: Evidence) -> Iterator[Finding]:
-    spec, table, split = evidence.spec, evidence.table, evidence.scored.held_out
+    spec = evidence.spec
+    table = evidence.table
+    split = evidence.scored.held_out
     is_forward = spec.folded_by[0] == "time" and spec.split.by != "column"
     if not evidence.possible_clocks or not split or is_forward:
         return
-    response, rows = evidence.response(table), np.arange(len(table))
+    response = evidence.response(table)
+    rows = np.arange(len(table))
     values = response.cat.codes.to_numpy(float) if spec.has_classes else response.to_numpy(float)
     correlation, clock = max(
         (evidence.neighbour_correlation(values, name, rows), name) for name in evidence.possible_clocks
@@ -152,7 +165,8 @@ def time_overlap(evidence: Evidence) -> Iterator[Finding]:
     if share < OVERLAP_SHARE:
         if not (spec.cross_validation and spec.folded_by[0] != "time"):
             return
-        split, share = "cv", 1.0
+        split = "cv"
+        share = 1.0
     is_alike = correlation > max(OVERLAP_CORRELATION, BEYOND_CHANCE / np.sqrt(len(table)))
     # With whole series or whole times held out, a row's neighbours go with it.
     is_whole = spec.folded_by[0] == "group" and spec.folded_by[1] in (clock, spec.group)
@@ -170,7 +184,8 @@ def _shift(evidence: Evidence, training: Floats, test: Floats) -> float:
     parts = [pd.Series(training), pd.Series(test)]
     if min(part.count() for part in parts) < 2 or not parts[0].std() > 0:
         return 0.0
-    difference, spread = parts[1].mean() - parts[0].mean(), parts[0].std(ddof=0)
+    difference = parts[1].mean() - parts[0].mean()
+    spread = parts[0].std(ddof=0)
     if evidence.spec.split.by == "group":
         groups = (rows.frame[evidence.spec.split.column] for rows in (evidence.training, evidence.test))
         parts = [part.groupby(group, observed=True).mean() for part, group in zip(parts, groups, strict=True)]
@@ -179,25 +194,26 @@ def _shift(evidence: Evidence, training: Floats, test: Floats) -> float:
 
 
 def drift(evidence: Evidence) -> Iterator[Finding]:
-    training, test, name = evidence.training, evidence.test, evidence.spec.response.name
+    training = evidence.training
+    test = evidence.test
+    name = evidence.spec.response.name
     if not len(test):
         return
-    before, after = evidence.response(training), evidence.response(test)
+    before = evidence.response(training)
+    after = evidence.response(test)
     remedy = "Compare models with each other on the test rows, and model the change if it will go on."
     if evidence.spec.has_classes:
-        shares = pd.DataFrame(
-            {"before": before.value_counts(normalize=True), "after": after.value_counts(normalize=True)}
-        ).fillna(0)
+        parts = {"before": before.value_counts(normalize=True), "after": after.value_counts(normalize=True)}
+        shares = pd.DataFrame(parts).fillna(0)
         label = (shares.after - shares.before).abs().idxmax()
         was, now = shares.loc[label]
-        if abs(now - was) >= CLASS_DRIFT and _shift(
-            evidence, (before == label).to_numpy(float), (after == label).to_numpy(float)
-        ):
+        indicators = [(labels == label).to_numpy(float) for labels in (before, after)]
+        if abs(now - was) >= CLASS_DRIFT and _shift(evidence, *indicators):
             yield Finding(
                 "warn",
                 f'"{label}" is {was:.0%} of the training rows and {now:.0%} of the test rows. The gap '
-                "between "
-                f"training and test scores is partly this change, and the probabilities are off. {remedy}",
+                "between training and test scores is partly this change, and the probabilities are off. "
+                + remedy,
             )
     elif abs(shift := _shift(evidence, before.to_numpy(float), after.to_numpy(float))) >= RESPONSE_DRIFT:
         yield Finding(
@@ -215,9 +231,8 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
     }
     for model in evidence.fitted:
         used = [name for name in evidence.narrow_predictors(model) if name in shifts]
-        if moved := [
-            f'"{name}" ({shifts[name]:+.1f})' for name in used if abs(shifts[name]) >= PREDICTOR_DRIFT
-        ]:
+        moved = [f'"{name}" ({shifts[name]:+.1f})' for name in used if abs(shifts[name]) >= PREDICTOR_DRIFT]
+        if moved:
             yield Finding(
                 "warn",
                 f"the mean of {listed(moved)} moves by that many standard deviations between training and "
@@ -228,7 +243,8 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
 
 
 def unseen_level(evidence: Evidence) -> Iterator[Finding]:
-    table, unseen = evidence.table, []
+    table = evidence.table
+    unseen = []
     columns = {name: as_labels(table.frame[name]) for name in evidence.categories}
     columns |= {evidence.spec.response.name: evidence.response(table)} if evidence.spec.has_classes else {}
     for name, labels in columns.items():

@@ -10,11 +10,17 @@ from heldout.language.english import listed
 from heldout.language.values import Floats, as_labels, kind_of
 from heldout.store.words import WordCounts
 
-EXPLAINED, CLASSES_EXPLAINED, EXACT = 0.999, 0.99, 1 - 1e-10
-FEWEST_ROWS, ROWS_A_PARAMETER = 30, 5
-WORD_REACH, WORD_PURITY, WORD_FEWEST_ROWS = 0.2, 0.999, 50
+EXPLAINED = 0.999
+CLASSES_EXPLAINED = 0.99
+EXACT = 1 - 1e-10
+FEWEST_ROWS = 30
+ROWS_A_PARAMETER = 5
+WORD_REACH = 0.2
+WORD_PURITY = 0.999
+WORD_FEWEST_ROWS = 50
 # A column marks a class from this share of its rows, if chance would do as much less often than that.
-MARKED_SHARE, MARKED_CHANCE = 0.5, 1e-5
+MARKED_SHARE = 0.5
+MARKED_CHANCE = 1e-5
 REMEDY = "If it is not known before the response is, leave it out."
 
 
@@ -93,7 +99,8 @@ def _marking_words(evidence: Evidence, column: str) -> Iterator[Finding]:
     counts = word_counts_by_class(evidence.training.words[column], response)
     total = counts.sum(axis=1)
     for label in counts.columns:
-        own, least = counts[label], max(WORD_FEWEST_ROWS, WORD_REACH * (response == label).sum())
+        own = counts[label]
+        least = max(WORD_FEWEST_ROWS, WORD_REACH * (response == label).sum())
         for word, count in own[(own >= least) & (own >= WORD_PURITY * total)].nlargest(1).items():
             yield Finding(
                 "warn",
@@ -106,7 +113,8 @@ def _marking_words(evidence: Evidence, column: str) -> Iterator[Finding]:
 
 
 def leakage(evidence: Evidence) -> Iterator[Finding]:
-    frame, name = evidence.training.frame, evidence.spec.response.name
+    frame = evidence.training.frame
+    name = evidence.spec.response.name
     if len(frame) < FEWEST_ROWS:
         return
     response = evidence.response(evidence.training)
@@ -130,10 +138,12 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
             numbers = frame[[column for column in predictors if kind_of(frame[column]) == "number"]].astype(
                 float
             )
-            (columns, share), how = _telling_sum(numbers, response), "a weighted sum"
+            (columns, share) = _telling_sum(numbers, response)
+            how = "a weighted sum"
             if not columns and (response > 0).all():
                 positive = numbers.loc[:, numbers.min() > 0]
-                (columns, share), how = _telling_sum(np.log(positive), np.log(response)), "a product"
+                (columns, share) = _telling_sum(np.log(positive), np.log(response))
+                how = "a product"
             if columns:
                 quoted = listed(f'"{column}"' for column in columns)
                 culprit = f"{how} of {quoted}" if len(columns) > 1 else quoted

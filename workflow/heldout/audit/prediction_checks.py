@@ -92,9 +92,8 @@ def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
         )
         excess = np.maximum(low - everywhere, everywhere - high).to_numpy()
         if excess.max() > high - low or (never_negative and not negative and everywhere.min() < -0.05 * high):
-            where = (
-                " in a fold of the cross-validation" if everywhere.index[excess.argmax()][0] == "cv" else ""
-            )
+            split = everywhere.index[excess.argmax()][0]
+            where = " in a fold of the cross-validation" if split == "cv" else ""
             yield Finding(
                 "warn",
                 f"its predictions go as far as {_figure(everywhere.iloc[excess.argmax()])}{where}, while "
@@ -152,10 +151,8 @@ def bias_of(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
     is_mean = model.summary.centre == "mean"
     judged = errors if is_mean else np.sign(errors)
     with np.errstate(all="ignore"):
-        is_large = (
-            abs(judged.mean()) >= BIAS_SIZE * judged.std()
-            and np.abs(errors).max() > 1e-9 * rows.observed.abs().max()
-        )
+        is_rounding = np.abs(errors).max(initial=0) <= 1e-9 * rows.observed.abs().max()
+        is_large = abs(judged.mean()) >= BIAS_SIZE * judged.std() and not is_rounding
         if not (is_large and _is_beyond_chance(evidence, judged, split)):
             return None
     side = np.sign(judged.mean())

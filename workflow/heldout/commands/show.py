@@ -17,7 +17,8 @@ from heldout.report.text.answers import answer_sentences
 from heldout.report.text.readings import effect_sizes
 
 WIDTH = 100
-MOST_ROWS, LARGEST_ROWS = 200, 20
+MOST_ROWS = 200
+LARGEST_ROWS = 20
 STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 SMALLEST_P = 2e-16
 STATISTICS = {

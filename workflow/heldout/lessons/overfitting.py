@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from heldout.config.dataset import BASELINE
-from heldout.lessons.sections.members import Sweep, decompositions, sweeps_of
+from heldout.lessons.sections.members import decompositions, sweeps_of
 from heldout.lessons.sections.shared import truth_of
 from heldout.lessons.sections.sweeps import coefficient_grid
 from heldout.report.results import DatasetResults
@@ -22,30 +22,25 @@ def memoriser(results: DatasetResults | None) -> dict[str, float] | None:
     return {"train": errors[~is_test].mean(), "test": errors[is_test].mean(), "baseline": baseline.value}
 
 
-def _losses(results: DatasetResults, sweep: Sweep, split: str) -> dict[float, float]:
-    rows = {value: results.score(model.name, split, "mse") for value, model in sweep.members.items()}
-    return {value: row.value for value, row in rows.items() if row}
-
-
 def polynomials(results: DatasetResults | None) -> dict[str, Any] | None:
     truth = truth_of(results) if results else None
     if not results or not truth or truth.unavailable:
         return None
     sweeps = {sweep.key: sweep for sweep in sweeps_of(results).values()}
-    if "degree" not in sweeps or not (test := _losses(results, sweeps["degree"], "test")):
+    if "degree" not in sweeps or not (test := sweeps["degree"].losses(results, "test", "mse")):
         return None
     sweep, top = sweeps["degree"], max(test)
     widest, parts = sweep.members[top], decompositions(sweep, truth)
     ridge = sweeps.get("ridge")
     formulas = {one.summary.formula for one in ridge.members.values()} if ridge else set()
-    penalised = _losses(results, ridge, "test") if ridge and formulas == {widest.summary.formula} else {}
+    penalised = ridge.losses(results, "test", "mse") if ridge and formulas == {widest.summary.formula} else {}
     curve = [point for point in truth.learning_curves.get(widest.name, []) if point.test]
     return {
         "sweep": sweep,
         "top": top,
         "widest": widest,
         "best": min(test, key=test.__getitem__),
-        "train": _losses(results, sweep, "train") | ({top: 0.0} if widest.summary.exact_fit else {}),
+        "train": sweep.losses(results, "train", "mse") | ({top: 0.0} if widest.summary.exact_fit else {}),
         "test": test,
         "parts": parts,
         "least": min(parts, key=lambda value: parts[value].sum, default=None),

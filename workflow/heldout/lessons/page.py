@@ -51,11 +51,9 @@ def _worked(board: Board) -> dict[str, Any]:
 
 
 def write_lessons(listing: list[Entry]) -> None:
-    board, sine, mail = (
-        board_of(built(listing, "blackboard")),
-        built(listing, "sine"),
-        built(listing, "enron"),
-    )
+    board = board_of(built(listing, "blackboard"))
+    sine = built(listing, "sine")
+    mail = built(listing, "enron")
     page = render(
         "lessons/templates/lessons.html",
         m=math,

@@ -11,20 +11,7 @@ from heldout.errors import HeldoutError
 from heldout.language.values import Floats, Mask, as_labels, kind_of
 from heldout.prepare.levels import levels_in
 
-COLUMNS = [
-    "column",
-    "level",
-    "split",
-    "n",
-    "missing",
-    "share",
-    "mean",
-    "sd",
-    "min",
-    "median",
-    "max",
-    "missing_in_source",
-]
+STATISTICS = ["n", "missing", "share", "mean", "sd", "min", "median", "max", "missing_in_source"]
 MOST_LEVELS = 30
 MOST_PARTS, MOST_PARTS_UNASKED = 20, 6
 NO_VALUE = "(no value)"
@@ -55,17 +42,11 @@ def _rows(
     for label, rows in parts.items():
         if not (size := int(rows.sum())):
             continue
-        row, missing = {"column": name, "level": "", key: label}, int(is_missing[rows].sum())
-        counts = {
-            "n": size - missing,
-            "missing": missing,
-            "missing_in_source": evidence.record.gaps.get(name, 0),
-        }
-        yield (
-            row
-            | counts
-            | (_of_numbers(content.to_numpy(float)[rows]) if kind_of(content) == "number" else {})
-        )
+        row = {"column": name, "level": "", key: label}
+        missing = int(is_missing[rows].sum())
+        gaps = {"missing": missing, "missing_in_source": evidence.record.gaps.get(name, 0)}
+        numbers = _of_numbers(content.to_numpy(float)[rows]) if kind_of(content) == "number" else {}
+        yield row | {"n": size - missing} | gaps | numbers
         found = content[rows].value_counts().to_dict() if is_category else {}
         for level in levels[:MOST_LEVELS]:
             yield row | {"level": level, "n": found[level], "share": found[level] / size}
@@ -89,7 +70,7 @@ def _described(evidence: Evidence, key: str, parts: dict[str, Mask], but: str | 
         if name != but and parts
         for row in _rows(evidence, name, content, key, parts)
     ]
-    table = pd.DataFrame(rows, columns=[key if name == "split" else name for name in COLUMNS])
+    table = pd.DataFrame(rows, columns=["column", "level", key, *STATISTICS])
     return table.astype(dict.fromkeys(["missing", "missing_in_source"], "Int64"))
 
 

@@ -1,5 +1,6 @@
 """overview.json and sample.parquet: what the pages show of the data, so that they need only result files."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -102,6 +103,10 @@ def display_sample(evidence: Evidence) -> tuple[Table, Pairs]:
     return replace(rows, frame=frame, line=None, words={}), about
 
 
+def _as_text(pixels: Iterable[float]) -> str:
+    return " ".join(f"{value:g}" for value in pixels)
+
+
 def _images(evidence: Evidence) -> Images | None:
     image = evidence.spec.image
     if image is None:
@@ -116,8 +121,7 @@ def _images(evidence: Evidence) -> Images | None:
     labels = evidence.response(rows) if evidence.spec.has_classes else pd.Series("", rows.frame.index)
     groups = list(rows.frame[names].groupby(labels, observed=True))[:MOST_CLASSES_SHOWN]
     examples = {
-        str(label): [" ".join(f"{value:g}" for value in one) for one in part.head(IMAGES_A_CLASS).to_numpy()]
-        for label, part in groups
+        str(label): list(map(_as_text, part.head(IMAGES_A_CLASS).to_numpy())) for label, part in groups
     }
     return Images(columns=names, width=image.width, examples=examples)
 
@@ -137,16 +141,9 @@ def _worst_mistakes(evidence: Evidence, images: Images | None) -> Mistakes | Non
     rows = model.predictions(split, ["observed", "predicted", "log_likelihood"]).dropna()
     wrong = rows[rows.observed.astype("str") != rows.predicted.astype("str")].drop_duplicates("row")
     worst = []
-    for _, one in wrong.nsmallest(MOST_MISTAKES, "log_likelihood").iterrows():
-        pixels = evidence.table.frame.iloc[int(np.argmax(evidence.table.row == one.row))][images.columns]
-        worst.append(
-            Mistake(
-                row=one.row,
-                observed=one.observed,
-                predicted=one.predicted,
-                pixels=" ".join(f"{value:g}" for value in pixels),
-            )
-        )
+    for row in wrong.nsmallest(MOST_MISTAKES, "log_likelihood").itertuples():
+        pixels = _as_text(evidence.table.frame.iloc[np.argmax(evidence.table.row == row.row)][images.columns])
+        worst.append(Mistake(row=row.row, observed=row.observed, predicted=row.predicted, pixels=pixels))
     return Mistakes(model=model.name, worst=worst) if worst else None
 
 
@@ -191,14 +188,10 @@ def _periods(evidence: Evidence) -> Periods | None:
 def overview(evidence: Evidence, pairs: Pairs) -> Overview:
     spec, scored, kinds = evidence.spec, evidence.scored, evidence.record.columns
     roles = [name for model in spec.own_models.values() for name in model.roles.values()]
-    asked = filter(
-        None,
-        [spec.describe_by, spec.split.column, evidence.clock, *(one.by for one in spec.questions.values())],
-    )
-    declared = {
-        name: spec.column(name)
-        for name in (*spec.response.columns, *evidence.predictors, *spec.pairs, *roles, *asked)
-    }
+    strata = [question.by for question in spec.questions.values()]
+    asked = filter(None, [spec.describe_by, spec.split.column, evidence.clock, *strata])
+    shown = [*spec.response.columns, *evidence.predictors, *spec.pairs, *roles, *asked]
+    declared = {name: spec.column(name) for name in shown}
     images = _images(evidence)
     return Overview(
         title=spec.title,

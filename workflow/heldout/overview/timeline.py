@@ -56,9 +56,8 @@ def timeline(evidence: Evidence, model: ModelFiles | None) -> Timeline | None:
     table, ahead = evidence.table, response_ahead(evidence) if clock == evidence.clock else None
     times = table.frame[clock][table.is_test]
     by_row = pd.Series(as_numbers(times + ahead if ahead else times, clock), table.row[table.is_test])
-    rows = (
-        rows.reindex(columns=VALUES).astype(float).assign(time=rows.row.map(by_row.groupby(level=0).first()))
-    )
+    row_times = rows.row.map(by_row.groupby(level=0).first())
+    rows = rows.reindex(columns=VALUES).astype(float).assign(time=row_times)
     distinct, is_time = np.unique(rows.time.dropna()), kind_of(times) == "time"
     if len(distinct) < 2:
         return None
@@ -67,11 +66,8 @@ def timeline(evidence: Evidence, model: ModelFiles | None) -> Timeline | None:
     monday = (distinct[middle] - 4) // 7 * 7 + 4
     week = rows[(rows.time >= monday) & (rows.time < monday + 7)]
     is_a_week = bool(is_time and np.ptp(distinct) > 10 and week.time.nunique() >= FEWEST_CLOSE)
-    close = (
-        week
-        if is_a_week
-        else rows[rows.time.isin(distinct[max(0, middle - CLOSE_TIMES // 2) :][:CLOSE_TIMES])]
-    )
+    middle_times = distinct[max(0, middle - CLOSE_TIMES // 2) :][:CLOSE_TIMES]
+    close = week if is_a_week else rows[rows.time.isin(middle_times)]
     return Timeline(
         model=model.name,
         clock=clock,

@@ -100,11 +100,8 @@ class Contest:
 
     def _least(self, names: list[str], metric: str) -> Best | None:
         scored = [name for name in names if self.contenders[name].has(metric)]
-        return (
-            Best(min(scored, key=lambda name: self.contenders[name].scores[metric].value), metric)
-            if scored
-            else None
-        )
+        losses = {name: self.contenders[name].scores[metric].value for name in scored}
+        return Best(min(losses, key=losses.__getitem__), metric) if losses else None
 
     @property
     def unjudged(self) -> list[str]:

@@ -50,10 +50,8 @@ def _row_losses(rows: pd.DataFrame, spec: Dataset, summary: Summary) -> dict[str
 
 
 def _auc(rows: pd.DataFrame, event: str, bootstrap: Bootstrap | None) -> tuple[float, Floats | None]:
-    scores, is_event = (
-        rows[probability_column(event)].to_numpy(float),
-        (rows.observed == event).to_numpy(bool),
-    )
+    scores = rows[probability_column(event)].to_numpy(float)
+    is_event = (rows.observed == event).to_numpy(bool)
     distinct, bins = np.unique(scores, return_inverse=True)
     counts = (np.bincount(bins, chosen, len(distinct)).astype(float) for chosen in (is_event, ~is_event))
     return float(area_under_curve(*counts)), bootstrap.aucs(scores, is_event) if bootstrap else None
@@ -103,24 +101,19 @@ def scores_of(
             found[metric] = values.mean(), bootstrap.means(values) if bootstrap else np.empty(0)
         if "mse" in losses:
             (squared, squares), (spread, spreads) = found["mse"], found.pop("about_mean")
-            found |= {
-                "rmse": (np.sqrt(squared), np.sqrt(squares)),
-                "r2": (1 - squared / spread, 1 - squares / spreads),
-            }
+            found["rmse"] = np.sqrt(squared), np.sqrt(squares)
+            found["r2"] = 1 - squared / spread, 1 - squares / spreads
         elif len(classes) == 2 and probability_column(classes[1]) in rows:
             found["auc"] = _auc(rows, classes[1], bootstrap)
     scores = {}
     for metric, (value, replicates) in found.items():
         if not np.isfinite(value):
-            scores[metric] = Score(
-                np.nan, note=_why_none(metric, np.nan if metric == "r2" else value, summary)
-            )
+            note = _why_none(metric, np.nan if metric == "r2" else value, summary)
+            scores[metric] = Score(np.nan, note=note)
+        elif bootstrap:
+            scores[metric] = _with_interval(metric, float(value), replicates, bootstrap)
         else:
-            scores[metric] = (
-                _with_interval(metric, float(value), replicates, bootstrap)
-                if bootstrap
-                else Score(float(value))
-            )
+            scores[metric] = Score(float(value))
     if bootstrap and summary.separation and not scores["log_loss"].note:
         scores["log_loss"] = replace(scores["log_loss"], note=SEPARATED)
     return scores

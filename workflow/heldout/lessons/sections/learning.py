@@ -4,19 +4,12 @@ import numpy as np
 
 from heldout.display.formats import number
 from heldout.display.grid import Grid
-from heldout.lessons.sections.shared import (
-    frame_rows,
-    loss_label,
-    named_lines,
-    panels,
-    scale_losses,
-    section,
-)
+from heldout.lessons.sections.shared import frame_rows, loss_label, panels, scale_losses, section
 from heldout.lessons.truth.records import LearningPoint, Truth
-from heldout.report.figures.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, Gallery, wrapped
+from heldout.report.figures.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery, wrapped
 from heldout.report.figures.marks import dots
 from heldout.report.figures.pictures import Picture
-from heldout.report.figures.sheet import legend_above
+from heldout.report.figures.sheet import legend_of_lines
 from heldout.report.pages.render import Section
 from heldout.report.results import DatasetResults
 
@@ -26,21 +19,21 @@ Curve = list[LearningPoint]
 def _curve_figure(
     results: DatasetResults, truth: Truth, name: str, curve: Curve, gallery: Gallery
 ) -> Picture:
-    sheet, sizes = gallery.sheet([3.2], WIDTH), [point.n for point in curve]
-    axes, least = sheet.panels[0], truth.least_loss
+    sheet, axes = gallery.panel(3.2)
+    sizes = [point.n for point in curve]
     for split, colour, label in (("train", BLUE, "training"), ("test", ORANGE, "expected test")):
         low, median, high = (
             [getattr(getattr(point, split), key) for point in curve] for key in ("low", "median", "high")
         )
         axes.fill_between(sizes, low, high, color=colour, alpha=0.18, lw=0)
         axes.plot(sizes, median, "o-", color=colour, ms=4, label=label)
-    axes.axhline(least, color=GREY, ls=":", label="irreducible")
-    scale_losses(axes, [least, *high])
+    axes.axhline(truth.least_loss, color=GREY, ls=":", label="irreducible")
+    scale_losses(axes, [truth.least_loss, *high])
     axes.set(xscale="log", xlabel="Training rows", ylabel=loss_label(results))
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.set_xticks([], minor=True)
     axes.set_title(wrapped(name, 30))
-    legend_above(axes, named_lines(axes), 50)
+    legend_of_lines(axes)
     caption = (
         f"{name}, refitted to {truth.process.repeats:,} fresh training sets of each size "
         "(Monte Carlo). Lines are medians, and bands hold the middle 80% of the sets."
@@ -75,11 +68,9 @@ def _grid(curve: Curve, least: float) -> Grid:
         return "0" if loss is not None and loss <= 1e-15 * least else number(loss)
 
     columns = [(split, key) for split in ("train", "test") for key in ("median", "mean")]
-    header = [
-        "Rows",
-        *(f"{'Training' if split == 'train' else 'Expected test'}\n{key}" for split, key in columns),
-    ]
-    return Grid(header, [[f"{point.n:,}", *(cell(point, *one) for one in columns)] for point in curve])
+    headings = [f"{'Training' if split == 'train' else 'Expected test'}\n{key}" for split, key in columns]
+    rows = [[f"{point.n:,}", *(cell(point, split, key) for split, key in columns)] for point in curve]
+    return Grid(["Rows", *headings], rows)
 
 
 def learning_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> Section | None:

@@ -31,11 +31,8 @@ def _stretched_losses(results: DatasetResults, model: ModelFiles) -> Grid | None
     likelihood = model.predictions("train", ["log_likelihood"]).log_likelihood.to_numpy()
     with np.errstate(divide="ignore"):
         log_odds = likelihood - np.log(-np.expm1(likelihood))
-    losses = [number(np.logaddexp(0, -factor * log_odds).mean(), 2) for factor in STRETCHES]
-    return Grid(
-        ["Coefficients multiplied by", "Training log loss"],
-        [[f"{factor:g}", loss] for factor, loss in zip(STRETCHES, losses, strict=True)],
-    )
+    rows = [[f"{factor:g}", number(np.logaddexp(0, -factor * log_odds).mean(), 2)] for factor in STRETCHES]
+    return Grid(["Coefficients multiplied by", "Training log loss"], rows)
 
 
 def wide_section(results: DatasetResults) -> Section | None:

@@ -6,11 +6,11 @@ import numpy as np
 
 from heldout.display.formats import SPLIT_NAMES, number
 from heldout.display.grid import Grid
-from heldout.lessons.sections.shared import named_lines, section
-from heldout.report.figures.gallery import BLUE, ORANGE, WIDTH, Gallery
-from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots
+from heldout.lessons.sections.shared import section
+from heldout.report.figures.gallery import BLUE, ORANGE, Gallery
+from heldout.report.figures.marks import DENSE_ABOVE, grey_rows
 from heldout.report.figures.pictures import Picture
-from heldout.report.figures.sheet import legend_above
+from heldout.report.figures.sheet import legend_of_lines
 from heldout.report.pages.render import Section
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.tables.scores import metric_heading, score_cell
@@ -47,33 +47,23 @@ def _grid(results: DatasetResults, pair: list[ShownModel]) -> Grid:
             cells = [score_cell(results, model.name, split, metric) for model in pair]
             rows.append([f"{metric_heading(results, metric)}\n{SPLIT_NAMES[split]}", *cells])
     fitted = [model.predictions("train", ["observed", "predicted"]) for model in pair]
-    rows.append(
-        ["Training rows above the line", *(f"{(one.observed > one.predicted).mean():.1%}" for one in fitted)]
-    )
-    return Grid(
-        ["", *(f"{str(one.summary.meaning.loss).capitalize()} loss\n{one.name}" for one in pair)], rows
-    )
+    shares = [f"{(fit.observed > fit.predicted).mean():.1%}" for fit in fitted]
+    headings = [f"{str(model.summary.meaning.loss).capitalize()} loss\n{model.name}" for model in pair]
+    return Grid(["", *headings], [*rows, ["Training rows above the line", *shares]])
 
 
 def _figure(results: DatasetResults, column: str, pair: list[ShownModel], gallery: Gallery) -> Picture:
-    sheet, sample = gallery.sheet([3.2], WIDTH), results.sample
-    axes = sheet.panels[0]
-    x, y = (sample.frame[name][~sample.is_test].to_numpy(float) for name in (column, results.response))
-    known = np.isfinite(x)
-    if known.sum() > DENSE_ABOVE:
-        density(axes, x[known], y[known], 50, GREYS)
-    else:
-        dots(axes, x, y, "#444444")
+    sheet, axes = gallery.panel(3.2)
+    training = results.sample.frame[~results.sample.is_test].dropna(subset=column)
+    x, y = (training[name].to_numpy(float) for name in (column, results.response))
+    rows = grey_rows(axes, x, y, len(x) > DENSE_ABOVE)
     for model, colour, style in zip(pair, (BLUE, ORANGE), ("-", "--"), strict=True):
         curve = model.table("effects")
-        axes.plot(
-            curve.x_value, curve["mean"], style, color=colour, label=f"{model.summary.meaning.loss} loss"
-        )
+        label = f"{model.summary.meaning.loss} loss"
+        axes.plot(curve.x_value, curve["mean"], style, color=colour, label=label)
     axes.set(xlabel=results.axis_label(column), ylabel=results.axis_label(results.response))
-    legend_above(axes, named_lines(axes), 50)
-    shading = ", darker where they are many" if known.sum() > DENSE_ABOVE else ""
-    caption = f"The training rows{shading}, with the line that each loss prefers."
-    return gallery.add("two_losses", sheet, caption)
+    legend_of_lines(axes)
+    return gallery.add("two_losses", sheet, f"{rows}, with the line that each loss prefers.")
 
 
 def _departures(results: DatasetResults, column: str, line: ShownModel) -> list[dict[str, Any]]:
@@ -82,9 +72,8 @@ def _departures(results: DatasetResults, column: str, line: ShownModel) -> list[
     sample, found = results.sample, []
     x, y = (sample.frame[name][~sample.is_test] for name in (column, results.response))
     for model in results.featured:
-        if model.is_fitted and [(one.kind, one.columns) for one in model.summary.terms] == [
-            ("curve", [column])
-        ]:
+        terms = [(term.kind, term.columns) for term in model.summary.terms]
+        if model.is_fitted and terms == [("curve", [column])]:
             curve = model.table("effects")
             gaps = (curve["mean"] - intercept - slope * curve.x_value).abs()
             if gaps.max() > (y.max() - y.min()) / 2:
@@ -101,11 +90,8 @@ def line_section(results: DatasetResults, gallery: Gallery) -> Section | None:
     lines = [model for model in results.featured if _is_line(results, model)]
     for line in (model for model in lines if model.summary.meaning.loss == "squared"):
         (column,) = line.summary.predictors
-        rivals = [
-            one
-            for one in lines
-            if one.summary.predictors == [column] and one.summary.meaning.loss == "absolute"
-        ]
+        alike = [model for model in lines if model.summary.predictors == [column]]
+        rivals = [model for model in alike if model.summary.meaning.loss == "absolute"]
         intercept, slope = line.table("coefficients").estimate
         x, unit = line.table("effects").x_value, results.unit(results.response)
         # A rate plus a fixed part is a fair reading only of an amount that grows with a size.

@@ -4,9 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.lessons.sections.shared import (
-    short,
-)
+from heldout.lessons.sections.shared import short
 from heldout.lessons.truth.records import Truth
 from heldout.report.results import DatasetResults
 from heldout.store.results import ModelFiles
@@ -26,13 +24,17 @@ class Sweep:
     def title(self, value: float) -> str:
         return f"{self.symbol} = {short(value)}"
 
+    def losses(self, results: DatasetResults, split: str | None, metric: str) -> dict[float, float]:
+        rows = {value: results.score(model.name, split, metric) for value, model in self.members.items()}
+        return {value: row.value for value, row in rows.items() if row}
+
     @property
     def chosen(self) -> dict[float, ModelFiles]:
         """At most four. A count changes the fit most at its low end, and a penalty evenly."""
-        values, count = list(self.members), len(self.members)
-        places = (
-            np.linspace(0, count - 1, 4).round() if self.key == "ridge" else [0, 1, count // 3, count - 1]
-        )
+        values = list(self.members)
+        count = len(values)
+        evenly = np.linspace(0, count - 1, 4).round()
+        places = evenly if self.key == "ridge" else [0, 1, count // 3, count - 1]
         return {value: self.members[value] for at, value in enumerate(values) if at in places or count <= 4}
 
 

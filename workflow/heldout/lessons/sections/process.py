@@ -83,15 +83,8 @@ def conditional_grid(truth: Truth, name: str) -> Grid:
         drawn = f"{number(one.drawn, 4)}\n±{number(one.drawn_std_error, 2)}"
         is_noise = one.test is not None and one.test <= NOISE**2 * (least or 0)
         tested = f"{number(0 if is_noise else one.test, 4)}\n{counted(one.test_rows, 'row')}"
-        rows.append(
-            [
-                _place(point),
-                number(least, 4),
-                number(one.expected, 4),
-                drawn,
-                *([tested] if has_rows else []),
-            ]
-        )
+        cells = [_place(point), number(least, 4), number(one.expected, 4), drawn]
+        rows.append([*cells, tested] if has_rows else cells)
     header = ["At", "Irreducible", "Expected\nexact", f"Monte Carlo\n{truth.draws_at_a_point:,} draws"]
     header += ["Test rows\nat this input"] if has_rows else []
     return Grid(
@@ -103,12 +96,8 @@ def conditional_formula(results: DatasetResults, truth: Truth, name: str) -> str
     """The expected loss at x₀ of a fitted line, where the truth is a line with constant Gaussian noise."""
     target, process = truth.models[name].coefficients, truth.process
     summary = results.models[name].summary
-    if (
-        not target
-        or target.kind != "true"
-        or summary.meaning.loss != "squared"
-        or summary.family != process.family
-    ):
+    is_least_squares = summary.meaning.loss == "squared" and summary.family == process.family
+    if not target or target.kind != "true" or not is_least_squares:
         return None
     true = {one.term: one.value for one in target.values}
     if list(true) != ["Intercept", *process.inputs] or len(true) != 2:
@@ -148,9 +137,8 @@ def _conditional_figure(
     caption = "The expected loss at each input (solid) and the irreducible loss (dotted)"
     caption += f", with {_place(line.others)}." if line.others else "."
     caption += " Each dot is one test row's squared error." if shows_rows else ""
-    caption += (
-        " The largest 1% may lie above the panel." if shows_rows and int(sample.is_test.sum()) > 100 else ""
-    )
+    if shows_rows and sample.is_test.sum() > 100:
+        caption += " The largest 1% may lie above the panel."
     return gallery.add("conditional_loss", sheet, caption)
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from heldout.display import formats
@@ -45,10 +44,6 @@ def loss_label(results: DatasetResults) -> str:
 
 def panels(gallery: Gallery, count: int) -> Sheet:
     return gallery.sheet([2.5] * count, PANEL if count > 1 else WIDTH)
-
-
-def named_lines(axes: Axes) -> list[tuple[Artist, str]]:
-    return [(line, str(line.get_label())) for line in axes.lines if not str(line.get_label()).startswith("_")]
 
 
 def frame_rows(axes: Axes, results: DatasetResults, column: str, y: Any, title: str) -> None:

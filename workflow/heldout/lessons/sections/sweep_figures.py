@@ -5,20 +5,12 @@ from matplotlib.axes import Axes
 
 from heldout.display.formats import SPLIT_NAMES
 from heldout.lessons.sections.members import LossParts, Sweep
-from heldout.lessons.sections.shared import (
-    frame_rows,
-    loss_label,
-    main_loss,
-    named_lines,
-    panels,
-    scale_losses,
-    short,
-)
+from heldout.lessons.sections.shared import frame_rows, loss_label, main_loss, panels, scale_losses, short
 from heldout.lessons.truth.records import Truth
-from heldout.report.figures.gallery import BLUE, COLOURS, GREY, ORANGE, WIDTH, Gallery
+from heldout.report.figures.gallery import BLUE, COLOURS, GREY, ORANGE, Gallery
 from heldout.report.figures.marks import dots
 from heldout.report.figures.pictures import Picture
-from heldout.report.figures.sheet import legend_above
+from heldout.report.figures.sheet import legend_of_lines
 from heldout.report.results import DatasetResults
 
 
@@ -45,10 +37,9 @@ def curve_figure(
             axes.plot(curve.x_value, curve["mean"], color=BLUE)
         dots(axes, x, y, "#333333")
         frame_rows(axes, results, column, y, sweep.title(value))
-    caption = (
-        f"The training rows and the fitted curve (solid){', with the true mean (dashed)' if line else ''}."
-    )
-    return gallery.add(f"sweep_{sweep.name}_curves", sheet, caption + " A wild curve may leave its panel.")
+    truth_note = ", with the true mean (dashed)" if line else ""
+    caption = f"The training rows and the fitted curve (solid){truth_note}. A wild curve may leave its panel."
+    return gallery.add(f"sweep_{sweep.name}_curves", sheet, caption)
 
 
 def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes) -> None:
@@ -59,12 +50,12 @@ def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes) -> None:
     shown = values[:: 1 + len(values) // 12]
     axes.set_xticks(shown, [short(value) for value in shown])
     axes.set_xticks([], minor=True)
-    legend_above(axes, named_lines(axes), 50)
+    legend_of_lines(axes)
 
 
 def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Picture:
-    sheet, values = gallery.sheet([3.2], WIDTH), list(sweep.members)
-    axes = sheet.panels[0]
+    sheet, axes = gallery.panel(3.2)
+    values = list(sweep.members)
     for split, colour in {"train": BLUE, results.quoted_split: ORANGE}.items():
         rows = [results.score(model.name, split, main_loss(results)) for model in sweep.members.values()]
         loss, low, high = np.array(
@@ -83,8 +74,7 @@ def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Pict
 def bias_variance_figure(
     results: DatasetResults, sweep: Sweep, parts: dict[float, LossParts], gallery: Gallery
 ) -> Picture:
-    sheet = gallery.sheet([3.2], WIDTH)
-    axes = sheet.panels[0]
+    sheet, axes = gallery.panel(3.2)
     marks = {
         "bias2": ("s-", COLOURS[2]),
         "variance": ("^-", COLOURS[3]),

@@ -5,13 +5,7 @@ import re
 from heldout.display.formats import NOTHING, SPLIT_NAMES, number
 from heldout.display.grid import Grid
 from heldout.lessons.sections.members import LossParts, Sweep, decompositions, sweeps_of
-from heldout.lessons.sections.shared import (
-    SUPERSCRIPTS,
-    loss_label,
-    main_loss,
-    section,
-    short,
-)
+from heldout.lessons.sections.shared import SUPERSCRIPTS, loss_label, main_loss, section, short
 from heldout.lessons.sections.sweep_figures import bias_variance_figure, curve_figure, loss_figure
 from heldout.lessons.truth.records import Truth
 from heldout.report.figures.gallery import Gallery
@@ -63,10 +57,7 @@ def _loss_grid(results: DatasetResults, sweep: Sweep, parts: dict[float, LossPar
 
 def _section(results: DatasetResults, sweep: Sweep, truth: Truth | None, gallery: Gallery) -> Section:
     metric, parts = main_loss(results), decompositions(sweep, truth)
-    scores = {
-        value: results.score(one.name, results.held_out, metric) for value, one in sweep.members.items()
-    }
-    losses = {value: row.value for value, row in scores.items() if row}
+    losses = sweep.losses(results, results.held_out, metric)
     ranked = sorted(losses, key=losses.__getitem__)
     return section(
         f"sweep-{sweep.name}",

@@ -2,7 +2,7 @@
 
 from heldout.components.base import Curves
 from heldout.display.formats import number
-from heldout.report.figures.gallery import COLOURS, GREY, WIDTH, Gallery, wrapped
+from heldout.report.figures.gallery import COLOURS, GREY, Gallery, wrapped
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.sheet import legend_above
 from heldout.report.results import ShownModel
@@ -12,8 +12,7 @@ MOST_DRAWN = 200
 
 def _figure(curves: Curves, model: str, gallery: Gallery) -> Picture:
     lines = curves.lines
-    sheet = gallery.sheet([3.8], WIDTH)
-    (axes,) = sheet.panels
+    sheet, axes = gallery.panel(3.8)
     axes.set_xscale("log" if curves.is_log_reversed else "linear")
     for name in lines.columns[curves.named : MOST_DRAWN]:
         axes.plot(lines.index, lines[name], color=GREY, lw=0.5, alpha=0.6)

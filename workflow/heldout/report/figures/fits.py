@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from heldout.report.figures.gallery import BLUE, GREY, ORANGE, PANEL, WIDTH, Gallery, wrapped
-from heldout.report.figures.marks import DENSE_ABOVE, GREYS, density, dots, positions, set_ticks
+from heldout.report.figures.marks import DENSE_ABOVE, grey_rows, positions, set_ticks
 from heldout.report.figures.pictures import Picture
 from heldout.report.results import DatasetResults
 from heldout.report.text.quantities import event
@@ -28,10 +28,7 @@ def _one_predictor(
     is_dense = (~sample.is_test).sum() > DENSE_ABOVE and not classes
     for axes, model in zip(sheet.panels, models, strict=True):
         curve = model.table("effects")
-        if is_dense:
-            density(axes, x[training], y[training], 50, GREYS)
-        else:
-            dots(axes, x[training], y[training], "#444444")
+        rows = grey_rows(axes, x[training], y[training], is_dense)
         at = curve.x_value
         if levels:
             at = [levels.index(level) if level in levels else np.nan for level in curve.x_level]
@@ -56,9 +53,8 @@ def _one_predictor(
         )
     band = "the band in which it expects 90% of the rows at each value"
     band = "its 95% confidence band" if classes else band
-    shading = ", darker where they are many" if is_dense else ""
     centres = " or ".join(dict.fromkeys(model.summary.centre for model in models))
-    caption = f"The training rows{shading}, with each model's {centres} and {band}."
+    caption = f"{rows}, with each model's {centres} and {band}."
     caption += " The rows are a random sample." if results.overview.pairs.sampled else ""
     return gallery.add(f"fit_{index}" if index > 1 else "fit", sheet, caption)
 

@@ -109,8 +109,7 @@ def model_forest(results: DatasetResults, model: ShownModel, gallery: Gallery) -
     chosen = table[is_whole] if len(table) > MOST_ROWS and is_whole.any() else table
     shown = chosen.loc[effect_sizes(chosen).nlargest(MOST_ROWS).index.sort_values()]
     points = [_coefficient_point(results, model, row) for _, row in shown.iterrows()]
-    sheet = gallery.sheet([_height(points)], WIDTH)
-    (axes,) = sheet.panels
+    sheet, axes = gallery.panel(_height(points))
     _draw(axes, points, 0, BLUE, BLUE)
     _finish(axes, points, _coefficient_axis(results, model), bool(model.summary.meaning.ratio_name))
     has_intervals = shown.low.notna().any()

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
@@ -93,6 +94,10 @@ class Gallery:
 
     def sheet(self, heights: Sequence[float], width: float = PANEL, across: int = 2) -> Sheet:
         return Sheet(heights, width, across, DPI, MARK_LINE * len(self._mark_within(width).splitlines()))
+
+    def panel(self, height: float) -> tuple[Sheet, Axes]:
+        sheet = self.sheet([height], WIDTH)
+        return sheet, sheet.panels[0]
 
     def _mark_within(self, width: float) -> str:
         return wrapped(self.mark, int(width * 12.5))

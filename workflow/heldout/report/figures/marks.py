@@ -103,3 +103,12 @@ def cloud(axes: Axes, x: Any, y: Any) -> None:
         density(axes, x[known], y[known], 60)
     else:
         dots(axes, x[known], y[known])
+
+
+def grey_rows(axes: Axes, x: Floats, y: Floats, is_dense: bool) -> str:
+    """Draws the training rows behind a fit, and returns the words for them in a caption."""
+    if is_dense:
+        density(axes, x, y, 50, GREYS)
+        return "The training rows, darker where they are many"
+    dots(axes, x, y, "#444444")
+    return "The training rows"

@@ -94,3 +94,7 @@ def legend_above(axes: Axes, entries: Sequence[tuple[Artist, str]], letters: int
     axes.legend(
         artists, labels, title=title or None, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns
     )
+
+
+def legend_of_lines(axes: Axes) -> None:
+    legend_above(axes, list(zip(*axes.get_legend_handles_labels(), strict=True)), 50)

@@ -1,11 +1,9 @@
 """A dataset's page, with its figures."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from itertools import groupby
 from pathlib import PurePosixPath
 
-from heldout.display.formats import SPLIT_NAMES
 from heldout.report import doubts
 from heldout.report.figures.fits import fit_figures
 from heldout.report.figures.forest import answer_forest
@@ -25,41 +23,23 @@ from heldout.report.text.answers import Answered, answered
 MoreSections = Callable[[DatasetResults, Gallery], list[Section]]
 
 
-@dataclass(frozen=True)
 class Figures:
     """The figures of the whole dataset."""
 
-    answers: Picture | None
-    timeline: Picture | None
-    pairs: Picture | None
-    images: Picture | None
-    words: Picture | None
-    mistakes: Picture | None
-    scores: Picture | None
-    fits: list[tuple[list[str], Picture]]
-
-
-def _figures(results: DatasetResults, questions: list[Answered], gallery: Gallery) -> Figures:
-    overview = results.overview
-    data = results.shown_of_data()
-    files = results.audit.files
-    asked = [
-        files["answers.csv"],
-        overview.questions,
-        overview.columns,
-        [question.heading for question in questions],
-    ]
-    scored = [list(results.models), files["scores.csv"], results.unit(results.response)]
-    return Figures(
-        answers=gallery.picture(asked, answer_forest, questions),
-        timeline=gallery.picture([overview.timeline, data], time_plot, results),
-        pairs=gallery.picture(data, pairs_plot, results),
-        images=gallery.picture(data, image_sheet, results),
-        words=gallery.picture(data, telling_words, results),
-        mistakes=gallery.picture([overview.mistakes, data], worst_mistakes, results),
-        scores=gallery.picture(scored, score_chart, results),
-        fits=fit_figures(results, gallery),
-    )
+    def __init__(self, results: DatasetResults, questions: list[Answered], gallery: Gallery) -> None:
+        overview = results.overview
+        data = results.shown_of_data()
+        headings = [question.heading for question in questions]
+        asked = [results.audit.files["answers.csv"], overview.questions, overview.columns, headings]
+        scored = [list(results.models), results.audit.files["scores.csv"], results.unit(results.response)]
+        self.answers = gallery.picture(asked, answer_forest, questions)
+        self.timeline = gallery.picture([overview.timeline, data], time_plot, results)
+        self.pairs = gallery.picture(data, pairs_plot, results)
+        self.images = gallery.picture(data, image_sheet, results)
+        self.words = gallery.picture(data, telling_words, results)
+        self.mistakes = gallery.picture([overview.mistakes, data], worst_mistakes, results)
+        self.scores = gallery.picture(scored, score_chart, results)
+        self.fits = fit_figures(results, gallery)
 
 
 def _lead_picture(figures: Figures, models: list[ModelView]) -> Picture | None:
@@ -101,7 +81,7 @@ def dataset_page(
     leading = results.asked_model or best
     questions = answered(results)
     unfolded = _unfolded(results, leading)
-    figures = _figures(results, questions, gallery)
+    figures = Figures(results, questions, gallery)
     models = model_views(results, gallery, unfolded)
     lead = _lead_picture(figures, models)
     sections = more_sections(results, gallery)
@@ -113,7 +93,6 @@ def dataset_page(
         results=results,
         audit=results.audit,
         overview=results.overview,
-        split_names=SPLIT_NAMES,
         answer=verdict.answer(results),
         leading=leading,
         lead=lead,

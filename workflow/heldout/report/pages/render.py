@@ -28,16 +28,12 @@ def environment() -> Environment:
     found = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    for formatter in (
-        formats.number,
-        formats.exact,
-        formats.score,
-        formats.metric_in_sentence,
-        first_sentence,
-    ):
-        found.filters[formatter.__name__] = formatter
+    filters = (formats.number, formats.exact, formats.score, formats.metric_in_sentence, first_sentence)
+    found.filters |= {function.__name__: function for function in filters}
     found.filters |= {"count": "{:,}".format, "plural": counted}
     found.globals["version"] = __version__
+    found.globals["split_names"] = formats.SPLIT_NAMES
+    found.globals["parts"] = found.get_template("parts.html").module
     return found
 
 
