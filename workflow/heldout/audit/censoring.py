@@ -43,7 +43,7 @@ def status_column(
     if kind_of(response) != "number" or response.min() < 0 or response.nunique() < FEWEST_DURATIONS:
         return None
     is_duration = any(map(DURATION.fullmatch, words_of(str(response.name))))
-    for name in (one for one in names if one != response.name):
+    for name in (other for other in names if other != response.name):
         words = words_of(name)
         is_status = any(map(STATUS.fullmatch, words)) and not any(map(OTHER_STATUS.fullmatch, words))
         says_so = any(word == "cens" or word.startswith("censor") for word in words)

@@ -157,9 +157,7 @@ def time_overlap(evidence: Evidence) -> Iterator[Finding]:
     response = evidence.response(table)
     rows = np.arange(len(table))
     values = response.cat.codes.to_numpy(float) if spec.has_classes else response.to_numpy(float)
-    correlation, clock = max(
-        (evidence.neighbour_correlation(values, name, rows), name) for name in evidence.possible_clocks
-    )
+    correlation, clock = evidence.serial_correlation(values, rows)
     times = evidence.column(clock)
     share = float((times[table.is_test] < times[~table.is_test].max()).mean()) if table.is_test.any() else 1.0
     if share < OVERLAP_SHARE:

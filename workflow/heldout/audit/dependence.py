@@ -67,9 +67,8 @@ def _candidates(evidence: Evidence) -> Iterator[Candidate]:
             continue
         units = sorted_codes(column)
         count = int(units.max()) + 1
-        fewest = (
-            MANY_LEVELS if name in evidence.categories else FEWEST_NUMBERS if is_number else FEWEST_LABELS
-        )
+        fewest = FEWEST_NUMBERS if is_number else FEWEST_LABELS
+        fewest = MANY_LEVELS if name in evidence.categories else fewest
         # A row with a gap is a unit of its own.
         units[units < 0] = count + np.arange((units < 0).sum())
         if count >= fewest and units.max() < lines / ROWS_A_UNIT:
@@ -161,9 +160,7 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
         if summary.errors.kind in ("hac", "cluster"):
             continue
         residuals = _residuals(model, SERIAL_ROWS)
-        correlation, clock = max(
-            (evidence.neighbour_correlation(residuals, name, rows), name) for name in evidence.possible_clocks
-        )
+        correlation, clock = evidence.serial_correlation(residuals, rows)
         if correlation < max(SERIAL_CORRELATION, BEYOND_CHANCE / np.sqrt(len(rows))):
             continue
         remedy = "Use errors: {kind: hac, lags: …}, with lags that span the correlation"

@@ -74,7 +74,7 @@ class Evidence:
             return self.table.frame[name]
         return load_clean(self.name, self.record, [name]).frame[name]
 
-    def neighbour_correlation(self, values: Floats, clock: str, rows: NDArray[np.intp]) -> float:
+    def _neighbour_correlation(self, values: Floats, clock: str, rows: NDArray[np.intp]) -> float:
         """Returns the correlation between each of these rows and the next in time, within its group."""
         keys = [sorted_codes(self.column(name).iloc[rows]) for name in (clock, self.spec.group) if name]
         if self.spec.frequency:
@@ -86,6 +86,10 @@ class Evidence:
         if self.spec.group:
             products = products[np.diff(keys[-1][order]) == 0]
         return float(products.mean() / centred.var()) if len(products) and centred.any() else 0.0
+
+    def serial_correlation(self, values: Floats, rows: NDArray[np.intp]) -> tuple[float, str]:
+        """Returns the largest correlation of neighbours in time, and the column of times that gives it."""
+        return max((self._neighbour_correlation(values, name, rows), name) for name in self.possible_clocks)
 
     def response(self, table: Table) -> pd.Series:
         content = Evaluator(table.frame).value(self.spec.response)

@@ -135,9 +135,8 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
             )
             yield Finding("warn", text, model.name)
         elif not evidence.spec.has_classes:
-            numbers = frame[[column for column in predictors if kind_of(frame[column]) == "number"]].astype(
-                float
-            )
+            numeric = [column for column in predictors if kind_of(frame[column]) == "number"]
+            numbers = frame[numeric].astype(float)
             (columns, share) = _telling_sum(numbers, response)
             how = "a weighted sum"
             if not columns and (response > 0).all():

@@ -86,10 +86,8 @@ def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
         if everywhere.empty:
             continue
         options = [pd.concat([parts["train"], parts["test"]]), *([parts["cv"]] if "cv" in parts else [])]
-        negative, predicted = max(
-            ((int((option < -1e-9 * high).sum()) if never_negative else 0, option) for option in options),
-            key=lambda pair: pair[0],
-        )
+        predicted = max(options, key=lambda option: (option < -1e-9 * high).sum())
+        negative = int((predicted < -1e-9 * high).sum()) if never_negative else 0
         excess = np.maximum(low - everywhere, everywhere - high).to_numpy()
         if excess.max() > high - low or (never_negative and not negative and everywhere.min() < -0.05 * high):
             split = everywhere.index[excess.argmax()][0]

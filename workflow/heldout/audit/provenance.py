@@ -31,9 +31,9 @@ def _seeds(dataset: DatasetFile) -> dict[str, int]:
         "source": spec.source.stand_in or spec.source.simulate,
         "cross_validation": spec.cross_validation,
         **{
-            f"{one.penalty_key} of {name}": one.penalty
-            for name, one in spec.all_models.items()
-            if one.penalty and one.penalty.strength == "cv"
+            f"{model.penalty_key} of {name}": model.penalty
+            for name, model in spec.all_models.items()
+            if model.penalty and model.penalty.strength == "cv"
         },
     }
     return {name: section.seed for name, section in seeded.items() if section} | {

@@ -100,6 +100,5 @@ def describe_by(evidence: Evidence) -> pd.DataFrame:
     parts = {
         level: (labels == level).to_numpy() for level in levels_in(labels, evidence.spec.column(name), name)
     }
-    return _described(
-        evidence, "by", parts | {NO_VALUE: labels.isna().to_numpy(), "": np.ones(len(labels), bool)}, but=name
-    )
+    parts |= {NO_VALUE: labels.isna().to_numpy(), "": np.ones(len(labels), bool)}
+    return _described(evidence, "by", parts, but=name)

@@ -36,13 +36,9 @@ def standings(results: DatasetResults, model: str | None) -> list[Standing]:
     found = []
     for aspect in ASPECTS:
         findings = findings_on(results, model, aspect)
-        severity = max(
-            (finding.severity for finding in findings), key=SEVERITIES.index, default=SEVERITIES[0]
-        )
-        checks = checks_of(
-            finding for finding in findings if finding.severity == severity or finding.is_raised
-        )
-        found.append(Standing(aspect, severity, checks))
+        severity = max([SEVERITIES[0], *(finding.severity for finding in findings)], key=SEVERITIES.index)
+        named = [finding for finding in findings if finding.severity == severity or finding.is_raised]
+        found.append(Standing(aspect, severity, checks_of(named)))
     return found
 
 

@@ -15,7 +15,6 @@ def calibration_bins(rows: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
         predicted, observed = probabilities[:, 1], rows.observed == classes[1]
     else:
         predicted, observed = probabilities.max(axis=1), rows.observed == rows.predicted
-    grouped = pd.DataFrame({"predicted": predicted, "observed": observed.to_numpy(float)}).groupby(
-        np.minimum(predicted * BINS // 1, BINS - 1)
-    )
+    pairs = pd.DataFrame({"predicted": predicted, "observed": observed.to_numpy(float)})
+    grouped = pairs.groupby(np.minimum(predicted * BINS // 1, BINS - 1))
     return grouped.mean().assign(rows=grouped.size())

@@ -86,9 +86,8 @@ class Contest:
             pair[0].weighting.may_have_case_weights and against == "baseline" and verdict != BETTER
         ):
             verdict = NOT_JUDGED
-        return Comparison(
-            name, against, other, self.split, metric, first.value - second.value, low, high, verdict
-        )
+        difference = first.value - second.value
+        return Comparison(name, against, other, self.split, metric, difference, low, high, verdict)
 
     def to_baseline(self, name: str, metric: str | None = None) -> Comparison | None:
         contender = self.contenders.get(name)
@@ -120,9 +119,8 @@ class Contest:
         levels = [one.quantile for one in self.contenders.values() if one.baseline]
         if levels and all(levels):
             # With no model of the mean, those of the first quantile compete.
-            best = self._least(
-                [name for name, one in self.contenders.items() if one.quantile == levels[0]], "pinball"
-            )
+            rivals = [name for name, model in self.contenders.items() if model.quantile == levels[0]]
+            best = self._least(rivals, "pinball")
         if best is None or best.model in self.unjudged:
             return None
         if self.contenders[best.model].baseline:

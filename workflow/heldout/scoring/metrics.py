@@ -43,9 +43,8 @@ def _row_losses(rows: pd.DataFrame, spec: Dataset, summary: Summary) -> dict[str
         is_below = error <= 1e-9 * np.abs(error).mean()
         losses = {"pinball": error * (summary.quantile - (error < 0)), "share_below": is_below}
     if "low_90" in rows:
-        losses["coverage_90"] = np.where(
-            rows.low_90.isna(), np.nan, rows.observed.between(rows.low_90, rows.high_90)
-        )
+        is_covered = rows.observed.between(rows.low_90, rows.high_90)
+        losses["coverage_90"] = np.where(rows.low_90.isna(), np.nan, is_covered)
     return losses
 
 

@@ -128,9 +128,8 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
     for model in models:
         rows = model.predictions("train", NEEDED).dropna(subset="predicted")
         if len(rows):
-            lines += _score_rows(
-                model.name, "train", scores_of(rows, spec, model.summary, mean, None), len(rows)
-            )
+            scores = scores_of(rows, spec, model.summary, mean, None)
+            lines += _score_rows(model.name, "train", scores, len(rows))
     for split in splits:
         shared[split], scored, unscored[split] = _shared_rows(models, split)
         units, bootstrap = _bootstrap(name, spec, record, split, shared[split])

@@ -87,9 +87,8 @@ def conditional_grid(truth: Truth, name: str) -> Grid:
         rows.append([*cells, tested] if has_rows else cells)
     header = ["At", "Irreducible", "Expected\nexact", f"Monte Carlo\n{truth.draws_at_a_point:,} draws"]
     header += ["Test rows\nat this input"] if has_rows else []
-    return Grid(
-        header, rows, "± is one standard error.", text_columns=((0,) if len(truth.points[0]) > 1 else ())
-    )
+    text_columns = (0,) if len(truth.points[0]) > 1 else ()
+    return Grid(header, rows, "± is one standard error.", text_columns)
 
 
 def conditional_formula(results: DatasetResults, truth: Truth, name: str) -> str | None:

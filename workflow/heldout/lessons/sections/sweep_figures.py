@@ -58,9 +58,8 @@ def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Pict
     values = list(sweep.members)
     for split, colour in {"train": BLUE, results.quoted_split: ORANGE}.items():
         rows = [results.score(model.name, split, main_loss(results)) for model in sweep.members.values()]
-        loss, low, high = np.array(
-            [(row.value, row.low, row.high) if row else [np.nan] * 3 for row in rows]
-        ).T
+        intervals = [(row.value, row.low, row.high) if row else [np.nan] * 3 for row in rows]
+        loss, low, high = np.array(intervals).T
         axes.fill_between(values, low, high, color=colour, alpha=0.2, lw=0)
         axes.plot(values, loss, "o-", color=colour, ms=4, label=f"{SPLIT_NAMES[split]} rows")
     scale_losses(axes, loss)

@@ -1,7 +1,6 @@
 """How each model's predictions and residuals behave."""
 
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -22,6 +21,10 @@ CURVE_POINTS = 400
 MOST_COUNTS_SHOWN = 6
 FEWEST_ROWS_JOINED = 10
 RESIDUAL_LABEL = "Quantile residual\n(std. deviations)"
+CONFUSION_LABELS = {
+    "predicted": ("Confusion matrix", "Predicted class"),
+    "decision": ("Least-cost decisions", "Decision"),
+}
 COLUMNS = ("observed", "predicted", "quantile_residual", "probability", "decision")
 
 
@@ -69,7 +72,7 @@ def _observed_panel(axes: Axes, rows: pd.DataFrame, results: DatasetResults, spl
     set_ticks(axes.xaxis, [])
 
 
-def _confusion_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], column: str, title: str) -> None:
+def _confusion_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], column: str, split: str) -> None:
     table = pd.crosstab(rows.observed, rows[column])
     counts = table.reindex(index=classes, columns=classes, fill_value=0).to_numpy()
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
@@ -80,8 +83,8 @@ def _confusion_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], column:
         axes.text(place, row, str(count), ha="center", va="center", color=colour, size=size)
     set_ticks(axes.xaxis, classes, letters=12)
     set_ticks(axes.yaxis, classes, letters=12)
-    x_label = "Predicted class" if column == "predicted" else "Decision"
-    axes.set(title=title, xlabel=x_label, ylabel="Observed class")
+    title, x_label = CONFUSION_LABELS[column]
+    axes.set(title=f"{title} ({SPLIT_NAMES[split]})", xlabel=x_label, ylabel="Observed class")
 
 
 def _roc_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split: str) -> None:
@@ -92,9 +95,8 @@ def _roc_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split: str) -
         true_positives = np.append(0, by_threshold.sum().cumsum())
         false_positives = np.append(0, by_threshold.size().cumsum()) - true_positives
         if true_positives[-1] and false_positives[-1]:
-            (line,) = axes.plot(
-                false_positives / false_positives[-1], true_positives / true_positives[-1], lw=1.3
-            )
+            sensitivity = true_positives / true_positives[-1]
+            (line,) = axes.plot(false_positives / false_positives[-1], sensitivity, lw=1.3)
             entries.append((line, wrapped(label, 14, 1)))
     axes.plot([0, 1], [0, 1], color=GREY, lw=1, ls=":")
     axes.set(
@@ -130,22 +132,16 @@ def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Galle
         held = training
     if held.empty:
         return None
-    has_residuals = (
-        not share_below and "quantile_residual" in training and training.quantile_residual.notna().any()
-    )
+    residuals = training.get("quantile_residual")
+    has_residuals = residuals is not None and residuals.notna().any() and not share_below
     panels: list[Callable[[Axes], None]] = []
     if classes:
-        confusion = partial(_confusion_panel, rows=held, classes=classes)
-        panels.append(
-            partial(confusion, column="predicted", title=f"Confusion matrix ({SPLIT_NAMES[split]})")
-        )
+        panels.append(lambda axes: _confusion_panel(axes, held, classes, "predicted", split))
         caption = (
             "In the confusion matrix, a darker cell holds more of its observed class; the diagonal is right."
         )
         if "decision" in held:
-            panels.append(
-                partial(confusion, column="decision", title=f"Least-cost decisions ({SPLIT_NAMES[split]})")
-            )
+            panels.append(lambda axes: _confusion_panel(axes, held, classes, "decision", split))
         if probability_column(classes[0]) in held:
             panels.append(lambda axes: _roc_panel(axes, held, classes, split))
             panels.append(lambda axes: _calibration_panel(axes, held, classes, split))
@@ -161,10 +157,9 @@ def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Galle
         if share_below:
             caption = f"All along the diagonal, {share_below:.0%} of the rows should lie below it."
     if has_residuals:
-        panels.append(
-            lambda axes: _residual_panel(axes, training, classes, results.axis_label(results.response))
-        )
-        panels.append(lambda axes: _qq_panel(axes, training.quantile_residual))
+        response = results.axis_label(results.response)
+        panels.append(lambda axes: _residual_panel(axes, training, classes, response))
+        panels.append(lambda axes: _qq_panel(axes, residuals))
         caption += (
             " If the family is right, the quantile residuals form an even band about 0 and their Q-Q plot "
             "is straight; they stop at ±7."

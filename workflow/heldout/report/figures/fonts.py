@@ -29,7 +29,7 @@ def _installed_font_with(letter: str) -> str | None:
 
 
 def choose_fonts(texts: list[Text]) -> str:
-    """Give each text the installed fonts that it needs, and return the letters that none has."""
+    """Gives each text the installed fonts that it needs, and returns the letters that none has."""
     own = _letters(str(font_manager.findfont(OWN_FONT)))
     missing = ""
     for text in texts:

@@ -1,7 +1,7 @@
 """Estimates with their intervals, one under another."""
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,7 @@ LABEL_WIDTH = 27
 LARGEST_EXPONENT = 100
 
 
-@dataclass(frozen=True)
-class Point:
+class Point(NamedTuple):
     label: str
     value: float
     low: float
@@ -36,10 +35,9 @@ class Point:
 
 def _draw(axes: Axes, points: list[Point], shift: float, colour: str, face: str) -> None:
     places = np.arange(len(points)) + shift
-    axes.hlines(
-        places, [point.low for point in points], [point.high for point in points], color=colour, lw=1.5
-    )
-    axes.plot([point.value for point in points], places, "s", mec=colour, mfc=face, ms=5)
+    _, values, lows, highs = zip(*points, strict=True)
+    axes.hlines(places, lows, highs, color=colour, lw=1.5)
+    axes.plot(values, places, "s", mec=colour, mfc=face, ms=5)
 
 
 def _finish(axes: Axes, points: list[Point], label: str, is_ratio: bool, has_null: bool = True) -> None:
@@ -51,9 +49,8 @@ def _finish(axes: Axes, points: list[Point], label: str, is_ratio: bool, has_nul
         low, high = axes.get_xlim()
         if high >= 5 * low:
             locator = LogLocator(subs=(1, 2, 5) if high < 50 * low else (1,), numticks=4)
-        axes.xaxis.set(
-            minor_locator=NullLocator(), major_formatter=FuncFormatter(lambda value, _: f"{value:g}")
-        )
+        axes.xaxis.set_minor_locator(NullLocator())
+        axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     axes.xaxis.set_major_locator(locator)
     axes.set_yticks(range(len(points)), [wrapped(point.label, LABEL_WIDTH, 2) for point in points])
     axes.set_ylim(len(points) - 0.4, -0.6)

@@ -71,9 +71,8 @@ def wrapped(text: str, width: int, lines: int = 3) -> str:
         # Labels that start alike, such as the steps of a scale, mostly differ at their ends.
         end = (width - 1) // 3
         return f"{printable[: width - 1 - end].rstrip()}…{printable[len(printable) - end :].lstrip()}"
-    return "\n".join(
-        line.replace("_ ", "_") for line in textwrap.wrap(spaced, width, max_lines=lines, placeholder="…")
-    )
+    broken = textwrap.wrap(spaced, width, max_lines=lines, placeholder="…")
+    return "\n".join(broken).replace("_ ", "_")
 
 
 class Gallery:

@@ -81,9 +81,8 @@ def telling_words(results: DatasetResults, gallery: Gallery) -> Picture | None:
         rest = axes.barh(at + 0.2, words.other_rows / words.other_size, 0.4, color=GREY)
         axes.set_yticks(at, [wrapped(word, 14, 1) for word in words.word])
         axes.set(xlabel="Training rows with it", ylim=(len(words) - 0.4, -0.6))
-        axes.xaxis.set(
-            major_locator=MaxNLocator(2, steps=[1, 2, 5, 10]), major_formatter=PercentFormatter(1, 0)
-        )
+        axes.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
+        axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
         legend_above(axes, [(own[0], wrapped(label, 20, 1)), (rest[0], "the rest")], 26)
     caption = "The most telling words: those that are both widespread in one class and rare in the rest."
     return gallery.add("words", sheet, caption)

@@ -40,13 +40,11 @@ class ModelView:
 def _add_tables(view: ModelView, results: DatasetResults, model: ShownModel, room: int) -> None:
     summary = model.summary
     if summary.has_final_fit:
-        view.final = coefficient_grid(
-            results, model, model.quoted("coefficients"), summary.quoted_references, room
-        )
+        final = model.quoted("coefficients")
+        view.final = coefficient_grid(results, model, final, summary.quoted_references, room)
         room -= len(view.final.rows)
-    view.coefficients = coefficient_grid(
-        results, model, model.table("coefficients"), summary.references, room
-    )
+    scored = model.table("coefficients")
+    view.coefficients = coefficient_grid(results, model, scored, summary.references, room)
     view.readings = readings(results, model)
     view.own_tables = own_grids(model)
     view.terms = term_grid(model)

@@ -47,9 +47,8 @@ def _score_grid(
                 f"{name}\n{kind}",
                 *(score_cell(results, name, split, metric) for metric, split in columns),
             ]
-    return (
-        _with_best(results, ["Model", *headings], rows, own.note if own else "") if rows and columns else None
-    )
+    note = own.note if own else ""
+    return _with_best(results, ["Model", *headings], rows, note) if rows and columns else None
 
 
 def score_grids(results: DatasetResults) -> list[Grid]:
@@ -82,9 +81,8 @@ def backtest_grid(results: DatasetResults) -> Grid | None:
     for period in table.drop_duplicates(["split", "held_out"]).itertuples():
         header.append(f"{period.held_out}\n{period.n:,} {SPLIT_NAMES[period.split]} rows")
     # The seasonal forecast stands beside the mean.
-    names = sorted(
-        table.model.unique(), key=lambda name: bool(name in results.models and results.baseline_of(name))
-    )
+    own = set(filter(results.baseline_of, results.models))
+    names = sorted(table.model.unique(), key=lambda name: name in own)
     rows = {
         name: [name, *(formats.score(value, metric) for value in table.value[table.model == name])]
         for name in names
@@ -145,9 +143,8 @@ def confusion_grid(results: DatasetResults, model: ModelFiles) -> Grid | None:
     counts = predictions.groupby(["observed", "predicted"], observed=True).size()
     of_what = f"{len(predictions):,} {SPLIT_NAMES[split]} rows, as “{model.name}” classes them."
     if len(classes) > MOST_CLASSES:
-        wrong = counts[[observed != predicted for observed, predicted in counts.index]].nlargest(
-            MOST_CONFUSIONS
-        )
+        is_wrong = [observed != predicted for observed, predicted in counts.index]
+        wrong = counts[is_wrong].nlargest(MOST_CONFUSIONS)
         rows = [[*pair, f"{count:,}"] for pair, count in wrong.items()]
         note = f"The {len(wrong)} commonest confusions among {of_what}"
         return Grid(["Observed", "Predicted", "Rows"], rows, note, text_columns=(0, 1))

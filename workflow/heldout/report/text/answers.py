@@ -80,9 +80,8 @@ class Answered:
     def _outcome(self, answer: Answer) -> str:
         if self.question.scale == "odds_ratio":
             return quantities.odds(self.results, self.model, answer.response_class)
-        return quantities.averaged(
-            self.results, self.model.summary, answer.response_class, per_exposure=False
-        )
+        summary = self.model.summary
+        return quantities.averaged(self.results, summary, answer.response_class, per_exposure=False)
 
     @property
     def _unit(self) -> str:
@@ -207,9 +206,8 @@ class Answered:
         if self.question.kind == "test":
             (test,) = answers
             statistic = test.note or formats.statistic(test.statistic, test.df, test.df_residual)
-            return Grid(
-                ["Models", "Statistic", "p"], [[test.what, statistic, formats.p_value(test.p_value)]], warning
-            )
+            row = [test.what, statistic, formats.p_value(test.p_value)]
+            return Grid(["Models", "Statistic", "p"], [row], warning)
         name = SCALE_NAMES[self.question.scale if self.question.kind == "compare" else self.question.kind]
         header = [self.label, f"{name}\n95% interval"]
         columns = [[self._cell(answer.estimate, answer.low, answer.high) for answer in answers]]
@@ -218,9 +216,8 @@ class Answered:
             columns.append([formats.p_value(answer.p_value) for answer in answers])
         if any(not math.isnan(answer.crude) for answer in answers):
             header.append("Crude\n95% interval")
-            columns.append(
-                [self._cell(answer.crude, answer.crude_low, answer.crude_high) for answer in answers]
-            )
+            crude = [self._cell(answer.crude, answer.crude_low, answer.crude_high) for answer in answers]
+            columns.append(crude)
         notes = [f"{self.heading}, from the model “{self.model.name}”, {self._adjustment}."]
         if self.question.has_all_pairs:
             notes.append("Intervals and p-values are adjusted for all pairs by Tukey’s method.")

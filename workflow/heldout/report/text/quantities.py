@@ -72,10 +72,8 @@ def odds(results: DatasetResults, model: ShownModel, label: str | None = None) -
     classes = model.summary.classes
     if not classes:
         return f"odds of {results.label(results.response)} in each trial"
-    return (
-        model.wording.common_odds
-        or f"odds {event(results, label or classes[-1])}{model.wording.odds_against}"
-    )
+    of_class = f"odds {event(results, label or classes[-1])}{model.wording.odds_against}"
+    return model.wording.common_odds or of_class
 
 
 def one_unit(results: DatasetResults, column: str) -> str:

@@ -17,13 +17,11 @@ def leading_model(results: DatasetResults) -> str | None:
         return min(unjudged, key=lambda name: results.models[name].summary.aic or math.inf)
     if results.held_out:
         return results.best
-    scored = [
-        model for name, model in results.models.items() if results.score(name, "train", results.plain_metric)
-    ]
-    rivals = [model.name for model in scored if model.traits.share_below == scored[0].traits.share_below]
-    return min(
-        rivals, key=lambda name: results.score(name, "train", results.plain_metric).value, default=None
-    )
+    rows = {name: results.score(name, "train", results.plain_metric) for name in results.models}
+    levels = {name: results.models[name].traits.share_below for name, row in rows.items() if row}
+    # Only models of the same quantile, or of none, compete.
+    rivals = [name for name, level in levels.items() if level == next(iter(levels.values()))]
+    return min(rivals, key=lambda name: rows[name].value, default=None)
 
 
 def stated_score(results: DatasetResults, model: str, split: str, with_interval: bool = True) -> str:
