@@ -1,5 +1,6 @@
 import re
 
+import numpy as np
 import pytest
 from ruamel.yaml import YAML
 
@@ -52,6 +53,14 @@ def test_houses(study):
     assert "on all 2,930 rows it is $13,290 plus $111.69 for each sq ft" in text
     assert re.search(r"above the line 4\d\.\d% 50\.0%", text)
     assert re.search(r"At 5,\d{3} sq ft, degree_7 predicts \$\d\d,\d{3} where the line gives \$6", text)
+
+
+def test_a_lasso_with_more_columns_than_rows_gets_a_page_without_the_lesson_on_ridge(study):
+    generator = np.random.default_rng(0)
+    data = {f"v{index}": generator.normal(size=20) for index in range(40)}
+    data["y"] = 3 * data["v0"] + generator.normal(size=20)
+    page = study.fit(data, "y ~ starts_with('v')", "report", lasso=5).page
+    assert "The lasso kept" in page and "More columns than rows" not in page
 
 
 @needs_shared

@@ -36,7 +36,8 @@ def _stretched_losses(results: DatasetResults, model: ModelFiles) -> Grid | None
 
 
 def wide_section(results: DatasetResults) -> Section | None:
-    wide = [one for one in results.models.values() if one.is_fitted and one.summary.columns > one.summary.n]
+    ridges = [model for model in results.models.values() if model.summary.ridge]
+    wide = [model for model in ridges if model.summary.columns > model.summary.n]
     if not wide:
         return None
     model = next((one for one in wide if one.name == results.best), wide[0])
