@@ -1,20 +1,26 @@
-"""A small version of the calibration study in `make bench`."""
+"""A small version of the calibration study in `make bench`. Its seeds are fixed, so it cannot fail by chance."""
 
 import runpy
 
-from scipy import stats
+import pytest
 
 from studies import ROOT
 
-TABLES = 4
+WITHOUT_EFFECT, WITH_EFFECT = 40, 10
 
 
+@pytest.mark.slow
 def test_conclusions_are_seldom_wrong():
     study = runpy.run_path(str(ROOT / "workflow/benchmarks/calibration.py"))
-    outcomes = study["study"](TABLES)
-    rates, count = study["Rates"].of(outcomes), len(outcomes) // 2
-    # What the targets allow in so few tables, but for one seed in a hundred.
-    assert rates.false_claims <= stats.binom.ppf(0.99, count, study["MOST_FALSE_CLAIMS"]) / count
-    assert rates.warned <= stats.binom.ppf(0.99, count, study["MOST_WARNED"]) / count
-    assert 0.87 <= rates.coverage <= 0.94
-    assert rates.found >= 0.9
+    outcomes = [
+        study["run_table"](kind, has_effect, number)
+        for kind in study["KINDS"]
+        for has_effect, count in ((False, WITHOUT_EFFECT), (True, WITH_EFFECT))
+        for number in range(count)
+    ]
+    rates = study["Rates"].of(outcomes)
+    # The targets of 7% and 10%, plus about one and a half standard errors of 200 and of 50 tables.
+    assert rates.false_claims <= 0.095, rates
+    assert rates.warned <= 0.16, rates
+    assert 0.89 <= rates.coverage <= 0.925, rates
+    assert rates.found >= 0.95, rates

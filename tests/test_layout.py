@@ -7,14 +7,14 @@ import sys
 
 import pytest
 
-from heldout.families import FAMILIES
+from heldout.config.combinations import FAMILY_KEYS
 from heldout.paths import PACKAGE
 from heldout.planning.code import code_files
 from studies import ROOT
 
 LAYERS = [
     *("errors", "paths", "client", "blocks", "language", "config", "store", "sources", "readers", "prepare"),
-    *("design", "families", "estimators", "inference", "refit"),
+    *("linear_algebra", "design", "families", "fitted", "estimators", "inference", "refit"),
     *("display", "components", "scoring", "audit", "overview"),
     *("report", "lessons", "planning", "jobs", "commands", "cli", "worker", "__main__"),
 ]
@@ -65,14 +65,14 @@ def test_only_families_know_their_names():
     # The keys that a dataset file may have, and the choices that `heldout add` and `simulate` offer.
     may_name = (
         "families/",
-        "config/families.py",
+        "fitted/format_1.py",
         "config/model.py",
         "config/combinations.py",
         "config/simulation.py",
     )
     may_name += ("prepare/simulation.py", "commands/drafting/", "store/summary.py")
     for file, tree in MODULES.items():
-        named = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & FAMILIES.keys()
+        named = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & FAMILY_KEYS.keys()
         assert not named or file.startswith(may_name), (file, named)
 
 
@@ -80,8 +80,7 @@ def test_the_report_and_the_audit_do_not_ask_what_kind_of_model_they_have():
     kinds = "random|lasso|ridge|zero|quantile|is_penalised|is_ordered|is_per_class|own_errors|is_in_zero_part"
     asking = re.compile(rf"(?<!np)\.({kinds}|is_unique|unequal_odds)\b")
     files = [PACKAGE / "commands/show.py", *(PACKAGE / "report").rglob("*"), *(PACKAGE / "audit").rglob("*")]
-    # The remedies ask which keys a model could take.
-    for path in (path for path in files if path.suffix in (".py", ".html") and path.name != "remedies.py"):
+    for path in (path for path in files if path.suffix in (".py", ".html")):
         text = path.read_text()
         assert not asking.findall(text), path
         assert set(re.findall(r"heldout\.components\.(\w+)", text)) <= {"base"}, path
@@ -89,9 +88,7 @@ def test_the_report_and_the_audit_do_not_ask_what_kind_of_model_they_have():
 
 def test_inference_sees_an_estimator_only_through_the_fitted_model():
     for file in (one for one in MODULES if layer_of(one) in ("inference", "scoring", "audit", "report")):
-        assert {one for one in imports_of(file) if layer_of(one) == "estimators"} <= {
-            "estimators/fitted.py"
-        }, file
+        assert "estimators" not in map(layer_of, imports_of(file)), file
 
 
 @pytest.mark.parametrize(

@@ -22,8 +22,8 @@ from ruamel.yaml import YAML
 from snakemake.cli import get_argument_parser
 
 from heldout import cli
+from heldout.config.combinations import CONFLICTS, FAMILY_KEYS
 from heldout.config.dataset import Dataset
-from heldout.config.families import FAMILY_KEYS
 from heldout.config.load import Catalogue, read_yaml
 from heldout.config.settings import Settings
 from heldout.config.source import Column, Join, TableFormat
@@ -256,6 +256,17 @@ def keys_given(value):
     elif isinstance(value, dict | tuple):
         for item in value.values() if isinstance(value, dict) else value:
             yield from keys_given(item)
+
+
+def test_the_guide_has_the_table_of_what_goes_together():
+    section = (ROOT / "docs/models.md").read_text().partition("## What goes together")[2]
+    rows = [
+        line.strip("| ").replace("`", "").split(" | ")
+        for line in section.splitlines()
+        if line.startswith("| `")
+    ]
+    families = [[name, ", ".join(keys.links), ", ".join(keys.takes)] for name, keys in FAMILY_KEYS.items()]
+    assert rows == families + [[", ".join(left), ", ".join(right)] for left, right, _ in CONFLICTS]
 
 
 def test_every_key_has_an_example(tmp_path):

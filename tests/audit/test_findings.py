@@ -181,7 +181,7 @@ def test_a_fit_that_fails_is_a_finding_and_not_an_error(study, monkeypatch):
     def give_up(*_):
         raise FitError("it went round in circles")
 
-    monkeypatch.setattr("heldout.estimators.least_absolute._optimise", give_up)
+    monkeypatch.setattr("heldout.estimators.fitting.fit_quantile", give_up)
     models = {"good": {"formula": "y ~ x"}, "bad": {"formula": "y ~ x", "family": "laplace"}}
     results = study.write(D, models=models).run(until="report")
     assert "round in circles" in results.findings("convergence", ["fail"])[0]
@@ -437,3 +437,9 @@ def test_a_predictor_that_drifts_is_held_against_the_models_that_use_it(study):
 def test_a_predictor_that_only_one_class_has_is_a_leak(study, marker, is_raised):
     results = audit(study, healthy().assign(spent=marker), "event ~ x + spent", NONE, family="binomial")
     assert ['"spent" differs' in text for text in results.findings("leakage")] == [True] * is_raised
+
+
+def test_a_baseline_that_is_not_unique_draws_no_note(study):
+    results = audit(study, healthy(), "y ~ x", NONE, family="laplace")
+    assert not results.summary("baseline")["diagnostics"]["is_unique"]
+    assert results.findings("convergence", ["note"]) == []

@@ -6,7 +6,7 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 from sklearn.preprocessing import PolynomialFeatures
 
 from estimators.in_memory import ROWS, close, coefficients, fitted, table_of
-from heldout.design.matrix import Matrix
+from heldout.design.matrix import DesignMatrix
 from heldout.errors import HeldoutError
 
 TEXTS = [
@@ -20,7 +20,9 @@ TEXTS = [
 
 def replayed(training, formula, rows):
     encoding = fitted(training, formula, ridge=1.0).encoding
-    return pd.DataFrame(Matrix.of(encoding, table_of(rows)).block(slice(None)), columns=encoding.column_names)
+    return pd.DataFrame(
+        DesignMatrix.of(encoding, table_of(rows)).block(slice(None)), columns=encoding.column_names
+    )
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from estimators.in_memory import fitted, table_of
-from heldout.design.matrix import Matrix
+from heldout.design.matrix import DesignMatrix
 
 
 def test_a_component_past_the_rank_is_aliased_and_two_blocks_keep_their_own_names(study):
@@ -24,5 +24,5 @@ def test_a_word_that_new_rows_lack_leaves_its_column_empty():
     training = {"text": ["cc bb aa", "cc bb", "cc", "dd"], "y": [1.0, 2, 4, 3]}
     encoding = fitted(training, "y ~ words(text, 3)").encoding
     assert encoding.column_names[1:] == ["text[cc]", "text[bb]", "text[aa]"]
-    matrix = Matrix.of(encoding, table_of({"text": ["aa aa zz", "zz", "cc aa"]}))
+    matrix = DesignMatrix.of(encoding, table_of({"text": ["aa aa zz", "zz", "cc aa"]}))
     assert matrix.block(slice(None))[:, 1:].tolist() == [[0, 0, 1], [0, 0, 0], [1, 0, 1]]

@@ -19,7 +19,7 @@ from estimators.in_memory import (
     terms,
 )
 from heldout import blocks
-from heldout.design.matrix import Matrix
+from heldout.design.matrix import DesignMatrix
 
 NEW = {"x": [-1, 0.3, 4], "z": [-2, 5, 12], "g": list("abc"), "h": list("qpq"), "years": [1, 2, 3]}
 ERRORS = {"hc3": {}, "cluster": {"column": "firm"}, "hac": {"lags": 3}}
@@ -73,7 +73,7 @@ def test_robust_errors(name, path):
         if kind == "hc3":
             wald = terms(fit).loc["g"]
             assert wald.test == "Wald"
-            assert [wald.statistic * (2 if fit.family.scales_errors else 1)] == close(
+            assert [wald.statistic * (2 if fit.family.has_free_dispersion else 1)] == close(
                 FROM_R[name]["wald_hc3"], 1e-5
             )
 
@@ -152,6 +152,6 @@ def test_threads_change_no_bit(family, monkeypatch):
     for threads in ("1", "2"):
         monkeypatch.setenv(blocks.THREADS_VARIABLE, threads)
         fit = fit_of(f"{family} weights", BLOCKWISE, errors={"kind": "hc3"})
-        assert len(Matrix.of(fit.encoding, fit.training).blocks) == 3
+        assert len(DesignMatrix.of(fit.encoding, fit.training).blocks) == 3
         tables.append(coefficients(fit))
     assert tables[0].equals(tables[1])

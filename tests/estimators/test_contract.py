@@ -1,6 +1,7 @@
 """What every family, with every estimator that takes it, must give."""
 
-from dataclasses import replace
+from dataclasses import fields
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -19,30 +20,131 @@ from estimators.in_memory import (
     fitted,
     table_of,
 )
-from heldout.config.families import FAMILY_KEYS, families_that_take
-from heldout.design.matrix import Matrix
+from heldout.config.combinations import ERRORS, FAMILY_KEYS, PENALTIES, refusal
+from heldout.config.model import Model
+from heldout.config.questions import Question
+from heldout.design.matrix import DesignMatrix
 from heldout.errors import HeldoutError
-from heldout.estimators import fitted as parts
-from heldout.estimators.fitted import Combinations, Unavailable
-from heldout.estimators.storage import load_model, save_model
-from heldout.families import FAMILIES
+from heldout.families import family_named
+from heldout.fitted import schema, wald
+from heldout.fitted.combinations import Combinations
+from heldout.fitted.schema import load_model, save_model
+from heldout.fitted.status import Status, Unavailable
 from heldout.inference.coefficients import coefficient_table
 from heldout.inference.effects import effect_table
+from heldout.inference.predictions import predictions_of
+from heldout.inference.questions import Inquiry
 from heldout.inference.terms import term_table
 
-SMOOTH = [name for name in FAMILIES if name not in ("laplace", "ordinal")]
-SETTINGS = [(name, STATSMODELS, {}) for name in FAMILIES] + [(name, BLOCKWISE, {}) for name in SMOOTH]
-SETTINGS += [(name, STATSMODELS, {"ridge": 2.0}) for name in families_that_take("ridge")]
+SMOOTH = [
+    name
+    for name in FAMILY_KEYS
+    if not (family_named(name).is_least_absolute or family_named(name).is_fitted_jointly)
+]
+SETTINGS = {
+    "weights": {"weights": "w"},
+    "offset": {"offset": "shift"},
+    "exposure": {"exposure": "years"},
+    "trials": {"trials": "tries"},
+    "quantile": {"quantile": 0.7},
+    "zero": {"zero": "~ 1"},
+    "ridge": {"ridge": 2.0},
+    "lasso": {"lasso": 0.5},
+    "hc3": {"errors": {"kind": "hc3"}},
+    "cluster": {"errors": {"kind": "cluster", "column": "firm"}},
+    "hac": {"errors": {"kind": "hac", "lags": 2}},
+    "quasi": {"errors": {"kind": "quasi"}},
+    "random": {},
+    "link": {},
+}
+# Its x has no effect, so that no link takes a mean out of its range.
+D = ROWS.assign(x=np.cos(ROWS.index), shift=ROWS.z / 200, sparse=(ROWS["count"] + 1) * (ROWS.index % 4 > 0))
 
 
-@pytest.fixture(params=SETTINGS, ids=str, scope="module")
+def model_of(family, keys, link=None, right="x + h"):
+    response = {"trials": "wins", "zero": "sparse"}
+    left = next(
+        (response[key] for key in keys if key in response),
+        "amount" if family == "gaussian" else RESPONSES[family],
+    )
+    model = {
+        "formula": f"{left} ~ {right}{' + (1 | firm)' * ('random' in keys)}",
+        "family": family,
+        "link": link,
+    }
+    return model | {name: value for key in keys for name, value in SETTINGS[key].items()}
+
+
+def combinations_of(family):
+    """Every set of keys that the table allows, with every link."""
+    takes, links = ("weights", *FAMILY_KEYS[family].takes), FAMILY_KEYS[family].links
+    for keys in (keys for size in range(len(takes) + 1) for keys in combinations(takes, size)):
+        for link in links if len(set(keys) & set(ERRORS)) < 2 else ():
+            if not refusal(family, [*keys, *["link"] * (link != links[0])]):
+                yield keys, link
+
+
+def test_every_family_and_every_key_is_tried():
+    assert FAMILY_KEYS.keys() == RESPONSES.keys()
+    assert {key for family in FAMILY_KEYS.values() for key in family.takes} | {
+        "weights",
+        "link",
+    } == SETTINGS.keys()
+
+
+@pytest.mark.parametrize(
+    ("family", "link"), [(name, link) for name, keys in FAMILY_KEYS.items() for link in keys.links]
+)
+def test_every_combination_that_the_table_allows_is_whole(family, link, tmp_path):
+    estimates = {}
+    for keys in (keys for keys, own in combinations_of(family) if own == link):
+        model = model_of(family, keys, link)
+        fit = fitted(D, model.pop("formula"), **model)
+        save_model(tmp_path, fit.model)
+        loaded, spec, rows = load_model(tmp_path), fit.task.spec, fit.training
+        (predicted,) = predictions_of(spec, loaded, rows)
+        assert predicted.predicted.notna().all() and np.isfinite(predicted.quantile_residual).all(), keys
+        table, tests = coefficient_table(loaded, rows, []).set_index("term"), term_table(loaded)
+        answer = Inquiry(spec, Question(compare="h"), loaded, rows).answers()[-1]
+        # Errors leave the estimates alone.
+        others = tuple(key for key in keys if key not in ERRORS)
+        assert table.estimate.to_numpy() == close(estimates.setdefault(others, table.estimate), 1e-6), keys
+        if set(keys) & set(PENALTIES):
+            assert np.isfinite(answer.estimate) and tests.note.str.contains("penalised").all(), keys
+            continue
+        assert answer.low < answer.estimate < answer.high and tests.p_value.between(0, 1).all(), keys
+        if tests.test[0] == "Wald" and tests.df[0] == 1:
+            assert tests.p_value[0] == close(table.p_value["x"]), keys
+
+
+@pytest.mark.parametrize("family", FAMILY_KEYS)
+def test_every_pair_that_the_table_refuses_is_refused_with_its_reason(family):
+    other_link = FAMILY_KEYS[family].links[1:2]
+    for keys in combinations([key for key in SETTINGS if key != "link" or other_link], 2):
+        reason = refusal(family, keys, "(1 | firm)", "firm")
+        if reason and not set(keys) <= set(ERRORS):
+            with pytest.raises((ValueError, HeldoutError)) as error:
+                Model.model_validate(
+                    model_of(family, keys, other_link[0] if "link" in keys else None)
+                ).members("m")
+            alone = [refusal(family, [key], "(1 | firm)", "firm") for key in keys]
+            assert any(text in str(error.value) for text in filter(None, [reason, *alone])), keys
+
+
+KINDS = [(name, STATSMODELS, ()) for name in FAMILY_KEYS] + [(name, BLOCKWISE, ()) for name in SMOOTH]
+KINDS += [
+    (name, STATSMODELS, (key,))
+    for name, keys in FAMILY_KEYS.items()
+    for key in (*PENALTIES, "zero", "random", "quantile")
+    if key in keys.takes
+]
+
+
+@pytest.fixture(params=KINDS, ids=str, scope="module")
 def fit(request):
-    name, path, keys = request.param
-    return fitted(ROWS, f"{RESPONSES[name]} ~ poly(x, 2) + scale(z) + g", path, family=name, **keys)
-
-
-def test_every_family_is_in_the_schema():
-    assert FAMILIES.keys() == FAMILY_KEYS.keys() == RESPONSES.keys()
+    family, path, keys = request.param
+    model = model_of(family, keys, right="poly(x, 2) + scale(z) + g")
+    return fitted(D, model.pop("formula"), path, **model)
 
 
 def test_a_stored_model_describes_and_predicts_as_the_fitted_one_does(fit, tmp_path):
@@ -59,11 +161,12 @@ def test_a_stored_model_describes_and_predicts_as_the_fitted_one_does(fit, tmp_p
 
 
 def test_predictions_are_the_design_times_the_coefficients(fit):
-    design = Matrix.of(fit.encoding, fit.training).block(slice(None))
+    design = DesignMatrix.of(fit.encoding, fit.training).block(slice(None))
     for given in (None, fit.coefficients.values * 2 + 1):
         product = design @ (fit.coefficients.values if given is None else given)
         if product.shape[1] > fit.family.outputs:
             product = product[:, 1:] - product[:, :1]
+        product[:, 0] += fit.conditions(fit.training).offset
         assert fit.predict(fit.training, given).eta.ravel() == close(product.ravel(), 1e-9, 1e-12)
 
 
@@ -75,18 +178,19 @@ def test_a_row_that_training_cannot_speak_for_has_no_prediction(fit):
 def test_contrasts_and_tests_agree_with_the_coefficients_or_say_why_not(fit):
     found, table = fit.contrast(Combinations(np.eye(fit.encoding.width))), coefficients(fit)
     tests = [fit.test_term(term) for term in fit.encoding.terms]
-    if fit.task.model.ridge:
+    if fit.task.model.penalty:
         assert all(isinstance(one, Unavailable) and "penalised" in one.reason for one in [found, *tests])
         return
-    if fit.family.is_ordered:
+    if fit.family.shares_slopes:
         # The classes share their slopes, and the thresholds follow them.
         assert found.values[1:, 0] == close(table.estimate[:-2], 1e-9)
         assert [test.df for test in tests] == [2, 1, 2]
         return
-    assert found.values.T.ravel() == close(table.estimate, 1e-9)
-    assert found.std_errors.T.ravel() == close(table.std_error, 1e-9)
-    assert all(isinstance(test, parts.Test) and 0 <= test.p_value <= 1 for test in tests)
-    assert [test.df for test in tests] == [width * fit.family.outputs for width in (2, 1, 2)]
+    is_present = fit.coefficients.status.T != Status.ABSENT
+    assert found.values.T[is_present] == close(table.estimate, 1e-9)
+    assert found.std_errors.T[is_present] == close(table.std_error, 1e-9)
+    assert all(isinstance(test, wald.Test) and 0 <= test.p_value <= 1 for test in tests)
+    assert [test.df for test in tests] == [width * is_present[:, 1].sum() for width in (2, 1, 2)]
 
 
 def test_a_contrast_has_the_error_that_another_reference_level_gives():
@@ -99,11 +203,27 @@ def test_a_contrast_has_the_error_that_another_reference_level_gives():
     )
 
 
-def test_a_stored_model_builds_only_its_own_classes(tmp_path):
-    fit = fitted(ROWS, "real ~ x")
-    save_model(tmp_path, replace(fit.model, scaling=Combinations(np.eye(2))))
-    with pytest.raises(HeldoutError, match="cannot be read"):
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ('"record": "scaling"', '"record": "Combinations"', "cannot be read"),
+        ('"family": "gaussian"', '"family": "os:system"', "cannot be read"),
+        ('"format": 2', '"format": 3', "later release"),
+    ],
+)
+def test_a_stored_model_builds_only_what_the_schema_lists(tmp_path, old, new, message):
+    save_model(tmp_path, fitted(ROWS, "real ~ x").model)
+    arrays = dict(np.load(tmp_path / "model.npz"))
+    arrays["tree"] = np.frombuffer(arrays["tree"].tobytes().replace(old.encode(), new.encode()), np.uint8)
+    np.savez(tmp_path / "model.npz", **arrays)
+    with pytest.raises(HeldoutError, match=message):
         load_model(tmp_path)
+
+
+def test_the_schema_has_a_key_for_each_field_in_its_order():
+    """A field that is renamed keeps its key, and is then listed here."""
+    for kind, keys in schema.RECORDS.values():
+        assert keys.split() == [field.name for field in fields(kind)]
 
 
 def alter_statsmodels(monkeypatch, name, change):
@@ -148,16 +268,18 @@ def test_a_wrong_answer_from_statsmodels_is_neither_used_nor_credited(monkeypatc
 
 
 @pytest.mark.parametrize(
-    ("family", "errors", "made_by"),
+    ("family", "keys", "labels"),
     [
-        ("gaussian", {"kind": "hc3"}, "statsmodels"),
-        ("poisson", {"kind": "hc3"}, "heldout"),
-        ("gamma", {"kind": "cluster", "column": "firm"}, "statsmodels"),
-        ("negative_binomial", {"kind": "hac", "lags": 3}, "statsmodels"),
+        ("gaussian", ["hc3"], ("statsmodels", "heldout")),
+        ("binomial", ["quasi", "trials"], ("statsmodels", "statsmodels")),
+        ("categorical", ["weights"], ("Newton", "heldout")),
+        ("ordinal", [], ("Newton", "heldout")),
+        ("poisson", ["zero"], ("Newton", "heldout")),
+        ("gaussian", ["random"], ("REML by BFGS", "heldout")),
+        ("gaussian", ["lasso"], ("glum", None)),
     ],
 )
-def test_robust_errors_are_those_of_statsmodels_where_they_are_rs(family, errors, made_by):
-    assert (
-        fitted(ROWS, f"{RESPONSES[family]} ~ x", family=family, errors=errors).summary.covariance_by
-        == made_by
-    )
+def test_the_labels_say_what_made_the_estimates_and_their_errors(family, keys, labels):
+    model = model_of(family, keys)
+    summary = fitted(D, model.pop("formula"), **model).summary
+    assert (summary.estimator, summary.covariance_by) == labels

@@ -6,8 +6,12 @@ import pytest
 import statsmodels.formula.api as smf
 
 from estimators.in_memory import BLOCKWISE, close, coefficients, effects, fitted, forecasts, summary_of, terms
+from heldout import linear_algebra
 from heldout.design import matrix
-from heldout.estimators import basis, influence, linear_algebra, maximum_likelihood, newton, term_tests
+from heldout.estimators import basis
+from heldout.estimators.glm import columns, newton, start
+from heldout.estimators.glm.influence import FittedRows
+from heldout.estimators.glm.solution import GlmSolution
 
 generator = np.random.default_rng(0)
 ROWS = pd.DataFrame({"g": generator.integers(60, size=900), "x": generator.normal(50, 3, size=900)})
@@ -41,15 +45,15 @@ def test_sparse_sums_give_what_statsmodels_does(monkeypatch, formula, model):
 
     expected = described(fitted(ROWS, formula, **model))
     monkeypatch.setattr(matrix, "SPARSE_FROM", 20)
-    for module in (basis, linear_algebra, maximum_likelihood, newton):
+    for module in (basis, columns, linear_algebra, newton, start):
         monkeypatch.setattr(module, "LARGE", 20)
     fit = fitted(ROWS, formula, BLOCKWISE, **model)
-    assert matrix.Matrix.of(fit.encoding, fit.training).has_many_levels
+    assert matrix.DesignMatrix.of(fit.encoding, fit.training).has_many_levels
     assert described(fit) == close(expected, 1e-6, 1e-8)
 
 
 def test_with_too_many_terms_to_refit_the_tests_are_walds(monkeypatch):
-    monkeypatch.setattr(term_tests, "MOST_REFITS", 1)
+    monkeypatch.setattr(GlmSolution, "most_refits", 1)
     table = terms(fitted(ROWS, "count ~ x + h", family="poisson"))
     assert set(table.test) == {"Wald"}
     assert table.p_value.to_numpy() == close(smf.poisson("count ~ x + h", ROWS).fit(disp=False).pvalues[1:])
@@ -58,7 +62,9 @@ def test_with_too_many_terms_to_refit_the_tests_are_walds(monkeypatch):
 def test_screening_finds_the_row_of_most_influence_among_many_classes(monkeypatch):
     rows = ROWS.assign(kind=ROWS.g % 25)
     screened = fitted(rows, "kind ~ x + h", family="categorical").summary
-    monkeypatch.setattr(influence, "_may_be_largest", lambda parts, *_: np.ones(len(parts.score), bool))
+    monkeypatch.setattr(
+        FittedRows, "largest_distances", lambda rows, inverse: rows.left_out(inverse).distances
+    )
     assert screened.estimator == "blockwise"
     assert screened.diagnostics == fitted(rows, "kind ~ x + h", family="categorical").summary.diagnostics
 

@@ -9,7 +9,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from estimators.in_memory import RESPONSES, ROWS, close, coefficients, fitted, means
-from heldout.estimators import quasi_newton, ridge_path
+from heldout.estimators.penalised import quasi_newton
+from heldout.estimators.penalised import ridge as ridge_fits
 from heldout.prepare.splitting import folds
 
 STRENGTH = 3.0
@@ -33,7 +34,7 @@ def reference(family, design, y, weights, intercept=True):
 def test_against_scikit_learn(family, solver, standardize, monkeypatch):
     iterative = solver not in ("newton", "wide")
     if iterative:
-        monkeypatch.setattr(ridge_path, "MOST_NEWTON_PARAMETERS", 0)
+        monkeypatch.setattr(ridge_fits, "MOST_NEWTON_PARAMETERS", 0)
     if solver == "single precision":
         monkeypatch.setattr(quasi_newton, "SINGLE_PRECISION_ABOVE", 0)
     generator, width = np.random.default_rng(0), 90 if "wide" in solver else 6

@@ -6,7 +6,7 @@ from scipy.linalg import null_space
 from scipy.optimize import linprog
 
 from estimators.in_memory import RESPONSES, ROWS, both_paths, close, coefficients, fitted, means, terms
-from heldout.design.matrix import Matrix
+from heldout.design.matrix import DesignMatrix
 
 
 def separated(table):
@@ -92,7 +92,7 @@ def check_against_a_linear_programme(seed, path):
     y = np.unique(y, return_inverse=True)[1]
     formula = "y ~ x * C(g)" if seed % 5 < 2 else "y ~ x + C(g)"
     fit = fitted({"x": x, "g": g, "y": y}, formula, path, family=["binomial", "categorical"][seed % 2])
-    design = Matrix.of(fit.encoding, fit.training).block(slice(None))[:, ~fit.coefficients.aliased]
+    design = DesignMatrix.of(fit.encoding, fit.training).block(slice(None))[:, ~fit.coefficients.aliased]
     found = separated(coefficients(fit))[~np.tile(fit.coefficients.aliased, y.max())]
     assert list(found) == list(unbounded(design, y, y.max() + 1)), seed
     return found.any()
@@ -103,7 +103,7 @@ def test_random_small_tables_agree_with_a_linear_programme(path):
     assert 10 < sum(check_against_a_linear_programme(seed, path) for seed in range(40)) < 38
 
 
-@pytest.mark.parametrize("smallest", [1e-1, 1e-2])
+@pytest.mark.parametrize("smallest", [1e-1, 1e-2, 1e-3])
 def test_a_separating_amount_of_wide_range_leaves_the_others_their_limits(smallest):
     spent = np.geomspace(smallest, 3000, len(ROWS)) * (ROWS.event & (ROWS.index % 3 != 2))
     table = coefficients(fitted(ROWS.assign(spent=spent), "event ~ x + spent", family="binomial"))

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from estimators.in_memory import FROM_R, RESPONSES, ROWS, close, coefficients, fitted
+from estimators.in_memory import BLOCKWISE, FROM_R, RESPONSES, ROWS, close, coefficients, fitted
 from heldout.errors import FitError
-from heldout.estimators import maximum_likelihood, with_statsmodels
 from heldout.estimators.fitting import fit_model
+from heldout.estimators.glm import estimator, start
 from heldout.estimators.task import Detail
 
 
@@ -18,7 +18,7 @@ def test_only_a_reported_fit_goes_on_to_statsmodels(family):
     assert (reported.summary.estimator, fold.summary.estimator) == ("statsmodels", "Newton")
     assert fold.coefficients.values[:, 0] == close(FROM_R[family]["estimate"])
     if not fold.family.classes:
-        errors = np.linalg.norm(fold.scaling.to_user(fold.uncertainty.root[0]), axis=1)
+        errors = np.linalg.norm(fold.scaling.to_user(fold.predictive_covariance.cholesky[0]), axis=1)
         assert errors == close(FROM_R[family]["classical"], 1e-5)
 
 
@@ -29,27 +29,32 @@ def test_a_separated_fold_stops_where_a_reported_fit_does():
     assert (fold.coefficients.values == reported.coefficients.values).all()
 
 
-def test_statsmodels_is_tried_where_newton_fails(monkeypatch):
+@pytest.mark.parametrize(
+    "family", ["gaussian", "lognormal", "gamma", "poisson", "negative_binomial", "binomial", "categorical"]
+)
+def test_statsmodels_makes_a_reported_fit_without_our_optimiser(monkeypatch, family):
     def fail(*_):
         raise FitError("no step lowers the loss")
 
-    monkeypatch.setattr(with_statsmodels, "minimise", fail)
-    fit = fitted(ROWS, "count ~ x + g", family="poisson")
-    assert coefficients(fit).estimate.to_numpy() == close(FROM_R["poisson"]["estimate"])
+    for module in (estimator, start):
+        monkeypatch.setattr(module, "minimise", fail)
+    fit = fitted(ROWS, f"{RESPONSES[family]} ~ x + g", family=family)
+    assert (fit.summary.estimator, fit.summary.covariance_by) == ("statsmodels", "statsmodels")
+    assert coefficients(fit).estimate.to_numpy() == close(FROM_R[family]["estimate"], 1e-5)
 
 
 def test_classes_get_a_pilot_from_fewer_rows(monkeypatch):
     generator = np.random.default_rng(0)
     x = generator.normal(size=600)
     kind = (np.outer(x, [0, 1, -1, 2]) + generator.gumbel(size=(600, 4))).argmax(axis=1)
-    strides, minimise = [], maximum_likelihood.minimise
+    strides, minimise = [], start.minimise
 
-    def noted(at, start, likelihood):
+    def noted(likelihood, values):
         strides.append(likelihood.blocks[0].step)
-        return minimise(at, start, likelihood)
+        return minimise(likelihood, values)
 
-    monkeypatch.setattr(maximum_likelihood, "PILOT_ROWS", 600)
-    monkeypatch.setattr(maximum_likelihood, "minimise", noted)
-    fit = fitted({"x": x, "kind": np.array(list("abcd"))[kind]}, "kind ~ x", family="categorical")
+    monkeypatch.setattr(start, "PILOT_ROWS", 600)
+    monkeypatch.setattr(start, "minimise", noted)
+    fit = fitted({"x": x, "kind": np.array(list("abcd"))[kind]}, "kind ~ x", BLOCKWISE, family="categorical")
     assert strides == [3]
     assert fit.coefficients.values == close(sm.MNLogit(kind, sm.add_constant(x)).fit(disp=False).params)

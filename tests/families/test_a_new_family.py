@@ -7,19 +7,19 @@ import pytest
 from scipy import stats
 
 from estimators.in_memory import BLOCKWISE, ROWS, STATSMODELS, close
-from heldout.config.families import FAMILY_KEYS, FamilyKeys
-from heldout.families import FAMILIES, Family
-from heldout.families.base import GlmFamily
-from heldout.families.counts import Binomial
+from heldout.config.combinations import FAMILY_KEYS, FamilyKeys
+from heldout.families import counts
+from heldout.families.base import StatsmodelsFamily
+from heldout.families.binomial import Binomial
+from heldout.families.continuous import ExponentialDispersion
 from heldout.families.links import Log, Probit
 
 
-class InverseGaussian(Family):
+class InverseGaussian(ExponentialDispersion):
     name = "inverse_gaussian"
-    natural_link = default_link = Log()
-    has_dispersion = scales_errors = True
+    natural_link = Log()
     needs = "positive numbers"
-    glm_family = GlmFamily("InverseGaussian", {})
+    in_statsmodels = StatsmodelsFamily("InverseGaussian", {})
 
     def outside_support(self, observed):
         return observed.y <= 0
@@ -29,9 +29,6 @@ class InverseGaussian(Family):
 
     def derivatives(self, theta, observed):
         return (observed.y * np.exp(-theta) - 1) * np.exp(-theta), np.exp(-theta)
-
-    def fit_dispersion(self, theta, observed):
-        return float(np.mean(observed.weights * self.deviance(theta, observed)))
 
     def _frozen(self, theta, observed):
         shape = observed.weights / self.dispersion
@@ -49,7 +46,10 @@ class InverseGaussian(Family):
 
 class ProbitBinomial(Binomial):
     name = "probit_binomial"
-    default_link = Probit()
+
+    @classmethod
+    def unfitted(cls, classes=()):
+        return cls(Probit(), classes=classes)
 
 
 # In R, with glm.control(epsilon = 1e-14): the estimate of x, and its standard error.
@@ -74,8 +74,10 @@ CASES = [
 def test_it_is_fitted_scored_audited_and_reported(
     study, monkeypatch, family, kind, response, from_r, path, estimator
 ):
-    monkeypatch.setitem(FAMILIES, family.name, family)
-    monkeypatch.setitem(FAMILY_KEYS, family.name, FamilyKeys(kind, takes=("errors",)))
+    monkeypatch.setattr(counts, family.__name__, family, raising=False)
+    monkeypatch.setitem(
+        FAMILY_KEYS, family.name, FamilyKeys(f"counts:{family.__name__}", kind, ("log",), takes=())
+    )
     models = {"m": {"formula": f"{response} ~ x + g", "family": family.name}}
     study.write(ROWS, models=models, split={"by": "none"}, cross_validation={"folds": 3})
     results = study.run(until="report", blockwise_above=path)

@@ -1,4 +1,4 @@
-"""One contract for all eight families, against scipy.stats."""
+"""One contract for all families, against scipy.stats."""
 
 from dataclasses import replace
 
@@ -7,8 +7,10 @@ import pytest
 from scipy import special, stats
 
 from estimators.in_memory import RESPONSES, ROWS, close, fitted
-from heldout.families import FAMILIES, Observed
+from heldout.config.combinations import FAMILY_KEYS
+from heldout.families import Distribution, Observed, family_named
 
+FAMILIES = {name: family_named(name) for name in FAMILY_KEYS}
 ETA = np.array([-3.0, -0.4, 0.0, 1.2, 5.0])
 WEIGHTS, TRIALS, DISPERSION = np.array([1, 0.5, 2, 3, 1]), np.array([1, 4, 9, 30, 200]), 0.7
 SPREAD, MEAN = DISPERSION / WEIGHTS, np.exp(ETA)
@@ -42,7 +44,7 @@ def setting(name, level):
 def test_distribution(name, level):
     (family, eta, observed), expected = setting(name, level), DISTRIBUTIONS[name]
     found, density = (
-        family.distribution(eta, observed),
+        Distribution(family, eta, observed),
         expected.logpmf if family.is_discrete else expected.logpdf,
     )
     assert (found.probabilities() @ [0, 1, 2] if family.classes else found.mean()) == close(
@@ -57,8 +59,8 @@ def test_distribution(name, level):
 def test_derivatives_are_those_of_the_deviance(name):
     family, eta, observed = setting(name, 0.8)
     step = 1e-5 * (np.array([1.0, 0.0]) if family.classes else 1)
-    score, curvature = family.distribution(eta, observed).derivatives()
-    below, above = (family.distribution(eta + side, observed) for side in (-step, step))
+    score, curvature = Distribution(family, eta, observed).derivatives()
+    below, above = (Distribution(family, eta + side, observed) for side in (-step, step))
     assert (below.deviance() - above.deviance()) / 4e-5 == close(score[:, 0], 1e-5, 1e-8)
     assert (below.score() - above.score()) / 2e-5 == close(curvature.matrices()[:, 0], 1e-5)
 
@@ -66,7 +68,7 @@ def test_derivatives_are_those_of_the_deviance(name):
 @pytest.mark.parametrize("name", [name for name, family in FAMILIES.items() if family.has_dispersion])
 def test_the_dispersion_maximises_the_weighted_likelihood(name):
     fit = fitted(ROWS, f"{RESPONSES[name]} ~ x", family=name, weights="w")
-    predicted, counted = fit.predict(fit.training), ROWS.w if fit.family.is_discrete else 1
+    predicted, counted = fit.predict(fit.training), ROWS.w if not fit.family.weights_are_precisions else 1
     totals = []
     for factor in (0.9999, 1, 1.0001):
         nearby = replace(predicted, family=replace(fit.family, dispersion=fit.family.dispersion * factor))

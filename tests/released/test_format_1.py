@@ -13,7 +13,17 @@ from studies import Study
 
 DATASETS = ("visits", "regions", "known")
 # These say how a result was made, and by what.
-MAY_CHANGE = {"digest", "estimator", "code", "libraries", "git", "heldout", "clean_files", "files"}
+MAY_CHANGE = {
+    "digest",
+    "estimator",
+    "covariance_by",
+    "code",
+    "libraries",
+    "git",
+    "heldout",
+    "clean_files",
+    "files",
+}
 
 
 @pytest.fixture(scope="module")

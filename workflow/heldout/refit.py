@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from heldout import paths
-from heldout.design.matrix import Matrix
-from heldout.estimators.storage import load_model
+from heldout.design.matrix import DesignMatrix
 from heldout.families.response import observe
+from heldout.fitted.schema import load_model
 from heldout.store.clean import CleanRecord
 from heldout.store.tables import load_clean
 
@@ -35,7 +35,7 @@ def training_design(folder: str | Path) -> TrainingDesign:
     table = load_clean(dataset, CleanRecord.read(paths.clean_record(dataset)), columns)
     training = table.take(~table.is_test)
     design = pd.DataFrame(
-        Matrix.of(fit.encoding, training).block(slice(None)), columns=fit.encoding.column_names
+        DesignMatrix.of(fit.encoding, training).block(slice(None)), columns=fit.encoding.column_names
     )
     observed = observe(fit.response, fit.family, training)
     offset = fit.response.offsets(training)

@@ -164,7 +164,7 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
         if correlation < max(SERIAL_CORRELATION, BEYOND_CHANCE / np.sqrt(len(rows))):
             continue
         remedy = "Use errors: {kind: hac, lags: …}, with lags that span the correlation"
-        if not takes(summary, "errors"):
+        if not takes(summary, "hac"):
             remedy = "It has no errors that allow for this. Quote its estimates without their intervals"
         elif evidence.record.clock.doubt:
             remedy += f", and write time: {clock}"

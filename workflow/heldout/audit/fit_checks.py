@@ -7,6 +7,7 @@ import numpy as np
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding, for_each_fit
 from heldout.audit.remedies import either, families_above_zero, simpler, takes
 from heldout.components import traits_of
+from heldout.config.combinations import families_that_take
 from heldout.language.english import listed
 from heldout.store.results import ModelFiles
 
@@ -53,12 +54,15 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
 @for_each_fit
 def collinearity(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
     vifs = model.summary.diagnostics.inflation_within_units
+    where = "within the levels that have effects of their own, "
     if vifs is None:
         vifs = model.summary.diagnostics.variance_inflation or {}
+        where = ""
     if high := sorted(((vif, name) for name, vif in vifs.items() if vif and vif >= INFLATION), reverse=True):
         yield Finding(
             "warn",
-            f"the other predictors nearly give {listed(f'{name} (VIF {vif:,.0f})' for vif, name in high)}. "
+            f"{where}the other predictors nearly give "
+            f"{listed(f'{name} (VIF {vif:,.0f})' for vif, name in high)}. "
             f"Their standard errors are up to {np.sqrt(high[0][0]):,.0f} times what they would be alone, and "
             "their single coefficients should not be read; the scores stand. To read them, drop or combine "
             "some.",
@@ -99,7 +103,8 @@ def convergence(evidence: Evidence) -> Iterator[Finding]:
                 "predictions."
             )
             yield Finding("fail", text, model.name)
-        yield from evidence.own_findings(model, "convergence")
+        if model in evidence.own_models:
+            yield from evidence.own_findings(model, "convergence")
         if summary.exact_fit:
             yield Finding(
                 "note",
@@ -141,9 +146,11 @@ def excess_zeros(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
     seen = summary.diagnostics.zeros or 0
     expected = summary.diagnostics.expected_zeros or 0
     least_excess = max(EXCESS_ZEROS * summary.n, BEYOND_CHANCE * np.sqrt(expected), RARE_ZEROS)
-    if takes(summary, "zero") and seen - expected >= least_excess:
+    if summary.family in families_that_take("zero") and seen - expected >= least_excess:
         wider = summary.meaning.wider_family
         remedy = f"Try family: {wider}, which may be enough, or add" if wider else "Add"
+        if not takes(summary, "zero"):
+            remedy = "With the default link, add"
         yield Finding(
             "warn",
             f"{seen:,.0f} training rows are 0, where it expects {expected:,.0f}, so its probabilities "
@@ -166,7 +173,7 @@ def heteroscedasticity(evidence: Evidence, model: ModelFiles) -> Iterator[Findin
     if ratio >= SPREAD_RATIO and np.log(ratio) > (BEYOND_CHANCE + 0.5) / np.sqrt(thirds.size().min()):
         is_classical = traits.has_classical_errors
         harmed = "standard errors and prediction intervals" if is_classical else "prediction intervals"
-        remedies = ["errors: {kind: hc3}"] if is_classical and takes(summary, "errors") else []
+        remedies = ["errors: {kind: hc3}"] if is_classical and takes(summary, "hc3") else []
         if spreads.idxmax() > spreads.idxmin() and (families := families_above_zero(evidence, summary)):
             remedies.append(f"a family whose spread grows with the mean ({either(families)})")
         yield Finding(

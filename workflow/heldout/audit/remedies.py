@@ -1,16 +1,14 @@
 """The remedies that are possible for a model: only those that its family and its response allow."""
 
 from heldout.audit.evidence import Evidence
-from heldout.config.families import FAMILY_KEYS
+from heldout.config.combinations import ERRORS, FAMILY_KEYS, PENALTIES, refusal
 from heldout.store.summary import Summary
 
 
 def takes(summary: Summary, key: str) -> bool:
-    """`cluster` stands for those errors, and `errors` for all the robust kinds."""
-    if summary.random or ((summary.zero or summary.meaning.is_ordered) and key != "cluster"):
-        return False
-    key = "errors" if key == "cluster" else key
-    return summary.family in FAMILY_KEYS and key in FAMILY_KEYS[summary.family].takes
+    """Whether the model could have this key of the table of combinations, with other errors if need be."""
+    keys = [other for other in summary.combined_keys if other not in ERRORS]
+    return summary.family is not None and refusal(summary.family, [*keys, key]) is None
 
 
 def either(remedies: list[str]) -> str:
@@ -18,15 +16,18 @@ def either(remedies: list[str]) -> str:
 
 
 def simpler(summary: Summary, *others: str) -> str:
-    penalty = "a stronger penalty" if summary.is_penalised else "ridge: cv"
+    penalty = "a stronger penalty" if set(summary.combined_keys) & set(PENALTIES) else "ridge: cv"
     return either([*others, *([penalty] if takes(summary, "ridge") else [])])
 
 
 def families_above_zero(evidence: Evidence, summary: Summary) -> list[str]:
-    """Those with a log link that could fit this response, unless the model has such a link already."""
+    """Returns the families with a log link that could fit this response, if the model has another link."""
     response = evidence.response(evidence.table)
-    if summary.random or summary.meaning.effect != "difference" or response.min() < 0:
+    if summary.meaning.effect != "difference" or response.min() < 0:
         return []
     kinds = ["positive"] if response.min() > 0 else []
     kinds += ["counts"] if (response % 1 == 0).all() else []
-    return [name for name, keys in FAMILY_KEYS.items() if keys.response in kinds]
+    # A penalty or a quantile may be given up for another family, but the groups of a random term remain.
+    keys = [key for key in summary.combined_keys if key == "random"]
+    families = [name for name, family in FAMILY_KEYS.items() if family.response in (kinds or ["amounts"])]
+    return [name for name in families if refusal(name, keys) is None]

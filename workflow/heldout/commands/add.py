@@ -18,8 +18,8 @@ from heldout.commands.drafting.orders import declare_orders
 from heldout.commands.drafting.periods import declare_periods
 from heldout.config.base import NAME_PATTERN
 from heldout.config.checks import check_dataset
+from heldout.config.combinations import FAMILY_KEYS
 from heldout.config.dataset import Dataset, is_pattern
-from heldout.config.families import FAMILY_KEYS
 from heldout.config.load import SUFFIXES
 from heldout.config.messages import explain
 from heldout.config.settings import load_settings
@@ -27,7 +27,8 @@ from heldout.config.source import SOURCE_FILE, Source
 from heldout.config.usage import require_columns
 from heldout.design.learning import learn
 from heldout.errors import HeldoutError, located, suggest
-from heldout.families.response import Response, family_for, observe
+from heldout.families.choice import family_for
+from heldout.families.response import Response, observe
 from heldout.language.english import listed
 from heldout.planning.clashes import refuse_clashes
 from heldout.prepare.clean import clean

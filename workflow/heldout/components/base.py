@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 from heldout.config.model import Model
+from heldout.display.formats import number
 from heldout.display.grid import Grid
 from heldout.store.audit import Aspect, Severity
 from heldout.store.results import ModelFiles
@@ -79,13 +80,18 @@ class Wording:
         errors = summary.errors
         clusters = f" by {errors.column}" if errors.column else ""
         lags = "" if errors.lags is None else f", {errors.lags} lags"
+        parameters = {name: number(value) for name, value in summary.family_parameters.items()}
+        estimation = [f"Its {name} is {value}." for name, value in parameters.items()]
+        estimation.append(f"Standard errors: {errors.kind}{clusters}{lags}.")
         return cls(
             model,
             response,
             kind=summary.family or "given predictions",
             family=f"{summary.family}, {summary.link} link",
             errors=errors.kind,
-            estimation=f"Standard errors: {errors.kind}{clusters}{lags}." if summary.converged else "",
+            estimation=" ".join(estimation) if summary.converged else "",
+            settings=[f"{name}: {value}" for name, value in parameters.items()],
+            methods_settings=[f"the {name} {value}" for name, value in parameters.items()],
             analysis_of="deviance" if summary.r2 is None else "variance",
             coefficients_note=f"The event is that {response} is “{summary.event}”." if summary.event else "",
         )

@@ -1,7 +1,7 @@
 """What can be checked about a dataset file across its sections, before any data is read."""
 
+from heldout.config.combinations import FAMILY_KEYS
 from heldout.config.dataset import BASELINE, Dataset, is_pattern
-from heldout.config.families import may_be_classes
 from heldout.config.questions import Question
 from heldout.errors import HeldoutError, located, suggest
 from heldout.language.expressions import parse_expression
@@ -79,7 +79,7 @@ def _check_question(dataset: Dataset, question: Question) -> None:
                 "a ratio of mean logarithms means nothing. For a ratio of the response itself, leave the "
                 "logarithm out and use family: lognormal."
             )
-        if question.scale == "odds_ratio" and not may_be_classes(model.family):
+        if question.scale == "odds_ratio" and "logit" not in FAMILY_KEYS[model.family].links:
             raise HeldoutError(f"a model of the {model.family} family has no odds. Use as: ratio.")
 
 

@@ -1,88 +1,141 @@
-"""The keys of a model that do not go together, each refused with the nearest model that is supported."""
+"""The table of which keys of a model go together.
 
-from typing import TYPE_CHECKING
+The validator, the audit's remedies, `heldout add`, the manual and the contract test all read it. A key here
+is a key of a model, a kind of `errors`, `random` for a random term in the formula, or `link` for a link other
+than the family's default.
+"""
 
-from heldout.config.families import FAMILY_KEYS, families_that_take
-from heldout.errors import HeldoutError
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
 
-if TYPE_CHECKING:
-    from heldout.config.model import Model
+from pydantic import AfterValidator, Field
 
+from heldout.config.base import Section
+from heldout.errors import suggest
+
+LinkName = Literal["identity", "log", "logit", "probit", "cloglog"]
+PENALTIES = ("lasso", "ridge")
+ROBUST = ("hc3", "cluster", "hac")
+ERRORS = (*ROBUST, "quasi")
+
+
+class FamilyOptions(Section):
+    """The keys of a model that set a parameter of its family. The model's baseline shares them."""
+
+    quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """For laplace: the quantile to fit, such as 0.9."""
+
+
+@dataclass(frozen=True)
+class FamilyKeys:
+    definition: str
+    """Its module in families/, and its class. It is imported only when a model is fitted."""
+    response: Literal["numbers", "positive", "amounts", "shares", "counts", "successes", "classes"]
+    links: tuple[LinkName, ...]
+    """The default comes first."""
+    takes: tuple[str, ...]
+    """The keys that a model of this family may have, besides `weights` and `link`."""
+    noise: str | None = None
+    """The parameter that a simulation of this family needs."""
+    is_ordered: bool = False
+    """Whether the order of the response's classes matters."""
+
+
+RATES = ("offset", "exposure", *ROBUST)
+FAMILY_KEYS = {
+    "gaussian": FamilyKeys(
+        "continuous:Gaussian", "numbers", ("identity", "log"), ("offset", *ROBUST, *PENALTIES, "random"), "sd"
+    ),
+    "laplace": FamilyKeys("quantile:Laplace", "numbers", ("identity",), ("quantile",), "scale"),
+    "lognormal": FamilyKeys("continuous:Lognormal", "positive", ("log",), (*RATES, "random"), "sdlog"),
+    "gamma": FamilyKeys("continuous:Gamma", "positive", ("log", "identity"), RATES, "shape"),
+    "poisson": FamilyKeys(
+        "counts:Poisson", "counts", ("log", "identity"), (*RATES, "quasi", *PENALTIES, "zero")
+    ),
+    "negative_binomial": FamilyKeys(
+        "counts:NegativeBinomial", "counts", ("log", "identity"), (*RATES, "zero"), "alpha"
+    ),
+    "binomial": FamilyKeys(
+        "binomial:Binomial",
+        "successes",
+        ("logit", "probit", "cloglog", "log", "identity"),
+        ("offset", "trials", *ERRORS, *PENALTIES),
+    ),
+    "ordinal": FamilyKeys("ordinal:Ordinal", "classes", ("logit",), ROBUST, is_ordered=True),
+    "categorical": FamilyKeys("categorical:Categorical", "classes", ("logit",), (*ROBUST, "ridge")),
+}
+
+CLUSTER_INSTEAD = "take {random} out of the formula, and use errors: {{kind: cluster, column: {group}}}"
+# For a key that the family does not take: the nearest model that is supported.
 NEAREST = {
     "ridge": "For ordered classes the nearest is categorical, and for counts poisson",
     "lasso": "For several classes the nearest is ridge, and for counts poisson",
-    "quasi": (
-        "The other families estimate their dispersion anyway; for uneven spread, use errors: {kind: hc3}"
-    ),
-    "zero": "For amounts with many zeros, use poisson with errors: {kind: hc3}",
+    "quasi": "The other families estimate a dispersion anyway; for uneven spread, use errors: {{kind: hc3}}",
+    "zero": "For amounts with many zeros, use poisson with errors: {{kind: hc3}}",
     "quantile": "Use family: laplace",
+    "random": f"Here, {CLUSTER_INSTEAD}",
+    **dict.fromkeys(ROBUST, "The {family} family has its own robust standard errors, so it takes no errors"),
 }
+# No key on the left goes with any key on the right.
+CONFLICTS = [
+    (PENALTIES, ERRORS, "a {left} fit has no standard errors, so it takes no errors"),
+    (PENALTIES, ["link"], "a {left} fit has the default link of its family. Remove link, or the penalty"),
+    (["zero"], [*PENALTIES, "link"], "a zero-inflated model takes no {right}. Remove that, or zero"),
+    (
+        ["zero"],
+        ["quasi"],
+        "a zero-inflated model has no quasi errors. The nearest is family: negative_binomial",
+    ),
+    (["exposure"], ["link"], "exposure needs the log link. Remove link, or multiply the predictors by it"),
+    (
+        ["random"],
+        ["link"],
+        f"a mixed model has the default link of its family. Remove link, or {CLUSTER_INSTEAD}",
+    ),
+    (["random"], PENALTIES, "a mixed model takes no {right}. Remove that, or {random}"),
+    (
+        ["random"],
+        ERRORS,
+        f"a mixed model has standard errors of its own. Remove errors, or {CLUSTER_INSTEAD}",
+    ),
+]
 
 
-def _refuse_for_family(model: "Model") -> None:
-    given = {
-        **{key: getattr(model, key) for key in ("exposure", "trials", "offset", "quantile", "zero")},
-        **{key: getattr(model, key) or key in model.sweep for key in ("ridge", "lasso")},
-        "quasi": model.errors.kind == "quasi",
-    }
-    for key in (key for key, value in given.items() if value and model.family not in families_that_take(key)):
-        nearest = f". {NEAREST[key]}" if key in NEAREST else ""
-        raise ValueError(f"{key} is for the families {', '.join(families_that_take(key))}{nearest}")
-    links = FAMILY_KEYS[model.family].links
-    if model.link and model.link not in links:
-        raise ValueError(f"the {model.family} family has no {model.link} link. It has: {', '.join(links)}")
-    if model.errors.kind != "classical" and model.family not in families_that_take("errors"):
-        raise ValueError(f"{model.family} has its own robust standard errors, so it takes no errors")
+def families_that_take(key: str) -> list[str]:
+    return [name for name, keys in FAMILY_KEYS.items() if key in keys.takes]
 
 
-def _refuse_with_penalty(model: "Model", penalty: str) -> None:
-    if model.errors.kind != "classical":
-        raise ValueError(f"a {penalty} fit has no standard errors, so it takes no errors")
-    if model.has_other_link:
-        raise ValueError(f"a {penalty} fit has the default link of its family. Remove link, or the penalty")
-    if penalty == "lasso" and model.ridge:
-        if model.ridge.strength == "cv" and "ridge" not in model.sweep:
-            raise ValueError("in an elastic net only the lasso can be chosen by cv. Give ridge a strength")
-        if model.ridge.standardize != (model.lasso.standardize if model.lasso else True):
-            raise ValueError("in an elastic net, ridge and lasso must agree in standardize")
+def refusal(family: str, keys: Collection[str], random: str = "", group: str = "") -> str | None:
+    """Says why a model of this family cannot have these keys, and what comes nearest, or returns None.
+
+    `random` is the random term as it was written, and `group` its first column.
+    """
+    for key in keys:
+        if key not in ("weights", "link", *FAMILY_KEYS[family].takes):
+            name = "a random term" if key == "random" else key
+            nearest = NEAREST.get(key, "").format(family=family, random=random, group=group)
+            return f"{name} is for the families {', '.join(families_that_take(key))}. {nearest}".rstrip(". ")
+    for lefts, rights, message in CONFLICTS:
+        left = next((key for key in lefts if key in keys), None)
+        right = next((key for key in rights if key in keys), None)
+        if left and right:
+            return message.format(left=left, right=right, random=random, group=group)
+    return None
 
 
-def refuse_unsupported(model: "Model") -> None:
-    _refuse_for_family(model)
-    if model.penalty_key:
-        _refuse_with_penalty(model, model.penalty_key)
-    if model.zero and (model.penalty_key or model.has_other_link):
-        raise ValueError("a zero-inflated model takes no penalty and no other link. Remove that, or zero")
-    if (model.zero or model.family == "ordinal") and model.errors.kind not in ("classical", "cluster"):
-        nearest = (
-            "family: negative_binomial"
-            if model.errors.kind == "quasi"
-            else "errors: {kind: cluster, column: …}"
-        )
-        raise ValueError(
-            f"{'a zero-inflated' if model.zero else 'an ordinal'} model has no {model.errors.kind} errors. "
-            f"The nearest is {nearest}"
-        )
-    if model.exposure and model.has_other_link:
-        raise ValueError("exposure needs the log link. Remove link, or multiply the predictors by it")
+def may_be_classes(family: str) -> bool:
+    return FAMILY_KEYS[family].response in ("successes", "classes")
 
 
-def refuse_unsupported_mixed(model: "Model") -> None:
-    """Once its formula is known to have a random part."""
-    random = model.parsed.random
-    assert random
-    clustered = (
-        f"take {random.written} out of the formula, and use errors: {{kind: cluster, column: "
-        f"{random.group_columns[0]}}}"
-    )
-    if model.family not in families_that_take("random") or model.has_other_link:
-        families = " and ".join(families_that_take("random"))
-        raise HeldoutError(
-            f"random effects are for the families {families}, with their own links. Here, {clustered}."
-        )
-    if model.penalty_key:
-        raise HeldoutError(f"a mixed model takes no {model.penalty_key}. Remove that, or {random.written}.")
-    if model.errors.kind != "classical":
-        raise HeldoutError(
-            f"a mixed model has standard errors of its own. Remove errors, or else {clustered}."
-        )
+def _known(name: str) -> str:
+    if name not in FAMILY_KEYS:
+        raise ValueError(f'there is no family "{name}". {suggest(name, FAMILY_KEYS).rstrip(".")}')
+    return name
+
+
+def _list_choices(schema: dict[str, Any]) -> None:
+    schema["enum"] = list(FAMILY_KEYS)
+
+
+FamilyName = Annotated[str, AfterValidator(_known), Field(json_schema_extra=_list_choices)]

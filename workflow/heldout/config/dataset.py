@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Name, Section
 from heldout.config.claims import Assumption, Claim
+from heldout.config.combinations import FamilyOptions
 from heldout.config.model import Model
 from heldout.config.questions import Question
 from heldout.config.source import Column, Join, Source, TableFormat
@@ -214,9 +215,9 @@ class Dataset(Section):
             exposure=model.exposure,
             trials=model.trials,
             offset=model.offset,
-            quantile=model.quantile,
             zero="~ 1" if model.zero else None,
             link=model.link if model.offset else None,
+            **model.model_dump(include=set(FamilyOptions.model_fields)),
         )
 
     @cached_property

@@ -5,8 +5,16 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Section, Seed
-from heldout.config.combinations import refuse_unsupported, refuse_unsupported_mixed
-from heldout.config.families import FAMILY_KEYS, FamilyName, LinkName, families_that_take, may_be_classes
+from heldout.config.combinations import (
+    FAMILY_KEYS,
+    PENALTIES,
+    FamilyName,
+    FamilyOptions,
+    LinkName,
+    families_that_take,
+    may_be_classes,
+    refusal,
+)
 from heldout.config.formula_roles import Role, roles_in
 from heldout.errors import HeldoutError, located
 from heldout.language.formulas import Formula, parse_formula
@@ -49,14 +57,13 @@ def _penalty_shorthand(value: Any) -> Any:
     return value if value is None or isinstance(value, dict | Penalty) else {"strength": value}
 
 
-PENALTIES = ("lasso", "ridge")
 PenaltyKey = Annotated[
     Penalty | None,
     BeforeValidator(_penalty_shorthand, json_schema_input_type=Penalty | Strength | Literal["cv"] | None),
 ]
 
 
-class Model(Section):
+class Model(FamilyOptions):
     formula: str | None = None
     """response ~ predictors, as in R."""
     prediction: Label | None = None
@@ -64,8 +71,6 @@ class Model(Section):
     family: FamilyName = "gaussian"
     link: LinkName | None = None
     """In place of the family's default."""
-    quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
-    """For laplace: the quantile to fit, such as 0.9."""
     zero: Label | None = None
     """For counts: ~ the predictors of excess zeros, or ~ 1."""
     weights: Label | None = None
@@ -97,7 +102,18 @@ class Model(Section):
             raise ValueError(
                 f"a column of predictions is not fitted, so it takes no {', '.join(sorted(extra))}"
             )
-        refuse_unsupported(self)
+        links = FAMILY_KEYS[self.family].links
+        if self.link and self.link not in links:
+            raise ValueError(f"the {self.family} family has no {self.link} link. It has: {', '.join(links)}")
+        if reason := refusal(self.family, self._keys_beside_formula):
+            raise ValueError(reason)
+        if self.penalty_key == "lasso" and self.ridge:
+            if self.ridge.strength == "cv" and "ridge" not in self.sweep:
+                raise ValueError(
+                    "in an elastic net only the lasso can be chosen by cv. Give ridge a strength"
+                )
+            if self.ridge.standardize != (self.lasso or Penalty()).standardize:
+                raise ValueError("in an elastic net, ridge and lasso must agree in standardize")
         for key, values in self.sweep.items():
             if key in PENALTIES and min(values) <= 0:
                 raise ValueError(f"a {key} strength must be above 0")
@@ -114,6 +130,23 @@ class Model(Section):
             return formula.with_zero_part(
                 parse_formula(f"{formula.response.written} ~{self.zero.lstrip().removeprefix('~')}")
             )
+
+    @property
+    def _keys_beside_formula(self) -> list[str]:
+        names = ("weights", "exposure", "trials", "offset", *FamilyOptions.model_fields, "zero")
+        keys = [name for name in names if getattr(self, name)]
+        keys += [name for name in PENALTIES if getattr(self, name) or name in self.sweep]
+        if self.errors.kind != "classical":
+            keys.append(self.errors.kind)
+        if self.has_other_link:
+            keys.append("link")
+        return keys
+
+    @property
+    def combined_keys(self) -> list[str]:
+        """What it combines, in the words of the table in combinations.py."""
+        is_mixed = self.formula and self.parsed.random
+        return [*self._keys_beside_formula, *(["random"] if is_mixed else [])]
 
     @property
     def penalty_key(self) -> str | None:
@@ -149,8 +182,11 @@ class Model(Section):
         )
 
     def _with_formula_roles(self) -> "Model":
-        if self.formula and self.parsed.random:
-            refuse_unsupported_mixed(self)
+        random = self.parsed.random if self.formula else None
+        if random and (
+            reason := refusal(self.family, self.combined_keys, random.written, random.group_columns[0])
+        ):
+            raise HeldoutError(f"{reason}.")
         for role in self.formula_roles:
             written = "cbind()" if role.key == "trials" else "offset()"
             if self.family not in families_that_take(role.key):
@@ -163,11 +199,11 @@ class Model(Section):
 
     def grouped_by(self, group: str | None) -> "Model":
         """With its errors clustered by the dataset's group, unless it says otherwise or can have none."""
-        can_cluster = self.formula and self.family in families_that_take("errors")
-        is_unsaid = "errors" not in self.model_fields_set and not self.penalty_key
+        is_unsaid = "errors" not in self.model_fields_set
         lacks_column = self.errors.kind == "cluster" and self.errors.column is None
-        is_mixed = bool(self.formula) and any(one.parsed.random for one in self.members("").values())
-        if group and can_cluster and not is_mixed and (is_unsaid or lacks_column):
+        members = self.members("").values()
+        can_cluster = not any(refusal(self.family, [*member.combined_keys, "cluster"]) for member in members)
+        if group and self.formula and can_cluster and (is_unsaid or lacks_column):
             return self.model_copy(update={"errors": Errors(kind="cluster", column=group)})
         return self
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Section, Seed
-from heldout.config.families import FAMILY_KEYS, FamilyName
+from heldout.config.combinations import FAMILY_KEYS, FamilyName
 from heldout.errors import HeldoutError, suggest
 from heldout.language.expressions import parse_expression
 from heldout.language.functions import FUNCTIONS

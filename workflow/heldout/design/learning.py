@@ -7,7 +7,7 @@ from heldout.config.model import Model
 from heldout.config.usage import Kinds, model_terms, predictor_columns
 from heldout.design.encoding import EncodedTerm, Encoding
 from heldout.design.factors import Factor, Levels, learn_plain
-from heldout.design.matrix import Matrix, refuse_undefined
+from heldout.design.matrix import DesignMatrix, refuse_undefined
 from heldout.design.wide import learn_wide
 from heldout.errors import HeldoutError
 from heldout.language.evaluate import Evaluator
@@ -63,7 +63,7 @@ def coded_otherwise_in_r(encoding: Encoding) -> list[str]:
     return list(dict.fromkeys(node.written for node, first in pairs if node in comparisons and not first))
 
 
-def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> Matrix:
+def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> DesignMatrix:
     """The design on the training rows. Its `encoding` replays it on others."""
     in_formula = model_terms(spec, model, kinds)
     predictors = predictor_columns(spec, model, kinds)
@@ -98,4 +98,4 @@ def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> Matrix:
         )
     if not encoding.width:
         raise HeldoutError("the formula gives no columns and no intercept.")
-    return Matrix.of(encoding, training)
+    return DesignMatrix.of(encoding, training)

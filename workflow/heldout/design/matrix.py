@@ -36,14 +36,14 @@ def refuse_undefined(evaluator: Evaluator, table: Table) -> None:
 
 
 @dataclass(frozen=True)
-class Matrix:
+class DesignMatrix:
     encoding: Encoding
     bound: dict[Node, Bound]
     known: Mask
     """False for a row with a gap, or with a level or a cell that training did not have."""
 
     @staticmethod
-    def of(encoding: Encoding, table: Table, strict: bool = True) -> "Matrix":
+    def of(encoding: Encoding, table: Table, strict: bool = True) -> "DesignMatrix":
         """Unless `strict`, a row on which a term has no value is unknown instead of an error."""
         frame = table.frame.fillna(encoding.medians) if encoding.medians else table.frame
         evaluator = Evaluator(frame, encoding.learned)
@@ -61,7 +61,7 @@ class Matrix:
                 if term.nodes not in encoding.seen_cells:
                     encoding.seen_cells[term.nodes] = np.unique(cells)
                 known &= np.isin(cells, encoding.seen_cells[term.nodes])
-        return Matrix(encoding, bound, known)
+        return DesignMatrix(encoding, bound, known)
 
     def __len__(self) -> int:
         return len(self.known)

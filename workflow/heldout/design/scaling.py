@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from heldout.design.matrix import DesignRows, Matrix
+from heldout.design.matrix import DesignMatrix, DesignRows
 from heldout.errors import HeldoutError
 from heldout.language.values import Floats
 
@@ -14,12 +14,12 @@ SAMPLE_CELLS = 2_000_000
 LARGEST_VALUE = 1e150
 
 
-def sample_of(matrix: Matrix) -> Floats:
+def sample_of(matrix: DesignMatrix) -> Floats:
     with np.errstate(over="ignore", invalid="ignore"):
         return matrix.block(slice(0, len(matrix), max(1, len(matrix) * matrix.width // SAMPLE_CELLS)))
 
 
-def refuse_overflow(matrix: Matrix, sizes: Floats) -> None:
+def refuse_overflow(matrix: DesignMatrix, sizes: Floats) -> None:
     for index in np.flatnonzero(~(sizes < LARGEST_VALUE)):
         name = matrix.encoding.column_names[index]
         raise HeldoutError(f"{name} is too large to compute with. Divide it by a constant, or use scale().")
@@ -37,7 +37,7 @@ class Scaling:
         return cls(np.zeros(width), np.ones(width))
 
     @classmethod
-    def of(cls, matrix: Matrix) -> "Scaling":
+    def of(cls, matrix: DesignMatrix) -> "Scaling":
         encoding, sample = matrix.encoding, sample_of(matrix)
         refuse_overflow(matrix, np.abs(sample).max(axis=0))
         centre, scale = np.zeros(matrix.width), np.ones(matrix.width)
@@ -57,7 +57,7 @@ class Scaling:
         edges = np.flatnonzero(np.diff((self.centre != 0) | (self.scale != 1), prepend=False, append=False))
         return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
 
-    def block(self, matrix: Matrix, rows: slice) -> Floats:
+    def block(self, matrix: DesignMatrix, rows: slice) -> Floats:
         """As `apply`, without a copy."""
         block = matrix.block(rows)
         for span in self._changed:

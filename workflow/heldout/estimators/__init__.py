@@ -1,1 +1,5 @@
-"""From a design, a response and a family to a FittedModel."""
+"""From a model and its training rows to a FittedModel.
+
+A fit is three independent choices. The *family* is the likelihood. An *estimator* finds its optimum, and
+hands over a `Solution`. The *covariance* is then made from that solution's information and scores.
+"""

@@ -1,43 +1,40 @@
-"""Conditioning a design: from standardised columns to orthonormal ones and back.
+"""An orthonormal basis of the design matrix, and its aliased columns.
 
-An unpenalised fit runs on Z = standardised X × R⁻¹, with Z′Z = n I. That makes the optimisers
-indifferent to units and conditioning, and shows which columns are aliased.
+The standardised design matrix has the QR decomposition X = ZR, scaled so that Z′Z = nI. An unpenalised fit
+runs on Z, which makes its optimiser indifferent to units and collinearity.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from scipy import sparse
 from scipy.linalg import solve_triangular
 
 from heldout.blocks import map_blocks, progress, row_blocks, sum_blocks
-from heldout.design.matrix import DesignRows, Matrix, dense
+from heldout.design.matrix import DesignMatrix, DesignRows, dense
 from heldout.design.scaling import Scaling, refuse_overflow
 from heldout.errors import HeldoutError
-from heldout.estimators.linear_algebra import (
-    LARGE,
-    cholesky,
-    condition_number,
-    identity,
-    r_factor,
-    triangular_inverse,
-)
+from heldout.estimators.task import Design
+from heldout.fitted.combinations import Aliasing
 from heldout.language.values import Floats, Mask
+from heldout.linear_algebra import LARGE, cholesky, condition_number, r_factor, triangular_inverse
 
-ALIASED_PIVOT = 1e-10
+# A column is aliased if the earlier ones leave less than this share of its spread unexplained.
+ALIASED = 1e-10
 # What is left of a column may be mere rounding in its raw values, when those are large and vary little.
 ROUNDING = 1e-14
-# Summing X′X squares the condition number, so it is trusted only below this one.
+# Forming X′X squares the condition number, so it is trusted only below this one.
 WELL_CONDITIONED = 1e3
+MOST_COEFFICIENTS = 4000
+# A category that has a level for each row is an id, if the rows are more than this.
+FEWEST_IDS = 100
 
 
-def _standardised(matrix: Matrix, scaling: Scaling, rows: slice) -> DesignRows:
+def standardised_rows(matrix: DesignMatrix, scaling: Scaling, rows: slice) -> DesignRows:
     return scaling.apply(matrix.sparse_block(rows)) if matrix.has_many_levels else scaling.block(matrix, rows)
 
 
-def _blocks_for_sums(matrix: Matrix, outputs: int = 1) -> list[slice]:
+def blocks_for_sums(matrix: DesignMatrix, outputs: int = 1) -> list[slice]:
     """Each block gives a square matrix to add up, so it should be at least as large as one."""
     size = matrix.width * outputs
     if matrix.has_many_levels and outputs == 1:
@@ -45,169 +42,146 @@ def _blocks_for_sums(matrix: Matrix, outputs: int = 1) -> list[slice]:
     return row_blocks(len(matrix), size, fewest=size if size > LARGE else None)
 
 
-def _scaled_condition(upper: Floats) -> float:
-    return condition_number(upper / np.linalg.norm(upper, axis=0))
+def _is_well_conditioned(upper: Floats) -> bool:
+    return condition_number(upper / np.linalg.norm(upper, axis=0)) < WELL_CONDITIONED
 
 
-def _triangle(matrix: Matrix, scaling: Scaling, blockwise: bool) -> Floats:
-    """The R of the standardised design's QR decomposition."""
+def _decomposed(matrix: DesignMatrix, scaling: Scaling, blockwise: bool) -> Floats:
+    """Returns R: in blocks by the Cholesky factor of X′X where that is safe, and otherwise by QR."""
+
+    def cross_products(rows: slice) -> tuple[Floats]:
+        block = standardised_rows(matrix, scaling, rows)
+        return (dense(block.T @ block),)
+
     if blockwise:
-
-        def products(rows: slice) -> tuple[Floats]:
-            block = _standardised(matrix, scaling, rows)
-            return (dense(block.T @ block),)
-
-        (gram,) = sum_blocks(products, _blocks_for_sums(matrix))
-        refuse_overflow(matrix, np.sqrt(np.diag(gram)))
-        upper = cholesky(gram)
-        if upper is not None and _scaled_condition(upper) < WELL_CONDITIONED:
+        (products,) = sum_blocks(cross_products, blocks_for_sums(matrix))
+        refuse_overflow(matrix, np.sqrt(np.diag(products)))
+        upper = cholesky(products)
+        if upper is not None and _is_well_conditioned(upper):
             return upper
     fewest = 4 * matrix.width if matrix.width > LARGE else None
     blocks = row_blocks(len(matrix), matrix.width, fewest) if blockwise else [slice(0, len(matrix))]
-    triangle = np.empty((0, matrix.width))
+    upper = np.empty((0, matrix.width))
     parts = map_blocks(lambda rows: r_factor(scaling.block(matrix, rows)), blocks)
     for _, part in zip(progress(blocks, "looking for aliased columns"), parts, strict=True):
-        triangle = r_factor(np.vstack([triangle, part])) if len(triangle) else part
-    refuse_overflow(matrix, np.abs(triangle).max(axis=0))
-    return triangle
+        upper = r_factor(np.vstack([upper, part])) if len(upper) else part
+    refuse_overflow(matrix, np.abs(upper).max(axis=0))
+    return upper
 
 
-def independent_columns(triangle: Floats, least: Floats, rounding: Floats) -> Mask:
-    """From left to right, those that have more than `least` left after the earlier ones are taken out.
+def independent_columns(upper: Floats, least: Floats, rounding: Floats) -> Mask:
+    """Returns the columns of R whose residual on the earlier independent ones is longer than `least`.
 
-    What is left must also exceed the `rounding` of all the columns involved: a duration that is the
+    The residual must also exceed the `rounding` of all the columns involved: a duration that is the
     difference of two timestamps is known no better than they are.
     """
-    height, width = triangle.shape
-    # Up to the first dependent column, the diagonal is what is left of each.
-    left = np.abs(np.diag(triangle))
-    found = int(np.argmin(np.append(left > least[: len(left)], False)))
-    leading = triangular_inverse(triangle[:found, :found]).T
-    found = int(np.argmin(np.append(np.abs(leading) @ rounding[:found] < 1, False)))
-    kept = np.arange(width) < found
-    if found == width:
+    height, width = upper.shape
+    # Up to the first dependent column, the diagonal holds the lengths of the residuals.
+    lengths = np.abs(np.diag(upper))
+    rank = int(np.argmin(np.append(lengths > least[: len(lengths)], False)))
+    leading = triangular_inverse(upper[:rank, :rank]).T
+    rank = int(np.argmin(np.append(np.abs(leading) @ rounding[:rank] < 1, False)))
+    kept = np.arange(width) < rank
+    if rank == width:
         return kept
-    axes, recipes = np.eye(width, height), np.zeros((width, width))
-    recipes[:found, :found] = leading[:found, :found]
-    for index in range(found, width):
-        shares = axes[:found] @ triangle[:, index]
-        rest = triangle[:, index] - shares @ axes[:found]
-        rest -= (axes[:found] @ rest) @ axes[:found]  # Once is not enough in floating point.
-        recipe = np.append(-shares @ recipes[:found, :index], 1.0)
-        length = np.linalg.norm(rest)
-        if length > max(least[index], np.abs(recipe) @ rounding[: index + 1]):
-            kept[index], axes[found], recipes[found, : index + 1] = True, rest / length, recipe / length
-            found += 1
+    # From there on it is Gram–Schmidt. Row k of `weights` makes the k-th unit vector from the columns.
+    unit_vectors = np.eye(width, height)
+    weights = np.zeros((width, width))
+    weights[:rank, :rank] = leading[:rank, :rank]
+    for column in range(rank, width):
+        projection = unit_vectors[:rank] @ upper[:, column]
+        residual = upper[:, column] - projection @ unit_vectors[:rank]
+        residual -= (unit_vectors[:rank] @ residual) @ unit_vectors[:rank]  # Once leaves rounding errors.
+        combination = np.append(-projection @ weights[:rank, :column], 1.0)
+        length = np.linalg.norm(residual)
+        if length > max(least[column], np.abs(combination) @ rounding[: column + 1]):
+            kept[column] = True
+            unit_vectors[rank] = residual / length
+            weights[rank, : column + 1] = combination / length
+            rank += 1
     return kept
+
+
+def refuse_oversized(design: Design) -> None:
+    """Refuses a design matrix that no unpenalised estimator can take."""
+    encoding = design.matrix.encoding
+    rows = len(design.matrix)
+    size = f"the design has {encoding.width:,} columns"
+    widest = encoding.describe_widest() if encoding.terms else ""
+    if encoding.width > rows:
+        raise HeldoutError(
+            f"{size} and only {rows:,} training rows, so there is no unique fit: {widest}. "
+            "Use fewer columns, or add a ridge penalty (ridge: cv)."
+        )
+    for factor in (factor for term in encoding.terms for factor in term.categories):
+        if len(factor.levels) == rows > FEWEST_IDS:
+            raise HeldoutError(
+                f'"{factor.name}" has {rows:,} levels, one for each training row, so it can predict no '
+                "other row. If it is an id, leave it out."
+            )
+    if encoding.width * design.family.outputs > MOST_COEFFICIENTS:
+        raise HeldoutError(
+            f"{size}, and more than {MOST_COEFFICIENTS:,} coefficients are too many for memory "
+            f"without a penalty: {widest}. Use fewer columns, or add a ridge penalty (ridge: cv)."
+        )
 
 
 @dataclass(frozen=True)
 class Basis:
     scaling: Scaling
     kept: Mask
+    """The columns that are not aliased."""
     coordinates: Floats
     """Every standardised column, aliased or not, as a combination of the columns of Z."""
     rounding: Floats
     """How far each standardised column may be off, from the rounding of its raw values."""
 
     @classmethod
-    def of(cls, matrix: Matrix, blockwise: bool) -> "Basis":
+    def of(cls, matrix: DesignMatrix, blockwise: bool) -> "Basis":
         scaling = Scaling.of(matrix)
-        triangle = _triangle(matrix, scaling, blockwise) / np.sqrt(len(matrix))
-        rounding = ROUNDING * np.hypot(np.linalg.norm(triangle, axis=0), scaling.centre / scaling.scale)
-        spread = np.linalg.norm(triangle[int(matrix.encoding.intercept) :], axis=0)
-        kept = independent_columns(triangle, ALIASED_PIVOT * spread, rounding)
+        upper = _decomposed(matrix, scaling, blockwise) / np.sqrt(len(matrix))
+        rounding = ROUNDING * np.hypot(np.linalg.norm(upper, axis=0), scaling.centre / scaling.scale)
+        spread = np.linalg.norm(upper[int(matrix.encoding.intercept) :], axis=0)
+        kept = independent_columns(upper, ALIASED * spread, rounding)
         if not kept.any():
             raise HeldoutError("every column of the design is 0, and there is no intercept.")
         if not kept.all():
-            triangle = np.linalg.qr(triangle[:, kept])[0].T @ triangle
-        return cls(scaling, kept, triangle, rounding)
+            upper = np.linalg.qr(upper[:, kept]).Q.T @ upper
+        return cls(scaling, kept, upper, rounding)
 
     @property
     def rank(self) -> int:
         return len(self.coordinates)
 
     @cached_property
-    def triangle(self) -> Floats:
+    def r(self) -> Floats:
+        """The R of the columns that are kept."""
         return np.triu(self.coordinates[:, self.kept])
 
     @cached_property
     def is_well_conditioned(self) -> bool:
-        return _scaled_condition(self.triangle) < WELL_CONDITIONED
+        return _is_well_conditioned(self.r)
 
-    def to_standardised(self, gamma: Floats) -> Floats:
-        standardised = np.zeros((len(self.kept), gamma.shape[1]))
-        standardised[self.kept] = solve_triangular(self.triangle, gamma, check_finite=False)
+    def to_standardised(self, coefficients: Floats) -> Floats:
+        """Takes coefficients of Z to those of the standardised columns. Aliased columns get 0."""
+        standardised = np.zeros((len(self.kept), coefficients.shape[1]))
+        standardised[self.kept] = solve_triangular(self.r, coefficients, check_finite=False)
         return standardised
 
-    @cached_property
-    def recipes(self) -> Floats:
-        """Each aliased column, as a combination of the standardised columns that are kept."""
-        return self.to_standardised(self.coordinates[:, ~self.kept])
+    def orthonormal(self, standardised: Floats) -> Floats:
+        """Takes rows of the standardised design matrix to rows of Z."""
+        columns = standardised if self.kept.all() else standardised[:, self.kept]
+        return np.asarray(solve_triangular(self.r, columns.T, trans="T", check_finite=False).T)
 
-    @property
-    def aliased_rounding(self) -> Floats:
-        return np.asarray(self.rounding[~self.kept] + self.rounding @ np.abs(self.recipes))
+    @cached_property
+    def aliasing(self) -> Aliasing | None:
+        if self.kept.all():
+            return None
+        null_space = -self.to_standardised(self.coordinates[:, ~self.kept])
+        null_space[~self.kept] = np.eye(null_space.shape[1])
+        return Aliasing(null_space, self.rounding @ np.abs(null_space))
 
     def unscaled_condition_number(self) -> float:
-        unscaled = self.triangle * self.scaling.scale[self.kept]
-        unscaled[0] += self.triangle[0, 0] * self.scaling.centre[self.kept]
+        unscaled = self.r * self.scaling.scale[self.kept]
+        unscaled[0] += self.r[0, 0] * self.scaling.centre[self.kept]
         return condition_number(unscaled)
-
-    def orthonormal(self, standardised: Floats) -> Floats:
-        columns = standardised if self.kept.all() else standardised[:, self.kept]
-        return np.asarray(solve_triangular(self.triangle, columns.T, trans="T", check_finite=False).T)
-
-
-class Columns:
-    """The columns that an optimiser sees, on the training rows: `working(rows) @ transform`.
-
-    They are Z, held in memory or made again for each pass. A wide design that is well conditioned already
-    is only scaled, which keeps its zeros and saves a product of large matrices in every step.
-    """
-
-    def __init__(self, matrix: Matrix, basis: Basis, outputs: int, blockwise: bool) -> None:
-        self.matrix, self.basis = matrix, basis
-        self.blocks = _blocks_for_sums(matrix, outputs)
-        self.small_blocks = row_blocks(len(matrix), matrix.width * outputs)
-        self.in_memory: Floats | None = None
-        if not blockwise:
-            self.in_memory = np.asfortranarray(self._orthonormal(slice(0, len(matrix))))
-        # Where it is safe, sums are taken over the standardised columns and transformed afterwards.
-        self.transforms_later = blockwise and basis.is_well_conditioned
-        self.is_only_scaled = self.transforms_later and basis.rank > LARGE
-        self.transform: Any = identity(basis.rank)
-        if self.is_only_scaled:
-            self.lengths = np.linalg.norm(basis.triangle, axis=0)
-            self.transform = identity(matrix.width)[:, basis.kept] @ sparse.diags_array(1 / self.lengths)
-        elif self.transforms_later:
-            self.transform = basis.to_standardised(np.eye(basis.rank))
-
-    def _orthonormal(self, rows: slice) -> Floats:
-        return self.basis.orthonormal(self.basis.scaling.block(self.matrix, rows))
-
-    def working(self, rows: slice) -> DesignRows:
-        if self.transforms_later:
-            return _standardised(self.matrix, self.basis.scaling, rows)
-        return self._orthonormal(rows) if self.in_memory is None else self.in_memory[rows]
-
-    def z(self, rows: slice) -> DesignRows:
-        return self.working(rows) @ self.transform if self.transforms_later else self.working(rows)
-
-    def to_standardised(self, gamma: Floats) -> Floats:
-        """From coefficients of these columns. Aliased ones get 0."""
-        if self.is_only_scaled:
-            return np.asarray(self.transform @ gamma)
-        return self.basis.to_standardised(gamma)
-
-    @cached_property
-    def standardising(self) -> Floats:
-        """`to_standardised` as a matrix."""
-        return self.to_standardised(np.eye(self.basis.rank))
-
-    @cached_property
-    def aliased(self) -> Floats:
-        """Each aliased column, as a combination of these."""
-        if self.is_only_scaled:
-            return np.asarray(self.basis.recipes[self.basis.kept] * self.lengths[:, None])
-        return self.basis.coordinates[:, ~self.basis.kept]

@@ -3,32 +3,33 @@
 import numpy as np
 
 from heldout.errors import FitError, HeldoutError
-from heldout.estimators.blockwise import Blockwise
-from heldout.estimators.fitted import FittedModel
-from heldout.estimators.least_absolute import LeastAbsolute
-from heldout.estimators.mixed import Mixed
-from heldout.estimators.ordinal import Ordinal
-from heldout.estimators.penalised import Penalised
-from heldout.estimators.task import Design, Detail, Estimator, Task
-from heldout.estimators.with_statsmodels import Statsmodels
-from heldout.estimators.zero_inflated import ZeroInflated
+from heldout.estimators.builder import fitted_model
+from heldout.estimators.glm.estimator import fit_glm
+from heldout.estimators.glm.quantile import fit_quantile
+from heldout.estimators.joint.estimator import fit_jointly
+from heldout.estimators.mixed.estimator import fit_mixed
+from heldout.estimators.penalised.estimator import fit_penalised
+from heldout.estimators.solution import Solution
+from heldout.estimators.task import Design, Detail, Task
+from heldout.fitted.model import FittedModel
 from heldout.prepare.splitting import sorted_codes
 from heldout.store.tables import Table
 
-# The first that supports a model fits it.
-ESTIMATORS: tuple[Estimator, ...] = (
-    Penalised(),
-    Mixed(),
-    Ordinal(),
-    ZeroInflated(),
-    LeastAbsolute(),
-    Statsmodels(),
-    Blockwise(),
-)
+
+def _solve(task: Task, design: Design, detail: Detail) -> Solution:
+    if task.model.penalty:
+        return fit_penalised(task, design, detail)
+    if task.model.parsed.random:
+        return fit_mixed(design, task.model.parsed.random)
+    if design.family.is_fitted_jointly:
+        return fit_jointly(task, design)
+    if design.family.is_least_absolute:
+        return fit_quantile(design)
+    return fit_glm(task, design, detail)
 
 
 def _in_time_order(task: Task, training: Table) -> Table:
-    """One group after another. Ties, and rows with no clock, keep the order of the file."""
+    """Sorts by group and then by time. Ties, and rows without a time column, keep the file's order."""
     if task.clock.doubt:
         raise HeldoutError(f"hac errors need the order of the rows in time, but {task.clock.doubt}")
     keys = [sorted_codes(training.frame[name]) for name in (task.clock.column, task.spec.group) if name]
@@ -40,8 +41,6 @@ def fit_model(task: Task, training: Table, detail: Detail = Detail.EVERYTHING) -
     if task.model.errors.kind == "hac":
         training = _in_time_order(task, training)
     try:
-        design = Design.of(task, training)
-        estimator = next(one for one in ESTIMATORS if one.supports(task, design))
-        return estimator.fit(task, design, detail)
+        return fitted_model(task, _solve(task, Design.of(task, training), detail), detail)
     except np.linalg.LinAlgError as error:
         raise FitError(f"the linear algebra broke down ({error})") from None

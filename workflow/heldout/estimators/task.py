@@ -1,19 +1,18 @@
-"""What an estimator is given, and what it must offer."""
+"""What an estimator is given."""
 
 from dataclasses import dataclass, field
 from datetime import timedelta
 from enum import IntEnum
-from typing import Protocol
 
 from heldout.config.dataset import Dataset
 from heldout.config.model import Model
 from heldout.config.settings import Settings
 from heldout.config.usage import Kinds
 from heldout.design.learning import learn
-from heldout.design.matrix import Matrix
-from heldout.estimators.fitted import FittedModel
+from heldout.design.matrix import DesignMatrix
 from heldout.families import Family, Observed
-from heldout.families.response import Response, family_for, observe
+from heldout.families.choice import family_for
+from heldout.families.response import Response, observe
 from heldout.store.clean import CleanRecord, Clock
 from heldout.store.tables import Table
 
@@ -52,18 +51,15 @@ class Design:
     """A model's columns and response, learned on some training rows."""
 
     training: Table
-    matrix: Matrix
+    matrix: DesignMatrix
     family: Family
     observed: Observed
+    response: Response
 
     @classmethod
     def of(cls, task: Task, training: Table) -> "Design":
         family = family_for(task.spec, task.model, training)
         observed = observe(task.response, family, training)
-        return cls(training, learn(task.spec, task.model, task.kinds, training), family, observed)
-
-
-class Estimator(Protocol):
-    def supports(self, task: Task, design: Design) -> bool: ...
-
-    def fit(self, task: Task, design: Design, detail: Detail) -> FittedModel: ...
+        return cls(
+            training, learn(task.spec, task.model, task.kinds, training), family, observed, task.response
+        )

@@ -1,25 +1,15 @@
 """Distributions and links. Outside this folder, nothing asks for a family by its name."""
 
-from heldout.families.base import Distribution, Family
-from heldout.families.categorical import Categorical
-from heldout.families.continuous import Gamma, Gaussian, Laplace, Lognormal
-from heldout.families.counts import Binomial, NegativeBinomial, Poisson
+from pkgutil import resolve_name
+
+from heldout.config.combinations import FAMILY_KEYS
+from heldout.families.base import Family
+from heldout.families.distribution import Distribution
 from heldout.families.observed import Observed
-from heldout.families.ordinal import Ordinal
 
-__all__ = ["FAMILIES", "Distribution", "Family", "Observed"]
+__all__ = ["Distribution", "Family", "Observed", "family_named"]
 
-FAMILIES: dict[str, type[Family]] = {
-    family.name: family
-    for family in (
-        Gaussian,
-        Laplace,
-        Lognormal,
-        Gamma,
-        Poisson,
-        NegativeBinomial,
-        Binomial,
-        Ordinal,
-        Categorical,
-    )
-}
+
+def family_named(name: str) -> type[Family]:
+    definition: type[Family] = resolve_name(f"{__name__}.{FAMILY_KEYS[name].definition}")
+    return definition

@@ -1,6 +1,7 @@
 """The family of several classes. A weight multiplies a row's log-likelihood."""
 
 import numpy as np
+import pandas as pd
 
 from heldout.families.base import Family
 from heldout.families.links import Logit
@@ -9,7 +10,7 @@ from heldout.language.values import Floats, Mask
 
 
 def _sum_of_others(values: Floats) -> Floats:
-    """For each column. Unlike 1 − p, it keeps its digits near p = 1."""
+    """Returns, for each column, the sum of the others. Unlike 1 − p, it is precise near p = 1."""
     others = np.zeros_like(values)
     others[:, 1:] += values[:, :-1].cumsum(axis=1)
     others[:, :-1] += values[:, :0:-1].cumsum(axis=1)[:, ::-1]
@@ -20,8 +21,10 @@ class Categorical(Family):
     """Softmax, with the first class as the reference. Its quantiles follow the order of the classes."""
 
     name = "categorical"
-    natural_link = default_link = Logit()
-    is_discrete = is_multinomial = True
+    natural_link = Logit()
+    is_discrete = True
+    reaches_its_bounds = True
+    is_multinomial = True
 
     @property
     def ratio_name(self) -> str:
@@ -31,8 +34,13 @@ class Categorical(Family):
     def outputs(self) -> int:
         return len(self.classes) - 1
 
+    def label_coefficients(self, rows: pd.DataFrame) -> pd.DataFrame:
+        # A penalised fit has coefficients for every class, and any other for all but the first.
+        classes = np.array(self.classes[-rows.output.nunique() :])
+        return rows.assign(**{"class": classes[rows.output]})
+
     def _logits(self, theta: Floats) -> Floats:
-        """With the reference class, and shifted so that the largest of a row is 0."""
+        """Adds the reference class, and shifts each row so that its largest logit is 0."""
         logits = np.zeros((len(theta), len(self.classes)), order="F")
         logits[:, 1:] = theta.reshape(len(theta), self.outputs)
         return np.asarray(logits - logits.max(axis=1, keepdims=True))
@@ -56,22 +64,32 @@ class Categorical(Family):
 
     def derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         probabilities = self.probabilities(theta)
-        own, others = probabilities[:, 1:], _sum_of_others(probabilities)[:, 1:]
+        own = probabilities[:, 1:]
+        others = _sum_of_others(probabilities)[:, 1:]
         return np.where(self._indicators(observed)[:, 1:], others, -own), own * others
 
-    def information_factor(self, theta: Floats) -> Floats | None:
+    def off_diagonal(self, theta: Floats) -> Floats | None:
         return self.probabilities(theta)[:, 1:] if self.outputs > 1 else None
 
     def possible_outcomes(self, theta: Floats, observed: Observed, least: float) -> Mask:
         return self._indicators(observed) | (self.probabilities(theta) > least)
 
     def mean(self, theta: Floats, observed: Observed) -> Floats:
-        """The mean of the classes' indicators."""
         return self.probabilities(theta)
 
     def expectation_slopes(self, theta: Floats, observed: Observed) -> Floats:
         probabilities = self.probabilities(theta)
         return probabilities[:, :, None] * (np.eye(len(self.classes))[:, 1:] - probabilities[:, None, 1:])
+
+    def expectation_errors(self, theta: Floats, observed: Observed, cholesky: Floats) -> Floats:
+        """They are those of the log odds of each class against all the others."""
+        probabilities = self.probabilities(theta)
+        cholesky = np.concatenate([np.zeros_like(cholesky[:, :1]), cholesky], axis=1)
+        # Measured from the likeliest class, the differences below stay precise near a probability of 1.
+        cholesky -= cholesky[np.arange(len(cholesky)), probabilities.argmax(axis=1)][:, None, :]
+        mean = np.einsum("ik,ikd->id", probabilities, cholesky)
+        deviations = (cholesky - mean[:, None, :]) / _sum_of_others(probabilities)[:, :, None]
+        return np.asarray(np.linalg.norm(deviations, axis=2))
 
     def log_density(self, theta: Floats, observed: Observed) -> Floats:
         logits = self._logits(theta)

@@ -1,25 +1,28 @@
-"""The families with a density. A row of weight w has its dispersion divided by w."""
-
-from dataclasses import dataclass, field, replace
+"""The normal, lognormal and gamma families. A row of weight w has its dispersion divided by w."""
 
 import numpy as np
 from scipy import special
 
-from heldout.families.base import Family, GlmFamily
+from heldout.families.base import Family, StatsmodelsFamily
 from heldout.families.links import Identity, Log, exp
 from heldout.families.observed import Observed
 from heldout.families.roots import decreasing_root
 from heldout.language.values import Floats, Mask
 
-# Past this shape, log(a) − digamma(a) is lost to rounding and its series is exact.
+# Past this shape, log(a) − digamma(a) is lost to rounding, and Stirling's series is exact.
 LARGE_SHAPE = 1e5
-PERCENTILES = 101
 
 
-class LeastSquares(Family):
-    """A response that is normal on the scale of the link."""
+class ExponentialDispersion(Family):
+    """A family whose variance is a function of the mean, times a free dispersion over the row's weight."""
 
-    has_dispersion = scales_errors = True
+    has_dispersion = True
+    has_free_dispersion = True
+    weights_are_precisions = True
+
+
+class LeastSquares(ExponentialDispersion):
+    """A response that is normal on the scale of the natural link."""
 
     @property
     def is_least_squares(self) -> bool:
@@ -31,10 +34,7 @@ class LeastSquares(Family):
     def derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         return self.natural_link(observed.y) - theta, np.ones_like(theta)
 
-    def fit_dispersion(self, theta: Floats, observed: Observed) -> float:
-        return float(np.mean(observed.weights * self.deviance(theta, observed)))
-
-    def spread(self, observed: Observed) -> Floats:
+    def sd(self, observed: Observed) -> Floats:
         return np.sqrt(self.dispersion / observed.weights)
 
     def log_density(self, theta: Floats, observed: Observed) -> Floats:
@@ -42,25 +42,25 @@ class LeastSquares(Family):
         return -(np.log(2 * np.pi * variance) + self.deviance(theta, observed) / variance) / 2
 
     def cdf(self, values: Floats, theta: Floats, observed: Observed) -> Floats:
-        return np.asarray(special.ndtr((self.natural_link(values) - theta) / self.spread(observed)))
+        return np.asarray(special.ndtr((self.natural_link(values) - theta) / self.sd(observed)))
 
     def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
-        return self.natural_link.inverse(theta + float(special.ndtri(level)) * self.spread(observed))
+        return self.natural_link.inverse(theta + float(special.ndtri(level)) * self.sd(observed))
 
 
 class Gaussian(LeastSquares):
     name = "gaussian"
-    natural_link = default_link = Identity()
+    natural_link = Identity()
     loss_name = "squared"
 
     @property
-    def glm_family(self) -> GlmFamily:
-        return GlmFamily("Gaussian", {})
+    def in_statsmodels(self) -> StatsmodelsFamily:
+        return StatsmodelsFamily("Gaussian", {})
 
 
 class Lognormal(LeastSquares):
     name = "lognormal"
-    natural_link = default_link = Log()
+    natural_link = Log()
     needs = "positive numbers"
 
     def outside_support(self, observed: Observed) -> Mask:
@@ -76,83 +76,19 @@ class Lognormal(LeastSquares):
         return super().log_density(theta, observed) - np.log(observed.y)
 
 
-class Laplace(Family):
-    """Its dispersion is the scale: the mean absolute residual."""
-
-    name = "laplace"
-    natural_link = default_link = Identity()
-    has_dispersion = scales_errors = is_least_absolute = True
-    loss_name = "absolute"
-    level = 0.5
-
-    @property
-    def centre(self) -> str:
-        return "median"
-
-    def deviance(self, theta: Floats, observed: Observed) -> Floats:
-        return np.abs(observed.y - theta)
-
-    def derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
-        return np.sign(observed.y - theta), np.ones_like(theta)
-
-    def fit_dispersion(self, theta: Floats, observed: Observed) -> float:
-        return float(np.mean(observed.weights * self.deviance(theta, observed)))
-
-    def spread(self, observed: Observed) -> Floats:
-        return self.dispersion / observed.weights
-
-    def log_density(self, theta: Floats, observed: Observed) -> Floats:
-        return -np.log(2 * self.spread(observed)) - self.deviance(theta, observed) / self.spread(observed)
-
-    def cdf(self, values: Floats, theta: Floats, observed: Observed) -> Floats:
-        tail = np.exp(-np.abs(values - theta) / self.spread(observed)) / 2
-        return np.where(values < theta, tail, 1 - tail)
-
-    def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
-        return theta - float(np.sign(level - 0.5) * np.log(2 * min(level, 1 - level))) * self.spread(observed)
-
-
-@dataclass(frozen=True)
-class Quantile(Laplace):
-    """Any one quantile, by the pinball loss. It says nothing of the shape of the rest of the distribution."""
-
-    level: float = 0.5
-    residual_quantiles: Floats = field(default_factory=lambda: np.zeros(PERCENTILES))
-    has_likelihood = False
-    loss_name = "pinball"
-
-    @property
-    def centre(self) -> str:
-        return f"{100 * self.level:g}% quantile"
-
-    def deviance(self, theta: Floats, observed: Observed) -> Floats:
-        return 2 * (observed.y - theta) * (self.level - (observed.y < theta))
-
-    def with_spread(self, theta: Floats, observed: Observed, residual_df: int) -> Family:
-        residuals = (observed.y - theta) * observed.weights
-        return replace(self, residual_quantiles=np.quantile(residuals, np.linspace(0, 1, PERCENTILES)))
-
-    def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
-        return (
-            theta
-            + np.interp(level, np.linspace(0, 1, PERCENTILES), self.residual_quantiles) / observed.weights
-        )
-
-
-class Gamma(Family):
+class Gamma(ExponentialDispersion):
     """Its dispersion is 1 / shape."""
 
     name = "gamma"
-    natural_link = default_link = Log()
-    has_dispersion = scales_errors = True
+    natural_link = Log()
     needs = "positive numbers"
 
     def outside_support(self, observed: Observed) -> Mask:
         return observed.y <= 0
 
     def deviance(self, theta: Floats, observed: Observed) -> Floats:
-        gap = np.log(observed.y) - theta
-        return 2 * (np.expm1(gap) - gap)
+        log_ratio = np.log(observed.y) - theta
+        return 2 * (np.expm1(log_ratio) - log_ratio)
 
     def derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         ratio = exp(np.log(observed.y) - theta)
@@ -168,14 +104,14 @@ class Gamma(Family):
         def score(shape: float) -> float:
             shapes = shape * weights
             series = 1 / (2 * shapes) + 1 / (12 * shapes**2)
-            gap = np.where(shapes > LARGE_SHAPE, series, np.log(shapes) - special.digamma(shapes))
-            return float((counts * weights) @ gap) - half_deviance
+            difference = np.where(shapes > LARGE_SHAPE, series, np.log(shapes) - special.digamma(shapes))
+            return float((counts * weights) @ difference) - half_deviance
 
         return 1 / decreasing_root(score, len(observed) / (2 * half_deviance))
 
     @property
-    def glm_family(self) -> GlmFamily:
-        return GlmFamily("Gamma", {})
+    def in_statsmodels(self) -> StatsmodelsFamily:
+        return StatsmodelsFamily("Gamma", {})
 
     def log_density(self, theta: Floats, observed: Observed) -> Floats:
         shape = observed.weights / self.dispersion

@@ -22,7 +22,7 @@ class Link:
     in_statsmodels: ClassVar[str]
     """The class in statsmodels.genmod.families.links."""
     effect: ClassVar[Literal["difference", "ratio", "odds ratio", "other"]] = "other"
-    """What a coefficient is, or under a ratio what its exponential is."""
+    """What a coefficient is or, for the two ratios, what its exponential is."""
 
     def __call__(self, mean: Floats) -> Floats:
         raise NotImplementedError
@@ -35,7 +35,7 @@ class Link:
         raise NotImplementedError
 
     def to_scale(self, natural: "Link", eta: Floats) -> Floats:
-        """NaN where the mean would lie outside what that scale allows."""
+        """Returns eta on the natural scale, or NaN where the mean lies outside what that scale allows."""
         with np.errstate(all="ignore"):
             return natural(self.inverse(eta))
 
@@ -89,10 +89,10 @@ class Logit(Link):
 
 
 class OfProbability(Link):
-    """Its log odds are worked out from logarithms, so that they keep their digits near 0 and 1."""
+    """A link whose log odds are worked out from logarithms, so that they are precise near 0 and 1."""
 
     def logarithms(self, eta: Floats) -> tuple[Floats, Floats, Floats]:
-        """Of the probability, of its complement, and of its slope."""
+        """Returns the logarithms of the probability, of its complement and of its derivative."""
         raise NotImplementedError
 
     def inverse(self, eta: Floats) -> Floats:

@@ -20,9 +20,10 @@ class Observed:
 
     @classmethod
     def of(cls, y: Floats, weights: Any = 1.0, offset: Any = 0.0, trials: Any = 1.0) -> "Observed":
-        return cls(
-            y, *(np.broadcast_to(np.asarray(one, float), y.shape) for one in (weights, offset, trials))
-        )
+        columns = [
+            np.broadcast_to(np.asarray(values, float), y.shape) for values in (weights, offset, trials)
+        ]
+        return cls(y, *columns)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Observed":
         return Observed(self.y[rows], self.weights[rows], self.offset[rows], self.trials[rows])
@@ -31,10 +32,9 @@ class Observed:
         return len(self.y)
 
     def linear_predictor(self, product: Floats) -> Floats:
-        """From the design times the coefficients, which has a column for each output. The offset is the
-        first's."""
+        """Adds the offset to the first column of `product`, which has a column for each output."""
         if product.shape[1] == 1:
             return product[:, 0] + self.offset
-        return (
-            np.column_stack([product[:, 0] + self.offset, product[:, 1:]]) if self.offset.any() else product
-        )
+        if not self.offset.any():
+            return product
+        return np.column_stack([product[:, 0] + self.offset, product[:, 1:]])

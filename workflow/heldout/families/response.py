@@ -1,112 +1,46 @@
 """The response of a model, checked against its family's support."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from heldout.config.combinations import FamilyOptions
 from heldout.config.dataset import Dataset
 from heldout.config.model import Model
 from heldout.design.matrix import refuse_undefined
 from heldout.errors import HeldoutError
-from heldout.families import FAMILIES, Family, Observed
-from heldout.families.continuous import Quantile
-from heldout.families.links import LINKS, Identity
-from heldout.families.zero_inflated import ZERO_INFLATED
+from heldout.families import Family, Observed
+from heldout.families.links import Identity
 from heldout.language.evaluate import Evaluator
 from heldout.language.syntax import Node, quote
-from heldout.language.values import Floats, as_numbers, kind_of, label_of, number_in
-from heldout.prepare.levels import codes_of, levels_in
+from heldout.language.values import Floats, as_numbers, kind_of, label_of
+from heldout.prepare.levels import codes_of
 from heldout.store.tables import Table
 
-MOST_CLASSES, MOST_ORDERED_CLASSES = 200, 20
 LARGEST_RESPONSE = 1e140
 
 
-def _is_share(label: str) -> bool:
-    number = number_in(label)
-    return number is not None and 0 <= number <= 1
-
-
-def _as_successes(share: Node, trials: str | None) -> str:
-    """Returns the setting that turns a share into a number of successes."""
+def share_advice(share: Node, family: Family, trials: str | None) -> str:
+    """Returns the message for a response of shares, with the setting that turns them into successes."""
     unknown = "" if trials else "If the column n holds the number that each share is out of: "
     trials = trials or "n"
     factor = f"({share.written})" if share.kind == "operator" else share.written
     return (
-        f"{unknown}Write round({factor} * {quote(trials)}) before the ~, and give {trials} as trials, not as "
-        f"weights (trials: {trials})."
+        f'"{share.name}" is a share, and the {family.name} family needs the number of successes. {unknown}'
+        f"Write round({factor} * {quote(trials)}) before the ~, and give {trials} as trials, not as weights "
+        f"(trials: {trials})."
     )
-
-
-def _refuse_unordered(spec: Dataset, training: Table, classes: list[str], found: str) -> None:
-    name, response = spec.response.name, Evaluator(training.frame).value(spec.response)
-    if not 2 < len(classes) <= MOST_ORDERED_CLASSES:
-        nearest = "binomial" if len(classes) == 2 else "gaussian, or merge classes with levels"
-        raise HeldoutError(
-            f"the ordinal family takes 3 to {MOST_ORDERED_CLASSES} classes, but {found}. Use family: "
-            f"{nearest}."
-        )
-    is_ordered = (
-        kind_of(response) != "category" or response.cat.ordered or None not in map(number_in, classes)
-    )
-    if not is_ordered or spec.column(name).reference is not None:
-        raise HeldoutError(
-            f"the ordinal family needs the order of the classes, and {found}. List them from the lowest, "
-            f"with no reference: columns: {{{name}: {{levels: […]}}}}."
-        )
-
-
-def _classes(spec: Dataset, model: Model, kind: type[Family], training: Table) -> tuple[str, ...]:
-    name = spec.response.name
-    classes = levels_in(Evaluator(training.frame).value(spec.response), spec.column(name), name)
-    listed = ", ".join([*classes[:5], "…"] if len(classes) > 5 else classes)
-    found = f'"{name}" has {len(classes):,} in the training rows ({listed})'
-    if len(classes) < 2:
-        raise HeldoutError(f"a classifier needs two classes or more, but {found}.")
-    if kind.is_ordered:
-        _refuse_unordered(spec, training, classes, found)
-        return tuple(classes)
-    if not kind.is_multinomial and len(classes) > 2 and all(map(_is_share, classes)):
-        raise HeldoutError(
-            f'"{name}" is a share, and the {kind.name} family needs the number of successes. '
-            f"{_as_successes(spec.response, model.weights)}"
-        )
-    if not kind.is_multinomial and len(classes) > 2:
-        raise HeldoutError(
-            f"the {kind.name} family needs two classes, but {found}. Use family: categorical or ordinal, "
-            "merge classes with levels, or give trials if these are counts of successes."
-        )
-    if len(classes) > MOST_CLASSES:
-        raise HeldoutError(f"the {kind.name} family takes at most {MOST_CLASSES} classes, but {found}.")
-    return tuple(classes)
-
-
-def _is_whole(spec: Dataset, model: Model, training: Table) -> bool:
-    """Classical errors insist on it. A baseline, whose errors nobody quotes, follows the data."""
-    if model.errors.kind == "classical" and not any(model is one for one in spec.baselines.values()):
-        return True
-    response = Evaluator(training.frame).value(spec.response)
-    return kind_of(response) != "number" or bool((response.dropna() % 1 == 0).all())
-
-
-def family_for(spec: Dataset, model: Model, training: Table) -> Family:
-    """The family, not yet fitted, with the classes that the training rows have."""
-    if model.quantile:
-        return replace(Quantile.unfitted(), level=model.quantile)
-    if model.zero:
-        return ZERO_INFLATED[model.family].unfitted()
-    kind = FAMILIES[model.family].variant(model.errors.kind == "quasi", _is_whole(spec, model, training))
-    family = kind.unfitted(_classes(spec, model, kind, training) if model.predicts_classes else ())
-    return replace(family, link=LINKS[model.link]) if model.link else family
 
 
 def _positive(table: Table, key: str, column: str | None, strict: bool) -> Floats | float:
     if column is None or column not in table.frame:
         return 1.0
     values = as_numbers(table.frame[column], column)
-    invalid, wanted = values <= 0, "positive numbers"
+    invalid = values <= 0
+    wanted = "positive numbers"
     if key == "trials":
-        invalid, wanted = invalid | (values != np.round(values)), "positive whole numbers"
+        invalid |= values != np.round(values)
+        wanted = "positive whole numbers"
     if strict and invalid.any():
         raise HeldoutError(
             f'{key} must be {wanted}, but column "{column}" holds '
@@ -134,15 +68,13 @@ class Response:
         return [name for name in (self.weights, self.exposure, self.trials, self.offset) if name]
 
     def offsets(self, table: Table) -> Floats | float:
-        """Beside that of the exposure."""
-        return (
-            as_numbers(table.frame[self.offset], self.offset)
-            if self.offset and self.offset in table.frame
-            else 0.0
-        )
+        """Returns the offset without that of the exposure."""
+        if self.offset is None or self.offset not in table.frame:
+            return 0.0
+        return as_numbers(table.frame[self.offset], self.offset)
 
     def conditions(self, table: Table, y: Floats | None = None) -> Observed:
-        """The weights, exposure and trials of some rows. Without `y` they are new rows, and may have gaps."""
+        """Returns the rows' weights, offset and trials. New rows have no `y`, and may lack these too."""
         strict = y is not None
         return Observed.of(
             np.full(len(table), np.nan) if y is None else y,
@@ -153,9 +85,10 @@ class Response:
 
 
 def observe(response: Response, family: Family, table: Table) -> Observed:
-    """A class that training did not have is −1."""
+    """Returns the rows' response. A class that the training rows did not have is −1."""
     evaluator = Evaluator(table.frame)
-    values, name = evaluator.value(response.node), response.node.name
+    values = evaluator.value(response.node)
+    name = response.node.name
     refuse_undefined(evaluator, table)
     if family.classes:
         return response.conditions(table, codes_of(values, list(family.classes)).astype(float))
@@ -170,13 +103,10 @@ def observe(response: Response, family: Family, table: Table) -> Observed:
         ) from None
     invalid = family.outside_support(observed)
     if invalid.any() and response.trials and ((observed.y >= 0) & (observed.y <= 1)).all():
-        raise HeldoutError(
-            f'"{name}" is a share, and the {family.name} family needs the number of successes. '
-            f"{_as_successes(response.node, response.trials)}"
-        )
+        raise HeldoutError(share_advice(response.node, family, response.trials))
     if invalid.any():
         other = "family: gaussian"
-        if not family.variant(is_quasi=True, is_whole=False).unfitted().outside_support(observed).any():
+        if not family.chosen(FamilyOptions(), is_quasi=True, is_whole=False).outside_support(observed).any():
             other = "errors: {kind: hc3}, with which this family takes amounts that are not whole"
         raise HeldoutError(
             f'the {family.name} family needs {family.needs}, but column "{name}" holds '

@@ -1,20 +1,26 @@
-"""Counts that are 0 for certain with some probability, and otherwise those of another family."""
+"""Counts that are 0 with some probability, and otherwise those of another family (Lambert, 1992)."""
 
 from typing import ClassVar
 
 import numpy as np
+import pandas as pd
 from scipy import special
 
 from heldout.families.counts import Counts, NegativeBinomial, Poisson, Rates
 from heldout.families.links import Log, exp
 from heldout.families.observed import Observed
-from heldout.language.values import Floats
+from heldout.language.values import Floats, Mask
+
+# A probability of an excess zero, or an alpha × the mean, that is below this is 0.
+VANISHED = 1e-4
 
 
 class ZeroInflated(Counts):
     """The first output is the log mean of the count, and the second the log odds of an excess zero."""
 
-    natural_link = default_link = Log()
+    natural_link = Log()
+    variant = "zero-inflated"
+    is_fitted_jointly = True
     parts = ("count", "zero")
     of_count: ClassVar[type[Rates]]
 
@@ -30,6 +36,9 @@ class ZeroInflated(Counts):
     def outputs(self) -> int:
         return 2
 
+    def label_coefficients(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return rows.assign(part=np.array(self.parts)[rows.output])
+
     def mean(self, theta: Floats, observed: Observed) -> Floats:
         return np.asarray(exp(theta[:, 0]) * special.expit(-theta[:, 1]))
 
@@ -40,19 +49,19 @@ class ZeroInflated(Counts):
         return np.asarray(self.mean(theta, observed)[:, None] * self.location_slopes(theta))[:, None, :]
 
     def variance(self, theta: Floats, observed: Observed) -> Floats:
-        spread = (
-            self.count.variance(theta[:, 0], observed) + special.expit(theta[:, 1]) * exp(theta[:, 0]) ** 2
+        from_zeros = special.expit(theta[:, 1]) * exp(theta[:, 0]) ** 2
+        return np.asarray(
+            special.expit(-theta[:, 1]) * (self.count.variance(theta[:, 0], observed) + from_zeros)
         )
-        return np.asarray(special.expit(-theta[:, 1]) * spread)
 
     def log_density(self, theta: Floats, observed: Observed) -> Floats:
         counted = special.log_expit(-theta[:, 1]) + self.count.log_density(theta[:, 0], observed)
         of_zero: Floats = np.logaddexp(special.log_expit(theta[:, 1]), counted)
         return np.asarray(np.where(observed.y == 0, of_zero, counted))
 
-    def observed_derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
-        """In the two outputs and, if alpha is above 0, in its logarithm. They follow from those of the
-        count by Louis's (1982) identity, with each row's posterior probability of being a count."""
+    def joint_derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
+        """They follow from those of the count by Louis's (1982) identity, with each row's posterior
+        probability of being a count and not an excess zero."""
         count = self.count
         size = 3 if isinstance(count, NegativeBinomial) and count.dispersion else 2
         score = np.zeros((len(theta), size))
@@ -71,6 +80,15 @@ class ZeroInflated(Counts):
         score *= is_count
         score[:, 1] += special.expit(-theta[:, 1])
         return score, information
+
+    def joint_start(self, observed: Observed) -> Floats:
+        log_rate = np.log((observed.y.sum() + 0.5) / np.exp(observed.offset).sum())
+        excess_zeros = np.clip((observed.y == 0).mean() / 2, 0.01, 0.9)
+        return np.array([log_rate, special.logit(excess_zeros), -0.5])
+
+    def vanished(self, theta: Floats) -> Mask:
+        sizes = [np.inf, special.expit(theta[:, 1]).max(), self.dispersion * exp(theta[:, 0]).mean()]
+        return np.array(sizes) < VANISHED
 
     def cdf(self, values: Floats, theta: Floats, observed: Observed) -> Floats:
         excess = special.expit(theta[:, 1])

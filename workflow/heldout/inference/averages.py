@@ -13,9 +13,11 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from heldout.design.encoding import Encoding
-from heldout.design.matrix import Matrix, dense
-from heldout.estimators.fitted import Combinations, Covariance, FittedModel, against_first_class
+from heldout.design.matrix import DesignMatrix, dense
 from heldout.families import Distribution, Observed
+from heldout.fitted.combinations import Combinations
+from heldout.fitted.covariance import Covariance
+from heldout.fitted.model import FittedModel, against_first_class
 from heldout.language.values import Floats, Mask
 from heldout.store.tables import Table
 
@@ -77,7 +79,7 @@ class Varied:
         setting, row = np.divmod(np.arange(shape[0] * shape[1]), shape[1])
         columns = {name: settings[name].array[setting] for name in settings}
         columns |= {name: self.held[name].array[row] for name in self.held}
-        matrix = Matrix.of(
+        matrix = DesignMatrix.of(
             self.encoding, Table.of(pd.DataFrame(columns, index=range(len(row)))), strict=False
         )
         known = np.asarray(matrix.known.reshape(shape).all(axis=1))
@@ -101,7 +103,7 @@ class RowBlock:
         self.fit, self.rows, self.trials = fit, rows, conditions.trials
         self.multipliers = self.trials * factors
         self.conditions = fit.in_the_population(replace(conditions, trials=np.ones(len(rows))))
-        matrix = Matrix.of(fit.encoding, rows, strict=False)
+        matrix = DesignMatrix.of(fit.encoding, rows, strict=False)
         self.design, self.is_known = matrix.lean_block(slice(None)), bool(matrix.known.all())
         self.coefficients = against_first_class(fit.coefficients.values, fit.family)
         self.product = np.asarray(self.design @ self.coefficients)
@@ -130,7 +132,7 @@ class RowBlock:
         harm."""
         aliased, anew = np.zeros((2, len(own)), bool)
         finite = np.full(len(own), float(len(self.rows)))
-        if self.fit.relations or self.fit.summary.separation:
+        if self.fit.aliasing or self.fit.summary.separation:
             before, design = self._is_separated(Combinations(self.design)), dense(self.design).copy()
             for index, of_setting in enumerate(own):
                 design[:, varied.columns] = of_setting[varied.places]
@@ -145,9 +147,7 @@ class RowBlock:
         added = (own @ self.coefficients[columns]).take(varied.places, axis=1)
         product = (varied.rest + added).reshape(count * rows, -1)
         conditions = self.conditions[np.tile(np.arange(rows), count)]
-        values, slopes = quantity(
-            self.fit.family.distribution(conditions.linear_predictor(product), conditions)
-        )
+        values, slopes = quantity(Distribution.at(self.fit.family, product, conditions))
         by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1) * self.multipliers
         gradients = np.asarray(by_row.reshape(-1, rows) @ self.design).reshape(count, by_row.shape[1], -1)
         gradients[:, :, columns] = varied.totals(by_row) @ own

@@ -1,14 +1,14 @@
-"""coefficients.csv: a row for each column of the design."""
-
-from dataclasses import dataclass
-from itertools import pairwise
+"""coefficients.csv and covariance.csv, which have a row for each coefficient."""
 
 import numpy as np
 import pandas as pd
 from scipy import special
 
 from heldout.design.encoding import INTERCEPT, Encoding
-from heldout.estimators.fitted import ESTIMABLE, NOTES, Covariance, FittedModel, Status
+from heldout.fitted.combinations import ESTIMABLE
+from heldout.fitted.covariance import Covariance
+from heldout.fitted.model import FittedModel
+from heldout.fitted.status import NOTES, Status
 from heldout.language.values import Floats
 from heldout.store.summary import Reference, TermShape
 from heldout.store.tables import Table
@@ -17,147 +17,103 @@ COLUMNS = [
     *("term", "estimate", "std_error", "statistic", "p_value", "low", "high", "note"),
     *("ratio", "ratio_low", "ratio_high", "whole_term", "column_sd", "n"),
 ]
-THRESHOLD = "Threshold"
 RATIOS = ("ratio", "odds ratio")
+# What a family may label its coefficients with.
+LABELS = ["class", "event", "part"]
 
 
 def critical_value(df: Floats | float) -> Floats:
-    """For a 95% interval. With infinite degrees of freedom it is the normal one."""
+    """Returns that of a 95% t interval, which is the normal one for infinite degrees of freedom."""
     return np.asarray(special.stdtrit(df, 0.975))
 
 
-def _in_formula_order(encoding: Encoding, outputs: int) -> list[int]:
-    spans = [slice(0, int(encoding.intercept)), *(span for _, span in encoding.in_formula_order())]
-    order = np.concatenate([np.arange(span.start, span.stop) for span in spans])
-    return list((np.arange(outputs)[:, None] * encoding.width + order).ravel())
+def _in_formula_order(encoding: Encoding) -> np.typing.NDArray[np.intp]:
+    terms = [term for term, _ in encoding.in_formula_order()]
+    return np.append(np.arange(int(encoding.intercept)), encoding.columns_of(terms))
 
 
-@dataclass(frozen=True)
-class Layout:
-    """Of the coefficients of one output after another."""
-
-    terms: list[str]
-    signs: Floats
-    order: list[int]
-    """Those that a table lists."""
-
-
-def _layout(fit: FittedModel) -> Layout:
-    encoding, family, outputs = fit.encoding, fit.family, fit.coefficients.values.shape[1]
-    terms, signs = encoding.column_names * outputs, np.ones(outputs * encoding.width)
-    if not family.is_ordered:
-        is_absent = fit.coefficients.status.T.ravel() == Status.ABSENT
-        return Layout(
-            terms, signs, [place for place in _in_formula_order(encoding, outputs) if not is_absent[place]]
-        )
-    # As in R's polr, a threshold is subtracted from, and follows the slopes.
-    intercepts = slice(None, None, encoding.width)
-    terms[intercepts], signs[intercepts] = ["|".join(pair) for pair in pairwise(family.classes)], -1.0
-    return Layout(terms, signs, [*_in_formula_order(encoding, 1)[1:], *range(len(terms))[intercepts]])
+def _listed(fit: FittedModel) -> pd.DataFrame:
+    """Returns the coefficients that tables list: their names, their places in the fit, and their signs."""
+    encoding = fit.encoding
+    order = _in_formula_order(encoding)
+    outputs, places = np.nonzero(fit.coefficients.status[order].T != Status.ABSENT)
+    whole_terms = [INTERCEPT] * encoding.intercept + [
+        term.name for term in encoding.terms for _ in range(term.width)
+    ]
+    rows = {
+        "output": outputs,
+        "column": order[places],
+        "term": np.array(encoding.column_names, object)[order[places]],
+        "whole_term": np.array(whole_terms, object)[order[places]],
+        "sign": 1.0,
+        "has_ratio": fit.family.link.effect in RATIOS,
+    }
+    return fit.family.label_coefficients(pd.DataFrame(rows)).reset_index(drop=True)
 
 
-def _root(fit: FittedModel) -> Floats:
-    assert isinstance(fit.covariance, Covariance)
-    return np.vstack([fit.scaling.to_user(of_output) for of_output in fit.covariance.root])
+def _cholesky(fit: FittedModel, covariance: Covariance, listed: pd.DataFrame) -> Floats:
+    """Returns the rows of the listed coefficients in the Cholesky factor of their covariance."""
+    factors = np.stack([fit.scaling.to_user(factor) for factor in covariance.cholesky])
+    return np.asarray(factors[listed.output, listed.column] * listed.sign.to_numpy()[:, None])
 
 
-def _note_filled_gaps(table: pd.DataFrame, encoding: Encoding, training: Table) -> None:
+def _note_filled_values(table: pd.DataFrame, encoding: Encoding, training: Table) -> None:
     for column, median in encoding.medians.items():
-        if gaps := int(training.frame[column].isna().sum()):
+        if missing := int(training.frame[column].isna().sum()):
             rows = table.whole_term.isin([term.name for term in encoding.terms if column in term.predictors])
-            note = f"{gaps:,} gaps in {column} filled with the median, {median:g}"
+            note = f"{missing:,} gaps in {column} filled with the median, {median:g}"
             table.loc[rows, "note"] = (table.note[rows] + "; " + note).str.removeprefix("; ")
 
 
 def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]) -> pd.DataFrame:
-    encoding, coefficients, family = fit.encoding, fit.coefficients, fit.family
-    outputs, layout = coefficients.values.shape[1], _layout(fit)
-    estimates, errors = coefficients.estimates.T.ravel() * layout.signs, coefficients.std_errors.T.ravel()
-    df = (
-        fit.degrees_of_freedom(_root(fit))
-        if fit.random
-        else np.full(len(errors), fit.summary.df_tests or np.inf)
+    listed = _listed(fit)
+    places = (listed.column, listed.output)
+    table = listed.assign(
+        estimate=fit.coefficients.estimates[places] * listed.sign,
+        std_error=fit.coefficients.std_errors[places],
+        note=np.array([NOTES[status] for status in Status], object)[fit.coefficients.status[places]],
+        column_sd=fit.coefficients.column_sd[listed.column],
+        n=fit.summary.n,
     )
-    statistics, margin = estimates / errors, critical_value(df) * errors
-    whole_terms = [term.name for term in encoding.terms for _ in range(term.width)]
-    table = pd.DataFrame(
-        {
-            "term": layout.terms,
-            "estimate": estimates,
-            "std_error": errors,
-            "statistic": statistics,
-            "p_value": 2 * special.stdtr(df, -np.abs(statistics)),
-            "low": estimates - margin,
-            "high": estimates + margin,
-            "note": np.array([NOTES[status] for status in Status], object)[coefficients.status.T.ravel()],
-            "whole_term": ([INTERCEPT, *whole_terms] if encoding.intercept else whole_terms) * outputs,
-            "column_sd": np.tile(coefficients.column_sd, outputs),
-            "n": fit.summary.n,
-        }
-    ).reindex(columns=COLUMNS)
-    if family.link.effect in RATIOS:
-        with np.errstate(over="ignore"):
-            ratios = np.exp(table[["estimate", "low", "high"]].to_numpy())
-        table[["ratio", "ratio_low", "ratio_high"]] = np.where(np.isfinite(ratios), ratios, np.nan)
-    if family.is_multinomial:
-        table["class"] = np.repeat(family.classes[-outputs:], encoding.width)
-    elif len(family.classes) == 2:
-        table["event"] = family.classes[1]
-    if family.is_ordered:
-        table.loc[layout.signs < 0, ["whole_term", "ratio", "ratio_low", "ratio_high"]] = [
-            THRESHOLD,
-            *[np.nan] * 3,
-        ]
-    if family.parts:
-        table["part"] = np.repeat(family.parts, encoding.width)
-    if fit.random:
-        table["df"] = np.where(np.isnan(errors), np.nan, df)
+    df: Floats | float = fit.summary.df_tests or np.inf
+    if isinstance(fit.covariance, Covariance) and fit.covariance.variation is not None:
+        df = fit.covariance.degrees_of_freedom(_cholesky(fit, fit.covariance, listed))
+        table["df"] = np.where(table.std_error.isna(), np.nan, df)
+    table["statistic"] = table.estimate / table.std_error
+    table["p_value"] = 2 * special.stdtr(df, -table.statistic.abs())
+    table["low"] = table.estimate - critical_value(df) * table.std_error
+    table["high"] = table.estimate + critical_value(df) * table.std_error
+    with np.errstate(over="ignore"):
+        ratios = np.exp(table[["estimate", "low", "high"]].to_numpy())
+    has_ratio = np.isfinite(ratios) & listed[["has_ratio"]].to_numpy()
+    table[["ratio", "ratio_low", "ratio_high"]] = np.where(has_ratio, ratios, np.nan)
     parts = {shape.term: " × ".join(shape.columns) for shape in shapes if shape.is_partial}
     table["part_of"] = [parts.get(term, "") for term in table.whole_term]
-    _note_filled_gaps(table, encoding, training)
-    return table.iloc[layout.order].reset_index(drop=True)
+    _note_filled_values(table, fit.encoding, training)
+    return table[[name for name in (*COLUMNS, *LABELS, "df", "part_of") if name in table]]
 
 
 def covariance_table(fit: FittedModel) -> pd.DataFrame | None:
-    """In the order of coefficients.csv, and empty where a coefficient has no standard error."""
+    """It is in the order of coefficients.csv, and is empty where a coefficient has no standard error."""
     if not isinstance(fit.covariance, Covariance):
         return None
-    family, layout = fit.family, _layout(fit)
-    root, names = _root(fit) * layout.signs[:, None], layout.terms
-    root[fit.coefficients.status.T.ravel() != Status.TESTED] = np.nan
-    if outputs := family.classes[1:] if family.is_multinomial else family.parts:
-        names = [
-            f"{name} | {label}"
-            for name, label in zip(names, np.repeat(outputs, fit.encoding.width), strict=True)
-        ]
-    root, labels = root[layout.order], pd.Series(names).iloc[layout.order]
+    listed = _listed(fit)
+    cholesky = _cholesky(fit, fit.covariance, listed)
+    cholesky[fit.coefficients.status[listed.column, listed.output] != Status.TESTED] = np.nan
+    outputs = listed.get("class", listed.get("part"))
+    labels = listed.term if outputs is None else listed.term + " | " + outputs
     # A column of the user's may be called "term" or "Intercept".
     header = pd.Series(["term", *labels])
     header += header.groupby(header).cumcount().map(lambda count: f" ({count + 1})" if count else "")
-    table = pd.DataFrame(root @ root.T, columns=list(header[1:]))
+    table = pd.DataFrame(cholesky @ cholesky.T, columns=list(header[1:]))
     return pd.concat([pd.DataFrame({"term": list(labels)}), table], axis=1)
 
 
-def path_table(fit: FittedModel) -> pd.DataFrame | None:
-    """Of the columns that the lasso keeps at some strength."""
-    if fit.trace is None:
-        return None
-    kept, count = (
-        np.flatnonzero(fit.trace.values.any(axis=1))[int(fit.encoding.intercept) :],
-        len(fit.trace.strengths),
-    )
-    columns = {
-        "term": np.repeat(np.array(fit.encoding.column_names, object)[kept], count),
-        "strength": np.tile(fit.trace.strengths, len(kept)),
-        "estimate": fit.trace.values[kept].ravel(),
-        "column_sd": np.repeat(fit.coefficients.column_sd[kept], count),
-    }
-    return pd.DataFrame(columns)
-
-
 def terms_with(fit: FittedModel, *statuses: Status) -> list[str]:
-    found = np.asarray(np.isin(fit.coefficients.status, statuses).any(axis=1))
-    return [fit.encoding.column_names[index] for index in _in_formula_order(fit.encoding, 1) if found[index]]
+    has_status = np.asarray(np.isin(fit.coefficients.status, statuses).any(axis=1))
+    return [
+        fit.encoding.column_names[index] for index in _in_formula_order(fit.encoding) if has_status[index]
+    ]
 
 
 def aliased_with(fit: FittedModel) -> list[str]:
@@ -165,12 +121,12 @@ def aliased_with(fit: FittedModel) -> list[str]:
 
     The terms within an aliased interaction are not among them, since they are never read without it.
     """
-    if fit.relations is None:
+    if fit.aliasing is None:
         return []
     encoding = fit.encoding
-    shares = np.abs(fit.relations.vanishing) * (fit.coefficients.column_sd / fit.scaling.scale)[:, None]
+    shares = np.abs(fit.aliasing.null_space) * (fit.coefficients.column_sd / fit.scaling.scale)[:, None]
     is_involved = shares > ESTIMABLE * shares.max(axis=0)
-    aliased = fit.relations.aliased_columns
+    aliased = fit.aliasing.aliased_columns
     for term, span in zip(encoding.terms, encoding.spans, strict=True):
         is_involved[span, np.isin(aliased, encoding.columns_of(encoding.interactions_with(term)))] = False
     is_involved[aliased] = False

@@ -12,9 +12,11 @@ from scipy import sparse
 
 from heldout.config.dataset import Dataset
 from heldout.design.encoding import EncodedTerm
-from heldout.design.matrix import Matrix
-from heldout.estimators.fitted import Combinations, FittedModel, Unavailable
+from heldout.design.matrix import DesignMatrix
 from heldout.families import Observed
+from heldout.fitted.combinations import Combinations
+from heldout.fitted.model import FittedModel
+from heldout.fitted.status import Unavailable
 from heldout.inference.averages import Averages, RowBlock, average
 from heldout.inference.coefficients import critical_value
 from heldout.inference.forecasts import forecasts_at, forecasts_for
@@ -61,7 +63,7 @@ class Effects:
             for name in term.predictors:
                 self.terms_of[name].append(term)
         typical = pd.DataFrame({name: one.typical.array for name, one in self.predictors.items()})
-        matrix = Matrix.of(encoding, Table.of(typical), strict=False)
+        matrix = DesignMatrix.of(encoding, Table.of(typical), strict=False)
         self.typical_row = matrix.block(slice(None))[0]
         # Typical levels may make a cell that training lacks, which only an effect of that term leaves.
         self.unknown_terms: set[int] = set()
@@ -70,10 +72,10 @@ class Effects:
                 one.position for one in encoding.terms if not self._matrix([one], typical).known[0]
             }
 
-    def _matrix(self, terms: list[EncodedTerm], rows: pd.DataFrame) -> Matrix:
-        return Matrix.of(self.encoding.of_terms(terms), Table.of(rows), strict=False)
+    def _matrix(self, terms: list[EncodedTerm], rows: pd.DataFrame) -> DesignMatrix:
+        return DesignMatrix.of(self.encoding.of_terms(terms), Table.of(rows), strict=False)
 
-    def _changes(self, terms: list[EncodedTerm], matrix: Matrix) -> sparse.csr_array:
+    def _changes(self, terms: list[EncodedTerm], matrix: DesignMatrix) -> sparse.csr_array:
         columns = np.r_[tuple(self.spans[term.position] for term in terms)]
         changes = matrix.block(slice(None)) - self.typical_row[columns]
         rows, places = np.nonzero(changes)
@@ -133,7 +135,7 @@ def _with_bands(fit: FittedModel, found: Averages) -> Floats:
     """Points × classes × (average, low, high). The band is made on the family's natural scale."""
     values, link = found.known_values, fit.family.natural_link
     margin = np.full(values.shape, np.nan)
-    root = fit.delta_root(found.gradients.reshape(values.size, *found.gradients.shape[2:]))
+    root = fit.delta_method(found.gradients.reshape(values.size, *found.gradients.shape[2:]))
     with np.errstate(all="ignore"):
         linked = link(values)
         if not isinstance(root, Unavailable):
@@ -215,7 +217,12 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
 def surface_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame | None:
     """The fitted surface of a model of two numbers, on a grid: columns x, y and mean."""
     names = fit.encoding.predictors
-    if len(names) != 2 or fit.family.classes or fit.random or not _has_effects(fit):
+    if (
+        len(names) != 2
+        or fit.family.classes
+        or any(component.columns for component in fit.components)
+        or not _has_effects(fit)
+    ):
         return None
     predictors = predictors_of(spec, fit, training)
     if any(one.is_levelled or kind_of(one.column) != "number" for one in predictors.values()):

@@ -6,8 +6,9 @@ from functools import cache
 import numpy as np
 from scipy import special
 
-from heldout.estimators.fitted import NOTES, FittedModel, Status, Unavailable
 from heldout.families.links import Link
+from heldout.fitted.model import FittedModel
+from heldout.fitted.status import NOTES, Status, Unavailable
 from heldout.inference.coefficients import critical_value
 from heldout.language.values import Floats
 from heldout.store.answers import Answer
@@ -58,7 +59,7 @@ def _p_value(statistic: float, df: float, family_size: int) -> float:
 
 def _std_error(fit: FittedModel, estimand: Estimand) -> tuple[float, float] | Unavailable:
     """With its degrees of freedom."""
-    root = fit.delta_root(estimand.gradient[None])
+    root = fit.delta_method(estimand.gradient[None])
     if isinstance(root, Unavailable):
         return root
     error = float(np.linalg.norm(root))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from heldout.config.dataset import Dataset
 from heldout.design.factors import Levels
-from heldout.estimators.fitted import FittedModel
+from heldout.fitted.model import FittedModel
 from heldout.language.values import kind_of
 from heldout.prepare.levels import levels_in
 from heldout.store.tables import Table
@@ -70,7 +70,7 @@ def predictors_of(spec: Dataset, fit: FittedModel, training: Table) -> dict[str,
             training.frame[name],
             is_levelled=name in levelled,
             is_alone=len(names) == 1,
-            inflation=fit.variance_inflation.get(name, 1.0),
+            inflation=(fit.summary.diagnostics.variance_inflation or {}).get(name) or 1.0,
         )
         for name in names
     }

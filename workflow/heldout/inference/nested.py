@@ -1,152 +1,130 @@
-"""The test of one model against a larger one that holds it: R's anova, or a Wald test under robust errors."""
+"""The test of one model against a larger one that holds it: by their deviances, or by a Wald test."""
 
 from dataclasses import replace
 
 import numpy as np
-from scipy import special
 
-from heldout.design.matrix import Matrix
-from heldout.estimators.fitted import NOTES, Combinations, Covariance, FittedModel, Status, Unavailable
-from heldout.language.values import Floats
+from heldout.blocks import row_blocks
+from heldout.design.matrix import DesignMatrix
+from heldout.fitted.combinations import Combinations
+from heldout.fitted.covariance import Covariance
+from heldout.fitted.model import FittedModel
+from heldout.fitted.status import NOTES, Status, Unavailable
+from heldout.fitted.wald import NO_WALD, Test, wald_statistic
+from heldout.language.values import Floats, Mask
+from heldout.linear_algebra import complement, r_factor
 from heldout.store.answers import Answer
 from heldout.store.tables import Table
 
-# Of a column of the smaller model, the larger may leave this share unexplained.
+# The larger model may leave this share of a column of the smaller one unexplained.
 NESTED = 1e-7
-SINGULAR = 1e-10
-
-
-def _constraints(smaller: FittedModel, larger: FittedModel, rows: Table) -> Floats | None:
-    """The combinations of the larger model's coefficients that the smaller sets to 0. None unless it lies
-    within."""
-    fits = [(fit, Matrix.of(fit.encoding, rows), ~fit.coefficients.aliased) for fit in (larger, smaller)]
-    kept, width = fits[0][2], sum(int(own.sum()) for *_, own in fits)
-    triangle, rank = np.zeros((width, width)), int(kept.sum())
-    for start in range(0, len(rows), size := max(4096, 2 * width)):
-        block = np.hstack(
-            [fit.scaling.block(matrix, slice(start, start + size))[:, own] for fit, matrix, own in fits]
-        )
-        triangle = np.asarray(np.linalg.qr(np.vstack([triangle, block]), mode="r"))
-    if (
-        np.linalg.norm(triangle[rank:, rank:], axis=0) > NESTED * np.linalg.norm(triangle[:, rank:], axis=0)
-    ).any():
-        return None
-    # In orthonormal coordinates of the larger design, the directions that the smaller lacks.
-    lacking = np.linalg.qr(triangle[:rank, rank:], mode="complete")[0][:, width - rank :]
-    standardised = np.zeros((lacking.shape[1], len(kept)))
-    standardised[:, kept] = lacking.T @ triangle[:rank, :rank]
-    # Aliased columns have no coefficient, but a row of the design must give them their values to be known to
-    # the fit.
-    if larger.relations:
-        standardised[:, ~kept] = -standardised @ larger.relations.vanishing
-    return np.asarray(standardised * larger.scaling.scale + standardised[:, :1] * larger.scaling.centre)
-
-
-def _wald(fit: FittedModel, constraints: Floats) -> float | Unavailable:
-    found = fit.contrast(Combinations(constraints))
-    if isinstance(found, Unavailable):
-        return found
-    if fit.family.is_ordered:
-        found = replace(found, values=found.values[:, :1], root=found.root[:, :1])
-    if found.status.any():
-        return Unavailable(NOTES[Status(found.status.max())])
-    directions, sizes, _ = np.linalg.svd(found.root.reshape(found.values.size, -1), full_matrices=False)
-    is_collapsed = (fit.coefficients.status == Status.NO_ROBUST).all(axis=1).sum() >= len(constraints)
-    if (
-        len(sizes) < found.values.size
-        or sizes[-1] ** 2 <= SINGULAR * sizes[0] ** 2
-        or is_collapsed
-        or found.values.size >= (fit.summary.clusters or np.inf)
-    ):
-        return Unavailable(
-            "the covariance matrix of the added terms is singular, as when the clusters are too few"
-        )
-    return float(((directions.T @ found.values.ravel() / sizes) ** 2).sum())
-
-
-def _separated_directions(fit: FittedModel) -> int:
-    return 0 if isinstance(fit.covariance, Unavailable) else int(fit.covariance.separated.shape[2])
-
-
-def _chi_squared(
-    smaller: FittedModel, larger: FittedModel, constraints: Floats, is_robust: bool
-) -> float | Unavailable:
-    summaries = smaller.summary, larger.summary
-    if (
-        is_robust
-        or larger.random
-        or larger.family.is_least_absolute
-        or isinstance(larger.covariance, Unavailable)
-    ):
-        return _wald(larger, constraints)
-    # Rows that both models predict perfectly add nothing to either likelihood.
-    if _separated_directions(larger) > _separated_directions(smaller):
-        return Unavailable(NOTES[Status.SEPARATED])
-    if larger.family.scales_errors:
-        return ((summaries[0].deviance or 0) - (summaries[1].deviance or 0)) / (
-            larger.summary.dispersion or np.nan
-        )
-    return 2 * ((summaries[1].log_likelihood or 0) - (summaries[0].log_likelihood or 0))
 
 
 def _why_not_comparable(smaller: FittedModel, larger: FittedModel) -> str | None:
-    if smaller.summary.is_penalised or larger.summary.is_penalised:
+    if Unavailable(NOTES[Status.PENALISED]) in (smaller.covariance, larger.covariance):
         return "a penalised fit has no test"
-    if bool(smaller.family.parts) != bool(larger.family.parts):
+    if smaller.family.parts != larger.family.parts:
         return "no excess zeros is the edge of what a zero-inflated model allows, where this test fails"
     if (type(smaller.family), smaller.family.link) != (type(larger.family), larger.family.link):
         return "the models are not nested: their families or links differ"
-    if len({fit.random and replace(fit.random.part, written="") for fit in (smaller, larger)}) > 1:
-        return "their random effects differ, and only fixed effects can be tested"
-    if len({fit.family.centre for fit in (smaller, larger)}) > 1:
-        return "the models are not nested: they are of different quantiles"
+    for fit, other in ((smaller, larger), (larger, smaller)):
+        for component in fit.components:
+            if reason := component.why_not_nested(other.components):
+                return reason
+    if smaller.family.options != larger.family.options:
+        return f"the models are not nested: they are of different {next(iter(larger.family.options))}s"
     if smaller.response != larger.response:
         return "the models are not nested: their weights, exposures, offsets or trials differ"
     return None
 
 
-def _estimated(fit: FittedModel) -> set[tuple[str, int]]:
-    places = np.argwhere(~np.isin(fit.coefficients.status, (Status.ABSENT, Status.ALIASED)))
-    return {(fit.encoding.column_names[column], output) for column, output in places}
-
-
-def _of_parts(smaller: FittedModel, larger: FittedModel, is_robust: bool, about: Answer) -> Answer:
-    """Zero-inflated models, by their likelihood ratio."""
-    if is_robust:
-        return replace(
-            about,
-            note="zero-inflated models with clustered errors have no such test; see the tests of their terms",
+def _joint_r_factor(smaller: FittedModel, larger: FittedModel, rows: Table) -> Floats:
+    """Returns the R factor of the two standardised design matrices side by side, the larger first."""
+    matrices = [(fit.scaling, DesignMatrix.of(fit.encoding, rows)) for fit in (larger, smaller)]
+    width = larger.encoding.width + smaller.encoding.width
+    upper: Floats = np.zeros((width, width))
+    for block in row_blocks(len(rows), width, fewest=max(4096, 2 * width)):
+        upper = r_factor(
+            np.vstack([upper, np.hstack([scaling.block(matrix, block) for scaling, matrix in matrices])])
         )
-    if not _estimated(smaller) < _estimated(larger):
-        return replace(about, note="the models are not nested term by term, in both the count and the zeros")
-    statistic = max(2 * ((larger.summary.log_likelihood or 0) - (smaller.summary.log_likelihood or 0)), 0.0)
-    df = len(_estimated(larger) - _estimated(smaller))
-    return replace(about, statistic=statistic, df=df, p_value=float(special.chdtrc(df, statistic)))
+    return upper
 
 
-def nested_test(
-    smaller: FittedModel, larger: FittedModel, rows: Table, is_robust: bool, about: Answer
-) -> Answer:
-    """`is_robust` is said of the larger model's errors."""
+def _has_coefficient(fit: FittedModel, output: int) -> Mask:
+    return ~np.isin(fit.coefficients.status[:, output], (Status.ALIASED, Status.CONSTANT, Status.ABSENT))
+
+
+def _constraints(upper: Floats, in_larger: Mask, in_smaller: Mask) -> Floats | None:
+    """Returns the combinations of the larger model's standardised coefficients that the smaller sets to 0.
+
+    It returns None unless the smaller model lies within the larger.
+    """
+    upper = r_factor(upper[:, np.append(in_larger, in_smaller)])
+    rank = int(in_larger.sum())
+    unexplained = np.linalg.norm(upper[rank:, rank:], axis=0)
+    if (unexplained > NESTED * np.linalg.norm(upper[:, rank:], axis=0)).any():
+        return None
+    lacking = complement(upper[:rank, rank:])
+    constraints = np.zeros((lacking.shape[1], len(in_larger)))
+    constraints[:, in_larger] = lacking.T @ upper[:rank, :rank]
+    return constraints
+
+
+def _wald_test(fit: FittedModel, covariance: Covariance, constraints: list[Floats]) -> Test | Unavailable:
+    """`constraints` holds those of each output."""
+    for status, directions in (
+        (Status.SEPARATED, covariance.separated),
+        (Status.NO_HC3, covariance.undefined),
+    ):
+        if any(
+            Combinations(own).moves_along(moves).any()
+            for own, moves in zip(constraints, directions, strict=False)
+        ):
+            return Unavailable(NOTES[status])
+    estimates = np.concatenate([own @ fit.standardised[:, output] for output, own in enumerate(constraints)])
+    cholesky = np.vstack([own @ covariance.cholesky[output] for output, own in enumerate(constraints)])
+    if (fit.coefficients.status[:, : len(constraints)] == Status.NO_ROBUST).sum() >= len(estimates):
+        return Unavailable(NO_WALD)
+    statistic = wald_statistic(estimates, cholesky @ cholesky.T, fit.summary.clusters)
+    if isinstance(statistic, Unavailable):
+        return statistic
+    return Test.of("Wald", statistic, len(estimates), covariance.denominator_df(cholesky))
+
+
+def _test(smaller: FittedModel, larger: FittedModel, rows: Table) -> Test | Unavailable:
     if reason := _why_not_comparable(smaller, larger):
-        return replace(about, note=reason)
-    if larger.family.parts:
-        return _of_parts(smaller, larger, is_robust, about)
-    if (constraints := _constraints(smaller, larger, rows)) is None:
-        return replace(about, note="the models are not nested: each can fit something that the other cannot")
-    if not len(constraints):
-        return replace(about, note="the two models are the same, so there is nothing to test")
-    if isinstance(statistic := _chi_squared(smaller, larger, constraints, is_robust), Unavailable):
-        return replace(about, note=statistic.reason)
-    df = len(constraints) * (1 if larger.family.is_ordered else larger.family.outputs)
-    statistic, residual, found = (
-        max(statistic, 0.0),
-        larger.summary.df_tests,
-        larger.contrast(Combinations(constraints)),
+        return Unavailable(reason)
+    upper = _joint_r_factor(smaller, larger, rows)
+    constraints = []
+    for output in range(1 if larger.family.shares_slopes else larger.family.outputs):
+        own = _constraints(upper, _has_coefficient(larger, output), _has_coefficient(smaller, output))
+        if own is None:
+            return Unavailable("the models are not nested: each can fit something that the other cannot")
+        constraints.append(own)
+    df = sum(map(len, constraints))
+    if not df:
+        return Unavailable("the two models are the same, so there is nothing to test")
+    covariance = larger.covariance
+    if isinstance(covariance, Unavailable):
+        return covariance
+    if not larger.compares_deviances:
+        return _wald_test(larger, covariance, constraints)
+    # Rows that both models predict perfectly add nothing to either likelihood.
+    separated_before = (
+        smaller.covariance.separated.shape[2] if isinstance(smaller.covariance, Covariance) else 0
     )
-    if larger.random and isinstance(larger.covariance, Covariance) and not isinstance(found, Unavailable):
-        residual = larger.covariance.joint_degrees_of_freedom(found.root[:, 0])
-    if residual is None:
-        return replace(about, statistic=statistic, df=df, p_value=float(special.chdtrc(df, statistic)))
-    p_value = float(special.fdtrc(df, residual, statistic / df))
-    return replace(about, statistic=statistic / df, df=df, df_residual=residual, p_value=p_value)
+    if covariance.separated.shape[2] > separated_before:
+        return Unavailable(NOTES[Status.SEPARATED])
+    if larger.family.has_free_dispersion:
+        gain = (smaller.summary.deviance or 0) - (larger.summary.deviance or 0)
+        return Test.of("F", gain / (larger.summary.dispersion or np.nan), df, covariance.df)
+    gain = (larger.summary.log_likelihood or 0) - (smaller.summary.log_likelihood or 0)
+    return Test.of("LR", 2 * gain, df, covariance.df)
+
+
+def nested_test(smaller: FittedModel, larger: FittedModel, rows: Table, about: Answer) -> Answer:
+    test = _test(smaller, larger, rows)
+    if isinstance(test, Unavailable):
+        return replace(about, note=test.reason)
+    df_residual = test.df_residual or np.nan
+    return replace(about, statistic=test.statistic, df=test.df, df_residual=df_residual, p_value=test.p_value)

@@ -10,11 +10,12 @@ from scipy import special
 
 from heldout.blocks import map_blocks, progress
 from heldout.config.dataset import Dataset
-from heldout.design.matrix import Matrix
+from heldout.design.matrix import DesignMatrix
 from heldout.errors import HeldoutError, suggest
-from heldout.estimators.fitted import Combinations, FittedModel
 from heldout.families import Distribution
 from heldout.families.response import observe
+from heldout.fitted.combinations import Combinations
+from heldout.fitted.model import FittedModel
 from heldout.inference.intervals import prediction_interval
 from heldout.language.evaluate import Evaluator
 from heldout.language.values import Floats, as_labels, as_numbers, kind_of, matching_labels
@@ -70,9 +71,9 @@ def forecast(spec: Dataset, fit: FittedModel, predicted: Distribution, errors: F
 
 
 def _location_errors(fit: FittedModel, table: Table, predicted: Distribution) -> Floats:
-    if fit.uncertainty is None:
+    if fit.predictive_covariance is None:
         return np.zeros(len(table))
-    matrix = Matrix.of(fit.encoding, table)
+    matrix = DesignMatrix.of(fit.encoding, table)
 
     def of_block(rows: slice) -> Floats:
         with np.errstate(all="ignore"):
@@ -82,11 +83,9 @@ def _location_errors(fit: FittedModel, table: Table, predicted: Distribution) ->
 
 
 def _quantile_residuals(predicted: Distribution, y: Floats, seed: int) -> Floats:
-    """Standard normal if the model is right. For a discrete response they are randomised within its step."""
-    level = predicted.cdf(y)
-    if predicted.family.is_discrete:
-        share = np.random.default_rng([RESIDUAL_SEED, seed]).random(len(level))
-        level = level - share * np.exp(predicted.log_density(y))
+    """Returns Dunn and Smyth's (1996) residuals, which are standard normal if the model is right."""
+    step = predicted.family.point_mass(predicted.theta, replace(predicted.observed, y=y))
+    level = predicted.cdf(y) - step * np.random.default_rng([RESIDUAL_SEED, seed]).random(len(y))
     return np.asarray(special.ndtri(np.clip(level, SMALLEST_TAIL, 1 - SMALLEST_TAIL)))
 
 

@@ -13,8 +13,10 @@ from heldout.config.questions import Question
 from heldout.design.factors import Levels
 from heldout.design.learning import is_comparison
 from heldout.errors import HeldoutError, suggest
-from heldout.estimators.fitted import NOTES, Combinations, FittedModel, Status
 from heldout.families import Distribution
+from heldout.fitted.combinations import Combinations
+from heldout.fitted.model import FittedModel
+from heldout.fitted.status import NOTES, Status
 from heldout.inference.averages import ALIASED, SEPARATED, Quantity, RowBlock, average, expectation
 from heldout.inference.estimands import Estimand, estimated, within_range
 from heldout.inference.shapes import in_offset, tied_by_derive
@@ -173,7 +175,7 @@ class Inquiry:
             settings = pd.DataFrame({self.name: pd.Series(values, dtype=dtype)})
         found = average(self._blocks(rows, side), settings, quantity)
         # Of ordered classes, the odds of lying above each have the same ratio.
-        is_single = len(classes) == 2 or (is_odds and self.fit.family.is_ordered)
+        is_single = len(classes) == 2 or (is_odds and self.fit.family.shares_slopes)
         labels = (classes[1:] if is_odds else classes) or ("",)
         return [
             {
@@ -189,7 +191,7 @@ class Inquiry:
     @property
     def _has_several_classes(self) -> bool:
         return len(self.fit.family.classes) > 2 and not (
-            self.fit.family.is_ordered and self.question.scale == "odds_ratio"
+            self.fit.family.shares_slopes and self.question.scale == "odds_ratio"
         )
 
     def _about(self, what: str, label: str, level: str = "", against: str = "", note: str = "") -> Answer:
@@ -199,13 +201,13 @@ class Inquiry:
     def _if_estimable(self, estimand: Estimand) -> Estimand:
         """One that is linear in the coefficients may be estimable although single rows' predictions are
         not."""
-        family, relations = self.fit.family, self.fit.relations
+        family, aliasing = self.fit.family, self.fit.aliasing
         is_linear = family.link.effect == (
             "odds ratio" if self.question.scale == "odds_ratio" else "difference"
         )
-        if estimand.reason != ALIASED or not is_linear or relations is None:
+        if estimand.reason != ALIASED or not is_linear or aliasing is None:
             return estimand
-        holds = relations.hold_for(Combinations(estimand.gradient).standardised(self.fit.scaling)).all()
+        holds = aliasing.is_estimable(Combinations(estimand.gradient).standardised(self.fit.scaling)).all()
         return replace(estimand, reason="") if holds else estimand
 
     def _means(self, rows: Table) -> Iterator[Answer]:
@@ -269,7 +271,7 @@ class Inquiry:
         (above,) = self._averaged(rows, None, side=1)
         (below,) = self._averaged(rows, None, side=-1)
         # A step this small may pass for one that the fit allows. A whole one does not.
-        (at_middle,) = self._averaged(rows, [self.column.median()]) if self.fit.relations else [{}]
+        (at_middle,) = self._averaged(rows, [self.column.median()]) if self.fit.aliasing else [{}]
         reason = self._why_no_slope() or next((one.reason for one in at_middle.values()), "")
         for label in above:
             slope = above[label] - below[label]

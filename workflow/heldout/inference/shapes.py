@@ -8,7 +8,8 @@ from heldout.config.dataset import Dataset
 from heldout.design.encoding import EncodedTerm
 from heldout.design.factors import Curve, Levels
 from heldout.design.wide import Block
-from heldout.estimators.fitted import FittedModel, Status
+from heldout.fitted.model import FittedModel
+from heldout.fitted.status import Status
 from heldout.language.expressions import parse_expression
 from heldout.language.formulas import WIDE
 from heldout.language.values import kind_of

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from heldout.design.matrix import Matrix
-from heldout.estimators.fitted import FittedModel
+from heldout.design.matrix import DesignMatrix
+from heldout.fitted.model import FittedModel
 from heldout.language.values import Floats
 from heldout.store.tables import Table
 
@@ -26,7 +26,7 @@ def steps_for(fit: FittedModel, rows: Table, name: str, sd: float) -> Floats:
     usual_slopes = fit.coefficients.column_sd[fit.encoding.columns_of(terms)] / sd
 
     def design_at(frame: pd.DataFrame, values: Floats) -> Floats:
-        matrix = Matrix.of(encoding, Table.of(frame.assign(**{name: values})), strict=False)
+        matrix = DesignMatrix.of(encoding, Table.of(frame.assign(**{name: values})), strict=False)
         return np.where(matrix.known[:, None], matrix.block(slice(None)), np.nan)
 
     def slopes_and_rounding(frame: pd.DataFrame, step: float) -> tuple[Floats, Floats]:

@@ -3,8 +3,9 @@
 from heldout.config.model import Model
 from heldout.design.factors import Levels
 from heldout.design.learning import coded_otherwise_in_r
-from heldout.estimators.fitted import FittedModel, Status
 from heldout.families import Family
+from heldout.fitted.model import FittedModel
+from heldout.fitted.status import Status
 from heldout.inference.coefficients import RATIOS, aliased_with, reference_levels, terms_with
 from heldout.store.summary import ErrorsRecord, Meaning, Summary, TermShape
 
@@ -16,6 +17,7 @@ def described(model: Model, response: str, rows: int, total: int) -> Summary:
         formula=model.formula,
         response=response,
         roles=model.roles,
+        combined_keys=model.combined_keys,
         errors=ErrorsRecord(kind=model.errors.kind, column=model.errors.column, lags=model.errors.lags),
         sweep={key: values[0] for key, values in model.sweep.items()},
         quantile=model.quantile,
@@ -29,12 +31,14 @@ def _meaning(family: Family) -> Meaning:
     return Meaning(
         effect=family.link.effect,
         ratio_name=family.ratio_name if family.link.effect in RATIOS else None,
-        is_ordered=family.is_ordered,
+        is_ordered=family.shares_slopes,
         is_per_class=family.is_multinomial,
         loss=family.loss_name if family.link == family.natural_link else None,
-        own_errors="Powell's kernel sandwich" if family.is_least_absolute else None,
+        own_errors=family.own_errors,
         wider_family=family.wider_family,
         has_likelihood=family.has_likelihood,
+        has_case_weights=not family.weights_are_precisions,
+        odds_of=family.odds_of,
     )
 
 
@@ -46,6 +50,7 @@ def summarise(fit: FittedModel, model: Model, shapes: list[TermShape], total: in
         "link": family.link.name,
         "centre": family.centre,
         "meaning": _meaning(family),
+        "family_parameters": family.reported_parameters,
         "discrete": family.is_discrete,
         "classes": list(family.classes),
         "event": family.classes[1] if len(family.classes) == 2 else None,

@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from heldout.estimators.fitted import FittedModel, Test
+from heldout.fitted.model import FittedModel
+from heldout.fitted.wald import Test
 
 COLUMNS = ["term", "df", "test", "statistic", "p_value", "note", "distribution", "df_residual"]
 

@@ -8,10 +8,10 @@ from heldout.config.questions import Question
 from heldout.config.settings import Settings
 from heldout.config.usage import require_columns
 from heldout.errors import FitError, HeldoutError, located
-from heldout.estimators.fitted import FittedModel
 from heldout.estimators.fitting import fit_model
-from heldout.estimators.storage import load_model
 from heldout.estimators.task import Detail, Task
+from heldout.fitted.model import FittedModel
+from heldout.fitted.schema import load_model
 from heldout.inference.nested import nested_test
 from heldout.inference.questions import Inquiry, shares_one_effect
 from heldout.jobs.fit import load_rows
@@ -84,9 +84,8 @@ class Questioner:
         fits = {name: self._fit(name) for name in names}
         smaller, larger = sorted(names, key=lambda name: fits[name].summary.rank or 0)
         about = Answer(model=larger, what=f"{larger} against {smaller}", against=smaller)
-        is_robust = self.spec.all_models[larger].errors.is_robust
         rows = self._rows(larger, fits[smaller].encoding.predictors)
-        return nested_test(fits[smaller], fits[larger], rows, is_robust, about)
+        return nested_test(fits[smaller], fits[larger], rows, about)
 
     def answer(self, question: Question) -> list[Answer]:
         names, by = self.spec.models_asked(question), list(filter(None, [question.by]))

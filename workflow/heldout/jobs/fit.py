@@ -12,11 +12,12 @@ from heldout.config.load import DatasetFile
 from heldout.config.settings import Settings
 from heldout.config.usage import needed_columns, predictor_columns
 from heldout.errors import FitError, located
-from heldout.estimators.fitted import FittedModel
 from heldout.estimators.fitting import fit_model
-from heldout.estimators.storage import save_model
 from heldout.estimators.task import Detail, Task
-from heldout.families.response import family_for, observe
+from heldout.families.choice import family_for
+from heldout.families.response import observe
+from heldout.fitted.model import FittedModel
+from heldout.fitted.schema import save_model
 from heldout.inference import coefficients, effects, terms
 from heldout.inference.cross_validation import cross_validated
 from heldout.inference.forecasts import forecasts_for
@@ -90,7 +91,7 @@ class ModelJob:
             [
                 *fit.encoding.predictors,
                 *fit.response.condition_columns,
-                *self.task.model.parsed.random_columns,
+                *(column for component in fit.components for column in component.columns),
             ]
         )
         for name in self.spec.predict:
@@ -143,8 +144,9 @@ class ModelJob:
         self._write_csv("effects.csv", effects.effect_table(spec, fit, self.training))
         if (surface := effects.surface_table(spec, fit, self.training)) is not None:
             self._write_csv("surface.csv", surface)
-        if (path := coefficients.path_table(fit)) is not None:
-            self._write_csv("path.csv", path)
+        for component in fit.components:
+            for file, table in component.tables(fit.encoding, fit.coefficients.column_sd).items():
+                self._write_csv(file, table)
         if recipe := recipe_for(fit, folder):
             write_text(folder / "refit.py", recipe)
         return summarise(fit, self.task.model, shapes, len(self.table)).changed(

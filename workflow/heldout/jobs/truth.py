@@ -6,8 +6,8 @@ from heldout import paths
 from heldout.config.load import DatasetFile
 from heldout.config.settings import Settings
 from heldout.errors import HeldoutError
-from heldout.estimators.storage import load_model
 from heldout.estimators.task import Task
+from heldout.fitted.schema import load_model
 from heldout.lessons.truth.expectations import Expectations, with_learning_curves
 from heldout.lessons.truth.known_process import KnownProcess, obstacle
 from heldout.lessons.truth.records import Truth

@@ -17,7 +17,10 @@ CODE = {
         *("errors.py", "paths.py", "language", "config", "store"),
         *("sources", "readers", "prepare", "jobs/prepare.py"),
     ),
-    "fit": ("blocks.py", "design", "families", "estimators", "inference", "jobs/fit.py"),
+    "fit": (
+        *("blocks.py", "linear_algebra.py", "design", "families"),
+        *("fitted", "estimators", "inference", "jobs/fit.py"),
+    ),
     "assess": ("display", "components", "scoring", "audit", "overview", "jobs/assess.py", "jobs/answer.py"),
     "truth": ("lessons/truth", "jobs/truth.py"),
     "report": ("report", "lessons/sections", "lessons/truth/records.py", "jobs/report.py"),

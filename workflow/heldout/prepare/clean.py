@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from heldout.config.combinations import FAMILY_KEYS
 from heldout.config.dataset import Dataset, is_pattern
-from heldout.config.families import FAMILY_KEYS
 from heldout.config.usage import needed_columns, require_columns
 from heldout.errors import HeldoutError, located
 from heldout.language.english import listed

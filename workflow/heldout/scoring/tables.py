@@ -94,7 +94,8 @@ def _weighting(name: str, record: CleanRecord, model: ModelFiles) -> Weighting:
     if not np.ptp(weights):
         return Weighting()
     return Weighting(
-        has_case_weights=model.summary.discrete, may_have_case_weights=bool((weights % 1 == 0).all())
+        has_case_weights=model.summary.meaning.has_case_weights,
+        may_have_case_weights=bool((weights % 1 == 0).all()),
     )
 
 

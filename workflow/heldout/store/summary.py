@@ -143,6 +143,9 @@ class Meaning(Record):
     """Where the family brings robust standard errors of its own: whose they are."""
     wider_family: str | None = None
     has_likelihood: bool = True
+    has_case_weights: bool = False
+    """Whether a weight multiplies a row's log-likelihood."""
+    odds_of: str | None = if_given()
 
 
 class Summary(FitSummary):
@@ -152,6 +155,9 @@ class Summary(FitSummary):
     """None for a column of predictions."""
     response: str
     roles: dict[str, str]
+    combined_keys: list[str] = []
+    """Its keys, in the words of config/combinations.py."""
+    family_parameters: dict[str, float] = {}
     errors: ErrorsRecord
     sweep: dict[str, int | float]
     n_total: int

@@ -6,7 +6,7 @@ import pandas as pd
 from heldout.commands.drafting.orders import natural_order
 from heldout.config.source import Column
 from heldout.errors import HeldoutError
-from heldout.families.response import MOST_ORDERED_CLASSES
+from heldout.families.choice import MOST_ORDERED_CLASSES
 from heldout.language.values import as_labels, kind_of
 from heldout.prepare.levels import levels_in
 

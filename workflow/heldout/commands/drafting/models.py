@@ -22,12 +22,12 @@ from heldout.commands.drafting.question import check_effect, draft_question
 from heldout.commands.drafting.rows import RowStructure, declare_structure, find_structure
 from heldout.commands.drafting.split import choose_split
 from heldout.commands.drafting.units import is_named_as_unit
+from heldout.config.combinations import FAMILY_KEYS, families_that_take, may_be_classes
 from heldout.config.dataset import Dataset
-from heldout.config.families import families_that_take, may_be_classes
 from heldout.config.source import Column
 from heldout.config.split import Split
 from heldout.errors import HeldoutError
-from heldout.families import FAMILIES
+from heldout.families import family_named
 from heldout.families.links import Log
 from heldout.language.syntax import quote
 from heldout.language.values import as_labels, as_numbers, kind_of
@@ -206,10 +206,14 @@ def draft_models(
         penalised = not family
         if penalised:
             model["family"] = (
-                "categorical" if has_classes else "poisson" if FAMILIES[suited].is_discrete else "gaussian"
+                "categorical"
+                if has_classes
+                else "poisson"
+                if family_named(suited).is_discrete
+                else "gaussian"
             )
             nature += f", but {suited} takes no ridge penalty"
-    if FAMILIES[model["family"]].is_ordered:
+    if FAMILY_KEYS[model["family"]].is_ordered:
         declare_scale(draft, frame[response], raw.codings.get(response))
     says = [
         f"The family is {model['family']}, " + ("as asked." if family else f'since "{response}" {nature}.')
@@ -217,7 +221,7 @@ def draft_models(
 
     numbers = [name for name in predictors if kind_of(frame[name]) == "number"]
     terms = {name: quote(name) for name in predictors}
-    if FAMILIES[model["family"]].default_link == Log() and len(terms) <= MOST_WRITTEN_OUT:
+    if family_named(model["family"]).natural_link == Log() and len(terms) <= MOST_WRITTEN_OUT:
         logged = [name for name in numbers if is_skewed(frame[name].dropna())]
         if logged:
             terms |= {name: f"log({quote(name)})" for name in logged}
@@ -238,12 +242,7 @@ def draft_models(
         )
 
     errors = {}
-    if (
-        structure.time
-        and not (structure.group or penalised)
-        and model["family"] in families_that_take("errors")
-        and not FAMILIES[model["family"]].is_ordered
-    ):
+    if structure.time and not (structure.group or penalised) and model["family"] in families_that_take("hac"):
         # Newey and West's rule.
         lags = int(4 * (rows / 100) ** (2 / 9))
         errors = {"errors": {"kind": "hac", "lags": lags}}

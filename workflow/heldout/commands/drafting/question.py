@@ -8,7 +8,7 @@ import pandas as pd
 from heldout.commands.drafting.draft import Draft, named
 from heldout.commands.drafting.predictors import reason_to_leave_out
 from heldout.errors import HeldoutError
-from heldout.families import FAMILIES
+from heldout.families import family_named
 from heldout.language.values import kind_of
 
 SCALES = {"ratio": "ratio", "odds ratio": "odds_ratio"}
@@ -39,7 +39,7 @@ def draft_question(
     draft.reasons["models"].insert(0, advice)
     question = {"model": "adjusted" if others else "crude"}
     if kind_of(column) == "category" or column.nunique() == 2 or terms[effect].startswith("C("):
-        scale = SCALES.get(FAMILIES[adjusted["family"]].default_link.effect, "difference")
+        scale = SCALES.get(family_named(adjusted["family"]).natural_link.effect, "difference")
         question |= {"compare": effect, "as": scale}
         reason = (
             f'Each level of "{effect}" is compared with the first. Give reference under columns to choose '

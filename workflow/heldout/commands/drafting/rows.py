@@ -11,7 +11,7 @@ from heldout.commands.drafting.counts import exposure_column, failures_column, f
 from heldout.commands.drafting.draft import Draft
 from heldout.commands.drafting.family import is_whole, looks_like_a_count
 from heldout.commands.drafting.units import group_column
-from heldout.config.families import families_that_take
+from heldout.config.combinations import families_that_take
 from heldout.language.syntax import quote
 from heldout.language.values import as_numbers, kind_of
 from heldout.prepare.frequency import MOST_ROWS

@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from heldout.design.matrix import Matrix
-from heldout.estimators.fitted import FittedModel
+from heldout.design.matrix import DesignMatrix
+from heldout.fitted.model import FittedModel
 from heldout.language.values import Floats
 from heldout.lessons.truth.known_process import KnownProcess, Places, is_linear_in_response
 from heldout.lessons.truth.population import SAMPLED, Population
@@ -49,7 +49,7 @@ def target_coefficients(
         or fit.coefficients.aliased.any()
     ):
         return None
-    matrix = Matrix.of(fit.encoding, places.table, strict=False)
+    matrix = DesignMatrix.of(fit.encoding, places.table, strict=False)
     root = np.sqrt(population.weights)[:, None]
     design, eta = matrix.block(slice(None)) * root, eta * root
     scale = np.linalg.norm(design, axis=0)

@@ -7,8 +7,8 @@ import pandas as pd
 
 from heldout.config.dataset import Dataset
 from heldout.errors import HeldoutError, suggest
-from heldout.estimators.fitted import FittedModel
 from heldout.estimators.task import Task
+from heldout.fitted.model import FittedModel
 from heldout.lessons.truth.coefficients import target_coefficients
 from heldout.lessons.truth.known_process import KnownProcess
 from heldout.lessons.truth.population import line_through, population_of

@@ -10,11 +10,11 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
+from heldout.config.combinations import may_be_classes
 from heldout.config.dataset import Dataset
-from heldout.config.families import may_be_classes
 from heldout.config.simulation import SPLIT_COLUMN
-from heldout.estimators.fitted import FittedModel
 from heldout.families import Family
+from heldout.fitted.model import FittedModel
 from heldout.language.expressions import parse_expression
 from heldout.language.functions import FUNCTIONS
 from heldout.language.values import Floats, as_labels
@@ -28,9 +28,9 @@ Losses = dict[str, Floats]
 ROWS_SHAPED_AT_ONCE = 50_000
 
 
-def is_linear_in_response(family: Family | type[Family]) -> bool:
+def is_linear_in_response(family: Family) -> bool:
     """As plain least squares is."""
-    return family.is_least_squares and family.default_link.effect == "difference"
+    return family.is_least_squares and family.natural_link.effect == "difference"
 
 
 def obstacle(spec: Dataset, record: CleanRecord) -> str | None:

@@ -8,10 +8,10 @@ import pandas as pd
 
 from heldout.config.simulation import Rows
 from heldout.errors import FitError, HeldoutError
-from heldout.estimators.fitted import FittedModel
 from heldout.estimators.fitting import fit_model
 from heldout.estimators.task import Detail, Task
-from heldout.families import FAMILIES
+from heldout.families.choice import family_for
+from heldout.fitted.model import FittedModel
 from heldout.language.values import Floats
 from heldout.lessons.truth.known_process import KnownProcess, Places, is_linear_in_response
 from heldout.lessons.truth.population import Population
@@ -96,9 +96,10 @@ def bias_and_variance(
 ) -> Decomposition | None:
     """Of the squared error, over training sets like the dataset's own. None if one could not be fitted."""
     rows, model = known.process.spec.train, task.model
-    is_linear = is_linear_in_response(FAMILIES[model.family]) and not (
+    is_adaptive = bool({"lasso", "random"} & set(model.combined_keys)) or (
         model.penalty and model.penalty.strength == "cv"
     )
+    is_linear = is_linear_in_response(family_for(task.spec, model, places.table)) and not is_adaptive
     is_fixed = bool(rows.points) or rows.evenly_spaced
     if is_exact := is_linear and is_fixed and (rows.size or len(rows.points)) <= MOST_EXACT_ROWS:
         centre, variance = _exact_moments(known, task, places)

@@ -71,7 +71,9 @@ def averaged_unit(results: DatasetResults, summary: Summary) -> str:
 def odds(results: DatasetResults, model: ShownModel, label: str | None = None) -> str:
     classes = model.summary.classes
     if not classes:
-        return f"odds of {results.label(results.response)} in each trial"
+        return (model.summary.meaning.odds_of or "odds of {} in each trial").format(
+            results.label(results.response)
+        )
     of_class = f"odds {event(results, label or classes[-1])}{model.wording.odds_against}"
     return model.wording.common_odds or of_class
 

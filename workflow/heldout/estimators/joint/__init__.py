@@ -1,0 +1,1 @@
+"""Models that are no GLM, whose parameters are fitted together: ordinal, zero-inflated and the like."""

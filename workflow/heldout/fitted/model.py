@@ -1,0 +1,184 @@
+"""FittedModel, which is what every estimator ends in."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from heldout.blocks import map_blocks
+from heldout.design.encoding import EncodedTerm, Encoding
+from heldout.design.matrix import DesignMatrix
+from heldout.design.scaling import Scaling
+from heldout.families import Distribution, Family, Observed
+from heldout.families.response import Response
+from heldout.fitted.combinations import Aliasing, Combinations
+from heldout.fitted.component import Component
+from heldout.fitted.covariance import Covariance, PredictiveCovariance
+from heldout.fitted.status import NO_ESTIMATE, NOTES, Status, Unavailable
+from heldout.fitted.wald import Test
+from heldout.language.values import Floats, Mask
+from heldout.store.summary import FitSummary
+from heldout.store.tables import Table
+
+
+@dataclass(frozen=True)
+class Coefficients:
+    """They are in the user's units, with a row for each column of the design and a column for each output.
+
+    A penalised fit of classes has a column for every class, and those sum to 0.
+    """
+
+    values: Floats
+    """What predictions use. An aliased coefficient is 0, and a separated one is where the search stopped."""
+    std_errors: Floats
+    status: NDArray[np.int8]
+    column_sd: Floats
+
+    @property
+    def estimates(self) -> Floats:
+        return np.where(np.isin(self.status, NO_ESTIMATE), np.nan, self.values)
+
+    @property
+    def aliased(self) -> Mask:
+        """Which columns of the design matrix are aliased."""
+        return np.isin(self.status[:, 0], (Status.CONSTANT, Status.ALIASED, Status.HELD_AT_ZERO))
+
+
+@dataclass(frozen=True)
+class Estimates:
+    """Estimates of linear combinations, with a row for each and a column for each output."""
+
+    values: Floats
+    cholesky: Floats
+    """For each combination, a Cholesky factor of the covariance of its outputs. It is NaN unless TESTED."""
+    status: NDArray[np.int8]
+    df: Floats
+
+    @property
+    def std_errors(self) -> Floats:
+        return np.asarray(np.linalg.norm(self.cholesky, axis=2))
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    response: Response
+    encoding: Encoding
+    family: Family
+    coefficients: Coefficients
+    summary: FitSummary
+    scaling: Scaling
+    standardised: Floats
+    """The coefficients of the centred and scaled columns, with a column for each output."""
+    aliasing: Aliasing | None
+    covariance: Covariance | Unavailable
+    predictive_covariance: PredictiveCovariance | None
+    term_tests: dict[int, Test | Unavailable]
+    """They are keyed by each term's position in the formula."""
+    compares_deviances: bool
+    """Whether a smaller model is tested against this one by their deviances, rather than by a Wald test."""
+    statsmodels_call: str | None
+    """The call that gives these coefficients in refit.py, with {X} for the design matrix."""
+    components: tuple[Component, ...]
+
+    def conditions(self, rows: Table) -> Observed:
+        """Returns all that the distribution of a row depends on, besides its predictors."""
+        conditions = self.response.conditions(rows)
+        for component in self.components:
+            conditions = component.for_rows(conditions, rows, self.family.dispersion)
+        return conditions
+
+    def in_the_population(self, conditions: Observed) -> Observed:
+        """Returns the same for rows that stand for the population, as those of a new group do."""
+        for component in self.components:
+            conditions = component.for_population(conditions, self.family.dispersion)
+        return conditions
+
+    def linear_predictor(self, rows: Combinations, coefficients: Floats | None = None) -> Floats:
+        """Returns a column for each output, without the offset. A row that is not estimable is NaN."""
+        standardised = self.standardised
+        if coefficients is not None:
+            standardised = self.scaling.from_user(against_first_class(coefficients, self.family))
+        rows = rows.standardised(self.scaling)
+        product = rows @ standardised
+        is_known = np.asarray(np.isfinite(product).all(axis=1))
+        if self.aliasing:
+            is_known &= self.aliasing.is_estimable(rows)
+        return np.where(is_known[:, None], product, np.nan)
+
+    def predict(self, rows: Table, coefficients: Floats | None = None, strict: bool = False) -> Distribution:
+        """Predicts at the estimates, or at other `coefficients`. See DesignMatrix.of for `strict`."""
+        matrix = DesignMatrix.of(self.encoding, rows, strict)
+
+        def of_block(block: slice) -> Floats:
+            with np.errstate(over="ignore", invalid="ignore"):
+                return self.linear_predictor(Combinations(matrix.lean_block(block)), coefficients)
+
+        product = np.vstack([np.empty((0, self.family.outputs)), *map_blocks(of_block, matrix.lean_blocks)])
+        product[~matrix.known] = np.nan
+        return Distribution.at(self.family, product, self.conditions(rows))
+
+    def location_errors(self, rows: Combinations, predicted: Distribution) -> Floats:
+        """Returns the standard error of each row's mean on the natural scale, for its prediction interval."""
+        if self.predictive_covariance is None:
+            return np.zeros(len(predicted.eta))
+        rows = rows.standardised(self.scaling)
+        slopes = predicted.location_slopes()
+        factors = self.predictive_covariance.cholesky
+        cholesky = sum((rows @ factor) * slopes[:, [output]] for output, factor in enumerate(factors))
+        return np.asarray(np.sqrt(np.einsum("ij,ij->i", cholesky, cholesky)))
+
+    def degrees_of_freedom(self, cholesky: Floats) -> Floats:
+        """Returns those of the estimates that have these rows of a Cholesky factor."""
+        if isinstance(self.covariance, Unavailable):
+            return np.full(len(cholesky), np.inf)
+        return self.covariance.degrees_of_freedom(cholesky)
+
+    def delta_method(self, gradients: Floats) -> Floats | Unavailable:
+        """Returns a Cholesky factor of the covariance of some functions of the coefficients.
+
+        `gradients` has the shape functions × outputs × columns. A function without a variance gets NaN.
+        """
+        covariance = self.covariance
+        if isinstance(covariance, Unavailable):
+            return covariance
+        cholesky = np.zeros((len(gradients), covariance.cholesky.shape[2]))
+        for output, factor in enumerate(covariance.cholesky):
+            rows = Combinations(gradients[:, output]).standardised(self.scaling)
+            cholesky += rows @ factor
+            if covariance.undefined.size:
+                cholesky[rows.moves_along(covariance.undefined[output])] = np.nan
+        return cholesky
+
+    def contrast(self, weights: Combinations) -> Estimates | Unavailable:
+        """Estimates the same combinations of each output's coefficients."""
+        covariance = self.covariance
+        if isinstance(covariance, Unavailable):
+            return covariance
+        values = self.linear_predictor(weights)
+        rows = weights.standardised(self.scaling)
+        status = np.full(len(values), Status.TESTED, np.int8)
+        for directions in covariance.undefined if covariance.undefined.size else ():
+            status[rows.moves_along(directions)] = Status.NO_HC3
+        for directions in covariance.separated if covariance.separated.size else ():
+            status[rows.moves_along(directions)] = Status.SEPARATED
+        status[np.isnan(values).any(axis=1)] = Status.ALIASED
+        cholesky = np.stack([rows @ factor for factor in covariance.cholesky], axis=1)
+        cholesky[status != Status.TESTED] = np.nan
+        values[status == Status.SEPARATED] = np.nan
+        return Estimates(values, cholesky, status, covariance.degrees_of_freedom(cholesky[:, 0]))
+
+    def test_term(self, term: EncodedTerm) -> Test | Unavailable:
+        if term.position in self.term_tests:
+            return self.term_tests[term.position]
+        return (
+            self.covariance
+            if isinstance(self.covariance, Unavailable)
+            else Unavailable(NOTES[Status.NOT_ASKED])
+        )
+
+
+def against_first_class(coefficients: Floats, family: Family) -> Floats:
+    """Returns a column for each output, from coefficients that may have one for every class."""
+    if coefficients.shape[1] > family.outputs:
+        return coefficients[:, 1:] - coefficients[:, :1]
+    return coefficients
