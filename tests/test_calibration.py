@@ -1,4 +1,4 @@
-"""A small version of the calibration study in `make bench`. Its seeds are fixed, so it cannot fail by chance."""
+"""A small version of the calibration study in `make bench`, with fixed seeds."""
 
 import runpy
 
