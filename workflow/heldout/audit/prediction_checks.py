@@ -193,8 +193,9 @@ def _off_intervals(evidence: Evidence, model: ModelFiles, split: str) -> str | N
     if (coverage := evidence.score(model.name, split, "coverage_90")) is None:
         return None
     is_narrow = coverage.value < COVERAGE_LOW and coverage.high < 0.9
-    # An interval of whole numbers holds at least 90%, and often much more.
-    is_wide = coverage.value > COVERAGE_HIGH and coverage.low > SURELY_WIDE and not model.summary.discrete
+    # An interval of whole numbers, or one from an exact 0, holds at least 90%, and often much more.
+    is_exact = not model.summary.meaning.has_mass_at_zero
+    is_wide = coverage.value > COVERAGE_HIGH and coverage.low > SURELY_WIDE and is_exact
     if not (is_narrow or is_wide):
         return None
     return (

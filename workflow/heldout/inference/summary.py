@@ -38,6 +38,7 @@ def _meaning(family: Family) -> Meaning:
         wider_family=family.wider_family,
         has_likelihood=family.has_likelihood,
         has_case_weights=not family.weights_are_precisions,
+        has_mass_at_zero=family.reaches_its_bounds,
         odds_of=family.odds_of,
     )
 

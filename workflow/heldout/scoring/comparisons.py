@@ -21,7 +21,8 @@ class Weighting:
 @dataclass(frozen=True)
 class Contender:
     scores: Mapping[str, Score]
-    is_discrete: bool
+    probability_share: float
+    """The share of rows whose log loss is of a probability. That of the others is of a density."""
     quantile: float | None
     baseline: str | None
     """None for a baseline itself."""
@@ -68,7 +69,9 @@ class Contest:
         if other is None or name == other or name not in self.contenders or other not in self.contenders:
             return None
         pair = self.contenders[name], self.contenders[other]
-        is_alike = pair[0].is_discrete == pair[1].is_discrete and all(one.has("log_loss") for one in pair)
+        is_alike = pair[0].probability_share == pair[1].probability_share and all(
+            one.has("log_loss") for one in pair
+        )
         if pair[0].quantile != pair[1].quantile:
             return None
         metric = "pinball" if pair[0].quantile else metric or ("log_loss" if is_alike else self.plain_metric)
@@ -107,12 +110,11 @@ class Contest:
         return [name for name in self.contenders if self._verdict(name) == NOT_JUDGED]
 
     def best(self) -> Best | None:
-        """A density is not a probability, so where there are models of counts, only they compete on log
-        loss."""
+        """A density is not a probability, so only the models with the most of those compete on log loss."""
         with_loss = {name: one for name, one in self.contenders.items() if one.has("log_loss")}
         own = [one for one in with_loss.values() if one.baseline]
-        has_counts = any(one.is_discrete for one in own)
-        names = [name for name, one in with_loss.items() if one.is_discrete or not has_counts]
+        most = max((model.probability_share for model in own), default=0.0)
+        names = [name for name, model in with_loss.items() if model.probability_share >= most]
         best = (
             self._least(names, "log_loss") if own else self._least(list(self.contenders), self.plain_metric)
         )

@@ -99,10 +99,13 @@ def _weighting(name: str, record: CleanRecord, model: ModelFiles) -> Weighting:
     )
 
 
-def _contender(spec: Dataset, model: ModelFiles, scores: dict[str, Score], weighting: Weighting) -> Contender:
+def _contender(
+    spec: Dataset, model: ModelFiles, scores: dict[str, Score], weighting: Weighting, observed: pd.Series
+) -> Contender:
+    zeros = float((observed == 0).mean()) if model.summary.meaning.has_mass_at_zero else 0.0
     return Contender(
         scores=scores,
-        is_discrete=model.summary.discrete,
+        probability_share=1.0 if model.summary.discrete else zeros,
         quantile=model.summary.quantile,
         baseline=None if model.name in spec.baselines else spec.baseline_of(spec.all_models[model.name]),
         weighting=weighting,
@@ -137,9 +140,10 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
         contenders = {}
         for model in scored:
             rows = model.predictions(split, NEEDED)
-            scores = scores_of(rows[rows.row.isin(shared[split])], spec, model.summary, mean, bootstrap)
+            rows = rows[rows.row.isin(shared[split])]
+            scores = scores_of(rows, spec, model.summary, mean, bootstrap)
             lines += _score_rows(model.name, split, scores, len(shared[split]))
-            contenders[model.name] = _contender(spec, model, scores, weightings[model.name])
+            contenders[model.name] = _contender(spec, model, scores, weightings[model.name], rows.observed)
         method = Resampling(
             units=units, count=bootstrap.draws.shape[1], replicates=REPLICATES, seed=spec.split.seed
         )

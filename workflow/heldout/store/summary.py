@@ -145,6 +145,7 @@ class Meaning(Record):
     has_likelihood: bool = True
     has_case_weights: bool = False
     """Whether a weight multiplies a row's log-likelihood."""
+    has_mass_at_zero: bool = False
     odds_of: str | None = if_given()
 
 
