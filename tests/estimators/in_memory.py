@@ -29,12 +29,16 @@ both_paths = pytest.mark.parametrize("path", [STATSMODELS, BLOCKWISE], ids=["sta
 
 # from_r.R makes both files, and holds each R call.
 ROWS = pd.read_csv(HERE / "from_r.csv")
+ROWS["spent"] = ROWS.amount * ROWS.event
+ROWS["share"] = (ROWS.wins + 0.5) / (ROWS.tries + 1)
 FROM_R = json.loads((HERE / "from_r.json").read_text())
 RESPONSES = {
     "gaussian": "real",
     "laplace": "real",
     "lognormal": "amount",
     "gamma": "amount",
+    "tweedie": "spent",
+    "beta": "share",
     "poisson": "count",
     "negative_binomial": "count",
     "binomial": "event",

@@ -3,6 +3,8 @@ library(MASS); library(lmerTest); library(pscl); library(quantreg); library(glmn
 d <- within(read.csv("from_r.csv", stringsAsFactors = TRUE), {
   plot <- 10 * firm + (years > 2)
   grown <- real + 2 * sin(firm) + x * cos(2 * firm) + cos(3 * plot)
+  spent <- amount * event
+  share <- (wins + 0.5) / (tries + 1)
   sparse <- (count + wins) * (z < 5 | event == 1)
 })
 tight <- glm.control(epsilon = 1e-14, maxit = 500)
@@ -30,6 +32,16 @@ for (dist in c("poisson", "negbin")) {
   m <- zeroinfl(sparse ~ x + g + offset(log(years)) | z, d, dist = dist, reltol = 1e-14)
   out[[paste("zero", dist)]] <- list(estimate = coef(m), std_error = sqrt(diag(vcov(m))), log_likelihood = logLik(m), predicted = predict(m, new))
 }
+out$tweedie <- with_p(m <- glm(spent ~ x + g, statmod::tweedie(1.4, 0), d, weights = w, control = tight), "F")
+out$"tweedie hc3" <- list(std_error = sqrt(diag(sandwich::vcovHC(m, "HC3"))))
+m <- glmmTMB::glmmTMB(spent ~ x + g + offset(log(years)), d, glmmTMB::tweedie())
+out$"tweedie power" <- list(estimate = glmmTMB::fixef(m)$cond, log_likelihood = logLik(m), aic = AIC(m),
+                            parameters = 1 + plogis(tail(m$fit$par, 1)), predicted = predict(m, new, type = "response"))
+beta <- function(f) glmmTMB::glmmTMB(f, d, glmmTMB::beta_family(), weights = w)
+m <- beta(share ~ x + g)
+out$beta <- list(estimate = glmmTMB::fixef(m)$cond, std_error = sqrt(diag(vcov(m)$cond)), log_likelihood = logLik(m), aic = AIC(m),
+                 parameters = sigma(m), predicted = predict(m, cbind(new, w = 1), type = "response"),
+                 term_p = sapply(c(share ~ g, share ~ x), function(f) anova(beta(f), m)[2, "Pr(>Chisq)"]))
 X <- model.matrix(~ x + z + g + years, d)[, -1]
 lasso <- function(y, family, strength) list(estimate = as.vector(coef(glmnet(X, y, family, lambda = strength / 72, thresh = 1e-16))))
 out$"lasso gaussian" <- lasso(d$real, "gaussian", 6)

@@ -47,6 +47,7 @@ SETTINGS = {
     "exposure": {"exposure": "years"},
     "trials": {"trials": "tries"},
     "quantile": {"quantile": 0.7},
+    "power": {"power": 1.3},
     "zero": {"zero": "~ 1"},
     "ridge": {"ridge": 2.0},
     "lasso": {"lasso": 0.5},

@@ -35,6 +35,10 @@ MODELS = {
     "ordinal": ("kind ~ x + g", "ordinal", {"weights": "w"}),
     "zero poisson": ("sparse ~ x + g", "poisson", ZERO),
     "zero negbin": ("sparse ~ x + g", "negative_binomial", ZERO),
+    "tweedie": ("spent ~ x + g", "tweedie", {"power": 1.4, "weights": "w"}),
+    "tweedie hc3": ("spent ~ x + g", "tweedie", {"power": 1.4, "weights": "w", "errors": {"kind": "hc3"}}),
+    "tweedie power": ("spent ~ x + g", "tweedie", {"exposure": "years"}),
+    "beta": ("share ~ x + g", "beta", {"weights": "w"}),
     "lasso gaussian": (f"real {WIDE}", "gaussian", {"lasso": 6}),
     "lasso poisson": (f"count {WIDE}", "poisson", {"lasso": 20}),
     "lasso binomial": (f"event {WIDE}", "binomial", {"lasso": 2}),
@@ -47,7 +51,15 @@ MODELS = {
     "nested": ("grown ~ x + g + (1 | firm/plot)", "gaussian", {}),
     "weighted": ("grown ~ x + g + (1 | firm)", "gaussian", {"weights": "w"}),
 }
-ONLY_AGAINST_R = ("cloglog", "weighted", "zero poisson", "lasso gaussian", "lasso weights", "lasso trials")
+ONLY_AGAINST_R = (
+    "cloglog",
+    "weighted",
+    "tweedie hc3",
+    "zero poisson",
+    "lasso gaussian",
+    "lasso weights",
+    "lasso trials",
+)
 ORDERED = {"columns": {"kind": {"levels": ["u", "v", "w"]}}}
 
 
@@ -67,6 +79,8 @@ def test_against_r(name):
             if column in table
         },
         "term_p": terms(fit).p_value.to_numpy,
+        "aic": lambda: [fit.summary.aic],
+        "parameters": lambda: list(fit.family.reported_parameters.values()),
         "log_likelihood": lambda: [fit.summary.log_likelihood],
         "predicted": lambda: (
             means(fit, NEW)[..., 1] if len(fit.family.classes) == 2 else means(fit, NEW).ravel()
@@ -111,8 +125,12 @@ def test_each_is_whole(study, name):
     assert np.isfinite(slope.estimate)
     if "lasso" not in keys:
         assert slope.low < slope.estimate < slope.high
-        assert test.p_value == close(results.table("models/m/final_terms.csv").p_value[0], 0.02)
-    assert ("times the odds" in results.page) == (name in ("quasibinomial", "ordinal", "lasso binomial"))
+        # With an estimated power the question is a Wald test, and the term test holds the power fixed.
+        if name != "tweedie power":
+            assert test.p_value == close(results.table("models/m/final_terms.csv").p_value[0], 0.02)
+    assert ("times the odds" in results.page) == (
+        name in ("quasibinomial", "ordinal", "beta", "lasso binomial")
+    )
 
 
 def test_pairs_in_a_mixed_model_have_satterthwaites_degrees_of_freedom(study):

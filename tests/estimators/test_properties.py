@@ -44,6 +44,8 @@ def draw(family, eta, generator):
         "laplace": lambda: generator.laplace(eta, 2),
         "lognormal": lambda: generator.lognormal(eta, 0.7),
         "gamma": lambda: generator.gamma(3, mean / 3),
+        "tweedie": lambda: generator.gamma(generator.poisson(2 * mean**0.5), mean**0.5 / 2),
+        "beta": lambda: generator.beta(8 * special.expit(eta), 8 * special.expit(-eta)),
         "poisson": lambda: generator.poisson(mean),
         "negative_binomial": lambda: generator.negative_binomial(2, 2 / (2 + mean)),
         "binomial": lambda: generator.binomial(1, special.expit(eta)),

@@ -10,7 +10,6 @@ from heldout.inference.predictions import predictions_of
 D = ROWS.assign(
     grown=ROWS.real + 2 * np.sin(ROWS.firm) + ROWS.x * np.cos(2 * ROWS.firm),
     sparse=(ROWS["count"] + ROWS.wins) * ((ROWS.z < 5) | (ROWS.event == 1)),
-    spent=ROWS.amount * ROWS.event,
 )
 QUASI = {"errors": {"kind": "quasi"}}
 HC3 = {"errors": {"kind": "hc3"}}
@@ -28,6 +27,8 @@ CONTINUOUS = [
     ("amount ~ x + g", {"family": "gamma", "path": BLOCKWISE, **HC3}),
     ("spent ~ x + g", {"family": "poisson", **QUASI}),
     ("spent ~ x + g", {"family": "poisson", **HC3}),
+    ("spent ~ x + g", {"family": "tweedie"}),
+    ("spent ~ x + g", {"family": "tweedie", "power": 1.7, "path": BLOCKWISE}),
     ("grown ~ x + g + (1 | firm)", {}),
     ("grown ~ x + g + (x | firm)", {}),
     ("amount ~ x + g + (1 | firm)", {"family": "lognormal"}),
@@ -37,6 +38,7 @@ EVERY_ESTIMATOR = [
     *FREE_DISPERSION,
     ("count ~ x + g", {"family": "negative_binomial"}),
     ("event ~ x + g", {"family": "binomial", "link": "probit"}),
+    ("share ~ x + g", {"family": "beta"}),
     ("kind ~ x + g", {"family": "categorical"}),
     ("kind ~ x + g", {"family": "ordinal"}),
     ("sparse ~ x + g", {"family": "negative_binomial", "zero": "~ x"}),

@@ -1,4 +1,4 @@
-"""One contract for all families, against scipy.stats."""
+"""One contract for all families, against scipy.stats. It has no Tweedie: see test_beta_and_tweedie.py."""
 
 from dataclasses import replace
 
@@ -19,6 +19,7 @@ DISTRIBUTIONS = {
     "laplace": stats.laplace(ETA, SPREAD),
     "lognormal": stats.lognorm(SPREAD**0.5, scale=MEAN),
     "gamma": stats.gamma(1 / SPREAD, scale=MEAN * SPREAD),
+    "beta": stats.beta(special.expit(ETA / 4) / DISPERSION, special.expit(-ETA / 4) / DISPERSION),
     "poisson": stats.poisson(MEAN),
     "negative_binomial": stats.nbinom(1 / DISPERSION, 1 / (1 + DISPERSION * MEAN)),
     "binomial": stats.binom(TRIALS, special.expit(ETA)),
@@ -36,10 +37,14 @@ def setting(name, level):
     if name == "ordinal":
         above = np.column_stack([DISTRIBUTIONS[name].sf(count) for count in (0, 1)])
         return FAMILIES[name].unfitted(tuple("abc")), special.logit(above), observed
-    return replace(FAMILIES[name].unfitted(), dispersion=DISPERSION), ETA, observed
+    return (
+        replace(FAMILIES[name].unfitted(), dispersion=DISPERSION),
+        ETA / 4 if name == "beta" else ETA,
+        observed,
+    )
 
 
-@every_family
+@pytest.mark.parametrize("name", DISTRIBUTIONS)
 @pytest.mark.parametrize("level", [0.001, 0.05, 0.45, 0.95, 0.9999])
 def test_distribution(name, level):
     (family, eta, observed), expected = setting(name, level), DISTRIBUTIONS[name]
@@ -55,7 +60,9 @@ def test_distribution(name, level):
     assert found.log_density(observed.y) == close(density(observed.y), 1e-10)
 
 
-@pytest.mark.parametrize("name", [name for name in FAMILIES if name not in ("laplace", "ordinal")])
+@pytest.mark.parametrize(
+    "name", [name for name in DISTRIBUTIONS if name not in ("laplace", "ordinal", "beta")]
+)
 def test_derivatives_are_those_of_the_deviance(name):
     family, eta, observed = setting(name, 0.8)
     step = 1e-5 * (np.array([1.0, 0.0]) if family.classes else 1)
@@ -94,7 +101,7 @@ def test_every_family_writes_the_same_tables(study, name):
     assert list(predictions.columns[:5]) == ["row", "split", "observed", "predicted", "log_likelihood"]
     assert summary["log_likelihood"] == close(predictions.log_likelihood.sum())
     assert summary["aic"] == close(
-        2 * (len(table) + FAMILIES[name].has_dispersion - summary["log_likelihood"])
+        2 * (len(table) + FAMILIES[name].has_dispersion + (name == "tweedie") - summary["log_likelihood"])
     )
     # The counts are overdispersed, which only the poisson model gets wrong.
     assert (stats.kstest(predictions.quantile_residual, "norm").pvalue < 0.05) == (name == "poisson")

@@ -25,6 +25,8 @@ class FamilyOptions(Section):
 
     quantile: Annotated[float, Field(gt=0, lt=1)] | None = None
     """For laplace: the quantile to fit, such as 0.9."""
+    power: Annotated[float, Field(gt=1, lt=2)] | None = None
+    """For tweedie: the power of the mean that the variance is proportional to. By default it is estimated."""
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,8 @@ FAMILY_KEYS = {
     "laplace": FamilyKeys("quantile:Laplace", "numbers", ("identity",), ("quantile",), "scale"),
     "lognormal": FamilyKeys("continuous:Lognormal", "positive", ("log",), (*RATES, "random"), "sdlog"),
     "gamma": FamilyKeys("continuous:Gamma", "positive", ("log", "identity"), RATES, "shape"),
+    "tweedie": FamilyKeys("tweedie:Tweedie", "amounts", ("log",), (*RATES, "power")),
+    "beta": FamilyKeys("beta:Beta", "shares", ("logit",), ("offset", *ROBUST)),
     "poisson": FamilyKeys(
         "counts:Poisson", "counts", ("log", "identity"), (*RATES, "quasi", *PENALTIES, "zero")
     ),
@@ -72,7 +76,7 @@ NEAREST = {
     "ridge": "For ordered classes the nearest is categorical, and for counts poisson",
     "lasso": "For several classes the nearest is ridge, and for counts poisson",
     "quasi": "The other families estimate a dispersion anyway; for uneven spread, use errors: {{kind: hc3}}",
-    "zero": "For amounts with many zeros, use poisson with errors: {{kind: hc3}}",
+    "zero": "For amounts with many zeros, use family: tweedie",
     "quantile": "Use family: laplace",
     "random": f"Here, {CLUSTER_INSTEAD}",
     **dict.fromkeys(ROBUST, "The {family} family has its own robust standard errors, so it takes no errors"),
