@@ -12,7 +12,7 @@ from scipy import sparse
 from heldout.blocks import row_blocks, sum_blocks
 from heldout.design.matrix import dense
 from heldout.errors import HeldoutError
-from heldout.estimators.solution import HELDOUT, Unpenalised
+from heldout.estimators.solution import THIS_PACKAGE, Unpenalised
 from heldout.estimators.task import Task
 from heldout.language.values import Floats
 from heldout.linear_algebra import congruent
@@ -125,4 +125,4 @@ def covariance_of(task: Task, solution: Unpenalised) -> ParameterCovariance:
     else:
         score_covariance, undefined = _hc3(solution)
     matrix = sandwich(solution.inverse_information, score_covariance)
-    return ParameterCovariance(matrix, df, undefined, HELDOUT, count, is_robust=True)
+    return ParameterCovariance(matrix, df, undefined, THIS_PACKAGE, count, is_robust=True)

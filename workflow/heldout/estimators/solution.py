@@ -1,7 +1,8 @@
 """What an estimator hands over. builder.py makes a FittedModel of it.
 
 An estimator works in *parameters* of its own choosing, usually the coefficients of orthonormal columns.
-`to_standardised` takes them to the coefficients of the standardised design matrix.
+`to_standardised` takes them to the coefficients of the standardised design matrix. A model's *outputs* are
+its linear predictors: most have one, and a model of three classes has two.
 """
 
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ from heldout.store.summary import Diagnostics, FitSummary
 
 Indices = NDArray[np.intp]
 Statuses = NDArray[np.int8]
-HELDOUT = "heldout"
+THIS_PACKAGE = "heldout"
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,10 @@ class Solution:
     column_sd: Floats
     aliasing: Aliasing | None = None
     is_exact = False
+    """Whether every residual is 0."""
     components: tuple[Component, ...] = ()
     statsmodels_call: str | None = None
+    """See FittedModel, as for `compares_deviances` below."""
 
     def to_standardised(self, vectors: Floats) -> Floats:
         """Takes vectors of parameters, in columns, to an array of outputs × design columns × vectors."""
@@ -89,13 +92,13 @@ class Unpenalised(Solution):
 
     basis: Basis
     rank: int
-    """The number of coefficients that the correction of clustered errors for small samples counts."""
+    """The rank that is reported, and the k in the factor (n − 1) / (n − k) of clustered errors."""
     residual_df: int
     separated: Floats
     """The directions of the parameters, in columns, along which the likelihood rises for ever."""
     blocks: list[slice]
     """The training rows, in blocks small enough for their scores to be held."""
-    covariance_by = HELDOUT
+    covariance_by = THIS_PACKAGE
     """What made the classical covariance."""
     compares_deviances = True
     most_refits = 200
@@ -108,6 +111,7 @@ class Unpenalised(Solution):
         self.basis = basis
         self.scaling = basis.scaling
         self.aliasing = basis.aliasing
+        # These are rows of R / √n, and without the intercept's row its columns are centred.
         deviations = basis.coordinates[int(design.matrix.encoding.intercept) :]
         self.column_sd = np.linalg.norm(deviations, axis=0) * basis.scaling.scale
 
@@ -130,10 +134,11 @@ class Unpenalised(Solution):
         raise NotImplementedError
 
     def left_out(self, rows: slice) -> LeftOut:
+        """Returns what HC3 and Cook's distance need of each row."""
         raise NotImplementedError
 
     def added_by(self, columns: Indices) -> Any:
-        """Returns orthonormal directions of the parameters that the model has only with these columns."""
+        """Returns the parameters' directions that only these columns give: orthonormal, dense or sparse."""
         raise NotImplementedError
 
     def deviance_without(self, columns: Indices) -> float:
@@ -141,11 +146,11 @@ class Unpenalised(Solution):
         raise NotImplementedError
 
     def covariance_variation(self, cholesky: Floats) -> Floats | None:
-        """Returns `Covariance.variation`, given the Cholesky factor of the parameters' covariance."""
+        """Returns the derivatives of the covariance for Satterthwaite's method, if the model needs it."""
         return None
 
-    def denominator_df(self, covariance: Covariance, own: Indices, above: Indices) -> float:
-        """Returns that of the F test of the `own` columns, given those of the interactions `above` them."""
+    def denominator_df(self, covariance: Covariance, term: Indices, interactions: Indices) -> float:
+        """Returns the denominator's degrees of freedom for a term's columns, and its interactions' columns."""
         return covariance.df
 
     @property
@@ -175,7 +180,7 @@ class Unpenalised(Solution):
 
     @cached_property
     def separated_coefficients(self) -> Floats:
-        """The separated directions of the standardised coefficients that have an estimate otherwise."""
+        """The separated directions as standardised coefficients, without the aliased and absent ones."""
         directions = self.standardised_directions(self.separated)
         directions[self.column_status().T != Status.TESTED] = 0.0
         return directions[:, :, directions.any(axis=(0, 1))]
@@ -197,6 +202,7 @@ class Unpenalised(Solution):
         )
 
     def predictive_covariance(self) -> PredictiveCovariance | None:
+        """As in R's predict, it is the classical one. Without one, the intervals hold the noise alone."""
         if self.is_exact:
             return None
         covariance = self.classical_covariance

@@ -43,10 +43,10 @@ def term_tests(
         name = "Wald"
 
     def test(term: EncodedTerm) -> Test | Unavailable:
-        own = encoding.columns_of([term])
-        above = encoding.columns_of(encoding.interactions_with(term))
-        together = np.union1d(own, above)
-        directions = [solution.added_by(columns) for columns in (together, above)]
+        columns = encoding.columns_of([term])
+        interactions = encoding.columns_of(encoding.interactions_with(term))
+        together = np.union1d(columns, interactions)
+        directions = [solution.added_by(dropped) for dropped in (together, interactions)]
         df = directions[0].shape[1] - directions[1].shape[1]
         if not df:
             return Unavailable("aliased: the other terms hold all that it does", 0)
@@ -62,14 +62,18 @@ def term_tests(
             try:
                 # R's drop1 divides by deviance / df, which is far too small for sparse, bursty counts.
                 statistics = [
-                    solution.deviance_without(columns) / solution.dispersion for columns in (together, above)
+                    solution.deviance_without(dropped) / solution.dispersion
+                    for dropped in (together, interactions)
                 ]
             except FitError:
                 return Unavailable("the model without it could not be fitted", df)
         match statistics:
             case [float(with_term), float(without_term)]:
                 return Test.of(
-                    name, with_term - without_term, df, solution.denominator_df(covariance, own, above)
+                    name,
+                    with_term - without_term,
+                    df,
+                    solution.denominator_df(covariance, columns, interactions),
                 )
         return Unavailable(NO_WALD, df)
 

@@ -251,6 +251,9 @@ class Family:
         """Returns the values to start from, which are the same in every row."""
         raise NotImplementedError
 
-    def vanished(self, theta: Floats) -> Mask:
-        """Returns which outputs, and last whether the dispersion, have run to the edge of the model."""
-        return np.zeros(self.outputs + 1, bool)
+    def has_negligible_dispersion(self, theta: Floats) -> bool:
+        return False
+
+    def negligible_outputs(self, theta: Floats) -> Mask:
+        """Returns which outputs have run to where they change no row's distribution."""
+        return np.zeros(self.outputs, bool)

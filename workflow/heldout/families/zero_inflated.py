@@ -86,9 +86,11 @@ class ZeroInflated(Counts):
         excess_zeros = np.clip((observed.y == 0).mean() / 2, 0.01, 0.9)
         return np.array([log_rate, special.logit(excess_zeros), -0.5])
 
-    def vanished(self, theta: Floats) -> Mask:
-        sizes = [np.inf, special.expit(theta[:, 1]).max(), self.dispersion * exp(theta[:, 0]).mean()]
-        return np.array(sizes) < VANISHED
+    def has_negligible_dispersion(self, theta: Floats) -> bool:
+        return self.has_dispersion and bool(self.dispersion * exp(theta[:, 0]).mean() < VANISHED)
+
+    def negligible_outputs(self, theta: Floats) -> Mask:
+        return np.array([False, special.expit(theta[:, 1]).max() < VANISHED])
 
     def cdf(self, values: Floats, theta: Floats, observed: Observed) -> Floats:
         excess = special.expit(theta[:, 1])

@@ -1,7 +1,8 @@
-"""Maximum likelihood for a family whose parameters are fitted together.
+"""Maximum likelihood for the families that are no GLM, such as ordinal, zero-inflated and beta.
 
-The parameters are the coefficients of orthonormal columns for one output after another, and last the
-logarithm of any dispersion. Outputs that share their slopes have their intercepts first, and then those.
+The parameters are the coefficients of orthonormal columns for one output (linear predictor) after another,
+and last the logarithm of any dispersion. Where the outputs share their slopes, the parameters are each
+output's intercept, and then the shared slopes.
 """
 
 from dataclasses import replace
@@ -46,6 +47,7 @@ def _orthonormalising(basis: Basis, columns: Mask) -> Floats:
 
 class JointSolution(Unpenalised):
     most_refits = 30
+    # The search stops well before separated rows reach their limits, so their directions are rough.
     direction_error = 1e-3
 
     def __init__(self, design: Design, basis: Basis, present: Mask) -> None:
@@ -56,18 +58,20 @@ class JointSolution(Unpenalised):
         self.mapping = self._mapping(self.kept)
         """Outputs × columns of the design matrix × the parameters that are coefficients."""
         designs = basis.scaling.block(design.matrix, slice(None)) @ self.mapping
-        plain = JointLikelihood(design.family, design.observed, designs)
-        self.likelihood = plain
+        # A family that is not yet fitted has a dispersion of 0, if it has one.
+        without_dispersion = JointLikelihood(design.family, design.observed, designs)
+        self.likelihood = without_dispersion
         if design.family.has_dispersion:
-            self.likelihood = replace(plain, designs=np.pad(designs, [(0, 1), (0, 0), (0, 1)]))
+            # Log dispersion is one more linear predictor, whose only column is an intercept.
+            self.likelihood = replace(without_dispersion, designs=np.pad(designs, [(0, 1), (0, 0), (0, 1)]))
             self.likelihood.designs[-1, :, -1] = 1.0
         self.optimum = self.likelihood.maximise(self.likelihood.start())
         self.fitted = self.likelihood.distribution(self.optimum.point.parameters)
-        if self.fitted.family.vanished(self.fitted.theta)[-1] and design.family.has_dispersion:
+        if self.fitted.family.has_negligible_dispersion(self.fitted.theta):
             # The logarithm of a dispersion of 0 is never reached, so the fit is finished without it.
-            self.likelihood = plain
-            self.optimum = plain.maximise(self.optimum.point.parameters[:-1])
-            self.fitted = plain.distribution(self.optimum.point.parameters)
+            self.likelihood = without_dispersion
+            self.optimum = self.likelihood.maximise(self.optimum.point.parameters[:-1])
+            self.fitted = self.likelihood.distribution(self.optimum.point.parameters)
         self.family = self.fitted.family
         self.estimator = "Newton"
         self.parameters = self.optimum.point.parameters
@@ -91,7 +95,7 @@ class JointSolution(Unpenalised):
 
     def column_status(self) -> Statuses:
         status = np.select([self.kept, self.present], [Status.TESTED, Status.ALIASED], Status.ABSENT)
-        status[self.kept & self.family.vanished(self.fitted.theta)[:-1, None]] = Status.NO_EXCESS
+        status[self.kept & self.family.negligible_outputs(self.fitted.theta)[:, None]] = Status.NO_EXCESS
         return status.T.astype(np.int8)
 
     @cached_property
@@ -110,10 +114,12 @@ class JointSolution(Unpenalised):
     def left_out(self, rows: slice) -> LeftOut:
         score, information = self._row_derivatives
         designs = self.likelihood.designs[:, rows]
-        variance = np.einsum("aip,bip->iab", designs @ self.inverse_information, designs)
-        adjusted, distances, is_alone = adjusted_for_leverage(score[rows], information[rows], variance)
-        # A lone row alone sets those of its linear predictors that have a leverage of 1.
-        leverages = np.einsum("iab,iba->ai", information[rows], variance)
+        predictor_covariances = np.einsum("aip,bip->iab", designs @ self.inverse_information, designs)
+        adjusted, distances, is_alone = adjusted_for_leverage(
+            score[rows], information[rows], predictor_covariances
+        )
+        # Of a row that alone determines some parameter, only the predictors with a leverage near 1 do so.
+        leverages = np.einsum("iab,iba->ai", information[rows], predictor_covariances)
         lone_rows = designs[is_alone & (leverages > 0.5)].T
         return LeftOut(np.einsum("io,oip->ip", adjusted, designs), distances, lone_rows)
 
@@ -123,10 +129,10 @@ class JointSolution(Unpenalised):
     def added_by(self, columns: Indices) -> Floats:
         smaller = self._mapping(np.array([_independent(self.basis, own) for own in self._without(columns)]))
         # The smaller model's parameters, as combinations of this one's. Both keep any dispersion.
-        own, others = (
+        full, reduced = (
             np.concatenate(self.basis.coordinates @ mapping) for mapping in (self.mapping, smaller)
         )
-        within = np.linalg.lstsq(own, others)[0]
+        within = np.linalg.lstsq(full, reduced)[0]
         return np.pad(complement(within), [(0, len(self.parameters) - len(within)), (0, 0)])
 
     def deviance_without(self, columns: Indices) -> float:
@@ -155,6 +161,7 @@ def _columns_of_parts(task: Task, design: Design) -> Mask:
     parts = []
     for wanted in task.model.parsed.terms_by_part(dot_columns(task.spec, task.model, task.kinds)):
         own = [term for term in encoding.terms if frozenset(term.nodes) in wanted]
+        # Both parts share one coding of the categories, which rests on the main effects that are present.
         for term in (term for term in encoding.terms if frozenset(term.nodes) not in wanted):
             if any(
                 frozenset(other.nodes) in wanted and other.categories

@@ -1,7 +1,9 @@
 """Linear mixed models, fitted by restricted maximum likelihood (REML).
 
-Least squares comes first, to find the aliased columns. The criterion is then given its residuals, in units of
-their standard deviation and with weights of mean 1, so that no unit costs precision or changes the search.
+The model is normal on the family's natural scale, which for lognormal is that of log y. Least squares comes
+first, to find the aliased columns. REML then fits the least-squares residuals, divided by their standard
+deviation and with weights of mean 1, so that the units of measurement do not affect the search. Tests use
+Satterthwaite's degrees of freedom. Robust errors are refused by the table of combinations.
 """
 
 from dataclasses import replace
@@ -36,18 +38,19 @@ class MixedSolution(GlmSolution):
         raw_columns = checked_random_design(part, design.training, learned)
         standardising = triangular_inverse(r_factor(raw_columns / np.sqrt(len(raw_columns))))
         random_columns = raw_columns @ standardising
-        plain = maximise(by_newton, design, blockwise=False)
-        if plain.is_exact:
+        least_squares = maximise(by_newton, design, blockwise=False)
+        if least_squares.is_exact:
             raise FitError(
                 "the fixed effects alone fit every row exactly, which leaves no variance to divide"
             )
 
         self.mean_weight = float(design.observed.weights.mean())
-        self.unit = float(np.sqrt(plain.family.dispersion / self.mean_weight))
+        self.residual_sd = float(np.sqrt(least_squares.family.dispersion / self.mean_weight))
         root_weights = np.sqrt(design.observed.weights / self.mean_weight)[:, None]
+        # The fixed effects' columns are orthonormal, and the score of least squares is the raw residual.
         self.criterion = Criterion(
-            x=plain.columns.z(slice(None)) * root_weights,
-            y=plain.fitted.score() * root_weights / self.unit,
+            x=least_squares.columns.z(slice(None)) * root_weights,
+            y=least_squares.fitted.score() * root_weights / self.residual_sd,
             columns=random_columns * root_weights,
             groupings=[groups.codes for groups in self.groupings],
         )
@@ -57,14 +60,16 @@ class MixedSolution(GlmSolution):
                 "happens where the fixed effects already give each group its own level or slope, or where a "
                 "random slope's column is constant within the groups. Leave out that fixed or random term"
             )
-        self.theta = self.criterion.minimum()
-        self.profile = self.criterion.profile(self.theta)
-        self.sigma = self.unit * float(np.sqrt(self.profile.residual_squares / self.criterion.residual_df))
+        self.relative_factors = self.criterion.minimum()
+        self.profile = self.criterion.profile(self.relative_factors)
+        self.sigma = self.residual_sd * float(
+            np.sqrt(self.profile.residual_squares / self.criterion.residual_df)
+        )
 
         family = replace(design.family, dispersion=self.mean_weight * self.sigma**2)
-        likelihood = replace(plain.likelihood, family=family)
-        point = likelihood.at(plain.parameters + self.unit * self.profile.coefficients)
-        super().__init__(design, plain.columns, likelihood, Optimum(point, "REML by BFGS"))
+        likelihood = replace(least_squares.likelihood, family=family)
+        point = likelihood.at(least_squares.parameters + self.residual_sd * self.profile.coefficients)
+        super().__init__(design, least_squares.columns, likelihood, Optimum(point, "REML by BFGS"))
         self.compares_deviances = False
         self.statsmodels_call = None
         predicted = [self._predicted(depth) for depth in range(len(self.groupings))]
@@ -79,19 +84,21 @@ class MixedSolution(GlmSolution):
         groups = self.groupings[depth]
         size = self.criterion.size
         starts = np.cumsum([0, *self.criterion.counts]) * size
-        # Where each group's effects stand, and those of the groups around it: groupings × groups × effects.
-        around = np.stack([groups.within(coarser) for coarser in self.groupings[: depth + 1]])
-        places = starts[: depth + 1, None, None] + around[:, :, None] * size + np.arange(size)
-        effects = self.unit * self.criterion.effects(self.profile)
-        # The coarsest groups are independent, so one group from each can share a right-hand side.
-        turns = pd.Series(around[0]).groupby(around[0]).cumcount().to_numpy()
-        covariances = np.empty((len(turns), size, size))
-        for turn in range(turns.max() + 1):
-            chosen = places[:, turns == turn]
+        # These index the effects of each group and its ancestors, as groupings × groups × random columns.
+        ancestors = np.stack([groups.within(coarser) for coarser in self.groupings[: depth + 1]])
+        places = starts[: depth + 1, None, None] + ancestors[:, :, None] * size + np.arange(size)
+        effects = self.residual_sd * self.criterion.effects(self.profile)
+        # The covariance of a sum a′b is a′Ca, which takes one solve for each indicator vector a. Given the
+        # fixed effects, the coarsest groups are independent. So the first subgroups of them all share one
+        # solve, the second subgroups the next, and so on.
+        ranks = pd.Series(ancestors[0]).groupby(ancestors[0]).cumcount().to_numpy()
+        covariances = np.empty((len(ranks), size, size))
+        for rank in range(ranks.max() + 1):
+            chosen = places[:, ranks == rank]
             sums = np.zeros((len(effects), size))
             sums[chosen, np.arange(size)] = 1.0
-            covariances[turns == turn] = self.profile.conditional(sums)[chosen].sum(axis=0)
-        factor = self.criterion.factors(self.theta)[depth]
+            covariances[ranks == rank] = self.profile.conditional(sums)[chosen].sum(axis=0)
+        factor = self.criterion.factors(self.relative_factors)[depth]
         prior = self.sigma**2 * factor @ factor.T
         return Grouping(
             groups.columns, groups.labels, prior, effects[places].sum(axis=0), self.sigma**2 * covariances
@@ -106,15 +113,17 @@ class MixedSolution(GlmSolution):
         return np.asarray(np.linalg.inv(self.profile.information) / self.mean_weight)
 
     def covariance_variation(self, cholesky: Floats) -> Floats:
-        variation = self.unit**2 * self.criterion.covariance_variation(self.theta, self.sigma / self.unit)
+        variation = self.residual_sd**2 * self.criterion.covariance_variation(
+            self.relative_factors, self.sigma / self.residual_sd
+        )
         inverse = np.linalg.inv(cholesky)
         return np.asarray(inverse @ variation @ inverse.T)
 
-    def denominator_df(self, covariance: Covariance, own: Indices, above: Indices) -> float:
-        """The hypothesis is that of the term's coefficients, less their regression on the interactions'."""
+    def denominator_df(self, covariance: Covariance, term: Indices, interactions: Indices) -> float:
+        """In a type II test, the term's estimates are first made uncorrelated with its interactions'."""
         rows = self.scaling.to_user(covariance.cholesky[0])
-        tested = rows[own[self.basis.kept[own]]]
-        given = rows[above[self.basis.kept[above]]]
+        tested = rows[term[self.basis.kept[term]]]
+        given = rows[interactions[self.basis.kept[interactions]]]
         return covariance.denominator_df(tested - np.linalg.lstsq(given.T, tested.T)[0].T @ given)
 
     def _variance_components(self) -> RandomSummary:
@@ -135,13 +144,14 @@ class MixedSolution(GlmSolution):
                 )
                 for row, term in enumerate(terms)
             ]
-        diagonals = np.diagonal(self.criterion.factors(self.theta), axis1=1, axis2=2)
+        diagonals = np.diagonal(self.criterion.factors(self.relative_factors), axis1=1, axis2=2)
         return RandomSummary(
             components=[
                 *components,
                 VarianceComponent(grouping=None, term="Residual", variance=self.dispersion),
             ],
             levels={groups.name: len(groups.labels) for groups in self.groupings},
+            # It is the groups' share of the variance of an average row, which has the mean weight.
             intraclass_correlation=random.mean_variance / (random.mean_variance + self.sigma**2),
             on_boundary=bool((np.abs(diagonals) < BOUNDARY).any()),
         )
@@ -152,8 +162,8 @@ class MixedSolution(GlmSolution):
         link = self.family.natural_link
         # These are the Jacobians that lead back to the user's columns, weights and response.
         log_likelihood = (
-            -self.criterion.deviance(self.theta) / 2
-            - self.residual_df * np.log(self.unit)
+            -self.criterion.deviance(self.relative_factors) / 2
+            - self.residual_df * np.log(self.residual_sd)
             - np.log(np.abs(np.diag(self.basis.r)) * self.scaling.scale[self.basis.kept]).sum()
             + np.log(observed.weights / self.mean_weight).sum() / 2
             - np.log(link.slope(link(observed.y))).sum()
