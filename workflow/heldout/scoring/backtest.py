@@ -18,7 +18,8 @@ from heldout.store.results import ModelFiles
 from heldout.store.tables import Table, load_clean
 
 COLUMNS = ["split", "held_out", "model", "metric", "value", "n"]
-MOST_FOLDS, MOST_GROUPS_NAMED = 24, 3
+MOST_FOLDS = 24
+MOST_GROUPS_NAMED = 3
 
 
 @dataclass(frozen=True)
@@ -29,13 +30,12 @@ class Period:
 
 
 def _periods(spec: Dataset, record: CleanRecord, table: Table) -> Iterator[Period]:
-    training, settings = ~table.is_test, spec.cross_validation
-    if settings and settings.folds <= MOST_FOLDS:
-        ahead = record.ahead
-        for fold in folds(
-            spec, table.take(training), settings.folds, settings.seed, ahead, spec.validated_by
-        ):
-            fitted, held = training.copy(), training.copy()
+    training = ~table.is_test
+    cv = spec.cross_validation
+    if cv and cv.folds <= MOST_FOLDS:
+        for fold in folds(spec, table.take(training), cv.folds, cv.seed, record.ahead, spec.validated_by):
+            fitted = training.copy()
+            held = training.copy()
             fitted[training], held[training] = fold
             yield Period("cv", fitted, held)
     if spec.split.by == "time":
@@ -53,14 +53,15 @@ def _name(values: pd.Series, by: str) -> str:
 def backtest(
     name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles], scored: Scored
 ) -> pd.DataFrame:
-    """Empty unless the folds go forward in time or hold out groups. Quantiles are left out."""
+    """It is empty unless the folds go forward in time or hold out groups. Quantiles are left out."""
     by, column = spec.validated_by
     if column is None:
         return pd.DataFrame(columns=COLUMNS)
     clock = record.clock.column if by == "time" and not spec.has_classes and not spec.group else None
     names = [column, clock, record.ahead[0] if record.ahead else None, *spec.response.columns]
     table = load_clean(name, record, filter(None, names))
-    metric, lines = "error_rate" if spec.has_classes else "rmse", []
+    metric = "error_rate" if spec.has_classes else "rmse"
+    lines = []
     season: Season | None = None
     # With trials, the models predict a share of them, which a count of the season before does not.
     if clock and not spec.first_model.trials:
@@ -76,17 +77,16 @@ def backtest(
         held = period.held & np.isin(table.row, scored.rows.get(period.split, []))
         if not held.any():
             continue
-        found = {}
-        for model in (one for one in models if (period.split, one.name) in predictions):
+        losses = {}
+        for model in (model for model in models if (period.split, model.name) in predictions):
             rows = predictions[period.split, model.name]
             scores = scores_of(rows[rows.row.isin(table.row[held])], spec, model.summary, 0.0, None)
-            found[model.name] = scores[metric].value
+            losses[model.name] = scores[metric].value
         if season:
             errors = values[held] - season.forecast(values, period.fitted, held)
-            found[f"seasonal naive ({season.name})"] = float(np.sqrt(np.mean(errors**2)))
+            losses[f"seasonal naive ({season.name})"] = float(np.sqrt(np.mean(errors**2)))
         label = _name(table.frame[column][period.held], by)
-        lines += [[period.split, label, model, metric, value, held.sum()] for model, value in found.items()]
-    # Groups fall into folds at random.
-    return pd.DataFrame(
-        sorted(lines, key=lambda line: str(line[1])) if by == "group" else lines, columns=COLUMNS
-    )
+        lines += [[period.split, label, model, metric, value, held.sum()] for model, value in losses.items()]
+    if by == "group":
+        lines.sort(key=lambda line: str(line[1]))  # Groups fall into folds at random.
+    return pd.DataFrame(lines, columns=COLUMNS)

@@ -20,7 +20,7 @@ TAIL = 0.025
 
 
 def time_blocks(times: pd.Series) -> NDArray[np.integer]:
-    """About 2 ∛n runs of consecutive rows. Rows of one time stay together."""
+    """Returns about 2 ∛n runs of consecutive rows, for a block bootstrap. Rows of one time stay together."""
     ranks = times.rank(method="min", na_option="bottom").to_numpy() - 1
     return sorted_codes(pd.Series(ranks * round(2 * len(times) ** (1 / 3)) // max(len(times), 1)))
 
@@ -31,13 +31,15 @@ class Bootstrap:
 
     unit: NDArray[np.integer]
     draws: Floats
-    """How often each unit (in columns) is drawn in each replicate."""
+    """They count how often each unit, in the columns, is drawn in each replicate."""
 
     @classmethod
     def over(cls, unit: NDArray[np.integer], seed: int) -> "Bootstrap":
-        generator, count = np.random.default_rng(seed), int(unit.max(initial=-1)) + 1
+        generator = np.random.default_rng(seed)
+        count = int(unit.max(initial=-1)) + 1
         if count > MOST_UNITS:
-            unit, count = (generator.permutation(count) % MOST_UNITS)[unit], MOST_UNITS
+            unit = (generator.permutation(count) % MOST_UNITS)[unit]
+            count = MOST_UNITS
         if count < FEWEST_UNITS:
             return cls(unit, np.empty((0, count)))
         return cls(unit, generator.multinomial(count, np.full(count, 1 / count), REPLICATES).astype(float))
@@ -61,7 +63,7 @@ class Bootstrap:
         return area_under_curve(events, others)
 
     def interval(self, replicates: Floats) -> tuple[float, float]:
-        """Percentiles, moved outward as a t interval is, since few units understate the spread."""
+        """Returns the expanded percentile interval (Hesterberg, 2015), as few units understate the spread."""
         usable = replicates[np.isfinite(replicates)]
         if len(usable) < REPLICATES / 2:
             return np.nan, np.nan
@@ -72,13 +74,14 @@ class Bootstrap:
 
 
 def area_under_curve(events: Floats, others: Floats) -> Floats:
-    """From the counts of each class at each score, in rising order along the last axis. A tie counts half."""
+    """Takes the counts of each class at each score, rising along the last axis. A tie counts half."""
     beaten = others.cumsum(axis=-1) - others / 2
     with np.errstate(invalid="ignore"):
         return np.asarray((events * beaten).sum(axis=-1) / (events.sum(axis=-1) * others.sum(axis=-1)))
 
 
 def wilson(share: float, count: int) -> tuple[float, float]:
+    """Returns Wilson's (1927) score interval for a proportion."""
     z = float(special.ndtri(1 - TAIL))
     margin = z * np.sqrt(share * (1 - share) / count + z**2 / (4 * count**2))
     low, high = ((share + z**2 / (2 * count) + side) / (1 + z**2 / count) for side in (-margin, margin))

@@ -9,12 +9,14 @@ BINS = 10
 
 
 def calibration_bins(rows: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
-    """`predicted`, `observed` and `rows`: of the event with two classes, else of the likeliest class."""
+    """Bins the probability of the event or, with more than two classes, that of the likeliest class."""
     probabilities = rows[[probability_column(label) for label in classes]].to_numpy(float)
     if len(classes) == 2:
-        predicted, observed = probabilities[:, 1], rows.observed == classes[1]
+        predicted = probabilities[:, 1]
+        observed = rows.observed == classes[1]
     else:
-        predicted, observed = probabilities.max(axis=1), rows.observed == rows.predicted
+        predicted = probabilities.max(axis=1)
+        observed = rows.observed == rows.predicted
     pairs = pd.DataFrame({"predicted": predicted, "observed": observed.to_numpy(float)})
     grouped = pairs.groupby(np.minimum(predicted * BINS // 1, BINS - 1))
     return grouped.mean().assign(rows=grouped.size())

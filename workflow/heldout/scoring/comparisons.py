@@ -25,7 +25,7 @@ class Contender:
     """The share of rows whose log loss is of a probability. That of the others is of a density."""
     quantile: float | None
     baseline: str | None
-    """None for a baseline itself."""
+    """It is None for a baseline itself."""
     weighting: Weighting
 
     def has(self, metric: str) -> bool:
@@ -65,19 +65,20 @@ class Contest:
     def compare(
         self, name: str, against: str, other: str | None, metric: str | None = None
     ) -> Comparison | None:
-        """By log loss where both have one of the same kind, unless the metric is given."""
+        """Unless the metric is given, it is log loss where both models have one of the same kind."""
         if other is None or name == other or name not in self.contenders or other not in self.contenders:
             return None
-        pair = self.contenders[name], self.contenders[other]
-        is_alike = pair[0].probability_share == pair[1].probability_share and all(
-            one.has("log_loss") for one in pair
-        )
-        if pair[0].quantile != pair[1].quantile:
+        model = self.contenders[name]
+        rival = self.contenders[other]
+        if model.quantile != rival.quantile:
             return None
-        metric = "pinball" if pair[0].quantile else metric or ("log_loss" if is_alike else self.plain_metric)
-        if not all(one.has(metric) for one in pair):
+        have_log_loss = model.has("log_loss") and rival.has("log_loss")
+        is_alike = have_log_loss and model.probability_share == rival.probability_share
+        metric = "pinball" if model.quantile else metric or ("log_loss" if is_alike else self.plain_metric)
+        if not (model.has(metric) and rival.has(metric)):
             return None
-        first, second = (one.scores[metric] for one in pair)
+        first = model.scores[metric]
+        second = rival.scores[metric]
         assert first.replicates is not None and second.replicates is not None
         low, high = self.bootstrap.interval(first.replicates - second.replicates)
         # Two spellings of one model differ by rounding, which can have the same sign on every row.
@@ -85,9 +86,8 @@ class Contest:
         verdict = (
             TOO_FEW if np.isnan(low) else BETTER if high < -rounding else WORSE if low > rounding else UNCLEAR
         )
-        if any(one.weighting.has_case_weights for one in pair) or (
-            pair[0].weighting.may_have_case_weights and against == "baseline" and verdict != BETTER
-        ):
+        is_doubtful = model.weighting.may_have_case_weights and against == "baseline" and verdict != BETTER
+        if model.weighting.has_case_weights or rival.weighting.has_case_weights or is_doubtful:
             verdict = NOT_JUDGED
         difference = first.value - second.value
         return Comparison(name, against, other, self.split, metric, difference, low, high, verdict)
@@ -111,14 +111,15 @@ class Contest:
 
     def best(self) -> Best | None:
         """A density is not a probability, so only the models with the most of those compete on log loss."""
-        with_loss = {name: one for name, one in self.contenders.items() if one.has("log_loss")}
-        own = [one for one in with_loss.values() if one.baseline]
-        most = max((model.probability_share for model in own), default=0.0)
+        with_loss = {name: model for name, model in self.contenders.items() if model.has("log_loss")}
+        candidates = [model for model in with_loss.values() if model.baseline]
+        most = max((model.probability_share for model in candidates), default=0.0)
         names = [name for name, model in with_loss.items() if model.probability_share >= most]
-        best = (
-            self._least(names, "log_loss") if own else self._least(list(self.contenders), self.plain_metric)
-        )
-        levels = [one.quantile for one in self.contenders.values() if one.baseline]
+        if candidates:
+            best = self._least(names, "log_loss")
+        else:
+            best = self._least(list(self.contenders), self.plain_metric)
+        levels = [model.quantile for model in self.contenders.values() if model.baseline]
         if levels and all(levels):
             # With no model of the mean, those of the first quantile compete.
             rivals = [name for name, model in self.contenders.items() if model.quantile == levels[0]]

@@ -82,30 +82,26 @@ def _with_interval(metric: str, value: float, replicates: Floats, bootstrap: Boo
 
 
 def scores_of(
-    rows: pd.DataFrame,
-    spec: Dataset,
-    summary: Summary,
-    training_mean: float,
-    bootstrap: Bootstrap | None,
+    rows: pd.DataFrame, spec: Dataset, summary: Summary, training_mean: float, bootstrap: Bootstrap | None
 ) -> dict[str, Score]:
     classes = summary.classes
-    found: dict[str, tuple[float, Any]] = {}
+    estimates: dict[str, tuple[float, Any]] = {}
     with np.errstate(all="ignore"):
-        losses = {
-            name: np.asarray(values, float) for name, values in _row_losses(rows, spec, summary).items()
-        }
+        losses = _row_losses(rows, spec, summary)
         if "mse" in losses:
             losses["about_mean"] = (rows.observed.to_numpy(float) - training_mean) ** 2
-        for metric, values in losses.items():
-            found[metric] = values.mean(), bootstrap.means(values) if bootstrap else np.empty(0)
+        for metric, loss in losses.items():
+            values = np.asarray(loss, float)
+            estimates[metric] = values.mean(), bootstrap.means(values) if bootstrap else np.empty(0)
         if "mse" in losses:
-            (squared, squares), (spread, spreads) = found["mse"], found.pop("about_mean")
-            found["rmse"] = np.sqrt(squared), np.sqrt(squares)
-            found["r2"] = 1 - squared / spread, 1 - squares / spreads
+            mse, mse_replicates = estimates["mse"]
+            total, total_replicates = estimates.pop("about_mean")
+            estimates["rmse"] = np.sqrt(mse), np.sqrt(mse_replicates)
+            estimates["r2"] = 1 - mse / total, 1 - mse_replicates / total_replicates
         elif len(classes) == 2 and probability_column(classes[1]) in rows:
-            found["auc"] = _auc(rows, classes[1], bootstrap)
+            estimates["auc"] = _auc(rows, classes[1], bootstrap)
     scores = {}
-    for metric, (value, replicates) in found.items():
+    for metric, (value, replicates) in estimates.items():
         if not np.isfinite(value):
             note = _why_none(metric, np.nan if metric == "r2" else value, summary)
             scores[metric] = Score(np.nan, note=note)

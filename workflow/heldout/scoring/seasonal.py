@@ -21,7 +21,7 @@ class Season:
     """Each row's place on the regular clock."""
 
     def forecast(self, values: Floats, fitted: Mask, held: Mask) -> Floats:
-        """For each held row, the latest fitted value at the same point of the season."""
+        """Returns, for each held-out row, the latest training value at the same point of the season."""
         known = pd.Series(values[fitted], self.steps[fitted]).sort_index()
         latest = known.groupby(known.index % self.length).last()
         return np.asarray(latest.reindex(self.steps[held] % self.length), float)
@@ -29,7 +29,8 @@ class Season:
 
 def _candidates(clock: pd.Series) -> list[Season]:
     times = as_numbers(clock, "")
-    step, lengths = float(np.median(np.diff(np.sort(times)))), {"year": 1.0}
+    step = float(np.median(np.diff(np.sort(times))))
+    lengths = {"year": 1.0}
     if kind_of(clock) == "time" and step >= 28:
         times = (clock.dt.year + clock.dt.month / 12).to_numpy(float)
         step = float(np.median(np.diff(np.sort(times))))
@@ -54,8 +55,8 @@ def _candidates(clock: pd.Series) -> list[Season]:
 
 
 def find_season(clock: pd.Series, values: Floats, training: Mask) -> Season | None:
-    """The calendar's season that the training rows repeat most closely, if they repeat any."""
-    found = []
+    """Returns the calendar's season that the training rows repeat most closely, if they repeat any."""
+    repeated = []
     for season in _candidates(clock) if clock.is_unique and len(clock) > 1 else ():
         series = pd.Series(values[training], season.steps[training])
         whole, half = (
@@ -65,5 +66,5 @@ def find_season(clock: pd.Series, values: Floats, training: Mask) -> Season | No
         if len(whole) < season.length:
             continue
         if whole.var() < half.var() * (1 - max(LEAST_GAIN, 4 / np.sqrt(len(whole)))):
-            found.append((whole.var(), season))
-    return min(found, key=lambda one: one[0])[1] if found else None
+            repeated.append((whole.var(), season))
+    return min(repeated, key=lambda pair: pair[0])[1] if repeated else None

@@ -39,7 +39,7 @@ class Scored:
         """The models on which scores that ignore their weights give no verdict."""
         if self.held_out:
             return self.contests[self.held_out].unjudged
-        return [name for name, one in self.weightings.items() if one.has_case_weights]
+        return [name for name, weighting in self.weightings.items() if weighting.has_case_weights]
 
     @property
     def held_out(self) -> str | None:
@@ -48,14 +48,14 @@ class Scored:
 
     @property
     def comparisons(self) -> pd.DataFrame:
-        found = self.contests[self.held_out].comparisons(self.best) if self.held_out else ()
-        return pd.DataFrame(map(astuple, found), columns=[one.name for one in fields(Comparison)])
+        rows = self.contests[self.held_out].comparisons(self.best) if self.held_out else ()
+        return pd.DataFrame(map(astuple, rows), columns=[field.name for field in fields(Comparison)])
 
 
 def _bootstrap(
     name: str, spec: Dataset, record: CleanRecord, split: str, shared: Any
 ) -> tuple[str, Bootstrap]:
-    """And what it resamples, in words."""
+    """Returns the name of the units that are resampled, and their bootstrap."""
     group = spec.split.column if spec.split.by == "group" else spec.group
     by, clock = spec.validated_by if split == "cv" else spec.folded_by
     group = clock if by == "group" else group
@@ -72,8 +72,9 @@ def _bootstrap(
 
 def _shared_rows(models: list[ModelFiles], split: str) -> tuple[Any, list[ModelFiles], Unscored]:
     """A model that predicts no row at all is left unscored, and does not cost the others theirs."""
-    predicted, offered = {}, 0
-    for model in (one for one in models if one.has_predictions(split)):
+    predicted = {}
+    offered = 0
+    for model in (model for model in models if model.has_predictions(split)):
         rows = model.predictions(split, ["predicted"])
         offered = max(offered, len(rows))
         if len(rows) and model.summary.converged:
@@ -121,12 +122,14 @@ def _score_rows(model: str, split: str, scores: dict[str, Score], count: int) ->
 
 
 def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles]) -> Scored:
-    splits = [
-        split for split, exists in (("cv", spec.cross_validation), ("test", record.rows.test)) if exists
-    ]
+    splits = ["cv"] if spec.cross_validation else []
+    splits += ["test"] if record.rows.test else []
     mean = np.nan if spec.has_classes else float(models[0].predictions("train", ["observed"]).observed.mean())
     plain = "error_rate" if spec.has_classes else "rmse"
-    lines, unscored, shared, method = [], {}, {}, Resampling()
+    lines = []
+    unscored = {}
+    shared = {}
+    method = Resampling()
     contests: dict[str, Contest] = {}
     weightings = {model.name: _weighting(name, record, model) for model in models}
     for model in models:
@@ -155,6 +158,6 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
         rows=shared,
         best=contests[splits[-1]].best() if splits else None,
         unscored=unscored,
-        weightings={name: one for name, one in weightings.items() if name in spec.own_models},
+        weightings={name: weightings[name] for name in weightings if name in spec.own_models},
         bootstrap=method,
     )
