@@ -223,8 +223,9 @@ def test_a_stored_model_builds_only_what_the_schema_lists(tmp_path, old, new, me
 
 def test_the_schema_has_a_key_for_each_field_in_its_order():
     """A field that is renamed keeps its key, and is then listed here."""
+    renamed = {"idf": "rarity"}
     for kind, keys in schema.RECORDS.values():
-        assert keys.split() == [field.name for field in fields(kind)]
+        assert keys.split() == [renamed.get(field.name, field.name) for field in fields(kind)]
 
 
 def alter_statsmodels(monkeypatch, name, change):

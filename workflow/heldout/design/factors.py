@@ -1,4 +1,4 @@
-"""The factors of a formula that are made from one column or expression."""
+"""The factors that are made from one column or expression. A term is a product of factors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -17,7 +17,8 @@ from heldout.language.values import Floats, Mask, kind_of, matching_labels
 from heldout.prepare.levels import codes_of, levels_in
 from heldout.store.tables import Table
 
-HIGHEST_DEGREE, CUBIC = 30, 3
+HIGHEST_DEGREE = 30
+CUBIC = 3
 MOST_NATURAL_COLUMNS = 1000
 
 
@@ -26,7 +27,7 @@ class Bound:
     """A factor's values on some rows."""
 
     columns: Callable[[slice], NDArray[Any]]
-    """For a block of rows: an array with one line for each of the factor's columns."""
+    """It returns a block of rows, transposed: the first axis is that of the factor's columns."""
     known: Mask | None = None
     codes: NDArray[np.signedinteger] | None = None
     sparse: Any = None
@@ -105,7 +106,7 @@ class Curve(Number):
 @dataclass(frozen=True)
 class Polynomial(Curve):
     recurrence: dict[str, Any] | None
-    """What makes it orthogonal on the training rows; None for plain powers."""
+    """The three-term recurrence that makes it orthogonal on the training rows. Raw powers have none."""
 
     def expand(self, values: Floats) -> Floats:
         if self.recurrence is None:
@@ -130,14 +131,15 @@ class Spline(Curve):
 
 @dataclass(frozen=True)
 class NaturalSpline(Curve):
-    """R's ns: cubic between the ends of the training values, and straight beyond them."""
+    """A natural cubic spline, as R's ns. It is linear beyond the ends of the training values."""
 
     knots: Floats
 
     def expand(self, values: Floats) -> Floats:
         from scipy.interpolate import BSpline
 
-        ends, identity = self.knots[[0, -1]], np.eye(len(self.knots) - CUBIC - 1)[:, 1:]
+        ends = self.knots[[0, -1]]
+        identity = np.eye(len(self.knots) - CUBIC - 1)[:, 1:]
         # The combinations of B-splines that have no curvature at either end.
         curvature = BSpline(self.knots, identity, CUBIC)(ends, nu=2)
         spline = BSpline(self.knots, identity @ np.linalg.qr(curvature.T, mode="complete")[0][:, 2:], CUBIC)
@@ -146,7 +148,8 @@ class NaturalSpline(Curve):
 
 
 def _learn_polynomial(node: Node, values: Floats) -> Polynomial:
-    degree, raw = count(node, "degree"), node.option("raw")
+    degree = count(node, "degree")
+    raw = node.option("raw")
     if degree > HIGHEST_DEGREE:
         raise HeldoutError(
             f"{node.written}: the highest degree is {HIGHEST_DEGREE}. Use bs() for a flexible curve."
@@ -170,11 +173,12 @@ def _learn_polynomial(node: Node, values: Floats) -> Polynomial:
 
 
 def _knots(node: Node, values: Floats, inner_count: int, degree: int) -> Floats:
-    """Unless they are given, the inner ones are quantiles."""
-    low, high, given = float(values.min()), float(values.max()), node.option("knots")
-    inner = (
-        np.array(numbers(given)) if given else np.quantile(values, np.linspace(0, 1, inner_count + 2)[1:-1])
-    )
+    """Returns the knots of a B-spline basis (de Boor, 1978). The inner ones are quantiles unless given."""
+    low = float(values.min())
+    high = float(values.max())
+    given = node.option("knots")
+    levels = np.linspace(0, 1, inner_count + 2)[1:-1]
+    inner = np.array(numbers(given)) if given else np.quantile(values, levels)
     if low == high or not ((low < inner) & (inner < high)).all():
         raise HeldoutError(
             f"{node.written}: the knots must lie strictly between the training values' ends, "
@@ -186,11 +190,8 @@ def _knots(node: Node, values: Floats, inner_count: int, degree: int) -> Floats:
 def _learn_spline(node: Node, values: Floats) -> Spline:
     degree = count(node, "degree", CUBIC)
     width = count(node, "df", degree)
-    if (
-        not 1 <= degree <= min(width, HIGHEST_DEGREE)
-        or width > len(values)
-        or (node.option("knots") and node.option("df"))
-    ):
+    has_both = node.option("knots") and node.option("df")
+    if has_both or not 1 <= degree <= min(width, HIGHEST_DEGREE) or width > len(values):
         raise HeldoutError(
             f"{node.written}: give either df or knots. The degree (3 unless given) must be at least 1, "
             "and df between the degree and the number of training rows."
@@ -200,7 +201,8 @@ def _learn_spline(node: Node, values: Floats) -> Spline:
 
 
 def _learn_natural_spline(node: Node, values: Floats) -> NaturalSpline:
-    width, most = count(node, "df", 1), min(len(values), MOST_NATURAL_COLUMNS)
+    width = count(node, "df", 1)
+    most = min(len(values), MOST_NATURAL_COLUMNS)
     if not 1 <= width <= most or (node.option("knots") and node.option("df")):
         raise HeldoutError(f"{node.written}: give either knots, or df from 1 to {most:,}.")
     knots = _knots(node, values, width - 1, CUBIC)
@@ -211,14 +213,14 @@ def _with_reference(node: Node, levels: list[str]) -> list[str]:
     """As in R, a number is a place among the levels."""
     wanted = argument(node, "ref")
     if wanted.kind == "text":
-        found = matching_labels(wanted.value, levels)
+        matches = matching_labels(wanted.value, levels)
     else:
-        found = levels[count(node, "ref") - 1 :][:1]
-    if len(found) != 1:
+        matches = levels[count(node, "ref") - 1 :][:1]
+    if len(matches) != 1:
         raise HeldoutError(
             f"{node.written}: the training rows have no such level. {suggest(wanted.value, levels)}"
         )
-    return [*found, *(level for level in levels if level not in found)]
+    return [*matches, *(level for level in levels if level not in matches)]
 
 
 CURVES: dict[str, Callable[[Node, Floats], Curve]] = {

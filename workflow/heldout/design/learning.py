@@ -1,5 +1,7 @@
 """Learning a formula's encoding from the training rows."""
 
+from itertools import chain
+
 import numpy as np
 
 from heldout.config.dataset import Dataset
@@ -23,7 +25,7 @@ WIDEST_DESIGN = 2_000_000
 def _first_columns(
     terms: list[Term], level_counts: dict[Node, int], intercept: bool
 ) -> list[tuple[int, ...]]:
-    """R's rule: a category drops its reference level where the rest of its term is also in the model."""
+    """Follows R: a category drops its reference level where the rest of its term is in the model."""
     has_constant = intercept
     of_terms = []
     for index, term in enumerate(terms):
@@ -51,29 +53,28 @@ def is_comparison(node: Node) -> bool:
 
 
 def coded_otherwise_in_r(encoding: Encoding) -> list[str]:
-    """The comparisons that get one 0/1 column here, where R, which takes them for factors, gives them two."""
+    """Returns the comparisons that get one 0/1 column here, but two in R, which takes them for factors."""
     comparisons = {node: 2 for node in encoding.factors if is_comparison(node)}
     if not comparisons:
         return []
     terms = [term.nodes for term in encoding.terms]
     in_r = _first_columns(terms, _level_counts(encoding.factors) | comparisons, encoding.intercept)
-    pairs = (
-        pair for term, firsts in zip(terms, in_r, strict=True) for pair in zip(term, firsts, strict=True)
-    )
+    pairs = zip(chain(*terms), chain(*in_r), strict=True)
     return list(dict.fromkeys(node.written for node, first in pairs if node in comparisons and not first))
 
 
 def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> DesignMatrix:
-    """The design on the training rows. Its `encoding` replays it on others."""
+    """Returns the design matrix of the training rows. Its `encoding` replays it on others."""
     in_formula = model_terms(spec, model, kinds)
     predictors = predictor_columns(spec, model, kinds)
     filled = [name for name in predictors if name in spec.columns and spec.columns[name].fill == "median"]
     medians = {name: float(training.frame[name].median()) for name in filled}
-    for name in (name for name, median in medians.items() if np.isnan(median)):
-        raise HeldoutError(f'column "{name}" has no value in the training rows, so it has no median.')
+    for name, median in medians.items():
+        if np.isnan(median):
+            raise HeldoutError(f'column "{name}" has no value in the training rows, so it has no median.')
     evaluator = Evaluator(training.frame.fillna(medians) if medians else training.frame)
     factors: dict[Node, Factor] = {}
-    for node in dict.fromkeys(node for term in in_formula for node in term):
+    for node in dict.fromkeys(chain(*in_formula)):
         if node.calls(*WIDE):
             factors[node] = learn_wide(node, training, evaluator, predictors)
         elif text := next((name for name in node.columns if kinds[name] == "text"), None):
@@ -83,19 +84,16 @@ def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> DesignM
     refuse_undefined(evaluator, training)
     positions = {term: index for index, term in enumerate(in_formula)}
     ordered = sorted(in_formula, key=len)
+    first_columns = _first_columns(ordered, _level_counts(factors), model.parsed.intercept)
     terms = [
         EncodedTerm(term, tuple(factors[node] for node in term), firsts, positions[term])
-        for term, firsts in zip(
-            ordered, _first_columns(ordered, _level_counts(factors), model.parsed.intercept), strict=True
-        )
+        for term, firsts in zip(ordered, first_columns, strict=True)
     ]
-    encoding = Encoding(
-        model.parsed.intercept, [one for one in terms if one.width], predictors, medians, evaluator.learned
-    )
+    terms = [term for term in terms if term.width]
+    encoding = Encoding(model.parsed.intercept, terms, predictors, medians, evaluator.learned)
     if encoding.width > WIDEST_DESIGN:
-        raise HeldoutError(
-            f"{encoding.width:,} columns are too many for memory: {encoding.describe_widest()}."
-        )
+        widest = encoding.describe_widest()
+        raise HeldoutError(f"{encoding.width:,} columns are too many for memory: {widest}.")
     if not encoding.width:
         raise HeldoutError("the formula gives no columns and no intercept.")
     return DesignMatrix.of(encoding, training)

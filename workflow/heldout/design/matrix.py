@@ -1,10 +1,11 @@
-"""The design on some rows, built a block at a time."""
+"""The design matrix of some rows, built a block at a time."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
@@ -17,10 +18,11 @@ from heldout.language.syntax import Node
 from heldout.language.values import Floats, Mask
 from heldout.store.tables import Table
 
-# Rows of a design: a numpy array, or a scipy.sparse one.
+# Rows of a design matrix, as a numpy array or a scipy.sparse one.
 DesignRows = Any
 # Sparse sums pay from this many columns, when at most this share of a row is not 0.
-SPARSE_FROM, SPARSE_SHARE = 300, 0.1
+SPARSE_FROM = 300
+SPARSE_SHARE = 0.1
 
 
 def dense(rows: DesignRows) -> Floats:
@@ -40,20 +42,19 @@ class DesignMatrix:
     encoding: Encoding
     bound: dict[Node, Bound]
     known: Mask
-    """False for a row with a gap, or with a level or a cell that training did not have."""
+    """It is False for a row with a missing value, or with a level or a cell that training lacked."""
 
     @staticmethod
     def of(encoding: Encoding, table: Table, strict: bool = True) -> "DesignMatrix":
         """Unless `strict`, a row on which a term has no value is unknown instead of an error."""
-        frame = table.frame.fillna(encoding.medians) if encoding.medians else table.frame
-        evaluator = Evaluator(frame, encoding.learned)
+        evaluator = Evaluator(encoding.imputed(table.frame), encoding.learned)
         bound = {node: factor.bind(table, evaluator) for node, factor in encoding.factors.items()}
         if strict:
             refuse_undefined(evaluator, table)
         known = np.ones(len(table), bool)
-        for one in bound.values():
-            if one.known is not None:
-                known &= one.known
+        for values in bound.values():
+            if values.known is not None:
+                known &= values.known
         for term in encoding.terms:
             if len(term.categories) > 1:
                 cells = term.cells(bound)
@@ -62,6 +63,11 @@ class DesignMatrix:
                     encoding.seen_cells[term.nodes] = np.unique(cells)
                 known &= np.isin(cells, encoding.seen_cells[term.nodes])
         return DesignMatrix(encoding, bound, known)
+
+    @staticmethod
+    def at(encoding: Encoding, points: pd.DataFrame) -> "DesignMatrix":
+        """Returns the design matrix at chosen values of the predictors, which need not all be valid."""
+        return DesignMatrix.of(encoding, Table.of(points), strict=False)
 
     def __len__(self) -> int:
         return len(self.known)
@@ -72,21 +78,16 @@ class DesignMatrix:
 
     @cached_property
     def blocks(self) -> list[slice]:
-        """Of a size for dense rows."""
         return row_blocks(len(self), self.width)
 
     @cached_property
     def has_words(self) -> bool:
-        return any(one.sparse is not None for one in self.bound.values())
+        return any(values.sparse is not None for values in self.bound.values())
 
     @cached_property
-    def filled_cells(self) -> int:
-        """At most, in one row."""
-        return 1 + sum(term.filled_cells for term in self.encoding.terms)
-
-    @property
     def has_many_levels(self) -> bool:
-        return self.width >= SPARSE_FROM and self.filled_cells <= SPARSE_SHARE * self.width
+        filled_cells = 1 + sum(term.filled_cells for term in self.encoding.terms)
+        return self.width >= SPARSE_FROM and filled_cells <= SPARSE_SHARE * self.width
 
     def _term_block(self, term: EncodedTerm, rows: slice) -> NDArray[Any]:
         pairs = zip(term.nodes, term.first_columns, strict=True)
@@ -96,7 +97,7 @@ class DesignMatrix:
         return product
 
     def block(self, rows: slice) -> Floats:
-        """Rows by columns, each column contiguous."""
+        """Returns dense rows, stored with each column contiguous."""
         out = np.empty((self.width, len(self.known[rows])))
         out[: self.encoding.intercept] = 1.0
         for term, span in zip(self.encoding.terms, self.encoding.spans, strict=True):
@@ -107,16 +108,20 @@ class DesignMatrix:
         if (words := self.bound[term.nodes[0]].sparse) is not None:
             return words[rows]
         count = len(self.known[rows])
-        places, values, stride = np.zeros((count, 1), np.int64), np.ones((count, 1)), 1
-        for node, first, names in zip(term.nodes, term.first_columns, term.parts, strict=True):
+        places = np.zeros((count, 1), np.int64)
+        values = np.ones((count, 1))
+        stride = 1
+        for node, first, names in zip(term.nodes, term.first_columns, term.names_by_factor, strict=True):
             bound = self.bound[node]
             if bound.codes is None:
-                own_places, own_values = np.arange(len(names))[None, :], bound.columns(rows).T
+                factor_places = np.arange(len(names))[None, :]
+                factor_values = bound.columns(rows).T
             else:
                 level = bound.codes[rows, None].astype(np.int64) - first
-                own_places, own_values = np.maximum(level, 0), level >= 0
-            places = (stride * own_places[:, :, None] + places[:, None, :]).reshape(count, -1)
-            values = (own_values[:, :, None] * values[:, None, :]).reshape(count, -1)
+                factor_places = np.maximum(level, 0)
+                factor_values = level >= 0
+            places = (stride * factor_places[:, :, None] + places[:, None, :]).reshape(count, -1)
+            values = (factor_values[:, :, None] * values[:, None, :]).reshape(count, -1)
             stride *= len(names)
         starts = np.arange(count + 1) * places.shape[1]
         return sparse.csr_array((values.ravel(), places.ravel(), starts), (count, term.width))
@@ -127,7 +132,7 @@ class DesignMatrix:
         return sparse.hstack([intercept, *parts], format="csr")
 
     def lean_block(self, rows: slice) -> DesignRows:
-        """Sparse where most of it is 0."""
+        """Returns sparse rows where most entries are 0, and otherwise dense ones."""
         return self.sparse_block(rows) if self.has_words or self.has_many_levels else self.block(rows)
 
     @property

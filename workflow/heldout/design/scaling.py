@@ -38,9 +38,11 @@ class Scaling:
 
     @classmethod
     def of(cls, matrix: DesignMatrix) -> "Scaling":
-        encoding, sample = matrix.encoding, sample_of(matrix)
+        encoding = matrix.encoding
+        sample = sample_of(matrix)
         refuse_overflow(matrix, np.abs(sample).max(axis=0))
-        centre, scale = np.zeros(matrix.width), np.ones(matrix.width)
+        centre = np.zeros(matrix.width)
+        scale = np.ones(matrix.width)
         for term, span in zip(encoding.terms, encoding.spans, strict=True):
             if len(term.categories) == len(term.factors):
                 continue
@@ -58,7 +60,7 @@ class Scaling:
         return [slice(start, stop) for start, stop in edges.reshape(-1, 2)]
 
     def block(self, matrix: DesignMatrix, rows: slice) -> Floats:
-        """As `apply`, without a copy."""
+        """Returns standardised rows of the design matrix, as `apply` does but without a copy."""
         block = matrix.block(rows)
         for span in self._changed:
             block[:, span] -= self.centre[span]
@@ -66,7 +68,7 @@ class Scaling:
         return block
 
     def apply(self, weights: DesignRows) -> DesignRows:
-        """Weights on the user's coefficients, as weights on the standardised ones."""
+        """Turns weights on the user's coefficients into weights on the standardised ones."""
         if not self._changed:
             return weights
         if not sparse.issparse(weights):
@@ -75,7 +77,7 @@ class Scaling:
         return centred @ sparse.diags_array(1 / self.scale)
 
     def to_user(self, standardised: Floats) -> Floats:
-        """Coefficients, in columns."""
+        """Returns coefficients in the user's units, with a column for each output."""
         coefficients = standardised / self.scale[:, None]
         coefficients[0] -= self.centre @ coefficients
         return coefficients

@@ -1,6 +1,7 @@
 """The factors that give many columns: blocks of pixels or genes, their principal components, and words."""
 
 from dataclasses import dataclass
+from itertools import combinations_with_replacement
 from typing import Any
 
 import numpy as np
@@ -45,7 +46,7 @@ class Components(Factor):
     block: Block
     mean: Floats
     loadings: Floats
-    """One line for each component."""
+    """They have a row for each component."""
     degree: int = 1
     """At 2, the squares and products of the components follow them."""
 
@@ -53,10 +54,8 @@ class Components(Factor):
     def column_names(self) -> list[str]:
         prefix = argument(self.block.node, "prefix").value
         names = [f"PC{index}[{prefix}]" for index in range(1, len(self.loadings) + 1)]
-        products = zip(*np.triu_indices(len(names) if self.degree == 2 else 0), strict=True)
-        return names + [
-            f"{names[one]}^2" if one == other else f"{names[one]}:{names[other]}" for one, other in products
-        ]
+        pairs = combinations_with_replacement(names, 2) if self.degree == 2 else ()
+        return names + [f"{first}^2" if first == second else f"{first}:{second}" for first, second in pairs]
 
     def _expanded(self, scores: Floats) -> Floats:
         if self.degree == 1:
@@ -73,10 +72,10 @@ class Components(Factor):
 
 @dataclass(frozen=True)
 class Words(Factor):
-    """Whether each word occurs; or, with `rarity`, tf-idf weights scaled to unit length in each row."""
+    """Indicators of words or, with inverse document frequencies `idf`, tf-idf rows of unit length."""
 
     vocabulary: pd.Index
-    rarity: Floats | None
+    idf: Floats | None
 
     @property
     def column_names(self) -> list[str]:
@@ -87,16 +86,16 @@ class Words(Factor):
         column = argument(self.node).value
         words = _words_of(table, column)
         places = words.vocabulary.get_indexer(self.vocabulary)
-        found = np.flatnonzero(places >= 0)
-        counts = words.counts[:, places[found]]
+        present = np.flatnonzero(places >= 0)
+        counts = words.counts[:, places[present]]
         # A word that these rows lack leaves its column empty.
-        columns = found.astype(counts.indices.dtype)[counts.indices]
+        columns = present.astype(counts.indices.dtype)[counts.indices]
         shape = (len(table), len(self.vocabulary))
         matrix = sparse.csr_array((counts.data.astype(float), columns, counts.indptr), shape)
-        if self.rarity is None:
+        if self.idf is None:
             matrix.data[:] = 1.0
         else:
-            matrix.data = (1 + np.log(matrix.data)) * self.rarity[matrix.indices]
+            matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
             lengths = np.sqrt(matrix.power(2).sum(axis=1))
             matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
         known = table.frame[column].notna().to_numpy() if column in table.frame else None
@@ -119,7 +118,7 @@ def _learn_block(node: Node, evaluator: Evaluator, predictors: list[str]) -> Blo
 
 
 def principal_axes(bound: Bound, rows: int, width: int, wanted: int) -> tuple[Floats, Floats]:
-    """The mean and the leading axes, each with its largest loading positive so that signs are fixed."""
+    """Returns the mean and the leading axes. Each axis has its largest loading positive, to fix its sign."""
     blocks = row_blocks(rows, width)
     mean: Any = sum(bound.columns(block).sum(axis=1) for block in blocks) / rows
     centred = (bound.columns(block) - mean[:, None] for block in blocks)
@@ -128,7 +127,8 @@ def principal_axes(bound: Bound, rows: int, width: int, wanted: int) -> tuple[Fl
         variances = lengths**2
     else:
         variances, axes = np.linalg.eigh(sum(part @ part.T for part in centred))
-        variances, axes = variances[::-1], axes.T[::-1]
+        variances = variances[::-1]
+        axes = axes.T[::-1]
     # Past the block's rank a component is rounding. As a column of zeros it is reported as aliased.
     axes = np.where(variances[:wanted, None] > NO_VARIANCE * variances[0], axes[:wanted], 0.0)
     return mean, axes * np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
@@ -136,17 +136,17 @@ def principal_axes(bound: Bound, rows: int, width: int, wanted: int) -> tuple[Fl
 
 def _learn_words(node: Node, table: Table) -> Words:
     words = _words_of(table, argument(node).value)
-    spread = np.bincount(words.counts.indices, minlength=len(words.vocabulary))
+    frequency = np.bincount(words.counts.indices, minlength=len(words.vocabulary))
     if node.calls("words"):
         # A word that every row has, as "subject" in e-mail, is the intercept again.
-        spread = np.where(spread < len(table), spread, 0)
-        chosen = np.argsort(-spread, kind="stable")[: min(count(node, "top"), int((spread > 0).sum()))]
+        frequency = np.where(frequency < len(table), frequency, 0)
+        chosen = np.argsort(-frequency, kind="stable")[: min(count(node, "top"), np.count_nonzero(frequency))]
     else:
-        chosen = np.flatnonzero(spread >= max(1, count(node, "min_rows", FEWEST_ROWS_OF_A_WORD)))
+        chosen = np.flatnonzero(frequency >= max(1, count(node, "min_rows", FEWEST_ROWS_OF_A_WORD)))
     if not len(chosen):
         raise HeldoutError(f"{node.written} finds no words in the training rows.")
-    rarity = 1 + np.log((1 + len(table)) / (1 + spread[chosen])) if node.calls("tfidf") else None
-    return Words(node, words.vocabulary[chosen], rarity)
+    idf = 1 + np.log((1 + len(table)) / (1 + frequency[chosen])) if node.calls("tfidf") else None
+    return Words(node, words.vocabulary[chosen], idf)
 
 
 def learn_wide(node: Node, table: Table, evaluator: Evaluator, predictors: list[str]) -> Factor:
@@ -155,7 +155,8 @@ def learn_wide(node: Node, table: Table, evaluator: Evaluator, predictors: list[
     if node.calls("starts_with"):
         return _learn_block(node, evaluator, predictors)
     block = _learn_block(argument(node), evaluator, predictors)
-    wanted, most = count(node, "components"), min(len(block.members), len(table) - 1)
+    wanted = count(node, "components")
+    most = min(len(block.members), len(table) - 1)
     if not 1 <= wanted <= most:
         raise HeldoutError(f"{node.written}: the number of components must be between 1 and {most}.")
     if (degree := count(node, "degree", 1)) not in (1, 2):

@@ -77,4 +77,4 @@ def term_tests(
                 )
         return Unavailable(NO_WALD, df)
 
-    return {term.position: test(term) for term, _ in progress(encoding.in_formula_order(), "testing terms")}
+    return {term.position: test(term) for term in progress(encoding.in_formula_order(), "testing terms")}

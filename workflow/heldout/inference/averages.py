@@ -1,18 +1,19 @@
-"""What a model predicts on average, when some columns are set to the same value in every row.
+"""Marginal means by standardisation, or g-computation (Robins, 1986).
 
-Only the terms of those columns are built again for each setting, and only once for rows that are alike in
-them. The rest of the design is built once.
+A *setting* gives some predictors the same value in every row. Its marginal mean is the average of the rows'
+predictions. Only the terms of those predictors are rebuilt for each setting, and only once for each
+*pattern*: a distinct combination of the other predictors in those terms.
 """
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 
-from heldout.design.encoding import Encoding
 from heldout.design.matrix import DesignMatrix, dense
 from heldout.families import Distribution, Observed
 from heldout.fitted.combinations import Combinations
@@ -26,7 +27,7 @@ NO_SUCH_CELL = "the fitted rows have no such combination of values, or a term ha
 ALIASED = "aliased: the fitted rows cannot tell it from the other terms"
 SEPARATED = "separation: some fitted rows are predicted perfectly, so it has no finite estimate"
 
-# What is averaged: rows × quantities, and its slopes in the linear predictor, rows × quantities × outputs.
+# It returns what is averaged, as rows × quantities, and the derivatives of that in each linear predictor.
 Quantity = Callable[[Distribution], tuple[Floats, Floats]]
 
 
@@ -35,153 +36,140 @@ def expectation(predicted: Distribution) -> tuple[Floats, Floats]:
 
 
 @dataclass(frozen=True)
-class Averages:
+class MarginalMeans:
     values: Floats
-    """Settings × quantities."""
+    """They have the shape settings × quantities."""
     gradients: Floats
-    """In the coefficients: settings × quantities × outputs × columns of the design."""
+    """They are in the coefficients, with the shape settings × quantities × outputs × columns."""
     reasons: list[str]
-    """Why a setting has no average, or ""."""
-
-    @property
-    def known_values(self) -> Floats:
-        return np.where(np.array(self.reasons)[:, None] == "", self.values, np.nan)
+    """Each says why a setting has no mean, or is empty."""
 
 
-@dataclass(frozen=True)
-class Sums:
-    """Over some rows, for each setting."""
+class Sums(NamedTuple):
+    """Sums over some rows, with an entry for each setting. The sum of two masks is their union."""
 
     values: Floats
     gradients: Floats
-    unknown: Mask
-    aliased: Mask
-    separated_anew: Mask
-    finite_rows: Floats
+    trials: Floats
+    is_unknown: Mask
+    is_aliased: Mask
+    is_newly_separated: Mask
+    unseparated_rows: Floats
 
 
-@dataclass(frozen=True)
-class Varied:
-    """The terms that the settings change, on some rows."""
+class VariedTerms:
+    """The terms that hold a predictor which is set, and the patterns of some rows in them."""
 
-    encoding: Encoding
-    columns: NDArray[np.intp]
-    held: pd.DataFrame
-    """Each distinct combination of the other predictors in those terms."""
-    places: NDArray[np.intp]
-    """Of each row among those combinations."""
-    rest: Floats
-    """What the other terms add to each row's linear predictor."""
+    def __init__(self, fit: FittedModel, rows: Table, names: set[str]) -> None:
+        terms = [term for term in fit.encoding.terms if names.intersection(term.predictors)]
+        self.encoding = fit.encoding.of_terms(terms)
+        self.columns = fit.encoding.columns_of(terms)
+        others = rows.frame[[name for name in self.encoding.predictors if name not in names]]
+        self.pattern_of_row = np.zeros(len(rows), np.intp)
+        for name in others:
+            codes, values = pd.factorize(others[name], use_na_sentinel=False)
+            self.pattern_of_row = pd.factorize(self.pattern_of_row * len(values) + codes)[0]
+        self.patterns = others.iloc[np.unique(self.pattern_of_row, return_index=True)[1]]
 
-    def at(self, settings: pd.DataFrame) -> tuple[Floats, Mask]:
-        """Settings × combinations × the terms' columns, and which settings have a value for them all."""
-        shape = (len(settings), len(self.held))
-        setting, row = np.divmod(np.arange(shape[0] * shape[1]), shape[1])
+    def design_at(self, settings: pd.DataFrame) -> tuple[Floats, Mask]:
+        """Returns their design matrix as settings × patterns × columns, and the settings that have one."""
+        shape = (len(settings), len(self.patterns))
+        setting, pattern = np.indices(shape).reshape(2, -1)
         columns = {name: settings[name].array[setting] for name in settings}
-        columns |= {name: self.held[name].array[row] for name in self.held}
-        matrix = DesignMatrix.of(
-            self.encoding, Table.of(pd.DataFrame(columns, index=range(len(row)))), strict=False
-        )
-        known = np.asarray(matrix.known.reshape(shape).all(axis=1))
-        return matrix.block(slice(None)).reshape(*shape, self.encoding.width), known
+        columns |= {name: self.patterns[name].array[pattern] for name in self.patterns}
+        matrix = DesignMatrix.at(self.encoding, pd.DataFrame(columns, index=range(len(pattern))))
+        is_known = np.asarray(matrix.known.reshape(shape).all(axis=1))
+        return matrix.block(slice(None)).reshape(*shape, matrix.width), is_known
 
-    def totals(self, by_row: Floats) -> Floats:
-        """The sums over the rows of each combination. Rows are the last axis."""
-        rows = len(self.places)
-        members = sparse.csr_array((np.ones(rows), self.places, np.arange(rows + 1)), (rows, len(self.held)))
-        return np.asarray(by_row.reshape(-1, rows) @ members).reshape(*by_row.shape[:-1], -1)
+    def sum_by_pattern(self, by_row: Floats) -> Floats:
+        """Sums along the last axis, which is that of the rows."""
+        rows = len(self.pattern_of_row)
+        indicators = sparse.csr_array((np.ones(rows), self.pattern_of_row, np.arange(rows + 1)))
+        return np.asarray(by_row.reshape(-1, rows) @ indicators).reshape(*by_row.shape[:-1], -1)
 
 
 class RowBlock:
-    """Some of the fitted rows, few enough for their design to be held."""
+    """Some of the fitted rows, few enough for their design matrix to be held.
 
-    def __init__(
-        self, fit: FittedModel, rows: Table, conditions: Observed, factors: Floats | float = 1.0
-    ) -> None:
-        """A row is predicted for one trial, and counts once for each that it has. Its prediction is
-        multiplied by its entry of `factors`."""
-        self.fit, self.rows, self.trials = fit, rows, conditions.trials
-        self.multipliers = self.trials * factors
-        self.conditions = fit.in_the_population(replace(conditions, trials=np.ones(len(rows))))
+    A row is predicted for one trial, counts once for each trial that it has, and is multiplied by `scale`.
+    """
+
+    def __init__(self, fit: FittedModel, rows: Table, conditions: Observed, scale: Floats | int = 1) -> None:
         matrix = DesignMatrix.of(fit.encoding, rows, strict=False)
-        self.design, self.is_known = matrix.lean_block(slice(None)), bool(matrix.known.all())
+        self.fit = fit
+        self.rows = rows
+        self.trials = conditions.trials.sum()
+        self.multipliers = conditions.trials * scale
+        self.conditions = fit.in_the_population(replace(conditions, trials=np.ones(len(rows))))
+        self.design = matrix.lean_block(slice(None))
+        self.is_known = matrix.known.all()
         self.coefficients = against_first_class(fit.coefficients.values, fit.family)
-        self.product = np.asarray(self.design @ self.coefficients)
-
-    def _varied(self, settings: pd.DataFrame) -> Varied:
-        terms = [term for term in self.fit.encoding.terms if set(term.predictors) & set(settings)]
-        encoding, columns = self.fit.encoding.of_terms(terms), self.fit.encoding.columns_of(terms)
-        held = self.rows.frame[[name for name in encoding.predictors if name not in settings]]
-        places = np.zeros(len(held), np.intp)
-        for name in held:
-            codes, values = pd.factorize(held[name], use_na_sentinel=False)
-            places = pd.factorize(places * len(values) + codes)[0]
-        firsts = np.unique(places, return_index=True)[1]
-        rest = self.product - self.design[:, columns] @ self.coefficients[columns]
-        return Varied(encoding, columns, held.iloc[firsts], places, rest)
+        self.linear_predictor = np.asarray(self.design @ self.coefficients)
 
     def _is_separated(self, rows: Combinations) -> Mask:
         covariance = self.fit.covariance
         if not (self.fit.summary.separation and isinstance(covariance, Covariance)):
             return np.zeros(len(self.rows), bool)
-        standardised = rows.standardised(self.fit.scaling)
-        return np.asarray(np.any([standardised.moves_along(one) for one in covariance.separated], axis=0))
+        rows = rows.standardised(self.fit.scaling)
+        return np.asarray(np.any(list(map(rows.moves_along, covariance.separated)), axis=0))
 
-    def _faults(self, own: Floats, varied: Varied) -> tuple[Mask, Mask, Floats]:
-        """For each setting. Rows that were separated as they stood have settled predictions, and do no
-        harm."""
-        aliased, anew = np.zeros((2, len(own)), bool)
-        finite = np.full(len(own), float(len(self.rows)))
+    def _estimability(self, varied: VariedTerms, designs: Floats) -> tuple[Mask, Mask, Floats]:
+        """Returns the last three fields of Sums. A row that was separated already has a settled mean."""
+        is_aliased = np.zeros(len(designs), bool)
+        is_newly_separated = np.zeros(len(designs), bool)
+        unseparated_rows = np.full(len(designs), float(len(self.rows)))
         if self.fit.aliasing or self.fit.summary.separation:
-            before, design = self._is_separated(Combinations(self.design)), dense(self.design).copy()
-            for index, of_setting in enumerate(own):
-                design[:, varied.columns] = of_setting[varied.places]
-                aliased[index] = np.isnan(self.fit.linear_predictor(Combinations(design))).any()
-                after = self._is_separated(Combinations(design))
-                anew[index], finite[index] = (after & ~before).any(), (~after).sum()
-        return aliased, anew, finite
+            was_separated = self._is_separated(Combinations(self.design))
+            design = dense(self.design).copy()
+            for setting, varied_design in enumerate(designs):
+                design[:, varied.columns] = varied_design[varied.pattern_of_row]
+                is_separated = self._is_separated(Combinations(design))
+                is_aliased[setting] = np.isnan(self.fit.linear_predictor(Combinations(design))).any()
+                is_newly_separated[setting] = (is_separated & ~was_separated).any()
+                unseparated_rows[setting] = (~is_separated).sum()
+        return is_aliased, is_newly_separated, unseparated_rows
 
-    def _batch(self, varied: Varied, settings: pd.DataFrame, quantity: Quantity) -> Sums:
-        count, rows, columns = len(settings), len(self.rows), varied.columns
-        own, known = varied.at(settings)
-        added = (own @ self.coefficients[columns]).take(varied.places, axis=1)
-        product = (varied.rest + added).reshape(count * rows, -1)
+    def _batch(self, varied: VariedTerms, rest: Floats, settings: pd.DataFrame, quantity: Quantity) -> Sums:
+        """`rest` is what the terms that are not varied add to each row's linear predictor."""
+        count = len(settings)
+        rows = len(self.rows)
+        designs, is_known = varied.design_at(settings)
+        added = (designs @ self.coefficients[varied.columns]).take(varied.pattern_of_row, axis=1)
+        linear_predictor = (rest + added).reshape(count * rows, -1)
         conditions = self.conditions[np.tile(np.arange(rows), count)]
-        values, slopes = quantity(Distribution.at(self.fit.family, product, conditions))
+        values, slopes = quantity(Distribution.at(self.fit.family, linear_predictor, conditions))
+        # By the chain rule, a gradient is the sum of each row's slope times its row of the design matrix.
         by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1) * self.multipliers
         gradients = np.asarray(by_row.reshape(-1, rows) @ self.design).reshape(count, by_row.shape[1], -1)
-        gradients[:, :, columns] = varied.totals(by_row) @ own
+        gradients[:, :, varied.columns] = varied.sum_by_pattern(by_row) @ designs
         return Sums(
             self.multipliers @ values.reshape(count, rows, -1),
             gradients.reshape(count, *slopes.shape[1:], -1),
-            ~(known & self.is_known),
-            *self._faults(own, varied),
+            np.full(count, self.trials),
+            ~(is_known & self.is_known),
+            *self._estimability(varied, designs),
         )
 
+    @np.errstate(all="ignore")
     def sums(self, settings: pd.DataFrame, quantity: Quantity) -> Sums:
-        with np.errstate(all="ignore"):
-            varied = self._varied(settings)
-            of_rows = len(self.rows) * (self.fit.family.outputs + 1) ** 2
-            size = max(1, BATCH_CELLS // max(len(varied.held) * len(varied.columns), of_rows))
-            parts = [
-                vars(self._batch(varied, settings.iloc[start : start + size], quantity))
-                for start in range(0, len(settings), size)
-            ]
-        return Sums(**{field: np.concatenate([part[field] for part in parts]) for field in parts[0]})
+        varied = VariedTerms(self.fit, self.rows, set(settings))
+        rest = self.linear_predictor - self.design[:, varied.columns] @ self.coefficients[varied.columns]
+        slope_cells = len(self.rows) * (self.fit.family.outputs + 1) ** 2
+        size = max(1, BATCH_CELLS // max(len(varied.patterns) * len(varied.columns), slope_cells))
+        batches = [
+            self._batch(varied, rest, settings.iloc[start : start + size], quantity)
+            for start in range(0, len(settings), size)
+        ]
+        return Sums._make(map(np.concatenate, zip(*batches, strict=True)))
 
 
-def average(blocks: Iterable[RowBlock], settings: pd.DataFrame, quantity: Quantity = expectation) -> Averages:
-    """Each line of `settings` gives values to the columns that are set."""
-    total, count = None, 0.0
-    for block in blocks:
-        part, count = block.sums(settings, quantity), count + block.trials.sum()
-        # For masks, + is "or".
-        total = (
-            replace(part, **{key: one + getattr(total, key) for key, one in vars(part).items()})
-            if total
-            else part
-        )
-    assert total, "there is always a fitted row"
-    separated = total.separated_anew | (total.finite_rows == 0)
-    reasons = np.select([total.unknown, total.aliased, separated], [NO_SUCH_CELL, ALIASED, SEPARATED], "")
-    return Averages(total.values / count, total.gradients / count, reasons.tolist())
+def marginal_means(
+    blocks: Iterable[RowBlock], settings: pd.DataFrame, quantity: Quantity = expectation
+) -> MarginalMeans:
+    """`settings` has a row for each setting, and a column for each predictor that is set."""
+    by_block = (block.sums(settings, quantity) for block in blocks)
+    sums = reduce(lambda total, more: Sums._make(map(np.add, total, more)), by_block)
+    is_separated = sums.is_newly_separated | (sums.unseparated_rows == 0)
+    faults = [sums.is_unknown, sums.is_aliased, is_separated]
+    reasons = np.select(faults, [NO_SUCH_CELL, ALIASED, SEPARATED], "")
+    return MarginalMeans(sums.values / sums.trials[0], sums.gradients / sums.trials[0], reasons.tolist())

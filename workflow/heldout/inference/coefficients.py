@@ -23,13 +23,12 @@ LABELS = ["class", "event", "part"]
 
 
 def critical_value(df: Floats | float) -> Floats:
-    """Returns that of a 95% t interval, which is the normal one for infinite degrees of freedom."""
+    """Returns the t quantile of a 95% interval. For infinite `df` it is the normal one."""
     return np.asarray(special.stdtrit(df, 0.975))
 
 
 def _in_formula_order(encoding: Encoding) -> np.typing.NDArray[np.intp]:
-    terms = [term for term, _ in encoding.in_formula_order()]
-    return np.append(np.arange(int(encoding.intercept)), encoding.columns_of(terms))
+    return np.append(np.arange(int(encoding.intercept)), encoding.columns_of(encoding.in_formula_order()))
 
 
 def _listed(fit: FittedModel) -> pd.DataFrame:
@@ -37,9 +36,8 @@ def _listed(fit: FittedModel) -> pd.DataFrame:
     encoding = fit.encoding
     order = _in_formula_order(encoding)
     outputs, places = np.nonzero(fit.coefficients.status[order].T != Status.ABSENT)
-    whole_terms = [INTERCEPT] * encoding.intercept + [
-        term.name for term in encoding.terms for _ in range(term.width)
-    ]
+    whole_terms = [INTERCEPT] * encoding.intercept
+    whole_terms += [term.name for term in encoding.terms for _ in range(term.width)]
     rows = {
         "output": outputs,
         "column": order[places],
@@ -60,7 +58,7 @@ def _cholesky(fit: FittedModel, covariance: Covariance, listed: pd.DataFrame) ->
 def _note_filled_values(table: pd.DataFrame, encoding: Encoding, training: Table) -> None:
     for column, median in encoding.medians.items():
         if missing := int(training.frame[column].isna().sum()):
-            rows = table.whole_term.isin([term.name for term in encoding.terms if column in term.predictors])
+            rows = table.whole_term.isin([term.name for term in encoding.terms_with(column)])
             note = f"{missing:,} gaps in {column} filled with the median, {median:g}"
             table.loc[rows, "note"] = (table.note[rows] + "; " + note).str.removeprefix("; ")
 
@@ -111,9 +109,8 @@ def covariance_table(fit: FittedModel) -> pd.DataFrame | None:
 
 def terms_with(fit: FittedModel, *statuses: Status) -> list[str]:
     has_status = np.asarray(np.isin(fit.coefficients.status, statuses).any(axis=1))
-    return [
-        fit.encoding.column_names[index] for index in _in_formula_order(fit.encoding) if has_status[index]
-    ]
+    names = fit.encoding.column_names
+    return [names[index] for index in _in_formula_order(fit.encoding) if has_status[index]]
 
 
 def aliased_with(fit: FittedModel) -> list[str]:
@@ -136,6 +133,6 @@ def aliased_with(fit: FittedModel) -> list[str]:
 def reference_levels(fit: FittedModel) -> list[Reference]:
     return [
         Reference(whole_term=term.name, term=term.reference_level)
-        for term, _ in fit.encoding.in_formula_order()
+        for term in fit.encoding.in_formula_order()
         if term.reference_level
     ]

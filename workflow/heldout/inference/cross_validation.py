@@ -10,7 +10,7 @@ from heldout.errors import FitError, HeldoutError
 from heldout.language.values import Mask
 from heldout.store.tables import Table
 
-# From the rows to fit on and those to predict.
+# It takes the rows to fit and the rows to predict.
 Predict = Callable[[Table, Table], Iterable[pd.DataFrame]]
 
 
@@ -19,10 +19,10 @@ def cross_validated(predict: Predict, training: Table, folds: list[tuple[Mask, M
     parts = []
     for number, (fitted, held) in enumerate(progress(folds, "cross-validating"), start=1):
         try:
-            found = list(predict(training.take(fitted), training.take(held)))
+            predictions = list(predict(training.take(fitted), training.take(held)))
         except (FitError, HeldoutError) as error:
             raise FitError(f"fold {number} of {len(folds)} could not be fitted: {error}") from None
-        parts += [part.assign(split="cv", fold=number) for part in found]
+        parts += [part.assign(split="cv", fold=number) for part in predictions]
     places = np.concatenate([np.flatnonzero(held) for _, held in folds])
     joined = pd.concat(parts, ignore_index=True).iloc[np.argsort(places)]
     # A class that a fold's training rows lacked has probability 0 there.

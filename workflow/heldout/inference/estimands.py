@@ -1,4 +1,4 @@
-"""From averages and their gradients to an estimate with its interval and p-value."""
+"""From a function of the coefficients to an estimate with its interval and p-value."""
 
 from dataclasses import dataclass, replace
 from functools import cache
@@ -22,9 +22,9 @@ class Estimand:
 
     value: float
     gradient: Floats
-    """Outputs × columns of the design."""
+    """It has the shape outputs × columns of the design matrix."""
     reason: str = ""
-    """Why the data cannot give it."""
+    """It says why the data cannot give the value, or is empty."""
 
     def __sub__(self, other: "Estimand") -> "Estimand":
         return Estimand(self.value - other.value, self.gradient - other.gradient, self.reason or other.reason)
@@ -44,30 +44,15 @@ def _critical_value(df: float, family_size: int) -> float:
     return float(studentized_range.ppf(0.95, family_size, df) / np.sqrt(2))
 
 
-def _p_value(statistic: float, df: float, family_size: int) -> float:
-    single = 2 * float(
-        special.stdtr(df, -abs(statistic)) if np.isfinite(df) else special.ndtr(-abs(statistic))
-    )
+def _p_value(t: float, df: float, family_size: int) -> float:
+    plain = 2 * float(special.stdtr(df, -abs(t)) if np.isfinite(df) else special.ndtr(-abs(t)))
     if family_size <= 2:
-        return single
+        return plain
     from scipy.stats import studentized_range
 
-    # Its integral is good to about 1e-11, and the adjusted value must lie between these two.
-    bounds = single, min(1.0, single * family_size * (family_size - 1) / 2)
-    return float(np.clip(studentized_range.sf(np.sqrt(2) * abs(statistic), family_size, df), *bounds))
-
-
-def _std_error(fit: FittedModel, estimand: Estimand) -> tuple[float, float] | Unavailable:
-    """With its degrees of freedom."""
-    root = fit.delta_method(estimand.gradient[None])
-    if isinstance(root, Unavailable):
-        return root
-    error = float(np.linalg.norm(root))
-    if np.isnan(error):
-        return Unavailable(NOTES[Status.NO_HC3])
-    if not error > 0:
-        return Unavailable("the model fixes it, so it has no standard error")
-    return error, round(float(fit.degrees_of_freedom(root)[0]), 4)
+    # Its integral is good to about 1e-11, and Tukey's p-value lies between the plain one and Bonferroni's.
+    bonferroni = min(1.0, plain * family_size * (family_size - 1) / 2)
+    return float(np.clip(studentized_range.sf(np.sqrt(2) * abs(t), family_size, df), plain, bonferroni))
 
 
 def estimated(
@@ -78,16 +63,27 @@ def estimated(
     is_tested: bool = True,
     family_size: int = 2,
 ) -> Answer:
-    """By the delta method. With a `family_size` above 2, adjusted for all pairs of that many levels."""
+    """Fills in an answer by the delta method.
+
+    A `family_size` above 2 adjusts for all pairs of that many levels, by Tukey's method (Kramer, 1956).
+    """
     if estimand.reason:
         return replace(about, note=estimand.reason)
     back = np.exp if on_log_scale else np.positive
-    value, found = estimand.value, _std_error(fit, estimand)
-    if isinstance(found, Unavailable):
-        return replace(
-            about, estimate=float(back(value)), note="; ".join(filter(None, [found.reason, about.note]))
-        )
-    error, df = found
+    value = estimand.value
+
+    def without_error(reason: str) -> Answer:
+        return replace(about, estimate=float(back(value)), note="; ".join(filter(None, [reason, about.note])))
+
+    cholesky = fit.delta_method(estimand.gradient[None])
+    if isinstance(cholesky, Unavailable):
+        return without_error(cholesky.reason)
+    error = float(np.linalg.norm(cholesky))
+    if np.isnan(error):
+        return without_error(NOTES[Status.NO_HC3])
+    if error == 0:
+        return without_error("the model fixes it, so it has no standard error")
+    df = round(float(fit.degrees_of_freedom(cholesky)[0]), 4)
     margin = _critical_value(df, family_size) * error
     return replace(
         about,
@@ -100,8 +96,7 @@ def estimated(
 
 
 def within_range(mean: Answer, link: Link) -> Answer:
-    """An interval that would hold a negative count, or an impossible probability, is made on that scale
-    instead."""
+    """Remakes on the link's scale an interval that holds a negative count or an impossible probability."""
     with np.errstate(all="ignore"):
         centre, *ends = link(np.array([mean.estimate, mean.low, mean.high]))
     if np.isnan(mean.low) or np.isfinite(ends).all() or not np.isfinite(centre):

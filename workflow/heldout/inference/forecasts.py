@@ -9,16 +9,23 @@ import pandas as pd
 from heldout.blocks import row_blocks
 from heldout.config.dataset import Dataset
 from heldout.design.matrix import DesignMatrix
-from heldout.families import Distribution, Observed
+from heldout.families import Distribution, Family, Observed
 from heldout.fitted.combinations import Combinations
 from heldout.fitted.model import Estimates, FittedModel
 from heldout.fitted.status import Unavailable
 from heldout.inference.coefficients import critical_value
 from heldout.inference.predictions import forecast
 from heldout.language.values import Floats, Mask
+from heldout.store.results import probability_column
 from heldout.store.tables import Table
 
 UNKNOWN = "no prediction: a value is missing or invalid, or the fitted rows had no such level or combination"
+
+
+def mean_and_band_columns(family: Family) -> list[list[str]]:
+    """Names the columns of the mean and its confidence limits, or those of each class's probability."""
+    by_class = [[probability_column(label), f"low[{label}]", f"high[{label}]"] for label in family.classes]
+    return by_class or [["predicted", "mean_low", "mean_high"]]
 
 
 def _bands(predicted: Distribution, estimates: Estimates | Unavailable) -> Floats:
@@ -39,38 +46,30 @@ def _bands(predicted: Distribution, estimates: Estimates | Unavailable) -> Float
     return np.sort(np.stack(ends, axis=2), axis=2).reshape(rows, -1)
 
 
+@np.errstate(all="ignore")
 def forecasts_at(
-    spec: Dataset,
-    fit: FittedModel,
-    design: Callable[[slice], Combinations],
-    known: Mask,
-    conditions: Observed,
+    spec: Dataset, fit: FittedModel, design: Callable[[slice], Combinations], known: Mask, given: Observed
 ) -> pd.DataFrame:
-    """For rows of the design, which `design` gives a block at a time."""
-    family, names = fit.family, ["mean_low", "mean_high"]
-    if family.classes:
-        names = [f"{end}[{label}]" for label in family.classes for end in ("low", "high")]
-    product, bands = np.empty((len(known), family.outputs)), np.empty((len(known), len(names)))
+    """Predicts for rows of a design matrix, which `design` returns a block at a time."""
+    family = fit.family
+    names = [name for _, *limits in mean_and_band_columns(family) for name in limits]
+    linear_predictor = np.empty((len(known), family.outputs))
+    bands = np.empty((len(known), len(names)))
     errors = np.empty(len(known))
-    with np.errstate(all="ignore"):
-        for rows in row_blocks(
-            len(known), fit.standardised.size * family.outputs, fewest=256 // family.outputs + 1
-        ):
-            combinations, given = design(rows), conditions[rows]
-            product[rows] = np.where(known[rows, None], fit.linear_predictor(combinations), np.nan)
-            estimates = fit.contrast(combinations)
-            predicted = Distribution.at(family, product[rows], given)
-            errors[rows] = fit.location_errors(combinations, predicted)
-            bands[rows] = _bands(predicted, estimates)
-    predicted = Distribution.at(family, product, conditions)
+    for rows in row_blocks(len(known), fit.standardised.size * family.outputs, 256 // family.outputs + 1):
+        block = design(rows)
+        linear_predictor[rows] = np.where(known[rows, None], fit.linear_predictor(block), np.nan)
+        predicted = Distribution.at(family, linear_predictor[rows], given[rows])
+        errors[rows] = fit.location_errors(block, predicted)
+        bands[rows] = _bands(predicted, fit.contrast(block))
+    predicted = Distribution.at(family, linear_predictor, given)
     return pd.DataFrame(forecast(spec, fit, predicted, errors) | dict(zip(names, bands.T, strict=True)))
 
 
 def forecasts_for(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
     """A weight, exposure or number of trials that the table lacks counts as 1."""
-    matrix, conditions = DesignMatrix.of(fit.encoding, table, strict=False), fit.conditions(table)
-    frame = forecasts_at(
-        spec, fit, lambda rows: Combinations(matrix.lean_block(rows)), matrix.known, conditions
-    )
+    matrix = DesignMatrix.of(fit.encoding, table, strict=False)
+    given = fit.conditions(table)
+    frame = forecasts_at(spec, fit, lambda rows: Combinations(matrix.lean_block(rows)), matrix.known, given)
     notes = pd.DataFrame({"note": np.where(frame.predicted.isna(), UNKNOWN, "")})
     return pd.concat([pd.DataFrame({"row": table.row}), frame, notes], axis=1)

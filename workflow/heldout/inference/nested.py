@@ -44,9 +44,8 @@ def _joint_r_factor(smaller: FittedModel, larger: FittedModel, rows: Table) -> F
     width = larger.encoding.width + smaller.encoding.width
     upper: Floats = np.zeros((width, width))
     for block in row_blocks(len(rows), width, fewest=max(4096, 2 * width)):
-        upper = r_factor(
-            np.vstack([upper, np.hstack([scaling.block(matrix, block) for scaling, matrix in matrices])])
-        )
+        side_by_side = np.hstack([scaling.block(matrix, block) for scaling, matrix in matrices])
+        upper = r_factor(np.vstack([upper, side_by_side]))
     return upper
 
 
@@ -72,17 +71,14 @@ def _constraints(upper: Floats, in_larger: Mask, in_smaller: Mask) -> Floats | N
 
 def _wald_test(fit: FittedModel, covariance: Covariance, constraints: list[Floats]) -> Test | Unavailable:
     """`constraints` holds those of each output."""
-    for status, directions in (
-        (Status.SEPARATED, covariance.separated),
-        (Status.NO_HC3, covariance.undefined),
-    ):
-        if any(
-            Combinations(own).moves_along(moves).any()
-            for own, moves in zip(constraints, directions, strict=False)
-        ):
-            return Unavailable(NOTES[status])
-    estimates = np.concatenate([own @ fit.standardised[:, output] for output, own in enumerate(constraints)])
-    cholesky = np.vstack([own @ covariance.cholesky[output] for output, own in enumerate(constraints)])
+    obstacles = {Status.SEPARATED: covariance.separated, Status.NO_HC3: covariance.undefined}
+    for status, obstacle in obstacles.items():
+        for rows, directions in zip(constraints, obstacle, strict=False):
+            if Combinations(rows).moves_along(directions).any():
+                return Unavailable(NOTES[status])
+    by_output = list(enumerate(constraints))
+    estimates = np.concatenate([rows @ fit.standardised[:, output] for output, rows in by_output])
+    cholesky = np.vstack([rows @ covariance.cholesky[output] for output, rows in by_output])
     if (fit.coefficients.status[:, : len(constraints)] == Status.NO_ROBUST).sum() >= len(estimates):
         return Unavailable(NO_WALD)
     statistic = wald_statistic(estimates, cholesky @ cholesky.T, fit.summary.clusters)
@@ -97,10 +93,10 @@ def _test(smaller: FittedModel, larger: FittedModel, rows: Table) -> Test | Unav
     upper = _joint_r_factor(smaller, larger, rows)
     constraints = []
     for output in range(1 if larger.family.shares_slopes else larger.family.outputs):
-        own = _constraints(upper, _has_coefficient(larger, output), _has_coefficient(smaller, output))
-        if own is None:
+        of_output = _constraints(upper, _has_coefficient(larger, output), _has_coefficient(smaller, output))
+        if of_output is None:
             return Unavailable("the models are not nested: each can fit something that the other cannot")
-        constraints.append(own)
+        constraints.append(of_output)
     df = sum(map(len, constraints))
     if not df:
         return Unavailable("the two models are the same, so there is nothing to test")
@@ -110,10 +106,8 @@ def _test(smaller: FittedModel, larger: FittedModel, rows: Table) -> Test | Unav
     if not larger.compares_deviances:
         return _wald_test(larger, covariance, constraints)
     # Rows that both models predict perfectly add nothing to either likelihood.
-    separated_before = (
-        smaller.covariance.separated.shape[2] if isinstance(smaller.covariance, Covariance) else 0
-    )
-    if covariance.separated.shape[2] > separated_before:
+    before = smaller.covariance.separated.shape[2] if isinstance(smaller.covariance, Covariance) else 0
+    if covariance.separated.shape[2] > before:
         return Unavailable(NOTES[Status.SEPARATED])
     if larger.family.has_free_dispersion:
         gain = (smaller.summary.deviance or 0) - (larger.summary.deviance or 0)

@@ -30,13 +30,13 @@ PART = 1 << 15
 
 
 def cost_matrix(spec: Dataset, classes: Sequence[str]) -> Floats:
-    """True classes in rows, decisions in columns."""
+    """Returns the costs, with a row for each true class and a column for each decision."""
 
     def place(label: str) -> int:
-        found = matching_labels(label, classes)
-        if len(found) != 1:
+        matches = matching_labels(label, classes)
+        if len(matches) != 1:
             raise HeldoutError(f'costs: the response has no class "{label}". {suggest(label, classes)}')
-        return classes.index(found[0])
+        return classes.index(matches[0])
 
     costs = 1 - np.eye(len(classes))
     for truth, decisions in spec.costs.items():
@@ -49,25 +49,22 @@ def _labels(codes: Any, known: Any, classes: Sequence[str]) -> Any:
     return pd.Categorical.from_codes(np.where(known, codes, -1), pd.Index(classes, dtype=str)).astype("str")
 
 
-def class_columns(spec: Dataset, classes: Sequence[str], probabilities: Floats) -> dict[str, Any]:
+def _class_columns(spec: Dataset, classes: Sequence[str], probabilities: Floats) -> dict[str, Any]:
     known = ~np.isnan(probabilities).any(axis=1)
     columns = {"predicted": _labels(probabilities.argmax(axis=1), known, classes)}
     if spec.costs:
-        columns["decision"] = _labels(
-            (probabilities @ cost_matrix(spec, classes)).argmin(axis=1), known, classes
-        )
-    return columns | {
-        probability_column(label): one for label, one in zip(classes, probabilities.T, strict=True)
-    }
+        expected_costs = probabilities @ cost_matrix(spec, classes)
+        columns["decision"] = _labels(expected_costs.argmin(axis=1), known, classes)
+    return columns | dict(zip(map(probability_column, classes), probabilities.T, strict=True))
 
 
+@np.errstate(all="ignore")
 def forecast(spec: Dataset, fit: FittedModel, predicted: Distribution, errors: Floats) -> dict[str, Any]:
-    """What can be said of rows without knowing their response. `errors` are those of their locations."""
-    with np.errstate(all="ignore"):
-        if predicted.family.classes:
-            return class_columns(spec, predicted.family.classes, predicted.probabilities())
-        low, high = prediction_interval(fit, predicted, errors)
-        return {"predicted": predicted.mean(), "low_90": low, "high_90": high}
+    """Returns the columns that need no response. `errors` are the standard errors of the rows' locations."""
+    if predicted.family.classes:
+        return _class_columns(spec, predicted.family.classes, predicted.probabilities())
+    low, high = prediction_interval(fit, predicted, errors)
+    return {"predicted": predicted.mean(), "low_90": low, "high_90": high}
 
 
 def _location_errors(fit: FittedModel, table: Table, predicted: Distribution) -> Floats:
@@ -82,76 +79,69 @@ def _location_errors(fit: FittedModel, table: Table, predicted: Distribution) ->
     return np.concatenate(list(map_blocks(of_block, matrix.blocks)))
 
 
-def _quantile_residuals(predicted: Distribution, y: Floats, seed: int) -> Floats:
+def _quantile_residuals(predicted: Distribution, seed: int) -> Floats:
     """Returns Dunn and Smyth's (1996) residuals, which are standard normal if the model is right."""
-    step = predicted.family.point_mass(predicted.theta, replace(predicted.observed, y=y))
-    level = predicted.cdf(y) - step * np.random.default_rng([RESIDUAL_SEED, seed]).random(len(y))
+    y = predicted.observed.y
+    jump = predicted.family.point_mass(predicted.theta, predicted.observed)
+    level = predicted.cdf(y) - jump * np.random.default_rng([RESIDUAL_SEED, seed]).random(len(y))
     return np.asarray(special.ndtri(np.clip(level, SMALLEST_TAIL, 1 - SMALLEST_TAIL)))
 
 
-def _frame(spec: Dataset, table: Table, columns: dict[str, Any]) -> pd.DataFrame:
+def prediction_table(spec: Dataset, table: Table, columns: dict[str, Any]) -> pd.DataFrame:
+    """Puts each row's place and response before `columns`. Without any, no row has a prediction."""
     response = Evaluator(table.frame).value(spec.response)
-    observed = (
-        as_labels(response).astype("str") if spec.has_classes else as_numbers(response, spec.response.name)
-    )
-    none = (
-        pd.array([None] * len(table), dtype="str")
-        if spec.has_classes and "predicted" not in columns
-        else np.nan
-    )
-    first = {
-        "row": table.row,
-        "split": table.split,
-        "observed": observed,
-        "predicted": none,
-        "log_likelihood": np.nan,
-    }
-    return pd.DataFrame(first | columns).astype({"split": "str"})
+    frame: dict[str, Any] = {"row": table.row, "split": table.split}
+    if spec.has_classes:
+        frame["observed"] = as_labels(response).astype("str")
+        frame["predicted"] = columns["predicted"] if columns else pd.array([None] * len(table), dtype="str")
+    else:
+        frame["observed"] = as_numbers(response, spec.response.name)
+        frame["predicted"] = np.nan
+    return pd.DataFrame(frame | {"log_likelihood": np.nan} | columns).astype({"split": "str"})
 
 
-def _predicted(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
-    y, predicted = observe(fit.response, fit.family, table).y, fit.predict(table, strict=True)
+def _predict(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
+    y = observe(fit.response, fit.family, table).y
+    predicted = fit.predict(table, strict=True)
     if fit.family.classes:
-        predicted.eta[y < 0] = np.nan
+        predicted.eta[y < 0] = np.nan  # The training rows lacked this class.
     errors = _location_errors(fit, table, predicted)
 
     def of_part(rows: slice) -> pd.DataFrame:
         part = predicted[rows]
         columns = forecast(spec, fit, part, errors[rows])
-        if fit.summary.exact_fit:
-            return pd.DataFrame(columns | {"log_likelihood": np.nan, "quantile_residual": np.nan})
+        part = replace(part, observed=replace(part.observed, y=y[rows]))
         with np.errstate(all="ignore"):
-            if not (fit.family.has_likelihood or fit.family.classes):
-                residuals = replace(part, observed=replace(part.observed, y=y[rows])).deviance_residuals()
-                return pd.DataFrame(columns | {"log_likelihood": np.nan, "quantile_residual": residuals})
-            columns["log_likelihood"] = part.log_density(y[rows])
-            columns["quantile_residual"] = _quantile_residuals(part, y[rows], int(table.row[rows.start]))
+            if fit.summary.exact_fit:
+                columns["quantile_residual"] = np.nan
+            elif fit.family.has_likelihood or fit.family.classes:
+                columns["log_likelihood"] = part.log_density(y[rows])
+                columns["quantile_residual"] = _quantile_residuals(part, int(table.row[rows.start]))
+            else:
+                columns["quantile_residual"] = part.deviance_residuals()
         return pd.DataFrame(columns)
 
     parts = map_blocks(of_part, [slice(start, start + PART) for start in range(0, len(table), PART)])
-    return _frame(spec, table, dict(pd.concat(parts, ignore_index=True).items()))
+    return prediction_table(spec, table, dict(pd.concat(parts, ignore_index=True).items()))
 
 
 def predictions_of(spec: Dataset, fit: FittedModel, table: Table) -> Iterator[pd.DataFrame]:
-    """In parts, so that a long table is never held twice."""
+    """Yields the predictions in parts, so that a long table is never held twice."""
     for start in progress(list(range(0, len(table), ROW_GROUP)), "predicting"):
-        yield _predicted(spec, fit, table.take(np.arange(start, min(start + ROW_GROUP, len(table)))))
-
-
-def no_predictions(spec: Dataset, table: Table) -> pd.DataFrame:
-    return _frame(spec, table, {})
+        yield _predict(spec, fit, table.take(np.arange(start, min(start + ROW_GROUP, len(table)))))
 
 
 def column_predictions(spec: Dataset, name: str, table: Table, classes: Sequence[str]) -> pd.DataFrame:
-    """A column as a model: numbers, class labels, or the probability of the second of two classes."""
+    """Takes a column for a model's predictions: numbers, classes, or the second class's probability."""
     content = table.frame[name]
     if not classes:
-        return _frame(spec, table, {"predicted": as_numbers(content, name)})
+        return prediction_table(spec, table, {"predicted": as_numbers(content, name)})
     codes = codes_of(content, list(classes))
     stray = (codes < 0) & content.notna().to_numpy()
     if not stray.any():
         decided = _labels(codes, codes >= 0, classes)
-        return _frame(spec, table, {"predicted": decided} | ({"decision": decided} if spec.costs else {}))
+        names = ["predicted", "decision"] if spec.costs else ["predicted"]
+        return prediction_table(spec, table, dict.fromkeys(names, decided))
     if len(classes) > 2 or kind_of(content) != "number" or not content.dropna().between(0, 1).all():
         raise HeldoutError(
             f'column "{name}" holds "{as_labels(content)[stray].iloc[0]}" ({table.locate(stray)}). '
@@ -161,5 +151,6 @@ def column_predictions(spec: Dataset, name: str, table: Table, classes: Sequence
     probabilities = np.column_stack([1 - content.to_numpy(float), content.to_numpy(float)])
     truth = codes_of(Evaluator(table.frame).value(spec.response), list(classes))
     with np.errstate(divide="ignore"):
-        likelihood = np.log(np.where(truth < 0, 0.0, probabilities[np.arange(len(truth)), truth]))
-    return _frame(spec, table, class_columns(spec, classes, probabilities) | {"log_likelihood": likelihood})
+        log_likelihood = np.log(np.where(truth < 0, 0.0, probabilities[np.arange(len(truth)), truth]))
+    columns = _class_columns(spec, classes, probabilities)
+    return prediction_table(spec, table, columns | {"log_likelihood": log_likelihood})

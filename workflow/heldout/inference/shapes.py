@@ -1,13 +1,11 @@
 """What kind of term each is, so that a page can put it into words."""
 
-from collections import Counter
-
 import numpy as np
 
 from heldout.config.dataset import Dataset
 from heldout.design.encoding import EncodedTerm
 from heldout.design.factors import Curve, Levels
-from heldout.design.wide import Block
+from heldout.design.wide import Block, Components
 from heldout.fitted.model import FittedModel
 from heldout.fitted.status import Status
 from heldout.language.expressions import parse_expression
@@ -28,8 +26,8 @@ def _kind(term: EncodedTerm) -> str:
     return "column" if factor.node.kind == "column" else "transform"
 
 
-def tied_by_derive(spec: Dataset, predictors: list[str]) -> set[str]:
-    """Such as age and a derived age_squared: neither can change alone."""
+def _tied_by_derive(spec: Dataset, predictors: list[str]) -> set[str]:
+    """Returns the predictors that cannot change alone, such as age and a derived age_squared."""
     tied = set()
     for name in set(predictors) & set(spec.derive):
         if sources := set(parse_expression(spec.derive[name]).columns) & set(predictors) - {name}:
@@ -38,48 +36,55 @@ def tied_by_derive(spec: Dataset, predictors: list[str]) -> set[str]:
 
 
 def in_offset(spec: Dataset, fit: FittedModel) -> set[str]:
-    """The predictors that the offset is made from, and that so move it too."""
+    """Returns the predictors that the offset is made from, and that so move it too."""
     if (offset := fit.response.offset) is None:
         return set()
     sources = parse_expression(spec.derived[offset]).columns if offset in spec.derived else []
     return {offset, *sources} & set(fit.encoding.predictors)
 
 
-def _shape(term: EncodedTerm, training: Table, shared: set[str]) -> TermShape:
-    kind, factor = _kind(term), term.factors[0]
-    shape = TermShape(
-        term=term.name,
-        kind=kind,
-        columns=list(term.predictors),
-        width=term.width,
-        is_partial=kind in ("curve", "interaction")
-        or (
-            kind == "pca" and (degree := factor.node.option("degree")) is not None and float(degree.value) > 1
+def why_inseparable(spec: Dataset, fit: FittedModel, name: str) -> str:
+    """Says why a predictor cannot be set on its own, or returns ""."""
+    if name in (fit.response.exposure, *in_offset(spec, fit)):
+        return f"{name} is also in the model's exposure or offset, so it has no single effect"
+    if name in _tied_by_derive(spec, fit.encoding.predictors):
+        return (
+            f"{name} and another predictor are derived from one another, so it cannot change "
+            "alone; write that expression in the formula instead, inside I()"
         )
-        or (kind not in WIDE and bool(shared & set(term.predictors))),
-    )
+    return ""
+
+
+def _shape(term: EncodedTerm, training: Table, shared: set[str]) -> TermShape:
+    kind = _kind(term)
+    factor = term.factors[0]
+    if kind in WIDE:
+        is_partial = isinstance(factor, Components) and factor.degree > 1
+    else:
+        is_partial = kind in ("curve", "interaction") or not shared.isdisjoint(term.predictors)
+    columns = list(term.predictors)
+    shape = TermShape(term=term.name, kind=kind, columns=columns, width=term.width, is_partial=is_partial)
     if isinstance(factor, Block):
-        is_whole = all(one.kind in "iub" for one in training.frame.dtypes[factor.members])
+        is_whole = all(dtype.kind in "iub" for dtype in training.frame.dtypes[factor.members])
         return shape.changed(divisor=factor.divisor, is_whole=is_whole)
     if kind != "column" or kind_of(column := training.frame[term.predictors[0]]) != "number":
         return shape
     values = column.dropna().to_numpy(float)
     ends = [float(values.min()), float(values.max())]
     has_two = ends[0] < ends[1] and bool(np.isin(values, ends).all())
-    return shape.changed(
-        two_values=ends if has_two else None, is_whole=bool((values == np.round(values)).all())
-    )
+    is_whole = bool((values == np.round(values)).all())
+    return shape.changed(two_values=ends if has_two else None, is_whole=is_whole)
 
 
 def term_shapes(spec: Dataset, fit: FittedModel, training: Table) -> list[TermShape]:
     encoding = fit.encoding
-    uses = Counter(name for term in encoding.terms for name in term.predictors)
-    shared = {name for name, count in uses.items() if count > 1} | tied_by_derive(spec, encoding.predictors)
-    shared |= in_offset(spec, fit)
+    shared = {name for name in encoding.predictors if len(encoding.terms_with(name)) > 1}
+    shared |= _tied_by_derive(spec, encoding.predictors) | in_offset(spec, fit)
+    in_second_formula = fit.coefficients.status[:, 1 : len(fit.family.parts)] != Status.ABSENT
     shapes = []
-    for term, span in encoding.in_formula_order():
+    for term in encoding.in_formula_order():
         shape = _shape(term, training, shared)
-        if fit.family.parts and (fit.coefficients.status[span, 1] != Status.ABSENT).any():
+        if in_second_formula[encoding.columns_of([term])].any():
             shape = shape.changed(is_partial=True, is_in_zero_part=True)
         shapes.append(shape)
     return shapes

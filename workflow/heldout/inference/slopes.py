@@ -1,11 +1,17 @@
-"""The steps of the central differences that give an average slope."""
+"""The central differences that give an average slope."""
+
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from heldout.design.factors import Levels
+from heldout.design.learning import is_comparison
 from heldout.design.matrix import DesignMatrix
 from heldout.fitted.model import FittedModel
-from heldout.language.values import Floats
+from heldout.fitted.status import Status
+from heldout.inference.averages import ALIASED, SEPARATED, RowBlock
+from heldout.language.values import Floats, kind_of
 from heldout.store.tables import Table
 
 # The widest step, in standard deviations of the column.
@@ -13,20 +19,21 @@ WIDEST_STEP = 1e-5
 MOST_NARROWINGS = 14
 AGREEMENT = 1e-7
 ROUNDING = 1e-14
+STEP_FUNCTIONS = ("hour", "weekday", "month", "year", "cut", "round")
 
 
-def steps_for(fit: FittedModel, rows: Table, name: str, sd: float) -> Floats:
+def _steps(fit: FittedModel, rows: Table, name: str, sd: float) -> Floats:
     """Returns a step for each row, over which every term in the column is all but straight.
 
     No one step serves all rows: log1p(income) bends within 1 of 0, however widely incomes spread. So a
     row's step is narrowed until one of a tenth of its width gives the same slopes.
     """
-    terms = [term for term in fit.encoding.terms if name in term.predictors]
+    terms = fit.encoding.terms_with(name)
     encoding = fit.encoding.of_terms(terms)
     usual_slopes = fit.coefficients.column_sd[fit.encoding.columns_of(terms)] / sd
 
     def design_at(frame: pd.DataFrame, values: Floats) -> Floats:
-        matrix = DesignMatrix.of(encoding, Table.of(frame.assign(**{name: values})), strict=False)
+        matrix = DesignMatrix.at(encoding, frame.assign(**{name: values}))
         return np.where(matrix.known[:, None], matrix.block(slice(None)), np.nan)
 
     def slopes_and_rounding(frame: pd.DataFrame, step: float) -> tuple[Floats, Floats]:
@@ -52,3 +59,28 @@ def steps_for(fit: FittedModel, rows: Table, name: str, sd: float) -> Floats:
             break
         step /= 10
     return steps
+
+
+def shifted(fit: FittedModel, rows: Table, name: str, sd: float, side: int) -> RowBlock:
+    """Returns one side of a central difference, with each row divided by the width of its difference."""
+    column = rows.frame[name]
+    if kind_of(column) == "time":
+        step = pd.Timedelta(days=WIDEST_STEP * sd).ceil("us").as_unit("us")
+        widths = 2 * step / pd.Timedelta(days=1)
+    else:
+        column = column.astype(float)
+        step = _steps(fit, rows, name, sd)
+        widths = ((column + step) - (column - step)).to_numpy()
+    rows = replace(rows, frame=rows.frame.assign(**{name: column + side * step}))
+    return RowBlock(fit, rows, fit.response.conditions(rows), 1 / widths)
+
+
+def why_no_slope(fit: FittedModel, name: str) -> str:
+    for factor in fit.encoding.factors.values():
+        has_steps = any(is_comparison(node) or node.calls(*STEP_FUNCTIONS) for node in factor.node.walk())
+        if name in factor.node.columns and (has_steps or isinstance(factor, Levels)):
+            return f"the model changes in steps with {name}, so it has no slope; compare two values"
+    status = fit.coefficients.status[fit.encoding.columns_of(fit.encoding.terms_with(name))]
+    if (status == Status.SEPARATED).any():
+        return SEPARATED
+    return ALIASED if np.isin(status, (Status.ALIASED, Status.CONSTANT)).all() else ""

@@ -1,7 +1,6 @@
 """A model's summary, from its dataset file and its fit."""
 
 from heldout.config.model import Model
-from heldout.design.factors import Levels
 from heldout.design.learning import coded_otherwise_in_r
 from heldout.families import Family
 from heldout.fitted.model import FittedModel
@@ -11,7 +10,7 @@ from heldout.store.summary import ErrorsRecord, Meaning, Summary, TermShape
 
 
 def described(model: Model, response: str, rows: int, total: int) -> Summary:
-    """What is known of a model whether or not it was fitted."""
+    """Returns what is known of a model whether or not it was fitted."""
     return Summary(
         family=model.family if model.formula else None,
         formula=model.formula,
@@ -44,8 +43,8 @@ def _meaning(family: Family) -> Meaning:
 
 
 def summarise(fit: FittedModel, model: Model, shapes: list[TermShape], total: int) -> Summary:
-    family, encoding = fit.family, fit.encoding
-    levelled = [factor for factor in encoding.factors.values() if isinstance(factor, Levels)]
+    family = fit.family
+    encoding = fit.encoding
     of_fit = {
         **dict(fit.summary),
         "link": family.link.name,
@@ -57,7 +56,7 @@ def summarise(fit: FittedModel, model: Model, shapes: list[TermShape], total: in
         "event": family.classes[1] if len(family.classes) == 2 else None,
         "columns": encoding.width,
         "predictors": encoding.predictors,
-        "categories": [one.inner.value for one in levelled if one.inner.kind == "column"],
+        "categories": [factor.inner.value for factor in encoding.categorical_columns],
         "terms": shapes,
         "coded_otherwise_in_r": coded_otherwise_in_r(encoding),
         "references": reference_levels(fit),

@@ -10,22 +10,12 @@ COLUMNS = ["term", "df", "test", "statistic", "p_value", "note", "distribution",
 
 def term_table(fit: FittedModel) -> pd.DataFrame:
     rows: list[tuple[object, ...]] = []
-    for term, _ in fit.encoding.in_formula_order():
+    for term in fit.encoding.in_formula_order():
         test = fit.test_term(term)
         if isinstance(test, Test):
             distribution = "chi-squared" if test.df_residual is None else "F"
-            rows.append(
-                (
-                    term.name,
-                    test.df,
-                    test.name,
-                    test.statistic,
-                    test.p_value,
-                    None,
-                    distribution,
-                    test.df_residual,
-                )
-            )
+            figures = (test.statistic, test.p_value)
+            rows.append((term.name, test.df, test.name, *figures, None, distribution, test.df_residual))
         else:
             rows.append((term.name, test.df, None, None, None, test.reason, None, None))
     numbers = dict.fromkeys(("statistic", "p_value", "df_residual"), float)

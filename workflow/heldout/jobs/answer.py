@@ -23,22 +23,19 @@ from heldout.store.tables import Table
 
 
 def crude_model(model: Model, fit: FittedModel, question: Question) -> Model | None:
-    """With the question's column alone, within each level of `by`. None if the model adjusts for nothing."""
-    own = [node.written for node in fit.encoding.factors if node.columns == [question.column]]
-    is_crude = set(fit.encoding.predictors) <= {question.column, question.by} and not shares_one_effect(
-        fit, question
-    )
-    if not own or is_crude:
+    """Returns the unadjusted model, of the question's column within `by`, unless `model` is that."""
+    factors = " + ".join(node.written for node in fit.encoding.factors if node.columns == [question.column])
+    has_covariates = not set(fit.encoding.predictors) <= {question.column, question.by}
+    if not factors or not (has_covariates or shares_one_effect(fit, question)):
         return None
     # Under a log link an offset is an exposure. Under any other it is an adjustment.
     offset = model.offset if fit.family.link.effect == "ratio" else None
-    zero = model.zero and f"~ {' + '.join(own)}"
+    zero = model.zero and f"~ {factors}"
     within = f" * C({quote(question.by)})" if question.by else ""
-    formula = f"{model.parsed.response.written} ~ ({' + '.join(own)}){within}"
+    formula = f"{model.parsed.response.written} ~ ({factors}){within}"
     formula += f" + {model.parsed.random.written}" if model.parsed.random else ""
-    return model.model_copy(
-        update={"formula": formula, "ridge": None, "lasso": None, "offset": offset, "zero": zero}
-    )
+    changes = {"formula": formula, "ridge": None, "lasso": None, "offset": offset, "zero": zero}
+    return model.model_copy(update=changes)
 
 
 @dataclass(frozen=True)
@@ -59,25 +56,26 @@ class Questioner:
     def _fit(self, name: str) -> FittedModel:
         return load_model(self.models[name].folder, is_final=self.spec.final_fit)
 
-    def _with_crude(
-        self, question: Question, name: str, fit: FittedModel, rows: Table, found: list[Answer]
-    ) -> list[Answer]:
+    def _estimate(self, question: Question, name: str) -> list[Answer]:
+        """Returns the adjusted answers, each with the crude one beside it where there is one."""
+        fit = self._fit(name)
+        rows = self._rows(name, [question.by] if question.by else [])
+        answers = Inquiry(self.spec, question, fit, rows).answers()
         model = crude_model(self.spec.all_models[name], fit, question)
         if model is None:
-            return found
+            return answers
         if question.by:
             rows = rows.take(rows.frame[question.by].notna().to_numpy())
         try:
-            crude = Inquiry(
-                self.spec, question, fit_model(self._task(model), rows, Detail.ERRORS), rows
-            ).answers()
+            crude_fit = fit_model(self._task(model), rows, Detail.ERRORS)
+            crudes = Inquiry(self.spec, question, crude_fit, rows).answers()
         except (FitError, HeldoutError):
-            return found  # The answer stands without it.
-        if [(one.by, one.what) for one in found] != [(one.by, one.what) for one in crude]:
-            return found
+            return answers
+        if [(answer.by, answer.what) for answer in answers] != [(crude.by, crude.what) for crude in crudes]:
+            return answers
         return [
-            replace(answer, crude=plain.estimate, crude_low=plain.low, crude_high=plain.high)
-            for answer, plain in zip(found, crude, strict=True)
+            replace(answer, crude=crude.estimate, crude_low=crude.low, crude_high=crude.high)
+            for answer, crude in zip(answers, crudes, strict=True)
         ]
 
     def _test(self, names: list[str]) -> Answer:
@@ -88,25 +86,20 @@ class Questioner:
         return nested_test(fits[smaller], fits[larger], rows, about)
 
     def answer(self, question: Question) -> list[Answer]:
-        names, by = self.spec.models_asked(question), list(filter(None, [question.by]))
+        names = self.spec.models_asked(question)
         require_columns(filter(None, [question.column, question.by]), self.record.columns)
         for name in names:
             summary = self.models[name].summary
             if not summary.converged or (self.spec.final_fit and not summary.has_final_fit):
-                return [
-                    Answer(
-                        model=name, what=question.column or "", note=f'the model "{name}" could not be fitted'
-                    )
-                ]
+                note = f'the model "{name}" could not be fitted'
+                return [Answer(model=name, what=question.column or "", note=note)]
         if question.test:
             return [self._test(names)]
-        fit, rows = self._fit(names[0]), self._rows(names[0], by)
-        found = [replace(one, model=names[0]) for one in Inquiry(self.spec, question, fit, rows).answers()]
-        return self._with_crude(question, names[0], fit, rows, found)
+        return [replace(answer, model=names[0]) for answer in self._estimate(question, names[0])]
 
     def answer_all(self) -> list[Answer]:
         answers = []
         for name, question in self.spec.questions.items():
             with located(f'question "{name}"'):
-                answers += [replace(one, question=name) for one in self.answer(question)]
+                answers += [replace(answer, question=name) for answer in self.answer(question)]
         return answers

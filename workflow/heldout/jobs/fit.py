@@ -21,7 +21,7 @@ from heldout.fitted.schema import save_model
 from heldout.inference import coefficients, effects, terms
 from heldout.inference.cross_validation import cross_validated
 from heldout.inference.forecasts import forecasts_for
-from heldout.inference.predictions import column_predictions, no_predictions, predictions_of
+from heldout.inference.predictions import column_predictions, prediction_table, predictions_of
 from heldout.inference.recipe import recipe_for
 from heldout.inference.shapes import term_shapes
 from heldout.inference.summary import described, summarise
@@ -30,7 +30,7 @@ from heldout.store.clean import CleanRecord
 from heldout.store.csv_files import write_csv
 from heldout.store.files import hashes_of, write_text
 from heldout.store.journal import Writer
-from heldout.store.summary import FinalFit, Summary
+from heldout.store.summary import FinalFit, Summary, TermShape
 from heldout.store.tables import Table, load_clean, read_table, stored_name, write_parquet
 
 # Of more coefficients than this, a matrix takes seconds to write as text.
@@ -38,22 +38,28 @@ MOST_COVARIANCES_AS_TEXT = 500
 
 
 def load_rows(dataset: str, record: CleanRecord, task: Task, more: Iterable[str] = ()) -> Table:
-    spec, model, kinds = task.spec, task.model, task.kinds
+    spec = task.spec
+    model = task.model
     makes_folds = spec.cross_validation or model.penalty
     others = [
         model.prediction,
         spec.validated_by[1] if makes_folds else None,
         task.ahead[0] if task.ahead and makes_folds else None,
         *([task.clock.column, spec.group] if model.errors.kind == "hac" else []),
-        "pi" if "pi" in kinds else None,  # so that the constant is not taken for it in silence
+        "pi" if "pi" in task.kinds else None,  # so that the constant is not taken for it in silence
     ]
-    return load_clean(dataset, record, [*needed_columns(spec, model, kinds), *filter(None, others), *more])
+    needed = needed_columns(spec, model, task.kinds)
+    return load_clean(dataset, record, [*needed, *filter(None, others), *more])
 
 
 class ModelJob:
     def __init__(self, dataset: str, task: Task, table: Table, folder: Path) -> None:
-        self.dataset, self.task, self.spec, self.folder = dataset, task, task.spec, folder
-        self.table, self.training = table, table.take(~table.is_test)
+        self.dataset = dataset
+        self.task = task
+        self.spec = task.spec
+        self.folder = folder
+        self.table = table
+        self.training = table.take(~table.is_test)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -66,34 +72,21 @@ class ModelJob:
 
     def _cross_validate(self) -> str | None:
         """Says why there are no such predictions, if they were asked for."""
-        if (settings := self.spec.cross_validation) is None:
+        spec = self.spec
+        if (cv := spec.cross_validation) is None:
             return None
         with located("cross_validation"):
-            every_fold = list(
-                folds(
-                    self.spec,
-                    self.training,
-                    settings.folds,
-                    settings.seed,
-                    self.task.ahead,
-                    self.spec.validated_by,
-                )
-            )
+            masks = list(folds(spec, self.training, cv.folds, cv.seed, self.task.ahead, spec.validated_by))
         try:
-            predictions = cross_validated(self._predict, self.training, every_fold)
+            predictions = cross_validated(self._predict, self.training, masks)
         except FitError as error:
             return str(error)
         write_parquet(self.folder / "cv_predictions.parquet", [predictions])
         return None
 
     def _write_new_predictions(self, fit: FittedModel) -> None:
-        wanted = dict.fromkeys(
-            [
-                *fit.encoding.predictors,
-                *fit.response.condition_columns,
-                *(column for component in fit.components for column in component.columns),
-            ]
-        )
+        groups = [column for component in fit.components for column in component.columns]
+        wanted = dict.fromkeys([*fit.encoding.predictors, *fit.response.condition_columns, *groups])
         for name in self.spec.predict:
             path = paths.clean_new_table(self.dataset, name)
             stored = set(pq.read_schema(path).names)
@@ -103,13 +96,18 @@ class ModelJob:
     def _write_csv(self, file: str, table: pd.DataFrame) -> None:
         write_csv(self.folder / file, table, self.spec.source.kind)
 
-    def _write_covariance(self, fit: FittedModel, name: str) -> None:
-        if (table := coefficients.covariance_table(fit)) is None:
-            return
-        if len(table) <= MOST_COVARIANCES_AS_TEXT:
-            self._write_csv(f"{name}.csv", table)
-        else:
-            write_parquet(self.folder / f"{name}.parquet", [table])
+    def _write_estimates(self, fit: FittedModel, rows: Table, is_final: bool) -> list[TermShape]:
+        prefix = "final_" if is_final else ""
+        shapes = term_shapes(self.spec, fit, rows)
+        save_model(self.folder, fit, is_final)
+        self._write_csv(f"{prefix}coefficients.csv", coefficients.coefficient_table(fit, rows, shapes))
+        self._write_csv(f"{prefix}terms.csv", terms.term_table(fit))
+        if (covariance := coefficients.covariance_table(fit)) is not None:
+            if len(covariance) <= MOST_COVARIANCES_AS_TEXT:
+                self._write_csv(f"{prefix}covariance.csv", covariance)
+            else:
+                write_parquet(self.folder / f"{prefix}covariance.parquet", [covariance])
+        return shapes
 
     def _write_final_fit(self, fit: FittedModel) -> FinalFit | None:
         """The fit to quote and to predict with is the one on all rows, where that is asked for."""
@@ -119,57 +117,40 @@ class ModelJob:
                 fit = fit_model(self.task, self.table) if self.table.is_test.any() else fit
             except FitError as error:
                 return FinalFit(converged=False, reason=str(error))
-            save_model(self.folder, fit, is_final=True)
-            table = coefficients.coefficient_table(fit, self.table, term_shapes(self.spec, fit, self.table))
-            self._write_csv("final_coefficients.csv", table)
-            self._write_covariance(fit, "final_covariance")
-            self._write_csv("final_terms.csv", terms.term_table(fit))
-            final = FinalFit(
-                converged=True,
-                n=len(self.table),
-                references=coefficients.reference_levels(fit),
-                random=fit.summary.random,
-            )
+            self._write_estimates(fit, self.table, is_final=True)
+            levels = coefficients.reference_levels(fit)
+            final = FinalFit(converged=True, n=len(self.table), references=levels, random=fit.summary.random)
         self._write_new_predictions(fit)
         return final
 
     def _write_fit(self, fit: FittedModel) -> Summary:
-        spec, folder = self.spec, self.folder
-        save_model(folder, fit)
-        write_parquet(folder / "predictions.parquet", predictions_of(spec, fit, self.table))
-        shapes = term_shapes(spec, fit, self.training)
-        self._write_csv("coefficients.csv", coefficients.coefficient_table(fit, self.training, shapes))
-        self._write_covariance(fit, "covariance")
-        self._write_csv("terms.csv", terms.term_table(fit))
+        spec = self.spec
+        shapes = self._write_estimates(fit, self.training, is_final=False)
+        write_parquet(self.folder / "predictions.parquet", predictions_of(spec, fit, self.table))
         self._write_csv("effects.csv", effects.effect_table(spec, fit, self.training))
         if (surface := effects.surface_table(spec, fit, self.training)) is not None:
             self._write_csv("surface.csv", surface)
         for component in fit.components:
             for file, table in component.tables(fit.encoding, fit.coefficients.column_sd).items():
                 self._write_csv(file, table)
-        if recipe := recipe_for(fit, folder):
-            write_text(folder / "refit.py", recipe)
-        return summarise(fit, self.task.model, shapes, len(self.table)).changed(
-            final_fit=self._write_final_fit(fit)
-        )
+        if recipe := recipe_for(fit, self.folder):
+            write_text(self.folder / "refit.py", recipe)
+        summary = summarise(fit, self.task.model, shapes, len(self.table))
+        return summary.changed(final_fit=self._write_final_fit(fit))
 
     def _write_without_fit(self, predictions: pd.DataFrame) -> Summary:
         write_parquet(self.folder / "predictions.parquet", [predictions])
-        headers = {
-            "coefficients": [*coefficients.COLUMNS, "part_of"],
-            "terms": terms.COLUMNS,
-            "effects": effects.COLUMNS,
-        }
-        for name, columns in headers.items():
-            self._write_csv(f"{name}.csv", pd.DataFrame(columns=columns))
+        self._write_csv("coefficients.csv", pd.DataFrame(columns=[*coefficients.COLUMNS, "part_of"]))
+        self._write_csv("terms.csv", pd.DataFrame(columns=terms.COLUMNS))
+        self._write_csv("effects.csv", pd.DataFrame(columns=effects.COLUMNS))
         return described(self.task.model, self.spec.response.name, len(self.training), len(self.table))
 
     def run(self) -> Summary:
-        spec, model = self.spec, self.task.model
+        spec = self.spec
+        model = self.task.model
         if model.prediction:
-            summary = self._write_without_fit(
-                column_predictions(spec, model.prediction, self.table, self.classes)
-            )
+            predictions = column_predictions(spec, model.prediction, self.table, self.classes)
+            summary = self._write_without_fit(predictions)
             summary = summary.changed(estimator="none", classes=self.classes, discrete=spec.has_classes)
         else:
             # The test rows are checked too, and first, so that a long fit does not end in a refusal.
@@ -179,20 +160,20 @@ class ModelJob:
             except (FitError, np.linalg.LinAlgError) as error:
                 Writer(self.dataset, "fit", self.folder.name).withdraw()
                 predictors = predictor_columns(spec, model, self.task.kinds)
-                summary = self._write_without_fit(no_predictions(spec, self.table))
+                summary = self._write_without_fit(prediction_table(spec, self.table, {}))
                 return summary.changed(converged=False, reason=str(error), predictors=predictors)
         return summary.changed(cv_failure=self._cross_validate())
 
 
 def fit(dataset: DatasetFile, group: str, settings: Settings, digest: str) -> None:
-    spec, record = dataset.spec, CleanRecord.read(paths.clean_record(dataset.name))
+    spec = dataset.spec
+    record = CleanRecord.read(paths.clean_record(dataset.name))
     for name, model in spec.fit_groups[group].items():
-        folder, task = paths.model_folder(dataset.name, name), Task.of(spec, model, record, settings)
+        folder = paths.model_folder(dataset.name, name)
+        task = Task.of(spec, model, record, settings)
         # A fault that a baseline meets is named after the first model that it is the baseline of.
-        owners = (
-            key for key, one in spec.own_models.items() if one.formula and spec.baseline_of(one) == name
-        )
-        owner = next(owners, name)
+        baselines = {key: spec.baseline_of(other) for key, other in spec.own_models.items() if other.formula}
+        owner = next((key for key, baseline in baselines.items() if baseline == name), name)
         with located(f'model "{owner}"'):
             summary = ModelJob(dataset.name, task, load_rows(dataset.name, record, task), folder).run()
         files = hashes_of(Writer(dataset.name, "fit", name), folder)

@@ -75,7 +75,8 @@ def _with_interval(metric: str, value: float, replicates: Floats, bootstrap: Boo
     if metric in SHARES:
         # With no error among the rows, every resample has none either; Wilson's interval knows better.
         least, most = wilson(value, len(bootstrap.unit))
-        low, high = min(low, least), max(high, most)
+        low = min(low, least)
+        high = max(high, most)
     elif low == high and metric in ("auc", "cost"):
         return Score(value, replicates, note="every resample gives this value, so the rows cannot bound it")
     return Score(value, replicates, low, high)

@@ -60,7 +60,8 @@ def _bootstrap(
     by, clock = spec.validated_by if split == "cv" else spec.folded_by
     group = clock if by == "group" else group
     if split == "test" and spec.split.by == "column" and record.clock.column:
-        by, clock = "time", record.clock.column
+        by = "time"
+        clock = record.clock.column
     table = load_clean(name, record, filter(None, [group, clock]))
     rows = table.take(np.isin(table.row, shared) & (table.is_test == (split == "test")))
     if group and (by != "time" or rows.frame[group].nunique() >= FEWEST_GROUPS):
