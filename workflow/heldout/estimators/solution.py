@@ -150,7 +150,7 @@ class Unpenalised(Solution):
         return None
 
     def denominator_df(self, covariance: Covariance, term: Indices, interactions: Indices) -> float:
-        """Returns the denominator's degrees of freedom for a term's columns, and its interactions' columns."""
+        """Returns the denominator's degrees of freedom, from the columns of a term and its interactions."""
         return covariance.df
 
     @property
