@@ -2,7 +2,7 @@
 
 import difflib
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
 
@@ -51,6 +51,11 @@ def suggest(name: str, choices: Iterable[str]) -> str:
         listed += f" and {len(known) - MOST_CHOICES_SHOWN:,} more"
     guess = f'Did you mean "{folded[nearest[0]]}"? ' if nearest else ""
     return f"{guess}The choices are: {listed or 'none'}."
+
+
+def require_known(what: str, name: str, choices: Collection[str]) -> None:
+    if name not in choices:
+        raise HeldoutError(f'there is no {what} "{name}". {suggest(name, choices)}')
 
 
 @contextmanager

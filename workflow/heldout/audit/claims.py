@@ -5,15 +5,14 @@ from typing import Any
 
 from heldout.audit.evidence import Evidence
 from heldout.config.claims import Claim, Figure
-from heldout.errors import HeldoutError, located, suggest
+from heldout.errors import HeldoutError, located, require_known
 from heldout.language.values import as_numbers
 from heldout.store.answers import Answer
 from heldout.store.audit import ClaimRecord
 
 
 def _pick(name: str, choices: dict[str, Any], what: str) -> Any:
-    if name not in choices:
-        raise HeldoutError(f'there is no {what} "{name}". {suggest(name, choices)}')
+    require_known(what, name, choices)
     return choices[name]
 
 

@@ -3,7 +3,7 @@
 from heldout.config.combinations import FAMILY_KEYS
 from heldout.config.dataset import BASELINE, Dataset, is_pattern
 from heldout.config.questions import Question
-from heldout.errors import HeldoutError, located, suggest
+from heldout.errors import HeldoutError, located, require_known
 from heldout.language.expressions import parse_expression
 
 
@@ -53,16 +53,11 @@ def check_dataset(dataset: Dataset, file: str) -> None:
         with located(f'{file}, question "{name}"'):
             _check_question(dataset, question)
     for claim in dataset.claims:
-        if claim.of.question and claim.of.question not in dataset.questions:
-            choices = suggest(claim.of.question, dataset.questions)
-            raise HeldoutError(
-                f'{file}, claim "{claim.what}": there is no question "{claim.of.question}". {choices}'
-            )
-        if claim.of.model and claim.of.model not in dataset.all_models:
-            choices = suggest(claim.of.model, dataset.all_models)
-            raise HeldoutError(
-                f'{file}, claim "{claim.what}": there is no model "{claim.of.model}". {choices}'
-            )
+        with located(f'{file}, claim "{claim.what}"'):
+            if claim.of.question:
+                require_known("question", claim.of.question, dataset.questions)
+            if claim.of.model:
+                require_known("model", claim.of.model, dataset.all_models)
 
 
 def _check_question(dataset: Dataset, question: Question) -> None:
@@ -70,8 +65,7 @@ def _check_question(dataset: Dataset, question: Question) -> None:
     if len(names) > 1 and not question.test:
         raise HeldoutError(f"say which model to ask, with model. The choices are: {', '.join(names)}.")
     for name in names:
-        if name not in dataset.all_models:
-            raise HeldoutError(f'there is no model "{name}". {suggest(name, dataset.all_models)}')
+        require_known("model", name, dataset.all_models)
         if not (model := dataset.all_models[name]).formula:
             raise HeldoutError(f'"{name}" is a column of predictions, which has no effects to ask about.')
         if question.scale == "ratio" and dataset.response.calls("log", "log1p", "log2", "log10"):

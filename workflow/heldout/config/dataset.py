@@ -12,6 +12,7 @@ from heldout.config.claims import Assumption, Claim
 from heldout.config.combinations import FamilyOptions
 from heldout.config.model import Model
 from heldout.config.questions import Question
+from heldout.config.simulation import SPLIT_COLUMN
 from heldout.config.source import Column, Join, Source, TableFormat
 from heldout.config.split import CrossValidation, Folding, Split
 from heldout.language.syntax import Node, quote
@@ -127,20 +128,12 @@ class Dataset(Section):
 
     @model_validator(mode="before")
     @classmethod
-    def _simulations_keep_their_split(cls, keys: Any) -> Any:
-        source = keys.get("source") if isinstance(keys, dict) else None
-        if isinstance(source, dict) and source.get("simulate") and "split" not in keys:
-            return {**keys, "split": {"by": "column", "column": "split"}}
-        return keys
-
-    @model_validator(mode="before")
-    @classmethod
     def _split_follows_the_rows(cls, keys: Any) -> Any:
-        """What `split` leaves unsaid comes from `group`, or else from `time`."""
+        """What `split` leaves unsaid comes from a simulation's own, from `group`, or else from `time`."""
         if not isinstance(keys, dict) or not isinstance(split := keys.get("split", {}), dict):
             return keys
         if isinstance(source := keys.get("source"), dict) and source.get("simulate") and not split:
-            return keys
+            return {"split": {"by": "column", "column": SPLIT_COLUMN}, **keys}
         usual = next((key for key in ("group", "time") if keys.get(key) is not None), None)
         by = split.get("by", "time" if usual and "test_from" in split else usual)
         if by not in ("group", "time") or keys.get(by) is None:

@@ -6,7 +6,7 @@ from typing import Any
 from heldout.config.dataset import Dataset
 from heldout.config.model import Model
 from heldout.config.source import SOURCE_FILE
-from heldout.errors import HeldoutError, suggest
+from heldout.errors import HeldoutError, require_known
 from heldout.language.expressions import parse_expression
 from heldout.language.formulas import Term, factor_columns
 from heldout.language.functions import argument
@@ -17,8 +17,7 @@ Kinds = Mapping[str, str]
 def require_columns(names: Iterable[str], available: Iterable[str]) -> None:
     known = dict.fromkeys(available)
     for name in names:
-        if name not in known:
-            raise HeldoutError(f'there is no column "{name}". {suggest(name, known)}')
+        require_known("column", name, known)
 
 
 def _prediction_columns(spec: Dataset) -> list[str]:
@@ -36,12 +35,8 @@ def model_terms(spec: Dataset, model: Model, kinds: Kinds) -> list[Term]:
 def dot_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
     """The dot leaves out text, and every column that has another job in this model."""
     taken = {*spec.response.columns, *model.roles.values(), *_prediction_columns(spec)}
-    taken.update(
-        filter(
-            None, [spec.split.column, spec.group, spec.frequency, spec.row_keys.get("cross_validation.group")]
-        ),
-        spec.derived.keys() - spec.derive,
-    )
+    dividing = [spec.split.column, spec.group, spec.frequency, spec.row_keys.get("cross_validation.group")]
+    taken.update(filter(None, dividing), spec.derived.keys() - spec.derive)
     taken.update(model.parsed.failures.columns if model.parsed.failures else ())
     # As in R, the dot takes in what is only written inside offset().
     taken -= {name for node in model.parsed.offsets for name in node.columns} - set(spec.response.columns)
@@ -84,12 +79,8 @@ def text_columns(spec: Dataset) -> list[str]:
 def named_columns(spec: Dataset) -> set[str]:
     """Every column that the dataset file writes out."""
     names = {*spec.columns, *spec.pairs, *filter(None, [spec.split.column]), *spec.row_keys.values()}
-    names.update(
-        filter(
-            None,
-            [spec.describe_by, *(name for one in spec.questions.values() for name in (one.column, one.by))],
-        )
-    )
+    asked = [name for question in spec.questions.values() for name in (question.column, question.by)]
+    names.update(filter(None, [spec.describe_by, *asked]))
     names.update(key for join in spec.join for key in join.keys)
     for text in (*spec.derive.values(), *(exclusion.where for exclusion in spec.exclude)):
         names.update(parse_expression(text).columns)

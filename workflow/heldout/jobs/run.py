@@ -10,7 +10,7 @@ from pathlib import Path
 from heldout import paths
 from heldout.client import ADDRESS_VARIABLE, DOWNLOADS
 from heldout.config.settings import Settings
-from heldout.errors import DatasetFileError, HeldoutError, UnreachableError, suggest
+from heldout.errors import DatasetFileError, HeldoutError, UnreachableError, require_known
 from heldout.planning import trigger
 from heldout.planning.code import code_hash, library_versions
 from heldout.planning.job import RANKS, Job, jobs_of
@@ -65,8 +65,8 @@ def _refuse_changes(before: State, job: Job, now: State) -> None:
 
 def _run_checked(state: State, job: Job) -> None:
     dataset = state.catalogue[job.dataset]
-    if job.stage == "fit" and job.group not in dataset.spec.fit_groups:
-        raise HeldoutError(f'there is no model "{job.group}". {suggest(job.group, dataset.spec.fit_groups)}')
+    if job.stage == "fit":
+        require_known("model", job.group, dataset.spec.fit_groups)
     withdraw(job, dataset.spec)
     if job.stage in ("prepare", "assess"):
         shutil.rmtree(failure_folder(job.dataset), ignore_errors=True)

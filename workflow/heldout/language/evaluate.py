@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from heldout.errors import HeldoutError, suggest
+from heldout.errors import HeldoutError, require_known, suggest
 from heldout.language import shifts, values
 from heldout.language.functions import argument, numbers
 from heldout.language.syntax import Node
@@ -44,9 +44,7 @@ class Evaluator:
     def value(self, node: Node) -> pd.Series:
         match node.kind:
             case "column":
-                if node.value not in self.frame:
-                    choices = suggest(node.value, self.frame.columns)
-                    raise HeldoutError(f'there is no column "{node.value}". {choices}')
+                require_known("column", node.value, self.frame.columns)
                 return self.frame[node.value]
             case "number":
                 return self.series(float(node.value))

@@ -132,7 +132,7 @@ class ExpressionParser:
 
     def call(self, name: Token) -> Node:
         function = functions.SPELLINGS.get(name.text, name.text)
-        functions.signature_of(self.source, function, name.start)
+        functions.check_name(self.source, function, name.start)
         given: list[tuple[str, Node]] = []
         while not self.accept(")"):
             if given and not self.accept(","):

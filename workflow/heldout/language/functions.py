@@ -140,7 +140,7 @@ def _fits(node: Node, kind: str) -> bool:
     return node.kind == kind
 
 
-def signature_of(source: str, name: str, position: int) -> Signature:
+def check_name(source: str, name: str, position: int) -> None:
     if name in INSTEAD:
         fail(source, position, f"there is no {name}() here. {INSTEAD[name]}")
     if name not in FUNCTIONS:
@@ -148,7 +148,6 @@ def signature_of(source: str, name: str, position: int) -> Signature:
         fail(
             source, position, f'"{name}" is not a function. {hint}The functions are: {", ".join(FUNCTIONS)}.'
         )
-    return FUNCTIONS[name]
 
 
 def bind(
