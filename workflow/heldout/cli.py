@@ -5,7 +5,7 @@ import contextlib
 import io
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from heldout import __version__
@@ -13,7 +13,7 @@ from heldout.errors import HeldoutError, require_posix
 
 
 def use_one_blas_thread() -> None:
-    """Its sums change with their number. Our own threads are in blocks.py."""
+    """The sums of BLAS change with its number of threads. Our own threads are in blocks.py."""
     for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
         os.environ[variable] = "1"
 
@@ -29,14 +29,7 @@ def _run_stage(arguments: argparse.Namespace) -> int:
     return run_stage(load_settings(given), arguments.stage, arguments.dataset, arguments.model, arguments.log)
 
 
-def _run_init(arguments: argparse.Namespace) -> int:
-    from heldout.commands.init import init
-
-    init(arguments.folder, arguments.examples)
-    return 0
-
-
-def _run_add(arguments: argparse.Namespace) -> int:
+def _run_add(arguments: argparse.Namespace) -> None:
     from heldout.commands.add import add
     from heldout.config.source import TableFormat
 
@@ -52,33 +45,38 @@ def _run_add(arguments: argparse.Namespace) -> int:
         arguments.columns,
         arguments.effect,
     )
-    return 0
 
 
-def _run_show(arguments: argparse.Namespace) -> int:
-    from heldout.commands.show import show
+def _run(arguments: argparse.Namespace) -> int:
+    """Returns the exit status."""
+    if arguments.command not in ("init", "schema", "diff"):
+        require_posix()
+    match arguments.command:
+        case "stage":
+            return _run_stage(arguments)
+        case "init":
+            from heldout.commands.init import init
 
-    show(arguments.dataset, arguments.model)
-    return 0
+            init(arguments.folder, arguments.examples)
+        case "add":
+            _run_add(arguments)
+        case "show":
+            from heldout.commands.show import show
 
+            show(arguments.dataset, arguments.model)
+        case "verify":
+            from heldout.commands.verify import verify
 
-def _run_verify(arguments: argparse.Namespace) -> int:
-    from heldout.commands.verify import verify
+            return verify(arguments.folder, arguments.fail_on, arguments.datasets)
+        case "diff":
+            from heldout.commands.diff import diff
 
-    return verify(arguments.folder, arguments.fail_on, arguments.datasets)
+            return diff(arguments.a, arguments.b, arguments.tolerance)
+        case "schema":
+            from heldout.commands.schema import schema_text
 
-
-def _run_diff(arguments: argparse.Namespace) -> int:
-    from heldout.commands.diff import diff
-
-    return diff(arguments.a, arguments.b, arguments.tolerance)
-
-
-def _run_schema(_: argparse.Namespace) -> int:
-    from heldout.commands.schema import schema_text
-
-    # A schema is a file for editors, which expect UTF-8 whatever the locale.
-    sys.stdout.buffer.write(schema_text().encode())
+            # A schema is a file for editors, which expect UTF-8 whatever the locale.
+            sys.stdout.buffer.write(schema_text().encode())
     return 0
 
 
@@ -138,39 +136,34 @@ def _parser() -> argparse.ArgumentParser:
         prog="heldout", description="From a dataset to an audited regression report."
     )
     parser.add_argument("--version", action="version", version=f"heldout {__version__}")
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    parser.set_defaults(error_status=1)
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
 
-    def command(name: str, run: Callable[[argparse.Namespace], int], does: str) -> argparse.ArgumentParser:
-        subparser = commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
-        subparser.set_defaults(run=run)
-        return subparser
+    def command(name: str, does: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=does, description=f"{does[0].upper()}{does[1:]}.")
 
-    init = command("init", _run_init, "make a working directory")
+    init = command("init", "make a working directory")
     init.add_argument("folder", metavar="DIR", type=Path)
     init.add_argument("--examples", action="store_true", help="add the datasets that ship with heldout")
 
-    _options_of_add(command("add", _run_add, "look at a table and write its dataset file"))
+    _options_of_add(command("add", "look at a table and write its dataset file"))
 
-    show = command("show", _run_show, "print a dataset's answer, and a model's coefficients and warnings")
+    show = command("show", "print a dataset's answer, and a model's coefficients and warnings")
     show.add_argument("dataset", metavar="DATASET")
     show.add_argument("model", metavar="MODEL", nargs="?", help="(default: the best)")
 
-    verify = command("verify", _run_verify, "check finished results against their records")
+    verify = command("verify", "check finished results against their records")
     verify.add_argument("folder", metavar="DIR", type=Path, nargs="?", default=Path())
     verify.add_argument("--fail-on", choices=("warn", "fail"), help="also exit 1 on findings this grave")
     verify.add_argument("--datasets", metavar="A,B", help="check only these")
 
-    diff = command("diff", _run_diff, "show what changed between two working directories")
+    diff = command("diff", "show what changed between two working directories")
     diff.add_argument("a", metavar="A", type=Path)
     diff.add_argument("b", metavar="B", type=Path)
     diff.add_argument("--tolerance", type=_tolerance, default=1e-8, help="relative (default: %(default)s)")
-    # As with diff(1), since 1 means that they differ.
-    diff.set_defaults(error_status=2)
 
-    command("schema", _run_schema, "print the JSON Schema of a dataset file")
+    command("schema", "print the JSON Schema of a dataset file")
 
-    stage = command("stage", _run_stage, "run one stage by hand, as the workflow's rules do (internal)")
+    stage = command("stage", "run one stage by hand, as the workflow's rules do (internal)")
     stage.add_argument(
         "stage", choices=("probe", "fetch", "prepare", "fit", "assess", "truth", "report", "lessons", "index")
     )
@@ -188,15 +181,14 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        if arguments.run not in (_run_init, _run_schema, _run_diff):
-            require_posix()
-        return int(arguments.run(arguments))
+        return _run(arguments)
     except BrokenPipeError:
         # As under `| head`. Python would flush the closed pipe once more at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (HeldoutError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
-        return int(arguments.error_status)
+        # As with diff(1), since 1 means that they differ.
+        return 2 if arguments.command == "diff" else 1
     except KeyboardInterrupt:
         return 130

@@ -102,7 +102,7 @@ def _read(draft: Draft, files: list[Path]) -> RawTable:
 def _read_usable(draft: Draft, files: list[Path]) -> RawTable:
     """The table, under names that a dataset file can hold."""
     raw = _read(draft, files)
-    names = [*raw.frame.columns, *raw.faults]
+    names = raw.names
     with located("--columns"):
         require_columns([name for name in draft.keys["columns"] if not is_pattern(name)], names)
     renames: dict[str, str] = {}
@@ -133,12 +133,12 @@ def _read_doses(draft: Draft, raw: RawTable, files: list[Path], response: str) -
 
 
 def _find_column(draft: Draft, raw: RawTable, given: str, option: str) -> str:
-    names, name = [*raw.frame.columns, *raw.faults], tidy(given)
+    name = tidy(given)
     name = draft.keys.get("rename", {}).get(name, name)
-    alike = [one for one in names if loosely(one) == loosely(name)]
+    alike = [other for other in raw.names if loosely(other) == loosely(name)]
     name = alike[0] if len(alike) == 1 else name
     with located(option):
-        require_columns([name], names)
+        require_columns([name], raw.names)
     if name in raw.faults:
         raise HeldoutError(f"{raw.faults[name]}\n{HOW_TO_SET}")
     return name
@@ -186,8 +186,7 @@ def _announce(draft: Draft, raw: RawTable, file: Path) -> None:
     if len(notes) > MOST_NOTES:
         notes[MOST_NOTES:] = [f"The audit will list {len(notes) - MOST_NOTES:,} more notes on reading."]
     detected = "; ".join(f"{key}: {value}" for key, value in raw.detected.items())
-    width = raw.frame.shape[1] + len(raw.faults)
-    print(printable(f"Read {len(raw.frame):,} rows and {width:,} columns ({detected})."))
+    print(printable(f"Read {len(raw.frame):,} rows and {len(raw.names):,} columns ({detected})."))
     for sentence in [*map(printable, notes), *draft.sentences, *([HOW_TO_SET] if raw.faults else [])]:
         print(
             textwrap.fill(

@@ -1,7 +1,8 @@
 """`heldout diff`: what changed between the results of two working directories."""
 
 import filecmp
-from collections.abc import Callable, Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -11,14 +12,12 @@ import numpy as np
 import pandas as pd
 
 from heldout import paths
-from heldout.commands.tables import differ, differing_cells
+from heldout.commands.tables import DAMAGED, differ, differing_cells
 from heldout.config.load import SUFFIXES
 from heldout.errors import HeldoutError
 from heldout.store.audit import Audit, Manifest
-from heldout.store.clean import Rows
 from heldout.store.overview import Overview
-from heldout.store.results import read_result
-from heldout.store.summary import Summary
+from heldout.store.results import ModelFiles, read_result
 
 SAME, DIFFERENT = 0, 1
 MOST_TERMS = 10
@@ -46,15 +45,40 @@ class Side:
 
     @cached_property
     def models(self) -> dict[str, str]:
-        files = [
-            self.folder / "models" / one.name / "summary.json"
-            for one in Overview.read(self.folder / "overview.json").models
-        ]
-        summaries = {path.parent.name: Summary.read(path) for path in files}
+        names = [model.name for model in Overview.read(self.folder / "overview.json").models]
+        summaries = {name: ModelFiles(self.folder, name).summary for name in names}
         return {
-            name: f"{one.formula} ({one.family})" if one.formula else "a column of predictions"
-            for name, one in summaries.items()
+            name: f"{summary.formula} ({summary.family})" if summary.formula else "a column of predictions"
+            for name, summary in summaries.items()
         }
+
+    @property
+    def inputs(self) -> dict[str, Any]:
+        """Where a file came from, and the git commit, change no number."""
+        provenance = self.audit.provenance
+        hashes = {f"source {source.name}": source.sha256 for source in provenance.sources}
+        hashes |= provenance.dataset_files | {"clean table": provenance.clean_table.sha256}
+        hashes |= {f"code of the {stage} stage": sha256 for stage, sha256 in provenance.code.items()}
+        return {
+            "data": self.audit.data,
+            **{name: sha256[:16] for name, sha256 in hashes.items()},
+            "heldout": provenance.heldout,
+            **provenance.libraries,
+            **{f"seed of {name}": seed for name, seed in provenance.seeds.items()},
+        }
+
+    @property
+    def rows(self) -> dict[str, str]:
+        rows = self.audit.rows
+        dropped: Counter[str] = Counter()
+        for line in rows.dropped:
+            dropped[f"dropped ({line.reason})"] += line.count
+        counts = {"raw": rows.raw, **dropped, "train": rows.train, "test": rows.test}
+        return {key: f"{count:,}" for key, count in counts.items()}
+
+    @property
+    def claims(self) -> dict[str, str]:
+        return {claim.what: claim.status for claim in self.audit.claims}
 
     def table(self, name: str) -> pd.DataFrame:
         path = self.folder / name
@@ -76,41 +100,6 @@ def _numbers(before: float, after: float) -> str:
         if texts[0] != texts[1]:
             break
     return " → ".join(texts)
-
-
-def _inputs(a: Side, b: Side, _: float) -> Iterator[str]:
-    """Where a file came from, and the git commit, change no number."""
-
-    def facts(side: Side) -> dict[str, Any]:
-        provenance = side.audit.provenance
-        hashes = {f"source {one.name}": one.sha256 for one in provenance.sources}
-        hashes |= provenance.dataset_files | {"clean table": provenance.clean_table.sha256}
-        hashes |= {f"code of the {stage} stage": one for stage, one in provenance.code.items()}
-        return {
-            "data": side.audit.data,
-            **{name: sha256[:16] for name, sha256 in hashes.items()},
-            "heldout": provenance.heldout,
-            **provenance.libraries,
-            **{f"seed of {name}": seed for name, seed in provenance.seeds.items()},
-        }
-
-    return _changes(facts(a), facts(b))
-
-
-def _rows(a: Side, b: Side, _: float) -> Iterator[str]:
-    def counts(rows: Rows) -> dict[str, str]:
-        dropped: dict[str, int] = {}
-        for line in rows.dropped:
-            key = f"dropped ({line.reason})"
-            dropped[key] = dropped.get(key, 0) + line.count
-        every = {"raw": rows.raw, **dropped, "train": rows.train, "test": rows.test}
-        return {key: f"{count:,}" for key, count in every.items()}
-
-    return _changes(counts(a.audit.rows), counts(b.audit.rows))
-
-
-def _models(a: Side, b: Side, _: float) -> Iterator[str]:
-    return _changes(a.models, b.models)
 
 
 def _moved_terms(before: pd.DataFrame, after: pd.DataFrame, tolerance: float) -> list[str]:
@@ -172,23 +161,11 @@ def _scores(a: Side, b: Side, tolerance: float) -> Iterator[str]:
             yield f"{model}, {split} {metric}: {label}{_numbers(old[column], new[column])}"
 
 
-def _findings(a: Side, b: Side, _: float) -> Iterator[str]:
-    def messages(side: Side) -> list[str]:
-        return [
-            f"{one.severity}, {one.check}"
-            + (f' (model "{one.model}")' if one.model else "")
-            + f": {one.message}"
-            for one in side.audit.findings
-            if one.severity != "pass"
-        ]
-
-    before, after = messages(a), messages(b)
+def _findings(a: Side, b: Side) -> Iterator[str]:
+    before = [str(finding) for finding in a.audit.findings if finding.severity != "pass"]
+    after = [str(finding) for finding in b.audit.findings if finding.severity != "pass"]
     yield from (f"only in A: {line}" for line in before if line not in after)
     yield from (f"only in B: {line}" for line in after if line not in before)
-
-
-def _claims(a: Side, b: Side, _: float) -> Iterator[str]:
-    return _changes(*({one.what: one.status for one in side.audit.claims} for side in (a, b)))
 
 
 def _other_tables(a: Side, b: Side, tolerance: float) -> Iterator[str]:
@@ -207,27 +184,23 @@ def _other_tables(a: Side, b: Side, tolerance: float) -> Iterator[str]:
                 yield f"{name}: {count:,} of {len(before):,} rows differ"
 
 
-SECTIONS: dict[str, Callable[[Side, Side, float], Iterator[str]]] = {
-    "inputs": _inputs,
-    "rows": _rows,
-    "models": _models,
-    "coefficients": _coefficients,
-    "scores": _scores,
-    "findings": _findings,
-    "claims": _claims,
-}
-
-
 def _compare(a: Side, b: Side, tolerance: float) -> list[str]:
-    found = {title: list(section(a, b, tolerance)) for title, section in SECTIONS.items()}
+    found = {
+        "inputs": list(_changes(a.inputs, b.inputs)),
+        "rows": list(_changes(a.rows, b.rows)),
+        "models": list(_changes(a.models, b.models)),
+        "coefficients": list(_coefficients(a, b, tolerance)),
+        "scores": list(_scores(a, b, tolerance)),
+        "findings": list(_findings(a, b)),
+        "claims": list(_changes(a.claims, b.claims)),
+    }
     if not found["coefficients"] and not found["scores"]:
         found["other tables"] = list(_other_tables(a, b, tolerance))
     lines = [
         line for title, items in found.items() if items for line in (title, *(f"  {one}" for one in items))
     ]
-    if lines and (
-        same := [title for title in ("rows", "coefficients", "scores", "findings") if not found[title]]
-    ):
+    same = [title for title in ("rows", "coefficients", "scores", "findings") if not found[title]]
+    if lines and same:
         lines.append(f"the same in both: {', '.join(same)}")
     return lines
 
@@ -262,7 +235,7 @@ def diff(first: Path, second: Path, tolerance: float) -> int:
         else:
             try:
                 lines = _compare(before[name], after[name], tolerance)
-            except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+            except DAMAGED as error:
                 raise HeldoutError(
                     f'the results of "{name}" cannot be read ({error}). Run heldout verify on both.'
                 ) from None

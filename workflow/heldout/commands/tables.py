@@ -5,6 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+# What reading a damaged record or table raises; pyarrow's errors derive from these.
+DAMAGED = (OSError, ValueError, LookupError, TypeError, AttributeError)
+
 
 def differ(one: Any, other: Any, tolerance: float, scale: Any = 0.0) -> Any:
     """Relative to the numbers themselves, or to `scale` where that is larger. Two gaps are alike."""

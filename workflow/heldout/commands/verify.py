@@ -2,16 +2,16 @@
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from heldout import paths
-from heldout.commands.tables import differing_cells
+from heldout.commands.tables import DAMAGED, differing_cells
 from heldout.config.load import DatasetFile
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
 from heldout.language.english import counted
-from heldout.planning.code import code_hash, library_versions
+from heldout.planning.code import software_of
 from heldout.planning.job import Job, jobs_of, record_of
 from heldout.planning.state import PAGES, State, page_record
 from heldout.scoring.tables import score
@@ -24,8 +24,6 @@ from heldout.store.results import ModelFiles, read_result
 
 # Sums may be taken in another order on another processor.
 TOLERANCE = 1e-9
-# What reading a damaged record or table raises; pyarrow's errors derive from these.
-DAMAGED = (OSError, ValueError, LookupError, TypeError, AttributeError)
 
 
 def _against(path: Path, recorded: str, change: str = "altered") -> Iterator[str]:
@@ -33,11 +31,6 @@ def _against(path: Path, recorded: str, change: str = "altered") -> Iterator[str
         yield f"{path}: missing"
     elif (found := sha256_of(path)) != recorded:
         yield f"{path}: {change} (its SHA-256 starts {found[:12]}, and the record says {recorded[:12]})"
-
-
-def _result_files(folder: Path, recorded: Mapping[str, str]) -> Iterator[str]:
-    for name, sha256 in recorded.items():
-        yield from _against(folder / name, sha256)
 
 
 def _inputs(dataset: DatasetFile, provenance: Provenance) -> Iterator[str]:
@@ -69,14 +62,14 @@ def _inputs(dataset: DatasetFile, provenance: Provenance) -> Iterator[str]:
 
 
 def _why_stale(state: State, dataset: DatasetFile, manifest: Manifest, provenance: Provenance) -> str:
-    spec, stages = dataset.spec, [*provenance.code, "report"]
     code = {**provenance.code, "report": manifest.code}
-    now = {stage: code_hash(stage, None if stage == "report" else spec) for stage in stages}
-    reasons = [f"the code of the {stage} stage has changed" for stage in stages if code[stage] != now[stage]]
-    versions = {name: version for stage in stages for name, version in library_versions(stage).items()}
+    now = software_of(code, dataset.spec)
+    reasons = [
+        f"the code of the {stage} stage has changed" for stage in code if code[stage] != now.code[stage]
+    ]
     for name, version in {**provenance.libraries, **manifest.libraries}.items():
-        if versions.get(name, version) != version:
-            reasons.append(f"{name} was {version} and is {versions[name]}")
+        if now.libraries.get(name, version) != version:
+            reasons.append(f"{name} was {version} and is {now.libraries[name]}")
     if not reasons and not state.is_made_from_current(Job("prepare", dataset.name)):
         tables = [table.path for table in dataset.spec.predict.values() if table.path]
         reasons.append(f"{' or '.join(['the data', dataset.file, *tables])} has changed")
@@ -112,13 +105,13 @@ def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
         return
     try:
         manifest = Manifest.read(manifest_file)
-        yield from _result_files(folder, manifest.files)
+        for file, sha256 in manifest.files.items():
+            yield from _against(folder / file, sha256)
         audit = Audit.read(reading := folder / "audit.json")
         yield from _inputs(dataset, audit.provenance)
         for finding in audit.findings if fail_on else ():
             if finding.severity in (fail_on, "fail"):
-                model = f' (model "{finding.model}")' if finding.model else ""
-                yield f"{reading}: {finding.severity}, {finding.check}{model}: {finding.message}"
+                yield f"{reading}: {finding}"
         reading = manifest_file
         if manifest.digest != state.digests.report(name):
             why = _why_stale(state, dataset, manifest, audit.provenance)
@@ -139,8 +132,9 @@ def _problems(state: State, name: str, fail_on: str | None) -> Iterator[str]:
 
 
 def _check(state: State, fail_on: str | None) -> int:
-    """The number of problems."""
-    count, entries = 0, {entry.dataset: entry for entry in state.listing()}
+    """Prints the problems, and returns their number."""
+    count = 0
+    entries = {entry.dataset: entry for entry in state.listing()}
     # A folder with neither of these is the user's own.
     records = [path for file in ("manifest.json", "audit.json") for path in paths.RESULTS.glob(f"*/{file}")]
     folders = sorted({path.parent for path in records})
@@ -154,11 +148,8 @@ def _check(state: State, fail_on: str | None) -> int:
         else:
             problems = [f"{folder}: unexpected, as {paths.DATASETS} has no such dataset"]
         stand_in = f" (in place of {', '.join(entry.replaces)})" if entry and entry.replaces else ""
-        print(
-            f"{name}{stand_in}: {counted(len(problems), 'problem') if problems else 'verified'}",
-            *problems,
-            sep="\n  ",
-        )
+        verdict = counted(len(problems), "problem") if problems else "verified"
+        print(f"{name}{stand_in}: {verdict}", *problems, sep="\n  ")
         count += len(problems)
     for page in (page for page in PAGES if page_record(page).is_file() and not state.settings.datasets):
         for problem in _against(paths.RESULTS / f"{page}.html", PageRecord.read(page_record(page)).sha256):
@@ -177,9 +168,8 @@ def verify(folder: Path, fail_on: str | None, datasets: str | None) -> int:
         if not any(entry.status != "unavailable" for entry in state.listing()):
             raise HeldoutError(f"{folder} has no dataset to verify.")
         count = _check(state, fail_on)
-    print(
-        f"Not verified: {counted(count, 'problem')}."
-        if count
-        else "Verified: files match their records, and scores their predictions."
-    )
-    return int(count > 0)
+    if count:
+        print(f"Not verified: {counted(count, 'problem')}.")
+        return 1
+    print("Verified: files match their records, and scores their predictions.")
+    return 0

@@ -12,7 +12,7 @@ from heldout.client import ADDRESS_VARIABLE, DOWNLOADS
 from heldout.config.settings import Settings
 from heldout.errors import DatasetFileError, HeldoutError, UnreachableError, require_known
 from heldout.planning import trigger
-from heldout.planning.code import code_hash, library_versions
+from heldout.planning.code import code_hash, library_versions, software_of
 from heldout.planning.job import RANKS, Job, jobs_of
 from heldout.planning.state import (
     LAST_JOB,
@@ -27,7 +27,7 @@ from heldout.planning.state import (
     probe_file,
 )
 from heldout.planning.withdrawal import withdraw, withdraw_pages
-from heldout.store.audit import PageRecord, Software
+from heldout.store.audit import PageRecord
 from heldout.store.files import sha256_of, write_text
 
 CHANGED = (
@@ -77,7 +77,7 @@ def _run_checked(state: State, job: Job) -> None:
         _download(state, dataset.source_name, strict=True)
     _refuse_changes(state, job, state)
     try:
-        _run_on_dataset(state, job.stage, job.dataset, job.group)
+        _run_on_dataset(state, job)
         _refuse_changes(state, job, State(state.settings))
     except Exception:
         for writer in job.writers(dataset.spec):
@@ -85,36 +85,31 @@ def _run_checked(state: State, job: Job) -> None:
         raise
 
 
-def _run_on_dataset(state: State, stage: str, name: str, model: str) -> None:
-    dataset, digests = state.catalogue[name], state.digests
-    if stage == "prepare":
+def _run_on_dataset(state: State, job: Job) -> None:
+    dataset = state.catalogue[job.dataset]
+    digest = state.digests.of(job)
+    if job.stage == "prepare":
         from heldout.jobs.prepare import prepare
 
-        prepare(dataset, state.settings, digests.prepare(name))
-    elif stage == "fit":
+        prepare(dataset, state.settings, digest)
+    elif job.stage == "fit":
         from heldout.jobs.fit import fit
 
-        fit(dataset, model, state.settings, digests.fit(name, model))
-    elif stage == "assess":
+        fit(dataset, job.group, state.settings, digest)
+    elif job.stage == "assess":
         from heldout.jobs.assess import assess
 
         # The pages are made later and again, so their code is recorded in the manifest instead.
-        stages = ("prepare", "fit", "assess")
-        software = Software(
-            code={one: code_hash(one, dataset.spec) for one in stages},
-            libraries={
-                library: version for one in stages for library, version in library_versions(one).items()
-            },
-        )
-        assess(dataset, state.settings, state.catalogue.stands_in_for(name), software, digests.assess(name))
-    elif stage == "truth":
+        software = software_of(("prepare", "fit", "assess"), dataset.spec)
+        assess(dataset, state.settings, state.catalogue.stands_in_for(job.dataset), software, digest)
+    elif job.stage == "truth":
         from heldout.jobs.truth import write_truth
 
-        write_truth(dataset, state.settings, digests.truth(name))
+        write_truth(dataset, state.settings, digest)
     else:
         from heldout.jobs.report import report
 
-        report(name, digests.report(name), code_hash("report"), library_versions("report"))
+        report(job.dataset, digest, code_hash("report"), library_versions("report"))
 
 
 def _write_page(state: State, page: str) -> None:
@@ -171,9 +166,7 @@ def run_stage(settings: Settings, stage: str, name: str, model: str, log: Path |
         if log:
             write_text(log, f"{' '.join(filter(None, [stage, name, model]))}: {outcome}\n")
     except Exception as error:
-        message = _explain(
-            error, state.catalogue.paths[name].as_posix() if name in state.catalogue.paths else stage, log
-        )
+        message = _explain(error, str(state.catalogue.paths.get(name, stage)), log)
         print(f"\nError: {message}\n", file=sys.stderr, flush=True)
         is_expected = isinstance(error, HeldoutError | OSError | MemoryError)
         try:

@@ -2,6 +2,7 @@
 
 import sys
 import typing
+from collections.abc import Collection
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -10,6 +11,7 @@ from heldout import paths
 from heldout.config.dataset import Dataset
 from heldout.config.source import Source
 from heldout.planning.hashes import digest_of
+from heldout.store.audit import Software
 from heldout.store.files import sha256_of
 
 CODE = {
@@ -82,3 +84,10 @@ def library_versions(stage: str) -> dict[str, str]:
         except metadata.PackageNotFoundError:
             versions[name] = "not installed"
     return versions
+
+
+def software_of(stages: Collection[str], spec: Dataset) -> Software:
+    return Software(
+        code={stage: code_hash(stage, spec) for stage in stages},
+        libraries={name: version for stage in stages for name, version in library_versions(stage).items()},
+    )

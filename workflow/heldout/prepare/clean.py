@@ -35,7 +35,7 @@ class Cleaned(NamedTuple):
     ledger: Ledger
 
 
-def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[str]:
+def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str], tested: list[str]) -> list[str]:
     with located("columns"):
         require_columns([name for name in spec.columns if not is_pattern(name)], kinds)
     with located("split"):
@@ -58,7 +58,6 @@ def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str]) -> list[s
     for column in spec.response.columns:
         if spec.column(column).fill:
             raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
-    tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
     refuse_faults(raw, [name for name in (*used, *tested) if name not in spec.derived])
     return list(dict.fromkeys([*spec.response.columns, *used]))
 
@@ -142,12 +141,13 @@ def _raw_classes(spec: Dataset, shaped: Shaped, ledger: Ledger) -> dict[str, int
 
 def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
     with located("rename"):
-        renamed = [*raw.frame.columns, *raw.faults]
+        renamed = raw.names
         require_columns([old for old, new in spec.rename.items() if new not in renamed], renamed)
     shaped = shape(raw, spec, spec.derived, check_labels=True)
     frame = shaped.frame
     kinds: dict[str, str] = {name: kind_of(content) for name, content in frame.items()}
-    used = _used_columns(spec, raw, dict.fromkeys(raw.faults, "unreadable") | kinds)
+    tested = [name for exclusion in spec.exclude for name in parse_expression(exclusion.where).columns]
+    used = _used_columns(spec, raw, dict.fromkeys(raw.faults, "unreadable") | kinds, tested)
     everything = replace(Table.of(frame, origin), line=raw.lines, parts=raw.parts)
 
     ledger = Ledger(np.ones(len(frame), bool))
@@ -158,7 +158,6 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
     for reason, count in Counter(row.reason for row in raw.dropped).items():
         ledger.lines.append(LedgerLine(reason=reason, count=count, kind="reader"))
     drop_excluded(ledger, shaped, spec)
-    tested = [name for one in spec.exclude for name in parse_expression(one.where).columns]
     sources, derived = inputs_of(spec, [*used, *tested])
     _refuse_problems(shaped, everything, ledger, {None, *sources, *derived})
     drop_unmatched(ledger, frame, spec, used, raw.unmatched)

@@ -162,7 +162,7 @@ def add_columns(raw: RawTable, lookup: Lookup, origin: str) -> None:
             f"no row of {origin}, which starts with {_shown(own, 0)}, has a match in {join.path}, which "
             f"starts with {_shown(theirs, 0)}. Check the key, and give it one type under columns."
         )
-    taken = {*raw.frame.columns, *raw.faults}
+    taken = set(raw.names)
     shared = [name for name in (*lookup.columns, *other.faults) if name in taken]
     new = [name for name in lookup.columns if name not in taken]
     added = other.frame[new].reindex(rows).set_axis(raw.frame.index)

@@ -56,14 +56,15 @@ def _spelt_as(column: pd.Series, source: pd.Series) -> pd.Series:
 
 def _look_up(raw: RawTable, lookups: Sequence[Lookup], wanted: set[str], file: str) -> None:
     """Only what the models need, and the new table does not give itself."""
-    given, joins = {*raw.frame.columns, *raw.faults}, []
+    given = set(raw.names)
+    joins = []
     for lookup in reversed(lookups):
         if lacking := [name for name in lookup.columns if name in wanted and name not in given]:
             table = replace(lookup.table, frame=lookup.table.frame[lookup.join.keys + lacking], faults={})
             joins.append(replace(lookup, table=table))
             wanted = wanted | set(lookup.join.keys)
     for lookup in reversed(joins):
-        if set(lookup.join.keys) <= {*raw.frame.columns, *raw.faults}:
+        if set(lookup.join.keys) <= set(raw.names):
             add_columns(raw, lookup, file)
 
 
@@ -97,8 +98,7 @@ def read_new_table(
     raw = read_renamed(lambda by_old_name: read_table(path, saved_as, by_old_name), spec, hints)
     _look_up(raw, lookups, inputs_of(spec, [*needed, *optional])[0], str(path))
     # A table may go without weights, which then count as 1, and without groups, which are then new.
-    present = {*raw.frame.columns, *raw.faults}
-    needed += [name for name in optional if inputs_of(spec, [name])[0] <= present]
+    needed += [name for name in optional if inputs_of(spec, [name])[0] <= set(raw.names)]
     # No model needs the clock, so one that cannot be read only leaves the predictions without their times.
     needed += [name for name in dated_by if inputs_of(spec, [name])[0] <= set(raw.frame.columns)]
     sources, derived = inputs_of(spec, needed)

@@ -60,7 +60,7 @@ def read_renamed(read: Callable[[Hints], RawTable], spec: Dataset, hints: Hints)
         return read({old_names.get(name, name): column for name, column in hints.items()})
 
     raw = read_with_hints()
-    present = [*raw.frame.columns, *raw.faults]
+    present = raw.names
     wanted = {*renames, *named_columns(spec), *hints} - set(spec.derived) - set(renames.values())
     respelt = {}
     for name in sorted(wanted - set(present)):

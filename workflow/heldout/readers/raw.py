@@ -84,3 +84,8 @@ class RawTable:
     absent_hours: list[AbsentHours] = field(default_factory=list)
     places: pd.DataFrame | None = None
     """For rows.csv, from a reader of a fixed format: the `file` and the `line` of each row."""
+
+    @property
+    def names(self) -> list[str]:
+        """Returns the name of every column, whether or not it could be read."""
+        return [*self.frame.columns, *self.faults]

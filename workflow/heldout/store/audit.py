@@ -27,6 +27,10 @@ class FindingRecord(Record):
     def is_raised(self) -> bool:
         return self.severity in ("warn", "fail")
 
+    def __str__(self) -> str:
+        model = f' (model "{self.model}")' if self.model else ""
+        return f"{self.severity}, {self.check}{model}: {self.message}"
+
 
 class ClaimRecord(Record):
     what: str
