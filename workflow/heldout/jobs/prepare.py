@@ -42,7 +42,8 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
     files += files_by_path(side_paths(spec))
     lookups = join_tables(raw, spec, origin)
     table, record, everything, ledger = clean(raw, spec, origin)
-    write_fates(paths.row_fates(dataset.name), fates(raw, ledger, table), spec.source.kind)
+    beside = [paths.row_fates(dataset.name)]
+    write_fates(beside[-1], fates(raw, ledger, table), spec.source.kind)
 
     for name, new in spec.predict.items():
         with located(f'predict "{name}"'):
@@ -50,25 +51,19 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
                 rows = latest_rows(new.latest, everything, record.clock)
             else:
                 rows = read_new_table(new, spec, record.columns, raw.frame, lookups, record.clock.column)
-        write_table(paths.clean_new_table(dataset.name, name), rows)
+        beside.append(paths.clean_new_table(dataset.name, name))
+        write_table(beside[-1], rows)
     del raw, everything, lookups, ledger
 
     counted = text_columns(spec)
     if counted:
         from heldout.store.words import count_words, save_words  # scipy is slow to import
 
-        save_words(
-            paths.clean_words(dataset.name), {name: count_words(table.frame[name]) for name in counted}
-        )
+        beside.append(paths.clean_words(dataset.name))
+        save_words(beside[-1], {name: count_words(table.frame[name]) for name in counted})
     write_table(
         paths.clean_table(dataset.name), table, spec.split.column if spec.split.by == "column" else None
     )
-    beside = [
-        paths.row_fates(dataset.name),
-        *(paths.clean_new_table(dataset.name, name) for name in spec.predict),
-    ]
-    if counted:
-        beside.append(paths.clean_words(dataset.name))
     CleanRecord(
         **dict(record),
         digest=digest,

@@ -40,17 +40,11 @@ def _table(entries: list[Entry]) -> list[str]:
 
 
 def _answers(entry: Entry) -> list[str]:
-    sentences = Manifest.read(paths.RESULTS / entry.dataset / "manifest.json").answers
-    lines = [
-        line
-        for one in sentences
-        for line in textwrap.wrap(one, WIDTH, initial_indent="- ", subsequent_indent="  ")
-    ]
-    return (
-        [f"{entry.dataset}{'' if entry.kind == 'real' else f' ({entry.kind} data)'}:", *lines]
-        if lines
-        else []
-    )
+    lines = []
+    for sentence in Manifest.read(paths.RESULTS / entry.dataset / "manifest.json").answers:
+        lines += textwrap.wrap(sentence, WIDTH, initial_indent="- ", subsequent_indent="  ")
+    mark = "" if entry.kind == "real" else f" ({entry.kind} data)"
+    return [f"{entry.dataset}{mark}:", *lines] if lines else []
 
 
 def closing_text(entries: list[Entry], sources: list[Unreachable], has_index: bool) -> str:

@@ -143,7 +143,7 @@ class Plan(State):
         self._await_download(name)
         is_whole = self.is_whole(job) and (stage != "prepare" or not self._absent_downloads(name))
         if not is_whole and self.run:
-            self.run.note_stale(job)
+            self.run.stale[job] = None
         return self._trigger(is_whole, [record_of(writer) for writer in job.writers(spec)])
 
     def page_trigger(self, page: str) -> str:

@@ -45,12 +45,9 @@ def fits_in(spec: Dataset, group: str) -> int:
 def fit_threads(spec: Dataset, group: str, size: float) -> int:
     """Only work in dense blocks uses more than one. Snakemake lowers this to --cores."""
     model = next(iter(spec.fit_groups[group].values()))
-    nodes = list(model.parsed.right.walk()) if model.formula else []
-    in_blocks = (
-        bool(nodes)
-        and bool(model.parsed.terms(["any"]))
-        and not any(node.calls("words", "tfidf", "pca") for node in nodes)
-    )
+    if not model.formula or not model.parsed.terms(["any"]):
+        return 1
+    in_blocks = not any(node.calls("words", "tfidf", "pca") for node in model.parsed.right.walk())
     return MOST_THREADS if in_blocks and size > PARALLEL_ABOVE_MEGABYTES else 1
 
 

@@ -68,7 +68,7 @@ class Run:
         self.datasets: dict[str, None] = {}
         self.builds_index = False
         self.progress = show_progress(logger)
-        self._stale: dict[Job, None] = {}
+        self.stale: dict[Job, None] = {}
         self._worker: Worker | None = None
         self._last_job = _last_job()
         for dataset in state.catalogue.valid():
@@ -80,9 +80,6 @@ class Run:
     def expect_jobs(self) -> None:
         self._worker = self._worker or Worker()
 
-    def note_stale(self, job: Job) -> None:
-        self._stale[job] = None
-
     def start(self) -> None:
         self.expect_jobs()
         if self.progress:
@@ -90,9 +87,9 @@ class Run:
         if PROFILE.is_file() and SPINNING.encode() in PROFILE.read_bytes().splitlines():
             print(f'Remove the line "{SPINNING}" from {PROFILE}: it keeps a core busy.', file=sys.stderr)
         # Now rather than when each job starts, since the run may be killed first.
-        if self._stale:
+        if self.stale:
             withdraw_pages()
-        for job in self._stale:
+        for job in self.stale:
             withdraw(job, self.state.catalogue[job.dataset].spec)
 
     def _refresh_index(self) -> None:

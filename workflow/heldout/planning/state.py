@@ -143,9 +143,7 @@ class State:
         return record.sha256 == written and record.digest == self.index_digest()
 
     def failures(self, name: str) -> list[str]:
-        folders = dict.fromkeys(
-            failure_folder(one) for one in (name, self.catalogue[name].source_name + ".source")
-        )
+        folders = [failure_folder(name), failure_folder(f"{self.catalogue[name].source_name}.source")]
         files = [file for folder in folders for file in sorted(folder.glob("*.txt"))]
         return list(dict.fromkeys(file.read_text(encoding="utf-8") for file in files))
 

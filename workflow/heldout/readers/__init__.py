@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from heldout.config.source import Column, Source, TableFormat
 from heldout.errors import HeldoutError
 from heldout.sources.patterns import is_pattern_or_list
 
 if TYPE_CHECKING:
-    from heldout.config.source import Column, Source
     from heldout.readers.raw import RawTable
 
 
@@ -30,8 +30,6 @@ def read_source(paths: Sequence[Path], source: Source, columns: Mapping[str, Col
 
 def _refuse_table_keys(source: Source) -> None:
     """To ignore `missing: [-999]` would leave -999 in the data as a measurement."""
-    from heldout.config.source import TableFormat
-
     given = [key for key, field in TableFormat.model_fields.items() if getattr(source, key) != field.default]
     if given:
         raise HeldoutError(

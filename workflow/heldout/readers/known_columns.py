@@ -10,10 +10,16 @@ import pyarrow.csv
 from heldout.errors import HeldoutError
 from heldout.readers.raw import places_in
 
-WEATHER_VARIABLES = (
-    *("wind_peak", "pressure", "temperature", "precipitation"),
-    *("sunshine_duration", "wind_mean", "wind_direction"),
-)
+# MeteoSwiss's code for each measurement, and the name that both weather readers give it.
+VARIABLES = {
+    "fu3010h1": "wind_peak",
+    "prestah0": "pressure",
+    "tre200h0": "temperature",
+    "rre150h0": "precipitation",
+    "sre000h0": "sunshine_duration",
+    "fu3010h0": "wind_mean",
+    "dkl010h0": "wind_direction",
+}
 
 
 def read_columns(

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from heldout.errors import HeldoutError, located
-from heldout.readers.known_columns import WEATHER_VARIABLES, parse_clock, read_columns
+from heldout.readers.known_columns import VARIABLES, parse_clock, read_columns
 from heldout.readers.raw import RawTable
 
 STATIONS = ("BAS", "GVE", "GUT", "LUG", "LUZ", "PUY", "BER", "CHU")
-MEASUREMENTS = [f"{station}_{variable}" for station in STATIONS for variable in WEATHER_VARIABLES]
+MEASUREMENTS = [f"{station}_{variable}" for station in STATIONS for variable in VARIABLES.values()]
 
 
 def read_lecture_weather(paths: Sequence[Path]) -> RawTable:

@@ -7,19 +7,10 @@ from pathlib import Path
 import pandas as pd
 
 from heldout.errors import HeldoutError, located
-from heldout.readers.known_columns import parse_clock, read_columns
+from heldout.readers.known_columns import VARIABLES, parse_clock, read_columns
 from heldout.readers.raw import DroppedRow, RawTable
 from heldout.store.clean import AbsentHours
 
-VARIABLES = {
-    "fu3010h1": "wind_peak",
-    "prestah0": "pressure",
-    "tre200h0": "temperature",
-    "rre150h0": "precipitation",
-    "sre000h0": "sunshine_duration",
-    "fu3010h0": "wind_mean",
-    "dkl010h0": "wind_direction",
-}
 # Where two parts hold the same hour, the earlier one here is kept: it has had longer to be corrected.
 PARTS = ("historical", "recent", "now")
 NEW_HOURS_FROM = pd.Timestamp("2018-01-01")

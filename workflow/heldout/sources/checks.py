@@ -1,20 +1,15 @@
 """Whether some bytes are the file that a dataset asks for."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError
 from heldout.sources.archives import members_sha256
 from heldout.store.clean import Pin
 from heldout.store.files import sha256_of
-
-if TYPE_CHECKING:
-    from heldout.config.source import RemoteFile
 
 PAGE_START = re.compile(
     r"\s*(?:<\?xml[^>]*>\s*)?<(?:!--|(?:!doctype\s+html|html|head|body|meta|title|script|form|div|h1)[\s>])",

@@ -1,11 +1,9 @@
 """From any source but a simulation to the files that its reader takes."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from heldout.config.source import Source, StandIn
 from heldout.errors import HeldoutError, suggest
 from heldout.paths import RAW, SAMPLES
 from heldout.sources import origins
@@ -15,9 +13,6 @@ from heldout.sources.patterns import is_pattern, is_pattern_or_list, stacked_pat
 from heldout.sources.store import SourceFile, fetch
 from heldout.store.clean import Pin
 from heldout.store.files import sha256_of
-
-if TYPE_CHECKING:
-    from heldout.config.source import Source, StandIn
 
 
 def local_paths(source: Source) -> list[Path]:

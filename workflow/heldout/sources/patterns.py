@@ -1,7 +1,5 @@
 """The local files that a dataset file names: one by one, or by a pattern."""
 
-from __future__ import annotations
-
 import glob
 import itertools
 import os

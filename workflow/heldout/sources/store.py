@@ -3,14 +3,12 @@
 The Snakefile imports this module, so at import time it needs no numerical library.
 """
 
-from __future__ import annotations
-
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+from heldout.config.source import RemoteFile
 from heldout.errors import HeldoutError, UnreachableError
 from heldout.paths import RAW
 from heldout.sources.archives import is_cut_short, zip_names
@@ -19,9 +17,6 @@ from heldout.sources.lock import writing_in
 from heldout.sources.origins import BY_HAND, MIRROR, public, record_origin, recorded_origin, sidecar
 from heldout.store.clean import Pin, SourceRecord
 from heldout.store.files import atomic
-
-if TYPE_CHECKING:
-    from heldout.config.source import RemoteFile
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import pandas as pd
 import pyarrow as pa
 
 from heldout.config.source import Column, TableFormat
@@ -31,7 +30,7 @@ def read_table(path: Path, saved_as: TableFormat, columns: Columns) -> RawTable:
         grid = _read_grid(path, saved_as, columns)
         _require_rows(grid)
         summaries = totals.set_aside(grid, saved_as)
-        table = _typed(grid, saved_as, columns)
+        table = type_columns(grid, saved_as, columns)
     totals.confirm(summaries, table.frame, grid, saved_as)
     return table
 
@@ -48,7 +47,7 @@ def read_stacked(paths: Sequence[Path], saved_as: TableFormat, columns: Columns)
     with _failures_reported(stacking.NAME):
         stack = stacking.stack(grids, paths)
         _require_rows(stack)
-        table = _typed(stack, saved_as, columns)
+        table = type_columns(stack, saved_as, columns)
     start = 0
     for grid, rows in zip(grids, summaries, strict=True):
         if len(grid.lines):
@@ -71,13 +70,6 @@ def _failures_reported(name: str) -> Iterator[None]:
 def _require_rows(grid: Grid) -> None:
     if not len(grid.lines):
         raise HeldoutError(f"{grid.file} has column names but no rows. Check that it was saved completely.")
-
-
-def _typed(grid: Grid, saved_as: TableFormat, columns: Columns) -> RawTable:
-    lines = None if grid.typed and not grid.parts else grid.lines
-    table = RawTable(pd.DataFrame(), lines, grid.detected, grid.notes, dropped=grid.dropped, parts=grid.parts)
-    type_columns(grid, saved_as, columns, table)
-    return table
 
 
 def _read_grid(path: Path, saved_as: TableFormat, columns: Columns) -> Grid:

@@ -43,8 +43,10 @@ from heldout.readers.table.types.typed import read_coded, read_typed
 DATE_NAME = re.compile(r"(?i)(\b|_)(date|datum|day|timestamp)(\b|_)")
 
 
-def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column], table: RawTable) -> None:
-    """Fill in the table's frame, faults and notes. The grid's text is let go of, column by column."""
+def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column]) -> RawTable:
+    """Return the grid as a typed table. The grid's text is let go of, column by column."""
+    lines = None if grid.typed and not grid.parts else grid.lines
+    table = RawTable(pd.DataFrame(), lines, grid.detected, grid.notes, dropped=grid.dropped, parts=grid.parts)
     names = _names(grid, table)
     declarations = _declarations(columns, set(names.values()))
     if grid.has_row_names:
@@ -91,6 +93,7 @@ def type_columns(grid: Grid, saved_as: TableFormat, columns: Mapping[str, Column
     table.frame = pd.DataFrame(ordered, index=pd.RangeIndex(len(grid.lines)), copy=False)
     if decimals := [saved_as.decimal] if saved_as.decimal else sorted(marks.seen):
         table.detected["decimal"] = " and ".join(decimals)
+    return table
 
 
 def _names(grid: Grid, table: RawTable) -> dict[int, str]:
