@@ -274,12 +274,17 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
         )
 
 
+def rare_levels(labels: pd.Series) -> pd.Series:
+    """Returns the number of rows of each level that has few."""
+    counts = labels.value_counts()
+    return counts[(counts > 0) & (counts < min(RARE_ROWS, RARE_SHARE * counts.sum()))]
+
+
 def rare_level(evidence: Evidence) -> Iterator[Finding]:
     table = evidence.table
     rare: dict[str, int] = {}
     for name in evidence.categories:
-        counts = as_labels(table.frame[name])[~table.is_test].value_counts()
-        few = counts[(counts > 0) & (counts < RARE_ROWS) & (counts < RARE_SHARE * counts.sum())]
+        few = rare_levels(as_labels(table.frame[name])[~table.is_test])
         rare |= {f"{name}[{label}]": count for label, count in few.sort_values(kind="stable").items()}
     if rare:
         levels = listed(f"{level} ({counted(count, 'row')})" for level, count in rare.items())

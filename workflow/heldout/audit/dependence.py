@@ -11,7 +11,7 @@ from heldout.audit.remedies import takes
 from heldout.components import traits_of
 from heldout.language.english import counted
 from heldout.language.syntax import quote
-from heldout.language.values import Floats, kind_of
+from heldout.language.values import Floats, is_whole, kind_of
 from heldout.prepare.splitting import Codes, sorted_codes
 from heldout.store.results import ModelFiles
 
@@ -63,7 +63,7 @@ def _candidates(evidence: Evidence) -> Iterator[Candidate]:
     for name in names[:MOST_COLUMNS]:
         column = evidence.column(name).iloc[rows]
         is_number = kind_of(column) == "number"
-        if is_number and (column.dropna() % 1 != 0).any():
+        if is_number and not is_whole(column):
             continue
         units = sorted_codes(column)
         count = int(units.max()) + 1

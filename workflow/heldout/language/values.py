@@ -27,6 +27,10 @@ def kind_of(column: pd.Series) -> Kind:
     return "number" if column.dtype.kind in "fiub" else "text"
 
 
+def is_whole(column: pd.Series) -> bool:
+    return bool((column.dropna() % 1 == 0).all())
+
+
 def label_of(number: float) -> str:
     return str(int(number)) if float(number).is_integer() and abs(number) < 2**53 else repr(float(number))
 

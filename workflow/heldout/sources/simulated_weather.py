@@ -7,9 +7,8 @@ import pyarrow as pa
 import pyarrow.csv
 from numpy.typing import NDArray
 
+from heldout.language.values import Floats
 from heldout.store.files import atomic
-
-Series = NDArray[np.float64]
 
 # Mean pressure (hPa), mean temperature (°C), and position east and south of Luzern (100 km).
 STATIONS = {
@@ -36,7 +35,7 @@ def _hours(size: int | None) -> NDArray[np.datetime64]:
     return TEST_FROM + np.arange(-before - HORIZON, hours - before)
 
 
-def least_rmse(seed: int, size: int | None, times: NDArray[np.datetime64], response: Series) -> float | None:
+def least_rmse(seed: int, size: int | None, times: NDArray[np.datetime64], response: Floats) -> float | None:
     """Expected of the true mean at these times; None unless the response is Luzern's peak 5 hours later."""
     clock = _hours(size)
     columns, means = _measurements(np.random.default_rng(seed), clock)
@@ -64,7 +63,7 @@ def write_weather(folder: Path, seed: int, size: int | None) -> list[Path]:
 
 def _measurements(
     rng: np.random.Generator, clock: NDArray[np.datetime64]
-) -> tuple[dict[str, Series], Series]:
+) -> tuple[dict[str, Floats], Floats]:
     """Every column, and the true mean of Luzern's peak."""
     n = len(clock)
     hour = clock.astype(np.int64) % 24
@@ -86,7 +85,7 @@ def _measurements(
     )
     log_peak = np.log(12) + np.roll(forcing, HORIZON) + 0.3 * afternoon
 
-    columns: dict[str, Series] = {}
+    columns: dict[str, Floats] = {}
     for station, (_, mean_temperature, _, _) in STATIONS.items():
         breeze, cloud, local_warmth = _wandering(rng, n, 3, memory=8)
         cloud = 0.5 * cloud + 0.6 * damp - 0.6 * system
@@ -110,7 +109,7 @@ def _measurements(
     return columns, np.exp(log_peak)
 
 
-def _wandering(rng: np.random.Generator, n: int, count: int, memory: int) -> Series:
+def _wandering(rng: np.random.Generator, n: int, count: int, memory: int) -> Floats:
     """`count` stationary AR(1) series of variance 1, whose correlation falls by e in `memory` hours."""
     # A convolution, since a loop over the hours is slow and scipy's filter is slow to import.
     kernel = np.exp(-np.arange(10 * memory) / memory)

@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
-from heldout.commands.drafting.family import is_whole
 from heldout.commands.drafting.predictors import is_id
 from heldout.language.english import words_of
-from heldout.language.values import kind_of
+from heldout.language.values import is_whole, kind_of
 
 FREQUENCY = re.compile(
     r"freq|frequency|counts?|n|times|number|tally|total|people|persons|respondents|cases|weights?"

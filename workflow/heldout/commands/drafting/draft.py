@@ -25,6 +25,7 @@ ORDER = (
     "models",
     "questions",
 )
+BLOCK_STYLE = ("title", "time", "group", "frequency", "models", "cross_validation")
 WIDTH = 108
 MOST_NAMED = 12
 
@@ -73,11 +74,7 @@ class Draft:
                 text.writelines(f"# {line}\n" for line in lines)
             if self.keys.get(key):
                 yaml = YAML(typ="safe", pure=True)
-                yaml.default_flow_style = (
-                    False
-                    if key in ("title", "time", "group", "frequency", "models", "cross_validation")
-                    else None
-                )
+                yaml.default_flow_style = False if key in BLOCK_STYLE else None
                 yaml.representer.sort_base_mapping_type_on_output = False
                 yaml.width = WIDTH
                 yaml.dump({key: self.keys[key]}, text)

@@ -7,7 +7,7 @@ from heldout.commands.drafting.orders import natural_order
 from heldout.config.source import Column
 from heldout.errors import HeldoutError
 from heldout.families.choice import MOST_ORDERED_CLASSES
-from heldout.language.values import as_labels, kind_of
+from heldout.language.values import as_labels, is_whole, kind_of
 from heldout.prepare.levels import levels_in
 
 FEWEST_ROWS = 3
@@ -21,10 +21,6 @@ SKEWED = 1.0
 def is_skewed(values: pd.Series) -> bool:
     """Positive, with a long right tail that a logarithm mostly removes."""
     return bool(values.min() > 0 and values.skew() > max(SKEWED, 2 * abs(np.log(values).skew())))
-
-
-def is_whole(values: pd.Series) -> bool:
-    return bool((values.dropna() % 1 == 0).all())
 
 
 def check_response(response: pd.Series) -> None:
@@ -63,9 +59,8 @@ def choose_family(
     if exposure is not None:
         expected = exposure[exposure > 0] * response[exposure > 0].sum() / exposure.sum()
         ratio = float(((response - expected) ** 2 / expected).mean())
-        return _family_of_counts(
-            ratio
-        ), f"is a count, with {ratio:,.1f} times a Poisson's variance about one rate"
+        nature = f"is a count, with {ratio:,.1f} times a Poisson's variance about one rate"
+        return _family_of_counts(ratio), nature
     if distinct == 2 and (kind_of(response) == "category" or is_whole(response)):
         first, event = levels_in(as_labels(response), declared, str(response.name))
         return (

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.commands.drafting.draft import Draft, named
-from heldout.commands.drafting.family import check_response, choose_family, is_skewed, is_whole
+from heldout.commands.drafting.family import check_response, choose_family, is_skewed
 from heldout.commands.drafting.leaks import find_leaks
 from heldout.commands.drafting.orders import declare_scale
 from heldout.commands.drafting.predictors import (
@@ -30,7 +30,7 @@ from heldout.errors import HeldoutError
 from heldout.families import family_named
 from heldout.families.links import Log
 from heldout.language.syntax import quote
-from heldout.language.values import as_labels, as_numbers, kind_of
+from heldout.language.values import as_labels, as_numbers, is_whole, kind_of
 from heldout.prepare.clean import clean
 from heldout.prepare.splitting import in_test_period
 from heldout.readers.raw import RawTable
@@ -202,17 +202,12 @@ def draft_models(
         and len(predictors) > 1
         and not effect
     )
-    if penalised and model["family"] not in families_that_take("ridge"):
-        penalised = not family
-        if penalised:
-            model["family"] = (
-                "categorical"
-                if has_classes
-                else "poisson"
-                if family_named(suited).is_discrete
-                else "gaussian"
-            )
-            nature += f", but {suited} takes no ridge penalty"
+    takes_ridge = model["family"] in families_that_take("ridge")
+    penalised = penalised and (takes_ridge or not family)
+    if penalised and not takes_ridge:
+        of_numbers = "poisson" if family_named(suited).is_discrete else "gaussian"
+        model["family"] = "categorical" if has_classes else of_numbers
+        nature += f", but {suited} takes no ridge penalty"
     if FAMILY_KEYS[model["family"]].is_ordered:
         declare_scale(draft, frame[response], raw.codings.get(response))
     says = [
@@ -226,11 +221,8 @@ def draft_models(
         if logged:
             terms |= {name: f"log({quote(name)})" for name in logged}
             says.append(f"Logarithms are taken of {named(logged)}: this family would blow up a long tail.")
-    if (
-        labels := [name for name in numbers if _are_codes(frame[name], is_effect=name == effect)]
-        if len(terms) <= MOST_WRITTEN_OUT
-        else []
-    ):
+    candidates = numbers if len(terms) <= MOST_WRITTEN_OUT else []
+    if labels := [name for name in candidates if _are_codes(frame[name], is_effect=name == effect)]:
         terms |= {name: f"C({quote(name)})" for name in labels}
         numbers = [name for name in numbers if name not in labels]
         says.append(f"The few whole values of {named(labels)} are taken for labels. For amounts, remove C().")

@@ -5,10 +5,9 @@ import re
 import numpy as np
 import pandas as pd
 
-from heldout.audit.data_checks import MISSING_WARN, RARE_ROWS, RARE_SHARE
+from heldout.audit.data_checks import MISSING_WARN, RARE_ROWS, rare_levels
 from heldout.commands.drafting.draft import Draft, named
-from heldout.commands.drafting.family import is_whole
-from heldout.language.values import kind_of, sort_levels
+from heldout.language.values import is_whole, kind_of, sort_levels
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|zip|zipcode|postcode)$|^id[\W_])|[a-z](ID|Id)$")
 ROW_NUMBERS = "it numbers the rows."
@@ -26,15 +25,10 @@ def is_id(column: pd.Series) -> bool:
     return bool(ID_NAME.search(str(column.name))) and (kind_of(column) != "number" or is_whole(column))
 
 
-def _rare_levels(column: pd.Series) -> pd.Series:
-    counts = column.value_counts()
-    return counts[(counts > 0) & (counts < min(RARE_ROWS, RARE_SHARE * counts.sum()))]
-
-
 def _against_labels(column: pd.Series) -> str | None:
     distinct = column.nunique()
     crowded = distinct > max(2, len(column) / 2) or distinct > MOST_LEVELS
-    if not crowded and _rare_levels(column).sum() <= MOST_IN_RARE_LEVELS * len(column):
+    if not crowded and rare_levels(column).sum() <= MOST_IN_RARE_LEVELS * len(column):
         return None
     if column.head(1000).astype(str).str.count(" ").mean() + 1 >= WORDS_IN_TEXT:
         return FREE_TEXT
@@ -70,7 +64,7 @@ def numbers_the_rows(column: pd.Series) -> bool:
 def merge_rare_levels(draft: Draft, frame: pd.DataFrame) -> None:
     for name, column in frame.items():
         if kind_of(column) == "category" and not draft.declared(name).keys() & {"levels", "reference"}:
-            rare = _rare_levels(column)
+            rare = rare_levels(column)
             if len(rare) > 1:
                 # Rows without a response are not in `frame`, but their labels must be listed too.
                 counts = column.value_counts()

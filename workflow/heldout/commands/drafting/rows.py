@@ -9,11 +9,11 @@ import pandas as pd
 from heldout.audit.censoring import NOT_HANDLED, status_column
 from heldout.commands.drafting.counts import exposure_column, failures_column, frequency_column, trials_column
 from heldout.commands.drafting.draft import Draft
-from heldout.commands.drafting.family import is_whole, looks_like_a_count
+from heldout.commands.drafting.family import looks_like_a_count
 from heldout.commands.drafting.units import group_column
 from heldout.config.combinations import families_that_take
 from heldout.language.syntax import quote
-from heldout.language.values import as_numbers, kind_of
+from heldout.language.values import as_numbers, is_whole, kind_of
 from heldout.prepare.frequency import MOST_ROWS
 
 MOST_GAPS = 0.05

@@ -7,6 +7,7 @@ import pandas as pd
 from heldout.commands.drafting.draft import Draft
 from heldout.commands.drafting.rows import RowStructure, is_clock
 from heldout.language.values import kind_of
+from heldout.store.tables import SPLITS
 
 SMALL_TABLE, SHORT_SERIES = 200, 30
 FOLDS, FORWARD_FOLDS = 10, 3
@@ -30,10 +31,9 @@ def _test_from(times: pd.Series) -> Any:
 
 
 def _holds_the_split(column: pd.Series) -> bool:
-    return kind_of(column) == "category" and {one.casefold() for one in column.dropna().unique()} == {
-        "train",
-        "test",
-    }
+    if kind_of(column) != "category":
+        return False
+    return {label.casefold() for label in column.dropna().unique()} == set(SPLITS)
 
 
 def _by_time(
@@ -61,10 +61,8 @@ def _split(
 ) -> tuple[dict[str, Any], str]:
     for name, column in others.items():
         if _holds_the_split(column):
-            return {
-                "by": "column",
-                "column": name,
-            }, f'"{name}" says which rows are for training and which for the test.'
+            reason = f'"{name}" says which rows are for training and which for the test.'
+            return {"by": "column", "column": name}, reason
     group, is_series = structure.group, bool(structure.time and not structure.group)
     too_few = (
         "too few to spare a test set, so the coefficients use every row and the scores come from "
@@ -92,15 +90,14 @@ def choose_split(
     draft: Draft, frame: pd.DataFrame, response: str, structure: RowStructure, needs_all_rows: bool
 ) -> None:
     """`frame` holds the rows that have a response."""
+    if needs_all_rows:
+        draft.keys["split"] = {"by": "none"}
+        draft.reasons["split"].append("An effect is best estimated from all rows, so none is held out.")
+        return
     rows = int(frame[structure.frequency].sum()) if structure.frequency else len(frame)
     draft.keys["split"], reason = _split(frame.drop(columns=response), frame[response], structure, rows)
-    if needs_all_rows:
-        draft.keys["split"], reason = (
-            {"by": "none"},
-            "An effect is best estimated from all rows, so none is held out.",
-        )
     draft.reasons["split"].append(reason)
-    if draft.keys["split"]["by"] == "none" and not needs_all_rows:
+    if draft.keys["split"]["by"] == "none":
         units = frame[structure.group].nunique() if structure.group else rows
         folds = FORWARD_FOLDS if structure.time and not structure.group else FOLDS
         # A gap can still cost a row, and a fold needs one.

@@ -7,10 +7,9 @@ import pandas as pd
 
 from heldout.audit.clustering import clustering
 from heldout.commands.drafting.counts import is_named
-from heldout.commands.drafting.family import is_whole
 from heldout.commands.drafting.predictors import MOST_LEVELS, is_id
 from heldout.language.english import words_of
-from heldout.language.values import Floats, kind_of
+from heldout.language.values import Floats, is_whole, kind_of
 from heldout.prepare.splitting import Codes, sorted_codes
 
 UNIT = re.compile(

@@ -29,10 +29,10 @@ def _is_line(results: DatasetResults, model: ShownModel) -> bool:
     )
 
 
-def _amount(value: float, unit: str, digits: int = 4) -> str:
+def _amount(value: float, unit: str) -> str:
     if unit in CURRENCY_SIGNS:
-        return f"{'−' if value < 0 else ''}{unit}{number(abs(value), max(digits, 5))}"
-    return f"{number(value, digits)} {unit}".strip()
+        return f"{'−' if value < 0 else ''}{unit}{number(abs(value), 5)}"
+    return f"{number(value, 4)} {unit}".strip()
 
 
 def _grid(results: DatasetResults, pair: list[ShownModel]) -> Grid:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from heldout.lessons.sections.shared import short
-from heldout.lessons.truth.records import Truth
+from heldout.lessons.truth.records import Decomposition, Truth
 from heldout.report.results import DatasetResults
 from heldout.store.results import ModelFiles
 
@@ -48,13 +48,8 @@ def sweeps_of(results: DatasetResults) -> dict[str, Sweep]:
     return {group: found[group] for group, _ in swept}
 
 
-@dataclass(frozen=True)
-class LossParts:
-    bias2: float
-    variance: float
+class LossParts(Decomposition):
     noise: float
-    std_error: float | None
-    is_monte_carlo: bool
 
     @property
     def sum(self) -> float:

@@ -128,9 +128,8 @@ class KnownProcess:
         return np.array([[label == one for one in self.classes] for label in labels], float)
 
     def places(self, inputs: pd.DataFrame) -> Places:
-        table = self.draw(
-            inputs, self.generator(0)
-        )  # The responses are never read; shaping needs the column.
+        # The responses are never read; shaping needs the column.
+        table = self.draw(inputs, self.generator(0))
         if self.classes:
             return Places(table, self.process.probabilities(inputs) @ self._gather(self._labels), None)
         return Places(table, self.process.mean(inputs), self.process.variance(inputs))
