@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from heldout.audit.findings import CHECKS
+from heldout.audit.checks import CHECKS
 from heldout.errors import FitError
 from studies import ROOT, SHARED, needs_shared
 
@@ -94,6 +94,7 @@ FAULTS = {
     "overdispersion": (D, {"formula": "wild_count ~ x", "family": "poisson"}, "negative_binomial"),
     "heteroscedasticity": (D.assign(y=20 + 5 * D.x + D.noise * np.exp(D.x / 2)), {}, "hc3"),
     "autocorrelation": (D.assign(y=D.y + WANDERING), {}, "hac"),
+    "season": (D.assign(y=D.y + 2 * (D.t.dt.day_of_week > 4)), {}, "C(weekday(t))"),
     "influence": (D.assign(x=D.x.mask(FIRST, 99)), {}, "line 2"),
     "impossible-prediction": (D, {"formula": "wild_count ~ x"}, "negative values"),
     "impossible-prediction far out": (D.assign(x=D.x.mask(D.index == N - 1, 500)), {}, "goes wild"),

@@ -178,3 +178,18 @@ def test_a_long_run_of_operations_is_not_nested():
     assert Evaluator(frame).value(parse_expression("x / 2 * 4 / 8 - 1 - 1")).tolist() == [-1.75, -1.5]
     either = " or ".join(f"x == {number}" for number in range(2, 200))
     assert Evaluator(frame).value(parse_expression(either)).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("step", ["MS", "ME"])
+@pytest.mark.parametrize(
+    ("call", "rows"), [("lag(x, t, '1mo')", 1), ("lag(x, t, '1y')", 12), ("lead(x, t, '3mo')", -3)]
+)
+def test_months_and_years_go_by_the_calendar(step, call, rows):
+    frame = pd.DataFrame({"t": pd.date_range("2019-01-01", periods=30, freq=step), "x": range(30)})
+    found = Evaluator(frame.astype({"x": float})).value(parse_expression(call))
+    assert found.equals(frame.x.shift(rows))
+
+
+def test_a_row_is_duplicated_only_if_all_the_columns_agree():
+    frame = pd.DataFrame({"a": [1.0, 1, 1, NAN, NAN], "b": [1.0, 2, 1, 1, 1]})
+    assert Evaluator(frame).value(parse_expression("duplicated(a, b)")).tolist() == [0, 0, 1, 0, 0]

@@ -7,6 +7,9 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import BEYOND_CHANCE, Evidence, Finding
+from heldout.audit.remedies import without_columns
+from heldout.audit.rows import can_be_filled, excluding_copies, filling, merging_levels
+from heldout.components.change import Change
 from heldout.display.formats import SPLIT_NAMES
 from heldout.language.english import counted, listed
 from heldout.language.evaluate import Evaluator
@@ -61,6 +64,7 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
             _severity_of_loss(share),
             f"{counted(line.count, 'row')} ({share:.1%}) had {line.reason}, and left every model. Every "
             "coefficient and score describes only the matched rows. Add their keys to that table.",
+            brief=f"{counted(line.count, 'row')} had {line.reason}, so the estimates may be biased.",
         )
     lines = sorted((line for line in rows.dropped if line.kind == "missing"), key=lambda line: -line.count)
     if lost := sum(line.count for line in lines):
@@ -70,11 +74,19 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
             users = users_of(evidence, line.column or "")
             whose = "" if len(users) == len(evidence.own_models) > 1 else f", used by {listed(users)}"
             causes.append(f'"{line.column}" ({line.count:,}{whose})')
+        fillable = [line for line in lines if can_be_filled(evidence, line.column or "")]
+        total = lost + rows.train + rows.test
+        helps = share >= MISSING_WARN > (lost - sum(line.count for line in fillable)) / total
+        remedy = "Only more complete data can bring these rows back."
+        if fillable:
+            remedy = "To keep such rows, leave the predictor out or fill its missing values, and compare."
+        left_out = f"{lost:,} of {total:,} rows {'was' if lost == 1 else 'were'} left out for missing values"
         yield Finding(
             _severity_of_loss(share),
-            f"{counted(lost, 'row')} ({share:.1%}) had a gap and left every model, since models share their "
-            f"rows: {listed(causes)}. Every coefficient and score describes only the complete rows. For a "
-            "predictor, leave it out, or give it fill: median or fill: missing.",
+            f"{left_out} ({share:.1%}), in {listed(causes)}. All models use the same rows, so every "
+            f"coefficient and score describes only the complete rows. {remedy}",
+            change=filling(evidence, [line.column or "" for line in fillable]) if helps else None,
+            brief=f"{left_out}, so the estimates may be biased.",
         )
     for column, count in evidence.record.filled.items():
         how = (
@@ -82,21 +94,26 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
         )
         yield Finding(
             "note",
-            f'{counted(count, "gap")} in "{column}" {"was" if count == 1 else "were"} filled with {how}. '
-            "Its coefficient and standard error treat them as measured. Compare with a fit that drops those "
-            "rows.",
+            f'{counted(count, "missing value")} in "{column}" {"was" if count == 1 else "were"} filled with '
+            f"{how}. Its coefficient and standard error treat them as measured. Compare with a fit that "
+            "drops those rows.",
             undermines=("coefficients", "intervals"),
             terms=(column,),
         )
 
 
+def _compared_columns(evidence: Evidence) -> list[str]:
+    table = evidence.table
+    dividing = (evidence.spec.split.column, evidence.spec.row_keys.get("cross_validation.group"))
+    names = [name for name in evidence.record.used if name in table.frame and name not in dividing]
+    return [*names, *table.words]
+
+
 def _row_hashes(evidence: Evidence, shuffled: bool) -> Any:
     table = evidence.table
     generator = np.random.default_rng(0)
-    dividing = (evidence.spec.split.column, evidence.spec.row_keys.get("cross_validation.group"))
-    names = [name for name in evidence.record.used if name in table.frame and name not in dividing]
     total = np.zeros(len(table), np.uint64)
-    for name in [*names, *table.words]:
+    for name in _compared_columns(evidence):
         if name in table.words:
             counts = table.words[name].counts
             part = pd.util.hash_array(counts @ generator.integers(1, 2**40, counts.shape[1]))
@@ -135,8 +152,9 @@ def duplicates(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "warn",
             f"{counted(count, 'test row')} ({count / len(copies):.1%}) also occur in training, where "
-            f"shuffled columns give {by_chance:,}. The test scores are too good. Exclude the copies with "
-            "duplicated(), or split by group.",
+            f"chance would give about {by_chance:,}. The test scores are therefore too good. Exclude the "
+            "copies, or split by group.",
+            change=excluding_copies(_compared_columns(evidence)),
         )
     elif evidence.table.words:
         # Shuffling moves a text whole, so it cannot show whether equal texts are chance.
@@ -171,9 +189,10 @@ def time_overlap(evidence: Evidence) -> Iterator[Finding]:
     yield Finding(
         "warn" if (is_alike or evidence.record.look_ahead) and not is_whole else "note",
         f'{share:.0%} of the {SPLIT_NAMES[split]} rows are earlier in "{clock}" than some training row, '
-        f"and neighbouring responses have a correlation of {correlation:.2f}. Their scores measure filling "
-        f"in, not forecasting. For a forecast, use split: {{by: time, column: {clock}, test: 0.2}}.",
+        f"and neighbouring responses have a correlation of {correlation:.2f}. Their scores measure "
+        "interpolation, not forecasting. To judge a forecast, hold out the latest rows, with by: time.",
         undermines=() if is_whole else None,
+        change=Change(dataset={"split": {"by": "time", "column": clock, "test": spec.split.test}}),
     )
 
 
@@ -209,16 +228,17 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
         if abs(now - was) >= CLASS_DRIFT and _shift(evidence, *indicators):
             yield Finding(
                 "warn",
-                f'"{label}" is {was:.0%} of the training rows and {now:.0%} of the test rows. The gap '
-                "between training and test scores is partly this change, and the probabilities are off. "
-                + remedy,
+                f'"{label}" is {was:.0%} of the training rows and {now:.0%} of the test rows. The '
+                "difference between training and test scores is partly this change, and the predicted "
+                "probabilities are wrong. " + remedy,
             )
     elif abs(shift := _shift(evidence, before.to_numpy(float), after.to_numpy(float))) >= RESPONSE_DRIFT:
         yield Finding(
             "warn",
             f'the mean of "{name}" {"grows" if shift > 0 else "falls"} from {before.mean():.4g} in training '
-            f"to {after.mean():.4g} in the test rows ({abs(shift):.2f} standard deviations). The gap between "
-            f"training and test scores is partly this change, and the test R² is flattered by it. {remedy}",
+            f"to {after.mean():.4g} in the test rows ({abs(shift):.2f} standard deviations). The difference "
+            "between training and test scores is partly this change, which also flatters the test R². "
+            + remedy,
         )
     numbers = [
         column for column in evidence.predictors if kind_of(training.frame[column]) in ("number", "time")
@@ -229,48 +249,53 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
     }
     for model in evidence.fitted:
         used = [name for name in evidence.narrow_predictors(model) if name in shifts]
-        moved = [f'"{name}" ({shifts[name]:+.1f})' for name in used if abs(shifts[name]) >= PREDICTOR_DRIFT]
+        moved = [name for name in used if abs(shifts[name]) >= PREDICTOR_DRIFT]
         if moved:
+            sizes = listed(f'"{name}" ({shifts[name]:+.1f} standard deviations)' for name in moved)
             yield Finding(
                 "warn",
-                f"the mean of {listed(moved)} moves by that many standard deviations between training and "
-                "test, so this model's test scores rest on extrapolation. Leave it out unless its trend is "
-                "meant.",
+                f"the mean of {sizes} shifts between the training and the test rows, so this model's test "
+                "scores rest on extrapolation. Leave the predictor out, unless you mean to extend its trend.",
                 model.name,
+                change=None if evidence.clock in moved else without_columns(evidence, model, moved),
             )
 
 
 def unseen_level(evidence: Evidence) -> Iterator[Finding]:
     table = evidence.table
     unseen = []
+    with_new_levels = []
     columns = {name: as_labels(table.frame[name]) for name in evidence.categories}
     columns |= {evidence.spec.response.name: evidence.response(table)} if evidence.spec.has_classes else {}
     for name, labels in columns.items():
         new = set(labels[table.is_test].dropna().unique()) - set(labels[~table.is_test].unique())
         unseen += [f'"{label}" of {name}' for label in sorted(new)]
+        with_new_levels += [name] if new else []
     for split, lost in evidence.scored.unscored.items():
         if not lost.by_model:
             continue
         cause = (
             "the training rows lack their level or combination of values, a link takes the mean out of its "
-            "range, or a column of predictions has gaps"
+            "range, or a column of predictions has missing values"
         )
+        change = None
         if unseen and split == "test":
+            if set(with_new_levels) <= set(evidence.categories):
+                change = merging_levels(evidence, with_new_levels, RARE_ROWS)
             cause = f"training has no {listed(unseen)}"
         counts = listed(f"{name} ({count:,})" for name, count in lost.by_model.items())
-        remedy = "Merge rare levels with levels, or leave the column out."
+        remedy = "Merge the rare levels into one, or leave the column out."
         if (group := evidence.spec.validated_by[1]) in evidence.categories:
             cause = f'whole values of "{group}" are held out, and it is also a term'
-            remedy = (
-                "Leave it out of the formula, or hold out nothing: split: {by: none}, with no "
-                "cross_validation."
-            )
+            remedy = "Leave it out of the formula, or hold out no rows."
+            change = Change(dataset={"split": {"by": "none"}, "cross_validation": None})
         worst = max(lost.by_model.values()) / lost.rows
         yield Finding(
             "fail" if worst >= MISSING_FAIL else "warn",
             f"of {lost.rows:,} {SPLIT_NAMES[split]} rows, some get no "
             f"prediction from {counts}, as {cause}. {lost.left_out:,} are left out of every model's "
             f"scores, which say nothing of such rows. {remedy}",
+            change=change,
         )
 
 
@@ -283,16 +308,19 @@ def rare_levels(labels: pd.Series) -> pd.Series:
 def rare_level(evidence: Evidence) -> Iterator[Finding]:
     table = evidence.table
     rare: dict[str, int] = {}
+    columns = []
     for name in evidence.categories:
         few = rare_levels(as_labels(table.frame[name])[~table.is_test])
         rare |= {f"{name}[{label}]": count for label, count in few.sort_values(kind="stable").items()}
+        columns += [name] if len(few) else []
     if rare:
         levels = listed(f"{level} ({counted(count, 'row')})" for level, count in rare.items())
         yield Finding(
             "warn",
             f"few training rows have {levels}. The coefficient and interval of such a level rest on "
-            "those rows alone. Merge it with a neighbour, with levels.",
+            "those rows alone. Merge it with other levels, preferably with similar ones.",
             terms=tuple(rare),
+            change=merging_levels(evidence, columns, RARE_ROWS),
         )
 
 
@@ -308,4 +336,8 @@ def assumption(evidence: Evidence) -> Iterator[Finding]:
                 "warn",
                 f"{assumed.that} is false on {counted(count, 'row')} ({broken.mean():.1%}). "
                 f"{assumed.otherwise}",
+                change=Change(
+                    exclusion={"where": f"not ({assumed.that})", "reason": "an assumption is false"}
+                ),
+                brief=f"The assumption {assumed.that} is false on {counted(count, 'row')}.",
             )

@@ -1,14 +1,16 @@
 """Checks of whether the rows are as independent as a model's standard errors assume."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from heldout.audit.clustering import Clustering, clustering, unit_means
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
-from heldout.audit.remedies import takes
+from heldout.audit.remedies import takes, to_errors
 from heldout.components import traits_of
+from heldout.components.change import Change, adding
+from heldout.config.model import Errors
 from heldout.language.english import counted
 from heldout.language.syntax import quote
 from heldout.language.values import Floats, is_whole, kind_of
@@ -42,18 +44,18 @@ def with_errors(evidence: Evidence) -> list[ModelFiles]:
     return [model for model in inexact if traits_of(model.summary).has_standard_errors]
 
 
-def _first_training_rows(evidence: Evidence, most: int) -> np.typing.NDArray[np.intp]:
+def first_training_rows(evidence: Evidence, most: int) -> np.typing.NDArray[np.intp]:
     """A random sample would leave few rows of each unit."""
     return np.flatnonzero(~evidence.table.is_test)[:most]
 
 
-def _residuals(model: ModelFiles, count: int) -> Floats:
+def residuals_of(model: ModelFiles, count: int) -> Floats:
     return np.asarray(model.predictions("train", ["quantile_residual"]).quantile_residual.to_numpy()[:count])
 
 
 def _candidates(evidence: Evidence) -> Iterator[Candidate]:
     spec = evidence.spec
-    rows = _first_training_rows(evidence, MOST_ROWS)
+    rows = first_training_rows(evidence, MOST_ROWS)
     roles = [
         name for model in spec.own_models.values() for key, name in model.roles.items() if key != "errors"
     ]
@@ -69,7 +71,7 @@ def _candidates(evidence: Evidence) -> Iterator[Candidate]:
         count = int(units.max()) + 1
         fewest = FEWEST_NUMBERS if is_number else FEWEST_LABELS
         fewest = MANY_LEVELS if name in evidence.categories else fewest
-        # A row with a gap is a unit of its own.
+        # A row with a missing value is a unit of its own.
         units[units < 0] = count + np.arange((units < 0).sum())
         if count >= fewest and units.max() < lines / ROWS_A_UNIT:
             amounts = column.fillna(column.median()).to_numpy(float) if is_number else None
@@ -89,7 +91,7 @@ def _ignored(
     errors = model.summary.errors
     units = candidate.units
     amounts = candidate.amounts
-    rows = _first_training_rows(evidence, MOST_ROWS)
+    rows = first_training_rows(evidence, MOST_ROWS)
     if candidate.name in model.summary.categories:
         return None
     if errors.kind == "hac":
@@ -111,17 +113,35 @@ def _ignored(
     return clustering(residuals, units, amounts)
 
 
-def _remedy_for_units(evidence: Evidence, model: ModelFiles, name: str) -> str:
-    if remedy := traits_of(model.summary).remedy_for_clustering:
-        return remedy
-    if not takes(model.summary, "cluster"):
-        return "use a family whose errors can be clustered"
-    if evidence.spec.group == name:
-        return "use errors: {kind: cluster}"
-    if evidence.spec.group or model.summary.errors.kind != "classical":
-        return f"use errors: {{kind: cluster, column: {name}}}"
-    return f"write group: {name}" + (
-        f", or add (1 | {quote(name)}) to the formula" if takes(model.summary, "random") else ""
+def _is_nested_with(evidence: Evidence, candidate: Candidate, column: str) -> bool:
+    groups = sorted_codes(evidence.column(column).iloc[first_training_rows(evidence, MOST_ROWS)])
+    return _is_constant_within(groups, candidate.units) or _is_constant_within(candidate.units, groups)
+
+
+def _ignored_units(
+    evidence: Evidence, model: ModelFiles, candidate: Candidate, correlation: float
+) -> Finding:
+    spec = evidence.spec
+    name = candidate.name
+    errors = Errors(kind="cluster", column=name) if takes(model.summary, "cluster") else None
+    change = to_errors(errors) if errors else None
+    remedy = "cluster the standard errors by it" if errors else "use a family whose errors can be clustered"
+    if change and not (spec.row_keys or spec.split.by == "time"):
+        change = replace(change, dataset={"group": name})
+        remedy = f"write group: {name}, which clusters the standard errors by it"
+    if random := spec.all_models[model.name].parsed.random:
+        remedy = "give it a random intercept, which needs it to be nested with the model's groups"
+        if all(_is_nested_with(evidence, candidate, column) for column in random.group_columns):
+            change = Change(formula=adding([f"(1 | {quote(name)})"]))
+    return Finding(
+        "warn",
+        f'rows that share a value of "{name}" are not independent: their residuals have a correlation of '
+        f"{correlation:.2f}, which the standard errors and p-values ignore. If that column names a unit that "
+        f"is measured repeatedly, {remedy}. If it is a cause, add C({quote(name)}) to the formula instead.",
+        model.name,
+        change=change,
+        brief=f'Rows with the same "{name}" are not independent, so the intervals may be wrong.',
+        errors=errors,
     )
 
 
@@ -131,7 +151,7 @@ def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
     for model in models:
         yield from evidence.own_findings(model, "repeated-rows")
     for model in models if candidates else ():
-        residuals = _residuals(model, MOST_ROWS)
+        residuals = residuals_of(model, MOST_ROWS)
         found = {
             candidate.name: left
             for candidate in candidates
@@ -142,36 +162,45 @@ def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
         }
         # The unit itself is more alike than any trait that it shares with other units.
         if name := max(found, key=lambda name: (-found[name].p_value, found[name].correlation), default=None):
-            yield Finding(
-                "warn",
-                f'the residuals of rows that share a value of "{name}" have a correlation of '
-                f"{found[name].correlation:.2f}, which its standard errors and p-values ignore. If that "
-                "column names a unit that is measured repeatedly, "
-                f"{_remedy_for_units(evidence, model, name)}. If it is a cause, add it to the formula, "
-                "inside C().",
-                model.name,
-            )
+            candidate = next(candidate for candidate in candidates if candidate.name == name)
+            yield _ignored_units(evidence, model, candidate, found[name].correlation)
+
+
+def _lags_for(correlation: float, rows: int) -> int:
+    """Returns the bandwidth of Andrews (1991) for Bartlett's kernel and a first-order autoregression."""
+    bounded = min(correlation, 0.99)
+    bandwidth = 1.1447 * (4 * bounded**2 / (1 - bounded**2) ** 2 * rows) ** (1 / 3)
+    return max(1, min(round(bandwidth), rows // 4))
 
 
 def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
-    rows = _first_training_rows(evidence, SERIAL_ROWS)
+    rows = first_training_rows(evidence, SERIAL_ROWS)
     for model in with_errors(evidence) if evidence.possible_clocks else ():
         summary = model.summary
         if summary.errors.kind in ("hac", "cluster"):
             continue
-        residuals = _residuals(model, SERIAL_ROWS)
-        correlation, clock = evidence.serial_correlation(residuals, rows)
+        correlation, clock = evidence.serial_correlation(residuals_of(model, SERIAL_ROWS), rows)
         if correlation < max(SERIAL_CORRELATION, BEYOND_CHANCE / np.sqrt(len(rows))):
             continue
-        remedy = "Use errors: {kind: hac, lags: …}, with lags that span the correlation"
-        if not takes(summary, "hac"):
-            remedy = "It has no errors that allow for this. Quote its estimates without their intervals"
-        elif evidence.record.clock.doubt:
-            remedy += f", and write time: {clock}"
+        errors = None
+        change = None
+        remedy = "This kind of model has no standard errors that allow for it, so do not quote its intervals"
+        if takes(summary, "hac"):
+            errors = Errors(kind="hac", lags=_lags_for(correlation, summary.n))
+            change = to_errors(errors)
+            remedy = f"Use Newey-West (hac) standard errors, which allow for it, with {errors.lags} lags"
+            if evidence.record.clock.doubt:
+                # Naming a time column would otherwise change the split too.
+                split = evidence.spec.split
+                kept = {"by": split.by, **split.model_dump(exclude_unset=True)}
+                change = replace(change, dataset={"time": clock, "split": kept})
+                remedy += f", and write time: {clock}"
         yield Finding(
             "warn",
             f'residuals that follow one another in "{clock}" have a correlation of {correlation:.2f}, so '
-            f"the {counted(summary.n, 'row')} hold less information than its standard errors and p-values "
+            f"the {counted(summary.n, 'row')} hold less information than the standard errors and p-values "
             f"assume. {remedy}.",
             model.name,
+            change=change,
+            errors=errors,
         )

@@ -4,17 +4,19 @@ Clustered errors are too small for a term that few clusters have (MacKinnon and 
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pandas as pd
 
 from heldout.audit.dependence import with_errors
 from heldout.audit.evidence import Evidence, Finding
-from heldout.config.usage import model_terms
+from heldout.audit.remedies import terms_of
+from heldout.components.change import Change, adding
 from heldout.language.english import counted, listed
 from heldout.language.evaluate import Evaluator
 from heldout.language.formulas import WIDE, levelled, term_name
 from heldout.language.functions import argument
-from heldout.language.syntax import Node
+from heldout.language.syntax import Node, quote
 from heldout.language.values import as_labels, kind_of
 from heldout.store.results import ModelFiles
 
@@ -66,11 +68,26 @@ def _terms_of_few_clusters(evidence: Evidence, model: ModelFiles, column: str) -
     frame = evidence.table.frame[~evidence.table.is_test]
     evaluator = Evaluator(frame)
     cells = {}
-    for term in model_terms(evidence.spec, evidence.spec.all_models[model.name], evidence.record.columns):
+    for term in terms_of(evidence, model):
         factors = [part for factor in term for part in _multiplied(factor)]
         if cell := _rarest_cell(factors, evaluator, frame[column]):
             cells[term_name(term)] = cell
     return cells
+
+
+def _own_effects(evidence: Evidence, model: ModelFiles, column: str) -> Change | None:
+    """The clusters' own coefficients would absorb a predictor that is constant within them."""
+    frame = evidence.training.frame
+    others = [name for name in model.summary.narrow_predictors if name != column]
+    if any(frame.groupby(column, observed=True)[name].nunique().max() == 1 for name in others):
+        return None
+    terms = [] if column in model.summary.categories else [f"C({quote(column)})"]
+    change = Change(model={"errors": {"kind": "hc3"}}, formula=adding(terms))
+    if evidence.spec.validated_by == ("group", column):
+        # A cluster that is held out whole would have no coefficient.
+        unsplit = {"group": None, "split": {"by": "none"}, "cross_validation": None}
+        return replace(change, dataset=unsplit)
+    return change
 
 
 def few_clusters(evidence: Evidence) -> Iterator[Finding]:
@@ -81,13 +98,18 @@ def few_clusters(evidence: Evidence) -> Iterator[Finding]:
         if not (count and column):
             continue
         if count < FEWEST_CLUSTERS:
+            change = _own_effects(evidence, model, column)
+            remedy = "A predictor that is constant within clusters needs data from more of them."
+            if change:
+                remedy = "Give each cluster a coefficient of its own instead, with robust (hc3) errors."
+            if change and change.dataset:
+                remedy += " Such a model cannot predict new clusters, so none can be held out."
             yield Finding(
                 "warn",
-                f'its errors rest on {counted(count, "cluster")} of "{column}". With fewer than '
-                f"{FEWEST_CLUSTERS}, they are too small and unsteady, most of all for a term that varies "
-                f"only between clusters. For one that varies within them, add C({column}) and use errors: "
-                "{kind: hc3}. The others need more clusters.",
+                f'its standard errors rest on only {counted(count, "cluster")} of "{column}". With fewer '
+                f"than {FEWEST_CLUSTERS}, clustered standard errors tend to be too small. {remedy}",
                 model.name,
+                change=change,
             )
         elif cells := _terms_of_few_clusters(evidence, model, column):
             yield Finding(

@@ -5,10 +5,25 @@ from collections.abc import Iterator
 import numpy as np
 
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding, for_each_fit
-from heldout.audit.remedies import either, families_above_zero, simpler, takes
+from heldout.audit.remedies import (
+    asked_columns,
+    either,
+    families_above_zero,
+    simpler,
+    takes,
+    terms_of,
+    to_errors,
+    to_family,
+    to_ridge,
+    without_columns,
+)
+from heldout.audit.rows import excluding_row
 from heldout.components import traits_of
+from heldout.components.change import Change, dropping
 from heldout.config.combinations import families_that_take
+from heldout.config.model import Errors
 from heldout.language.english import listed
+from heldout.language.formulas import term_name
 from heldout.store.results import ModelFiles
 
 INFLATION = 10
@@ -22,6 +37,18 @@ EXCESS_ZEROS = 0.03
 RARE_ZEROS = 5
 COOK_NOTE = 0.5
 COOK_WARN = 1.0
+
+
+def _without_aliased(evidence: Evidence, model: ModelFiles) -> Change | None:
+    """Only a term that has no estimate at all can go without changing the fit."""
+    table = model.table("coefficients")
+    is_aliased = table.term.isin(model.summary.aliased)
+    lost = set(table.whole_term[is_aliased])
+    terms = [term for term in terms_of(evidence, model) if term_name(term) in lost]
+    is_asked = any(set(factor.columns) <= asked_columns(evidence) for term in terms for factor in term)
+    if lost & set(table.whole_term[~is_aliased]) or (is_asked and all(len(term) == 1 for term in terms)):
+        return None
+    return Change(formula=dropping(terms))
 
 
 def aliased(evidence: Evidence) -> Iterator[Finding]:
@@ -43,11 +70,13 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
             harm = f" Its effect is mixed into the coefficients of {listed(others)}." if others else ""
             yield Finding(
                 "warn",
-                f"{listed(terms)} cannot be told from the other columns in the training rows, and has no "
-                f"estimate.{harm} Leave out its term{', or theirs' if others else ''}.",
+                f"{listed(terms)} cannot be told from the other columns in the training rows (it is a linear "
+                f"combination of them), so it has no estimate.{harm} Leave out its term"
+                f"{', or theirs' if others else ''}.",
                 model.name,
                 terms=(*terms, *others),
                 only_coefficients=True,
+                change=_without_aliased(evidence, model),
             )
 
 
@@ -59,14 +88,16 @@ def collinearity(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
         vifs = model.summary.diagnostics.variance_inflation or {}
         where = ""
     if high := sorted(((vif, name) for name, vif in vifs.items() if vif and vif >= INFLATION), reverse=True):
+        changes = (without_columns(evidence, model, name.split(", ")) for _, name in high)
         yield Finding(
             "warn",
-            f"{where}the other predictors nearly give "
-            f"{listed(f'{name} (VIF {vif:,.0f})' for vif, name in high)}. "
-            f"Their standard errors are up to {np.sqrt(high[0][0]):,.0f} times what they would be alone, and "
-            "their single coefficients should not be read; the scores stand. To read them, drop or combine "
-            "some.",
+            f"{where}{listed(f'{name} (VIF {vif:,.0f})' for vif, name in high)} can be predicted almost "
+            "exactly from the other predictors. The variance inflation factor (VIF) says that their standard "
+            f"errors are up to {np.sqrt(high[0][0]):,.0f} times those of uncorrelated predictors, so do not "
+            "interpret their coefficients one by one. The scores are not affected. Drop one at a time, "
+            "starting from the highest VIF, or combine them.",
             terms=tuple(name for _, name in high),
+            change=next(filter(None, changes), None),
         )
 
 
@@ -80,6 +111,7 @@ def separation(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
             "among them inflates the log loss. If such a predictor is a result of the response, leave it "
             f"out. Otherwise try {simpler(model.summary, 'merging the level', 'dropping the term')}.",
             terms=tuple(model.summary.separated),
+            change=to_ridge(model.summary),
         )
 
 
@@ -130,13 +162,17 @@ def overdispersion(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
         harm = f"prediction intervals are {factor}; its robust standard errors stand"
         if is_classical:
             harm = f"standard errors and prediction intervals are {factor}"
+        errors = None
         if is_classical and takes(summary, "quasi"):
-            remedy += " errors: {kind: quasi} mends both, without a likelihood."
+            remedy += " Quasi-likelihood, with errors: {kind: quasi}, also corrects both."
+            errors = Errors(kind="quasi")
         yield Finding(
             "warn" if ratio >= OVERDISPERSION else "note",
             f"the counts vary {ratio:.1f} times as much as the {summary.family} family allows, so "
             f"its {harm}. {remedy}",
             undermines=("scores", "intervals") if is_classical else ("scores",),
+            change=to_family(summary, wider) if wider else to_errors(errors) if errors else None,
+            errors=errors,
         )
 
 
@@ -153,8 +189,10 @@ def excess_zeros(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
             remedy = "With the default link, add"
         yield Finding(
             "warn",
-            f"{seen:,.0f} training rows are 0, where it expects {expected:,.0f}, so its probabilities "
-            f"and its prediction intervals are off. {remedy} zero: ~ 1.",
+            f"the response is 0 in {seen:,.0f} training rows, where the model expects {expected:,.0f}, so "
+            f"its probabilities and its prediction intervals are wrong. {remedy} zero: ~ 1, which makes the "
+            "model zero-inflated.",
+            change=Change(model={"zero": "~ 1"}),
         )
 
 
@@ -173,15 +211,20 @@ def heteroscedasticity(evidence: Evidence, model: ModelFiles) -> Iterator[Findin
     if ratio >= SPREAD_RATIO and np.log(ratio) > (BEYOND_CHANCE + 0.5) / np.sqrt(thirds.size().min()):
         is_classical = traits.has_classical_errors
         harmed = "standard errors and prediction intervals" if is_classical else "prediction intervals"
-        remedies = ["errors: {kind: hc3}"] if is_classical and takes(summary, "hc3") else []
+        errors = Errors(kind="hc3") if is_classical and takes(summary, "hc3") else None
+        remedies = ["robust (hc3) standard errors"] if errors else []
+        change = to_errors(errors) if errors else None
         if spreads.idxmax() > spreads.idxmin() and (families := families_above_zero(evidence, summary)):
             remedies.append(f"a family whose spread grows with the mean ({either(families)})")
+            change = change or to_family(summary, families[0])
         yield Finding(
             "warn" if is_classical else "note",
-            f"the residuals spread {ratio:.1f} times as widely in one third of the fitted values as in "
-            f"another, so its {harmed} are too narrow in places. "
+            f"the residuals do not have a constant variance: they spread {ratio:.1f} times as widely in one "
+            f"third of the fitted values as in another, so its {harmed} are too narrow in places. "
             f"Use {either(remedies or ['weights, if you know how precise each row is'])}.",
             undermines=("intervals",) if is_classical else ("scores",),
+            change=change,
+            errors=errors,
         )
 
 
@@ -194,6 +237,7 @@ def influence(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
         yield Finding(
             "warn" if distance >= COOK_WARN else "note",
             f"one row ({diagnostics.most_influential}) has a Cook's distance of {distance:,.1f}: without it, "
-            "the coefficients would move by about as much as their intervals, or more. Check that row, and "
-            "fit again with it excluded.",
+            "the coefficients would move by about the width of their intervals, or more. Check that row in "
+            "the source, and report the fit both with it and without it.",
+            change=excluding_row(evidence, model, diagnostics.most_influential_row),
         )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import Evidence, Finding
+from heldout.audit.remedies import without_columns
 from heldout.language.english import listed
 from heldout.language.values import Floats, as_labels, kind_of
 from heldout.store.words import WordCounts
@@ -21,7 +22,7 @@ WORD_FEWEST_ROWS = 50
 # A column marks a class from this share of its rows, if chance would do as much less often than that.
 MARKED_SHARE = 0.5
 MARKED_CHANCE = 1e-5
-REMEDY = "If it is not known before the response is, leave it out."
+REMEDY = "Leave out a predictor that is not known before the response is."
 
 
 def _r2(correlations: Floats, columns: list[int]) -> float:
@@ -125,15 +126,19 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
     marking = {name: _marked_class(frame[name], response) for name in names if evidence.spec.has_classes}
     for model in evidence.own_models:
         predictors = used[model.name]
-        if alone := [f'"{column}"' for column in predictors if column in telling]:
-            text = f'{listed(alone)} alone all but gives "{name}", so the scores of this model are too good.'
-            yield Finding("warn", f"{text} {REMEDY}", model.name)
-        elif marks := [marking[name] for name in predictors if marking.get(name)]:
+        if alone := [column for column in predictors if column in telling]:
+            quoted = listed(f'"{column}"' for column in alone)
+            text = (
+                f'{quoted} alone all but gives "{name}", so the scores of this model are too good. {REMEDY}'
+            )
+            yield Finding("warn", text, model.name, change=without_columns(evidence, model, alone))
+        elif marked := [name for name in predictors if marking.get(name)]:
+            marks = [marking[name] for name in marked]
             text = (
                 f"{listed(marks)}. It may be a result of the response, which would make the scores of "
                 f"this model too good and its other coefficients misleading. {REMEDY}"
             )
-            yield Finding("warn", text, model.name)
+            yield Finding("warn", text, model.name, change=without_columns(evidence, model, marked))
         elif not evidence.spec.has_classes:
             numeric = [column for column in predictors if kind_of(frame[column]) == "number"]
             numbers = frame[numeric].astype(float)
@@ -151,6 +156,7 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
                     f'{culprit} all but gives "{name}" (R² {min(share, 1):.4f}), so the scores of this model '
                     f"are too good and its other coefficients mean little. {REMEDY}",
                     model.name,
+                    change=without_columns(evidence, model, columns),
                 )
     for column in evidence.training.words if evidence.spec.has_classes else ():
         yield from _marking_words(evidence, column)

@@ -8,8 +8,9 @@ from scipy import special
 
 from heldout.audit.clustering import unit_means
 from heldout.audit.evidence import MOST_ROWS, Evidence, Finding
-from heldout.audit.remedies import either, families_above_zero, simpler
+from heldout.audit.remedies import either, families_above_zero, less_flexible, simpler, to_family
 from heldout.components import traits_of
+from heldout.components.change import Change
 from heldout.display.formats import SPLIT_NAMES
 from heldout.language.values import Floats
 from heldout.scoring.calibration import calibration_bins
@@ -34,7 +35,7 @@ def _curve(model: ModelFiles) -> pd.Series:
     return model.table("effects")["mean"].dropna()
 
 
-def _wild_stretch(model: ModelFiles, span: float) -> Iterator[Finding]:
+def _wild_stretch(evidence: Evidence, model: ModelFiles, span: float) -> Iterator[Finding]:
     """Where the band about a single predictor's curve flares, the curve follows a few rows."""
     if len(model.summary.predictors) != 1:
         return
@@ -46,11 +47,12 @@ def _wild_stretch(model: ModelFiles, span: float) -> Iterator[Finding]:
     if len(wild) and not is_monotonic:
         yield Finding(
             "warn",
-            f"its curve goes wild where rows are few: at places between {effects.x.iloc[0]} = "
+            f"its curve is poorly determined where rows are few: at places between {effects.x.iloc[0]} = "
             f"{wild.x_value.min():,.4g} and {wild.x_value.max():,.4g}, its confidence band spans more than "
             f"{WILD_BAND:.0%} of the response's range. Its predictions there mean nothing. "
             f"Use {simpler(model.summary, 'fewer terms', 'a lower degree')}.",
             model.name,
+            change=less_flexible(evidence, model),
         )
 
 
@@ -60,14 +62,17 @@ def _figure(value: float) -> str:
 
 def _negative(evidence: Evidence, model: ModelFiles, predicted: pd.Series, count: int) -> Finding:
     remedy = "Take such a prediction as 0."
+    change = None
     if model.is_fitted and (families := families_above_zero(evidence, model.summary)):
         remedy = f"Use a family with a log link: {either(families)}."
+        change = to_family(model.summary, families[0])
     return Finding(
         "warn" if count >= IMPOSSIBLE_SHARE * len(predicted) else "note",
         f"it predicts negative values for {count:,} of {len(predicted):,} rows (down to "
         f'{predicted.min():,.1f}), though "{evidence.spec.response.name}" is never negative. Those '
         f"predictions and their intervals cannot be right. {remedy}",
         model.name,
+        change=change,
     )
 
 
@@ -95,13 +100,14 @@ def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
             yield Finding(
                 "warn",
                 f"its predictions go as far as {_figure(everywhere.iloc[excess.argmax()])}{where}, while "
-                f'"{name}" runs from {low:,.6g} to {high:,.6g}. The fit goes wild where its rows are few or '
-                "end, and its RMSE hangs on whether a held-out row falls there. Use "
+                f'"{name}" runs from {low:,.6g} to {high:,.6g}. The fit extrapolates wildly where it has few '
+                "rows or none, and its RMSE depends on whether a held-out row falls there. Use "
                 f"{simpler(model.summary, 'fewer terms', 'a lower degree')}.",
                 model.name,
+                change=less_flexible(evidence, model) if model.is_fitted else None,
             )
             continue
-        yield from _wild_stretch(model, high - low)
+        yield from _wild_stretch(evidence, model, high - low)
         if negative:
             yield _negative(evidence, model, predicted, negative)
 
@@ -171,7 +177,11 @@ def bias(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.own_models:
         found = (bias_of(evidence, model, split) for split in evidence.held_out_splits(model))
         if seen := next(filter(None, found), None):
-            yield Finding("warn", f"{seen}, which costs it its scores and its coverage. {remedy}", model.name)
+            yield Finding(
+                "warn",
+                f"{seen}, which worsens its scores and the coverage of its intervals. {remedy}",
+                model.name,
+            )
 
 
 def _off_probabilities(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
@@ -204,23 +214,28 @@ def _off_intervals(evidence: Evidence, model: ModelFiles, split: str) -> str | N
     )
 
 
-def _calibration_remedy(evidence: Evidence, model: ModelFiles, split: str) -> str:
+def _calibration_remedy(evidence: Evidence, model: ModelFiles, split: str) -> tuple[str, Change | None]:
     summary = model.summary
-    if bias_of(evidence, model, split):
-        return "The cause is that its predictions lie to one side: see bias."
-    if not model.is_fitted:
-        return "Correct the column of predictions."
-    if evidence.spec.has_classes:
-        return "Look for a missing term, or try another ridge penalty."
+    wider = summary.meaning.wider_family
     trained = evidence.score(model.name, "train", "coverage_90")
-    if trained is not None and COVERAGE_LOW <= trained.value <= COVERAGE_HIGH:
-        return (
+    if bias_of(evidence, model, split):
+        advice = "The cause is that its predictions lie to one side: see bias."
+    elif not model.is_fitted:
+        advice = "Correct the column of predictions."
+    elif evidence.spec.has_classes:
+        advice = "Look for a missing term, or try another ridge penalty."
+    elif trained is not None and COVERAGE_LOW <= trained.value <= COVERAGE_HIGH:
+        advice = (
             f"They hold {trained.value:.0%} of its own rows, so the held-out rows scatter differently, or "
             "it has fitted noise. Go by the held-out errors."
         )
-    if summary.meaning.wider_family:
-        return f"Use family: {summary.meaning.wider_family}."
-    return "The residuals do not have its family's shape. Look at their Q-Q plot, and for a missing term."
+    elif wider:
+        return f"Use family: {wider}.", to_family(summary, wider)
+    else:
+        advice = (
+            "The residuals do not have its family's shape. Look at their Q-Q plot, and for a missing term."
+        )
+    return advice, None
 
 
 def calibration(evidence: Evidence) -> Iterator[Finding]:
@@ -228,5 +243,6 @@ def calibration(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.own_models:
         for split in evidence.held_out_splits(model):
             if seen := look(evidence, model, split):
-                yield Finding("warn", f"{seen}. {_calibration_remedy(evidence, model, split)}", model.name)
+                remedy, change = _calibration_remedy(evidence, model, split)
+                yield Finding("warn", f"{seen}. {remedy}", model.name, change=change)
                 break

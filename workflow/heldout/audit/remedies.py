@@ -1,7 +1,15 @@
 """The remedies that are possible for a model: only those that its family and its response allow."""
 
+from collections.abc import Collection
+
 from heldout.audit.evidence import Evidence
+from heldout.components.change import Change, dropping
 from heldout.config.combinations import ERRORS, FAMILY_KEYS, PENALTIES, refusal
+from heldout.config.model import Errors
+from heldout.config.usage import model_terms
+from heldout.language.formulas import Term
+from heldout.language.functions import argument
+from heldout.store.results import ModelFiles
 from heldout.store.summary import Summary
 
 
@@ -31,3 +39,51 @@ def families_above_zero(evidence: Evidence, summary: Summary) -> list[str]:
     keys = [key for key in summary.combined_keys if key == "random"]
     families = [name for name, family in FAMILY_KEYS.items() if family.response in (kinds or ["amounts"])]
     return [name for name in families if refusal(name, keys) is None]
+
+
+def to_errors(errors: Errors) -> Change:
+    return Change(model={"errors": errors.model_dump(exclude_none=True)})
+
+
+def to_family(summary: Summary, family: str) -> Change:
+    """Also removes the link, and the keys that the new family does not take."""
+    refused = [key for key in summary.combined_keys if refusal(family, [key])]
+    removed = ["errors" if key in ERRORS else key for key in refused]
+    return Change(model={"family": family, **dict.fromkeys(["link", *removed])})
+
+
+def to_ridge(summary: Summary) -> Change | None:
+    if set(summary.combined_keys) & set(PENALTIES) or not takes(summary, "ridge"):
+        return None
+    return Change(model={"ridge": "cv", "errors": None})
+
+
+def asked_columns(evidence: Evidence) -> set[str | None]:
+    return {name for question in evidence.spec.questions.values() for name in (question.column, question.by)}
+
+
+def terms_of(evidence: Evidence, model: ModelFiles) -> list[Term]:
+    return model_terms(evidence.spec, evidence.spec.all_models[model.name], evidence.record.columns)
+
+
+def without_columns(evidence: Evidence, model: ModelFiles, columns: Collection[str]) -> Change | None:
+    """Drops every term that uses these columns, unless a question needs one or no term would be left."""
+    terms = terms_of(evidence, model)
+    dropped = [term for term in terms if any(set(factor.columns) & set(columns) for factor in term)]
+    if asked_columns(evidence) & set(columns) or len(dropped) in (0, len(terms)):
+        return None
+    return Change(formula=dropping(dropped))
+
+
+def less_flexible(evidence: Evidence, model: ModelFiles) -> Change | None:
+    """Puts a natural spline, which is straight beyond its rows, in place of polynomials and B-splines."""
+    curves = {factor for term in terms_of(evidence, model) for factor in term if factor.calls("poly", "bs")}
+    if not curves:
+        return None
+
+    def edit(formula: str) -> str:
+        for curve in curves:
+            formula = formula.replace(curve.written, f"ns({argument(curve).written}, df=2)")
+        return formula
+
+    return Change(formula=edit)

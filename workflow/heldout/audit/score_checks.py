@@ -6,8 +6,9 @@ import numpy as np
 
 from heldout.audit.evidence import Evidence, Finding, for_each_fit
 from heldout.audit.prediction_checks import bias_of
-from heldout.audit.remedies import simpler
+from heldout.audit.remedies import less_flexible, simpler, to_ridge
 from heldout.components import traits_of
+from heldout.components.change import Change
 from heldout.display.formats import SPLIT_NAMES, metric_in_sentence
 from heldout.language.english import listed
 from heldout.scoring.comparisons import Comparison, Contest
@@ -37,7 +38,9 @@ def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | Non
         return None
     remedy = simpler(model.summary, "fewer terms", "more rows")
     cause = f"It has fitted noise or a pattern that does not last. Use {remedy}."
+    change = less_flexible(evidence, model) or to_ridge(model.summary)
     if bias_of(evidence, model, split):
+        change = None
         cause = "Its held-out predictions lie to one side: see bias."
     by, _ = evidence.spec.validated_by if split == "cv" else evidence.spec.folded_by
     is_of_new_groups = traits.predicts_with_group_effects and by == "group"
@@ -47,6 +50,7 @@ def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | Non
         "note" if np.isnan(scores[1].low) or is_of_new_groups else "warn",
         f"its {metric_in_sentence(metric)} is {train:.3g} on the training rows but {held:.3g} on the "
         f"{SPLIT_NAMES[split]} rows, so its training scores promise too much. {cause}",
+        change=change,
     )
 
 
@@ -117,6 +121,7 @@ def _weights(evidence: Evidence) -> Iterator[Finding]:
             "warn" if is_unjudged else "note",
             f"{seen}{verdict}. If that column counts identical rows, write frequency: {column} in place of "
             "weights.",
+            change=Change(dataset={"frequency": column}, every_model={"weights": None}),
         )
 
 
@@ -126,7 +131,8 @@ def baseline(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(
             "note",
             "no rows are held out, so every score is a training score and flatters its model. "
-            "Add a split, or cross_validation: {folds: 5}.",
+            "Add a split, or cross-validate.",
+            change=Change(dataset={"cross_validation": {"folds": 5}}),
         )
         return
     failed = {model.name for model in evidence.models if not model.summary.converged}

@@ -7,6 +7,7 @@ import pandas as pd
 
 from heldout import paths
 from heldout.config.settings import load_settings
+from heldout.display.changes import lines_to_write
 from heldout.display.formats import SPLIT_NAMES, metric_in_sentence, number
 from heldout.errors import HeldoutError, suggest
 from heldout.planning.state import State
@@ -119,6 +120,9 @@ def _warnings(results: DatasetResults, model: str) -> Iterator[str]:
     yield "\nWarnings:" if bearing else "\nNo warning on the data or on this model."
     for finding in bearing:
         yield _paragraph(f"{finding.severity}, {finding.check}: {finding.message}", "- ", "  ")
+        if finding.change:
+            yield "  Write this in the dataset file, under the keys that it has already:\n"
+            yield textwrap.indent(lines_to_write(finding.change), "    ") + "\n"
     if len(raised) > len(bearing):
         yield f"The page has {len(raised) - len(bearing):,} on other models."
 

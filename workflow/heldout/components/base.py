@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from heldout.config.model import Model
+from heldout.components.change import Change
+from heldout.config.model import Errors, Model
 from heldout.display.formats import number
 from heldout.display.grid import Grid
 from heldout.store.audit import Aspect, Severity
@@ -38,7 +39,6 @@ class Traits:
     """The share of rows that should lie below the predictions. Such residuals follow no distribution."""
     own_scores: OwnScores | None = None
     terms_in_several_parts: list[str] = field(default_factory=list)
-    remedy_for_clustering: str | None = None
 
 
 @dataclass
@@ -121,6 +121,11 @@ class Finding:
     """Is given where it differs from what the check usually undermines."""
     terms: tuple[str, ...] = ()
     only_coefficients: bool = False
+    change: Change | None = None
+    brief: str | None = None
+    """Is given where it can say more than the check's usual sentence."""
+    errors: Errors | None = None
+    """The standard errors that allow for what was found."""
 
 
 ModelCheck = Callable[[ModelFiles, Model, Table], Iterator[Finding]]

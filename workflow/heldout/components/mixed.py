@@ -3,10 +3,15 @@
 from collections.abc import Iterator
 
 from heldout.components.base import Component, Finding, ModelCheck, Traits, Wording
+from heldout.components.change import Change, replacing
 from heldout.components.random_slopes import unshared_slopes
+from heldout.config.model import Model
 from heldout.display.formats import number
 from heldout.display.grid import Grid
+from heldout.language.syntax import quote
+from heldout.store.results import ModelFiles
 from heldout.store.summary import RandomSummary
+from heldout.store.tables import Table
 
 FEWEST_GROUPS = 5
 
@@ -28,7 +33,6 @@ class Mixed(Component):
     def amend_traits(self, traits: Traits) -> None:
         traits.has_residual_df = False
         traits.predicts_with_group_effects = True
-        traits.remedy_for_clustering = "add it to the random effects, if it is nested with them"
 
     def amend_wording(self, wording: Wording) -> None:
         wording.errors = "of the mixed model, with Satterthwaite's degrees of freedom"
@@ -81,11 +85,17 @@ class Mixed(Component):
             )
             yield Finding("note", text, undermines=("intervals",))
 
-    def _few_groups(self, *_: object) -> Iterator[Finding]:
+    def _few_groups(self, _: ModelFiles, settings: Model, __: Table) -> Iterator[Finding]:
+        random = settings.parsed.random
+        assert random
+        change = None
+        if len(random.group_columns) == 1:
+            change = Change(formula=replacing(random.written, f"C({quote(random.group_columns[0])})"))
         for grouping, groups in self._scored.levels.items():
             if groups < FEWEST_GROUPS:
                 yield Finding(
                     "warn",
-                    f'its variance for "{grouping}" rests on {groups} groups, which can hardly show one. For '
-                    "so few, use C() instead.",
+                    f'the variance between the groups of "{grouping}" is estimated from only {groups} of '
+                    "them, which is too few. Give each group a coefficient of its own instead, with C().",
+                    change=change,
                 )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from heldout.components.base import Component, Finding, ModelCheck, Traits, Wording
+from heldout.components.change import Change
 
 SIGNIFICANCE = 0.002
 LEAST_CHI2_A_ROW = 0.01
@@ -34,7 +35,8 @@ class Ordinal(Component):
         if test.p_value < SIGNIFICANCE and test.statistic - test.df >= LEAST_CHI2_A_ROW * self.summary.n:
             yield Finding(
                 "warn",
-                f"the predictors do not move the odds alike at every threshold (score test: χ²({test.df}) = "
-                f"{test.statistic:,.1f}), so each of its odds ratios averages unequal ones. Compare with "
-                "family: categorical.",
+                "the proportional-odds assumption fails: the predictors do not have the same odds ratio at "
+                f"every threshold (score test: χ²({test.df}) = {test.statistic:,.1f}), so each reported odds "
+                "ratio is an average of unequal ones. Compare with family: categorical.",
+                change=Change(model={"family": "categorical"}),
             )

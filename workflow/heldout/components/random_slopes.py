@@ -7,8 +7,10 @@ import pandas as pd
 from scipy import special
 
 from heldout.components.base import Finding
+from heldout.components.change import Change, replacing
 from heldout.config.model import Model
 from heldout.language.english import listed
+from heldout.language.syntax import quote
 from heldout.language.values import Floats, kind_of
 from heldout.prepare.splitting import Codes, sorted_codes
 from heldout.store.results import ModelFiles
@@ -58,9 +60,13 @@ def unshared_slopes(model: ModelFiles, settings: Model, table: Table) -> Iterato
         and _slopes_differ(residuals, values, groups, SIGNIFICANCE / len(names))
     ]
     if found:
+        slopes = " + ".join([*(slope.written for slope in random.slopes), *map(quote, found)])
+        wider = f"({int(random.intercept)} + {slopes} | {':'.join(map(quote, random.group_columns))})"
         yield Finding(
             "warn",
-            f"the slope of {listed(found)} differs between the groups, and the model gives them all the "
-            "same, so its standard errors for such a term are too small. Put it before the | of the random "
-            "term, or use clustered errors in place of random effects.",
+            f"the slope of {listed(found)} differs between the groups, but the model gives every group the "
+            "same slope, so its standard error is too small. Add a random slope, or use clustered standard "
+            "errors in place of random effects.",
+            change=Change(formula=replacing(random.written, wider)) if len(random.groupings) == 1 else None,
+            brief=f"The slope of {listed(found)} differs between groups, so its interval is too narrow.",
         )

@@ -44,6 +44,8 @@ class DatasetFile:
     """False when the claims were written for another source than the one that is read."""
     inherited: frozenset[str]
     """The top-level keys that come from a file that it extends."""
+    content: dict[str, Any]
+    """The keys as they are written, with the inherited ones."""
 
 
 def _expanded_size(node: Node, sizes: dict[int, float]) -> float:
@@ -195,8 +197,9 @@ class Catalogue:
         if lineage.index(owners.get("questions", name)) > lineage.index(owners.get("models", name)):
             del owners["questions"]  # They were put to other models.
         file = self.paths[name].as_posix()
+        content = {key: self._content[owner][key] for key, owner in owners.items()}
         try:
-            spec = Dataset.model_validate({key: self._content[owner][key] for key, owner in owners.items()})
+            spec = Dataset.model_validate(content)
         except ValidationError as error:
             raise HeldoutError(explain(error, Dataset, file)) from None
         if owners.get("always_inherited") == name:
@@ -212,4 +215,4 @@ class Catalogue:
                 raise HeldoutError(f"{file}, fallback: a dataset cannot stand in for itself.")
         hashes = {self.paths[owner].as_posix(): self._hashes[owner] for owner in lineage}
         inherited = frozenset(key for key, owner in owners.items() if owner != name)
-        return DatasetFile(name, file, spec, owners["source"], hashes, claims_apply, inherited)
+        return DatasetFile(name, file, spec, owners["source"], hashes, claims_apply, inherited, content)

@@ -199,6 +199,7 @@ class Unpenalised(Solution):
         return Diagnostics(
             largest_cooks_distance=distances.max() / (len(self.parameters) * self.dispersion),
             most_influential=self.design.training.locate(np.arange(len(distances)) == distances.argmax()),
+            most_influential_row=int(self.design.training.row[distances.argmax()]),
         )
 
     def predictive_covariance(self) -> PredictiveCovariance | None:

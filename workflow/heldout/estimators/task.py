@@ -1,7 +1,6 @@
 """What an estimator is given."""
 
 from dataclasses import dataclass, field
-from datetime import timedelta
 from enum import IntEnum
 
 from heldout.config.dataset import Dataset
@@ -13,6 +12,7 @@ from heldout.design.matrix import DesignMatrix
 from heldout.families import Family, Observed
 from heldout.families.choice import family_for
 from heldout.families.response import Response, observe
+from heldout.language.durations import Duration
 from heldout.store.clean import CleanRecord, Clock
 from heldout.store.tables import Table
 
@@ -34,7 +34,7 @@ class Task:
     model: Model
     kinds: Kinds
     blockwise_above: int
-    ahead: tuple[str, timedelta] | None = None
+    ahead: tuple[str, Duration] | None = None
     clock: Clock = field(default_factory=Clock)
 
     @classmethod

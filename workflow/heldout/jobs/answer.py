@@ -1,9 +1,10 @@
 """Put a dataset's questions to its stored fits. It is part of the job that assesses the dataset."""
 
+import math
 from dataclasses import dataclass, replace
 
 from heldout.config.dataset import Dataset
-from heldout.config.model import Model
+from heldout.config.model import Errors, Model
 from heldout.config.questions import Question
 from heldout.config.settings import Settings
 from heldout.config.usage import require_columns
@@ -17,6 +18,7 @@ from heldout.inference.questions import Inquiry, shares_one_effect
 from heldout.jobs.fit import load_rows
 from heldout.language.syntax import quote
 from heldout.store.answers import Answer
+from heldout.store.audit import OtherInterval
 from heldout.store.clean import CleanRecord
 from heldout.store.results import ModelFiles
 from heldout.store.tables import Table
@@ -103,3 +105,37 @@ class Questioner:
             with located(f'question "{name}"'):
                 answers += [replace(answer, question=name) for answer in self.answer(question)]
         return answers
+
+    def with_other_errors(self, name: str, errors: Errors) -> list[OtherInterval]:
+        """Fits a model again with these standard errors, and returns the intervals of its answers."""
+        task = self._task(self.spec.all_models[name].model_copy(update={"errors": errors}))
+        questions = {
+            key: question
+            for key, question in self.spec.questions.items()
+            if not question.test and self.spec.models_asked(question)[0] == name
+        }
+        if not questions:
+            return []
+        subgroups = [question.by for question in questions.values() if question.by]
+        try:
+            table = load_rows(self.dataset, self.record, task, subgroups)
+            rows = table if self.spec.final_fit else table.take(~table.is_test)
+            fit = fit_model(task, rows, Detail.ERRORS)
+            answers = {
+                key: Inquiry(self.spec, question, fit, rows).answers() for key, question in questions.items()
+            }
+        except (FitError, HeldoutError):
+            return []
+        return [
+            OtherInterval(
+                question=key,
+                by=answer.by,
+                what=answer.what,
+                response_class=answer.response_class,
+                low=answer.low,
+                high=answer.high,
+            )
+            for key, found in answers.items()
+            for answer in found
+            if math.isfinite(answer.low) and math.isfinite(answer.high)
+        ]

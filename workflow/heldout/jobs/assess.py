@@ -70,7 +70,9 @@ def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:
             times = read_table(rows, [evidence.clock]).frame[evidence.clock]
             dates = {"time": times}
             if ahead := response_ahead(evidence):
-                dates["forecast_for"] = times + ahead
+                # A few new rows alone cannot show whether the series keeps to the ends of months.
+                series = pd.concat([times, evidence.column(evidence.clock)])
+                dates["forecast_for"] = ahead.after(series).iloc[: len(times)]
             parts = [part.assign(**dates) for part in parts]
         joined = (
             pd.concat(parts, ignore_index=True)
@@ -93,7 +95,9 @@ def assess(
 ) -> None:
     spec, folder, kind = dataset.spec, paths.RESULTS / dataset.name, dataset.spec.source.kind
     evidence = gather(dataset, settings)
-    findings = run_checks(evidence)
+    models = {model.name: model for model in evidence.models}
+    questioner = Questioner(dataset.name, spec, evidence.record, settings, models)
+    findings = run_checks(evidence, dataset, questioner.with_other_errors)
     applies = dataset.claims_apply and not (stands_in_for and spec.source.kind != "real")
     audit = Audit(
         dataset=dataset.name,

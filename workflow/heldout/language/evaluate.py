@@ -151,8 +151,8 @@ class Evaluator:
             case "is_missing":
                 return self.value(inner).isna().astype(float)
             case "duplicated":
-                content = self.value(inner)
-                return (content.duplicated() & content.notna()).astype(float)
+                rows = pd.DataFrame(dict(enumerate(map(self.value, inner.arguments))))
+                return (rows.duplicated() & rows.notna().all(axis=1)).astype(float)
             case "center" | "scale":
                 return self.standardise(node, self.number(inner))
             case "cut":

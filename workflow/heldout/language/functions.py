@@ -1,17 +1,14 @@
 """Every function that a dataset file may call, with what it takes and where it may stand."""
 
-import re
 from dataclasses import dataclass, field, replace
-from datetime import timedelta
 from typing import Literal
 
 from heldout.errors import suggest
+from heldout.language.durations import DURATION
 from heldout.language.syntax import Node, fail
 
 Place = Literal["expression", "factor", "slope"]
 
-DURATION = re.compile(r"([0-9]{1,4}) ?(s|min|h|d|w)")
-SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86400, "w": 604800}
 LARGEST_COUNT = 1_000_000
 KINDS = {
     "column": "a column's name",
@@ -19,7 +16,7 @@ KINDS = {
     "positive": "a number above 0",
     "flag": "True or False",
     "text": "a text in quotes",
-    "duration": "a duration such as '5h' (in s, min, h, d or w)",
+    "duration": "a duration such as '5h' (in s, min, h, d, w, mo or y)",
     "numbers": "a list of increasing numbers such as [0, 18, 65, inf]",
     "texts": "a list of texts in quotes",
     "level": "a level in quotes, or its place among the levels",
@@ -50,7 +47,7 @@ FUNCTIONS = {
     "as_time": Signature("as_time(date + hour / 24)", X, scope="rows"),
     "coalesce": Signature("coalesce(x, 0)", {**X, "otherwise": "value"}, scope="rows"),
     "is_missing": Signature("is_missing(x)", X, scope="rows"),
-    "duplicated": Signature("duplicated(x)", X, scope="rows"),
+    "duplicated": Signature("duplicated(x, y)", {"x": "list"}, scope="rows"),
     "lead": Signature("lead(x, time, '5h')", SHIFT, GROUP, "rows"),
     "lag": Signature("lag(x, time, '5h')", SHIFT, GROUP, "rows"),
     "lead_rows": Signature("lead_rows(x, 5)", {**X, "rows": "count"}, GROUP, "rows"),
@@ -91,12 +88,6 @@ INSTEAD = {
     "Q": "Put an unusual name in `backticks`.",
     "c": "A list belongs in an argument, as in bs(x, knots=c(3, 6)).",
 }
-
-
-def duration(text: str) -> timedelta:
-    match = DURATION.fullmatch(text)
-    assert match, "the parser has checked it"
-    return timedelta(seconds=int(match[1]) * SECONDS[match[2]])
 
 
 def numbers(node: Node) -> list[float]:
@@ -157,6 +148,8 @@ def bind(
     signature = FUNCTIONS[name]
     parameters = signature.required | signature.optional
     example = f"For example: {signature.usage}."
+    if name == "duplicated" and given and all(key in ("", "x") for key, _ in given):
+        given = [("x", Node("list", "", tuple(node for _, node in given)))]
     bound: dict[str, Node] = {}
     for index, (key, node) in enumerate(given):
         if name == "C" and (index or key not in ("", "x")):

@@ -1,17 +1,17 @@
-"""Values taken from another row: later or earlier by the clock, or further down the file."""
+"""Values taken from another row: later or earlier in time, or further down the file."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 
 import pandas as pd
 
 from heldout.errors import HeldoutError
-from heldout.language.functions import argument, count, duration
+from heldout.language.durations import Duration
+from heldout.language.functions import argument, count
 from heldout.language.syntax import Node
 
 
-def offset(call: Node) -> timedelta:
-    return duration(argument(call, "by").value) * (1 if call.value == "lead" else -1)
+def offset(call: Node) -> Duration:
+    return Duration.parse(argument(call, "by").value, 1 if call.value == "lead" else -1)
 
 
 def by_clock(call: Node, content: pd.Series, time: pd.Series, groups: pd.Series | None) -> pd.Series:
@@ -24,7 +24,7 @@ def by_clock(call: Node, content: pd.Series, time: pd.Series, groups: pd.Series 
             f"{call.written} cannot tell which row is meant: {keys[keys.duplicated()][0][0]} "
             f"occurs more than once{' in one group.' if group_keys else '. ' + remedy}"
         )
-    positions = keys.get_indexer(pd.MultiIndex.from_arrays([time + offset(call), *group_keys]))
+    positions = keys.get_indexer(pd.MultiIndex.from_arrays([offset(call).after(time), *group_keys]))
     return content[known].reset_index(drop=True).reindex(positions).set_axis(content.index)
 
 
@@ -33,11 +33,12 @@ def by_rows(call: Node, content: pd.Series, groups: pd.Series | None) -> pd.Seri
     return content.shift(-rows) if groups is None else content.groupby(groups, observed=True).shift(-rows)
 
 
-def reach(node: Node, of_columns: Mapping[str, timedelta]) -> timedelta:
+def reach(node: Node, of_columns: Mapping[str, Duration]) -> Duration:
     """How far past its own row's time a value looks."""
     if node.kind == "column":
-        return of_columns.get(node.value, timedelta())
+        return of_columns.get(node.value, Duration())
     if node.calls("lead", "lag"):
         return offset(node) + reach(argument(node), of_columns)
     children = (*node.arguments, *(child for _, child in node.options))
-    return max((reach(child, of_columns) for child in children if child.columns), default=timedelta())
+    reaches = [reach(child, of_columns) for child in children if child.columns]
+    return max(reaches, key=Duration.longest, default=Duration())

@@ -1,11 +1,10 @@
 """The test rows along the clock, for the plot against time."""
 
-from datetime import timedelta
-
 import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import Evidence
+from heldout.language.durations import Duration
 from heldout.language.values import as_numbers, kind_of
 from heldout.prepare.splitting import look_ahead
 from heldout.store.overview import Course, Timeline
@@ -18,7 +17,7 @@ STEPS = {"minutes": 1 / 1440, "hours": 1 / 24, "days": 1.0, "weeks": 7.0, "30 da
 VALUES = ["observed", "predicted", "low_90", "high_90"]
 
 
-def response_ahead(evidence: Evidence) -> timedelta | None:
+def response_ahead(evidence: Evidence) -> Duration | None:
     """How far the response lies ahead of its row's time."""
     found = look_ahead(evidence.spec, evidence.spec.response.columns)
     return found[1] if found and found[0] == evidence.clock else None
@@ -55,7 +54,7 @@ def timeline(evidence: Evidence, model: ModelFiles | None) -> Timeline | None:
         rows["observed"] = rows.observed == classes[-1]
     table, ahead = evidence.table, response_ahead(evidence) if clock == evidence.clock else None
     times = table.frame[clock][table.is_test]
-    by_row = pd.Series(as_numbers(times + ahead if ahead else times, clock), table.row[table.is_test])
+    by_row = pd.Series(as_numbers(ahead.after(times) if ahead else times, clock), table.row[table.is_test])
     row_times = rows.row.map(by_row.groupby(level=0).first())
     rows = rows.reindex(columns=VALUES).astype(float).assign(time=row_times)
     distinct, is_time = np.unique(rows.time.dropna()), kind_of(times) == "time"

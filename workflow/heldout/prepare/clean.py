@@ -206,7 +206,9 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         raw_classes=_raw_classes(spec, shaped, ledger),
         gaps={name: count for name, count in gaps.items() if count},
         filled={name: count for name, count in filled.items() if count and name in used},
-        look_ahead=LookAhead(clock=ahead[0], seconds=ahead[1].total_seconds()) if ahead else None,
+        look_ahead=LookAhead(clock=ahead[0], seconds=ahead[1].seconds, months=ahead[1].months)
+        if ahead
+        else None,
         clock=find_clock(spec, table.frame),
         reading=Reading(
             detected=raw.detected,

@@ -1,7 +1,6 @@
 """Which rows are held out: for the test set, and in each fold of a cross-validation."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from heldout.config.dataset import Dataset
 from heldout.config.split import Folding, Split
 from heldout.errors import HeldoutError
 from heldout.language import shifts
+from heldout.language.durations import Duration
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.functions import argument
@@ -95,9 +95,9 @@ def drawn_test_rows(spec: Dataset, table: Table) -> Mask:
     return is_test
 
 
-def look_ahead(spec: Dataset, used: list[str]) -> tuple[str, timedelta] | None:
+def look_ahead(spec: Dataset, used: list[str]) -> tuple[str, Duration] | None:
     """The clock that `lead` goes by, and how far ahead on it the used columns look."""
-    reaches: dict[str, timedelta] = {}
+    reaches: dict[str, Duration] = {}
     clock = None
     for name, text in spec.derived.items():
         expression = parse_expression(text)
@@ -105,15 +105,15 @@ def look_ahead(spec: Dataset, used: list[str]) -> tuple[str, timedelta] | None:
         clock = next(
             (argument(node, "time").value for node in expression.walk() if node.calls("lead")), clock
         )
-    furthest = max((reaches.get(name, timedelta()) for name in used), default=timedelta())
-    return (clock, furthest) if clock and furthest > timedelta() else None
+    furthest = max((reaches.get(name, Duration()) for name in used), key=Duration.longest, default=Duration())
+    return (clock, furthest) if clock and furthest.longest() > 0 else None
 
 
-def reaching_into(clock: pd.Series, ahead: timedelta, earlier: Mask, later: Mask) -> Mask:
+def reaching_into(clock: pd.Series, ahead: Duration, earlier: Mask, later: Mask) -> Mask:
     """The `earlier` rows that look into the period of the `later` ones."""
     if not later.any() or not earlier.any() or clock[earlier].max() > clock[later].min():
         return np.zeros(len(clock), bool)
-    return np.asarray(earlier & (clock + ahead >= clock[later].min()))
+    return np.asarray(earlier & (ahead.after(clock) >= clock[later].min()))
 
 
 def folds(
@@ -121,7 +121,7 @@ def folds(
     table: Table,
     count: int,
     seed: int,
-    ahead: tuple[str, timedelta] | None = None,
+    ahead: tuple[str, Duration] | None = None,
     folding: Folding | None = None,
 ) -> Iterator[tuple[Mask, Mask]]:
     """The rows to fit on and those to predict, in each fold."""

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
-from heldout.language.english import listed
 from heldout.report.results import DatasetResults
 from heldout.store.audit import ASPECTS, SEVERITIES, Aspect, FindingRecord, Severity
 from heldout.store.summary import TermShape
@@ -78,13 +77,10 @@ def is_unreadable(results: DatasetResults, model: str, names: Subject) -> bool:
 
 
 def caveat(results: DatasetResults, model: str, names: Subject, has_interval: bool) -> str:
-    """Returns what must go with a sentence on an effect, wherever it is pasted."""
-    parts = []
-    aspects: list[tuple[Aspect, str]] = [("coefficients", "this figure"), ("intervals", "its interval")]
-    for aspect, what in aspects if has_interval else aspects[:1]:
-        if checks := checks_of(warnings_on(results, model, aspect, names)):
-            parts.append(f"{what} ({', '.join(checks)})")
-    return f" The audit doubts {listed(parts)}." if parts else ""
+    """Returns the sentences that must go with a sentence on an effect, wherever it is pasted."""
+    findings = warnings_on(results, model, "coefficients", names)
+    findings += warnings_on(results, model, "intervals", names) if has_interval else []
+    return "".join(f" {brief}" for brief in dict.fromkeys(finding.brief for finding in findings))
 
 
 def gravest(results: DatasetResults, models: Collection[str | None]) -> list[FindingRecord]:

@@ -1,6 +1,6 @@
 """audit.json and manifest.json."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from heldout.store.clean import Reading, Rows, SourceRecord
 from heldout.store.record import FORMAT, Record
@@ -10,6 +10,17 @@ SEVERITIES: tuple[Severity, ...] = ("pass", "note", "warn", "fail")
 # The intervals are those of coefficients and answers, with their p-values. Prediction intervals are scored.
 Aspect = Literal["scores", "coefficients", "intervals"]
 ASPECTS: tuple[Aspect, ...] = ("scores", "coefficients", "intervals")
+
+
+class OtherInterval(Record):
+    """A row of answers.csv, with the standard errors that a finding calls for."""
+
+    question: str
+    by: str
+    what: str
+    response_class: str
+    low: float
+    high: float
 
 
 class FindingRecord(Record):
@@ -22,6 +33,15 @@ class FindingRecord(Record):
     """The coefficients or predictors that it bears on. None stands for all."""
     only_coefficients: bool = False
     """Whether `terms` names single coefficients, and spares all else that is made from their columns."""
+    applies: bool = True
+    """Is false for a check that could not have found anything here. Its severity is pass."""
+    brief: str = ""
+    """One sentence, to go with a number that it bears on."""
+    change: dict[str, Any] | None = None
+    """A JSON Merge Patch on the dataset file, or None where no setting can help."""
+    other_errors: str = ""
+    """Describes the standard errors of `other_intervals`."""
+    other_intervals: list[OtherInterval] = []
 
     @property
     def is_raised(self) -> bool:

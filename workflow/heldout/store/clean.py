@@ -2,10 +2,10 @@
 
 from bisect import bisect_left
 from collections.abc import Sequence
-from datetime import timedelta
 from itertools import accumulate
 from typing import Literal
 
+from heldout.language.durations import Duration
 from heldout.store.record import FORMAT, Record, if_given
 
 LedgerKind = Literal[
@@ -71,6 +71,7 @@ class Clock(Record):
 class LookAhead(Record):
     clock: str
     seconds: float
+    months: int = 0
 
 
 class ReadingNote(Record):
@@ -113,10 +114,10 @@ class Cleaning(Record):
     """What the source file says that its columns hold."""
 
     @property
-    def ahead(self) -> tuple[str, timedelta] | None:
+    def ahead(self) -> tuple[str, Duration] | None:
         """The clock that `lead` goes by, and how far ahead it looks."""
         found = self.look_ahead
-        return (found.clock, timedelta(seconds=found.seconds)) if found else None
+        return (found.clock, Duration(found.months, found.seconds)) if found else None
 
 
 class CleanRecord(Cleaning):

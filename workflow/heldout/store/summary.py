@@ -40,6 +40,8 @@ class Diagnostics(Record):
     condition_number: float | None = if_given()
     """Of the design as the user wrote it, in its units."""
     most_influential: str | None = if_given()
+    most_influential_row: int | None = if_given()
+    """Its place among the rows of the source."""
     zeros: float | None = if_given()
     expected_zeros: float | None = if_given()
     unequal_odds: ScoreTest | None = if_given()

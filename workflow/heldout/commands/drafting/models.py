@@ -20,6 +20,7 @@ from heldout.commands.drafting.predictors import (
 )
 from heldout.commands.drafting.question import check_effect, draft_question
 from heldout.commands.drafting.rows import RowStructure, declare_structure, find_structure
+from heldout.commands.drafting.seasons import seasonal_terms
 from heldout.commands.drafting.split import choose_split
 from heldout.commands.drafting.units import is_named_as_unit
 from heldout.config.combinations import FAMILY_KEYS, families_that_take, may_be_classes
@@ -184,7 +185,7 @@ def draft_models(
     has_classes = may_be_classes(model["family"]) and not structure.has_trials
     predictors = _choose_predictors(draft, raw, frame, response, has_classes, structure, effect)
     merge_rare_levels(draft, frame[predictors])
-    # The gaps in these columns are not filled, so their rows are lost whatever the others hold.
+    # The missing values in these columns are not filled, so their rows are lost whatever the others hold.
     unfilled = (
         effect,
         structure.group,
@@ -240,8 +241,9 @@ def draft_models(
         errors = {"errors": {"kind": "hac", "lags": lags}}
         says.append(f"Standard errors allow for a correlation between rows up to {lags} steps apart.")
     left = f"cbind({quote(response)}, {quote(structure.failures)})" if structure.failures else quote(response)
+    seasons = seasonal_terms(draft, frame, response, predictors)
     full = {
-        "formula": f"{left} ~ {_right_side(draft, raw, terms)}",
+        "formula": " + ".join([f"{left} ~ {_right_side(draft, raw, terms)}", *seasons]),
         **model,
         **({"ridge": _ridge(draft, frame)} if penalised else errors),
     }
@@ -253,7 +255,7 @@ def draft_models(
     draft.keys["models"] = {"full": full}
     first, why = _simplest(draft, raw, predictors, response)
     if len(predictors) == 1:
-        draft.keys["models"] = {"simple": full}
+        draft.keys["models"] = {"full" if seasons else "simple": full}
         says.append("There is one predictor, so there is one model.")
     else:
         simple = {"formula": f"{left} ~ {terms[first]}", **model, **copy.deepcopy(errors)}

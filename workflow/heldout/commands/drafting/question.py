@@ -29,15 +29,16 @@ def draft_question(
     effect, others = str(column.name), [name for name in terms if name != column.name]
     draft.keys["models"] = {"crude": copy.deepcopy(adjusted) | {"formula": f"{left} ~ {terms[effect]}"}}
     advice = "The table has no other column to adjust for, so the effect may be confounded."
-    if others:
+    if adjusted["formula"] != draft.keys["models"]["crude"]["formula"]:
         draft.keys["models"]["adjusted"] = adjusted
         advice = (
-            f'crude has "{effect}" alone, and adjusted adds {named(others)}. Which columns to adjust for is '
+            f'crude has "{effect}" alone, and adjusted adds {named(others) or "the season"}. '
+            "Which columns to adjust for is "
             f'your judgement, and no table can make it: keep those that may cause both "{effect}" and the '
             f'response, and take out any that "{effect}" or the response may cause.'
         )
     draft.reasons["models"].insert(0, advice)
-    question = {"model": "adjusted" if others else "crude"}
+    question = {"model": list(draft.keys["models"])[-1]}
     if kind_of(column) == "category" or column.nunique() == 2 or terms[effect].startswith("C("):
         scale = SCALES.get(family_named(adjusted["family"]).natural_link.effect, "difference")
         question |= {"compare": effect, "as": scale}

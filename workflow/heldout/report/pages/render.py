@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from heldout import __version__, paths
 from heldout.display import formats
+from heldout.display.changes import lines_to_write
 from heldout.language.english import counted, first_sentence
 
 TEMPLATES = paths.PACKAGE / "report" / "pages" / "templates"
@@ -30,7 +31,7 @@ def environment() -> Environment:
     )
     filters = (formats.number, formats.exact, formats.score, formats.metric_in_sentence, first_sentence)
     found.filters |= {function.__name__: function for function in filters}
-    found.filters |= {"count": "{:,}".format, "plural": counted}
+    found.filters |= {"count": "{:,}".format, "plural": counted, "lines_to_write": lines_to_write}
     found.globals["version"] = __version__
     found.globals["split_names"] = formats.SPLIT_NAMES
     found.globals["parts"] = found.get_template("parts.html").module

@@ -1,0 +1,20 @@
+"""A finding's change to the dataset file, as the lines of YAML to write."""
+
+import io
+import re
+from typing import Any
+
+from ruamel.yaml import YAML
+
+NO_WRAPPING = 1_000_000
+
+
+def lines_to_write(patch: dict[str, Any]) -> str:
+    yaml = YAML(typ="safe", pure=True)
+    yaml.default_flow_style = False
+    yaml.width = NO_WRAPPING
+    yaml.representer.sort_base_mapping_type_on_output = False
+    text = io.StringIO()
+    yaml.dump(patch, text)
+    # In a merge patch, null removes a key.
+    return re.sub(r"(?m)^( *)(.+): null$", r"\1# Remove \2.", text.getvalue()).rstrip()
