@@ -58,7 +58,7 @@ CASES = FAULTS | {
 # These call for other data, another model, or a term that only the author can think of.
 NO_SETTING_HELPS = {
     *("censoring", "drift", "baseline", "calibration", "calibration of classes", "few-clusters on one side"),
-    *("leakage of a class", "impossible-prediction far out"),
+    *("leakage of a class", "overfit by many terms", "impossible-prediction far out"),
     *(name for name in CASES if name.startswith("bias")),
 }
 

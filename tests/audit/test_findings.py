@@ -97,7 +97,7 @@ FAULTS = {
     "season": (D.assign(y=D.y + 2 * (D.t.dt.day_of_week > 4)), {}, "C(weekday(t))"),
     "influence": (D.assign(x=D.x.mask(FIRST, 99)), {}, "line 2"),
     "impossible-prediction": (D, {"formula": "wild_count ~ x"}, "negative values"),
-    "impossible-prediction far out": (D.assign(x=D.x.mask(D.index == N - 1, 500)), {}, "goes wild"),
+    "impossible-prediction far out": (D.assign(x=D.x.mask(D.index == N - 1, 500)), {}, "extrapolates wildly"),
     "impossible-prediction between rows": (
         D.assign(x=D.x.mask(FIRST, 7), y=D.noise.mask(FIRST, 0)),
         {"formula": "y ~ bs(x, df=4)"},
@@ -110,7 +110,7 @@ FAULTS = {
     ),
     "baseline": (D, {"formula": "noise ~ x"}, "not shown to beat"),
     "calibration": (D.assign(y=D.y + 2 * D.noise * LATE), {}, "too narrow"),
-    "repeated-rows": (D.assign(who=D.index // 4, y=D.y + D.noise[D.index // 4].to_numpy()), {}, "group: who"),
+    "repeated-rows": (D.assign(who=D.index // 4, y=D.y + D.noise[D.index // 4].to_numpy()), {}, '"who"'),
     "repeated-rows of a slope": (
         D.assign(who=D.index % 50, y=D.y + D.noise[D.index % 50].to_numpy()),
         {"formula": "y ~ x + z + who"},
@@ -119,7 +119,7 @@ FAULTS = {
     "repeated-rows above the clusters": (
         D.assign(pupil=D.index // 2, school=D.index // 20, y=D.y + D.noise[D.index // 20].to_numpy()),
         {"dataset": {"group": "pupil"}},
-        "column: school",
+        '"school"',
     ),
     "repeated-rows side by side in time": (
         D.assign(t=D.t[D.index // 10 * 10].to_numpy(), firm=D.index % 10, y=D.y + 2 * (D.index % 2)),

@@ -52,7 +52,7 @@ def _wild_stretch(evidence: Evidence, model: ModelFiles, span: float) -> Iterato
             f"{WILD_BAND:.0%} of the response's range. Its predictions there mean nothing. "
             f"Use {simpler(model.summary, 'fewer terms', 'a lower degree')}.",
             model.name,
-            change=less_flexible(evidence, model),
+            change=less_flexible(evidence, model, "I({})"),
         )
 
 

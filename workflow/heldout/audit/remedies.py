@@ -75,7 +75,7 @@ def without_columns(evidence: Evidence, model: ModelFiles, columns: Collection[s
     return Change(formula=dropping(dropped))
 
 
-def less_flexible(evidence: Evidence, model: ModelFiles) -> Change | None:
+def less_flexible(evidence: Evidence, model: ModelFiles, form: str = "ns({}, df=2)") -> Change | None:
     """Puts a natural spline, which is straight beyond its rows, in place of polynomials and B-splines."""
     curves = {factor for term in terms_of(evidence, model) for factor in term if factor.calls("poly", "bs")}
     if not curves:
@@ -83,7 +83,7 @@ def less_flexible(evidence: Evidence, model: ModelFiles) -> Change | None:
 
     def edit(formula: str) -> str:
         for curve in curves:
-            formula = formula.replace(curve.written, f"ns({argument(curve).written}, df=2)")
+            formula = formula.replace(curve.written, form.format(argument(curve).written))
         return formula
 
     return Change(formula=edit)

@@ -6,7 +6,7 @@ import numpy as np
 
 from heldout.audit.evidence import Evidence, Finding, for_each_fit
 from heldout.audit.prediction_checks import bias_of
-from heldout.audit.remedies import less_flexible, simpler, to_ridge
+from heldout.audit.remedies import less_flexible, simpler
 from heldout.components import traits_of
 from heldout.components.change import Change
 from heldout.display.formats import SPLIT_NAMES, metric_in_sentence
@@ -38,7 +38,7 @@ def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | Non
         return None
     remedy = simpler(model.summary, "fewer terms", "more rows")
     cause = f"It has fitted noise or a pattern that does not last. Use {remedy}."
-    change = less_flexible(evidence, model) or to_ridge(model.summary)
+    change = less_flexible(evidence, model)
     if bias_of(evidence, model, split):
         change = None
         cause = "Its held-out predictions lie to one side: see bias."
