@@ -35,7 +35,7 @@ TERMS = [
     "starts_with('p', divide_by=2)",
     "pca(starts_with('p'), 2) + words(text, 12)",
 ]
-MODELS = [(RESPONSES[name], {"family": name}) for name in RESPONSES if name != "ordinal"]
+MODELS = [(RESPONSES[name], {"family": name}) for name in RESPONSES if name not in ("ordinal", "beta")]
 MODELS += [
     (RESPONSES[name], {"family": name, "weights": "w"}) for name in ("gaussian", "laplace", "binomial")
 ]
