@@ -66,6 +66,8 @@ def patch_for(change: Change, dataset: DatasetFile, model: str | None) -> Conten
         check_dataset(Dataset.model_validate(after), dataset.file)
     except (ValidationError, HeldoutError):
         return None
+    if dataset.spec.extends and before.keys() - after.keys():
+        return None  # Removing a variant's key would only bring back its parent's.
     # A key of a variant replaces its parent's whole, and a variant with its own models inherits no questions.
     touched = set(_merge_patch(before, after))
     restated = touched | ({"questions"} if "models" in touched else set())

@@ -38,7 +38,8 @@ def families_above_zero(evidence: Evidence, summary: Summary) -> list[str]:
     # A penalty or a quantile may be given up for another family, but the groups of a random term remain.
     keys = [key for key in summary.combined_keys if key == "random"]
     families = [name for name, family in FAMILY_KEYS.items() if family.response in (kinds or ["amounts"])]
-    return [name for name in families if refusal(name, keys) is None]
+    possible = [name for name in families if refusal(name, keys) is None]
+    return sorted(possible, key=lambda name: refusal(name, summary.combined_keys) is not None)
 
 
 def to_errors(errors: Errors) -> Change:
