@@ -6,6 +6,8 @@ from ruamel.yaml import YAML
 
 from heldout.errors import HeldoutError
 from heldout.lessons.sections import sections
+from heldout.lessons.sections.limits import wide_models
+from heldout.lessons.sections.lines import compares_losses
 from heldout.report.figures.gallery import Gallery
 from heldout.report.results import DatasetResults
 from studies import ROOT, SHARED, needs_shared
@@ -49,6 +51,7 @@ def test_houses(study):
         [13_289.634, 111.694], abs=5e-4
     )
     assert ("degree_7", "warn") in {(one["model"], one["severity"]) for one in results.audit["findings"]}
+    assert compares_losses(DatasetResults("houses")) and not wide_models(DatasetResults("houses"))
     text = sections_of(results)["line"]
     assert "on all 2,930 rows it is $13,290 plus $111.69 for each sq ft" in text
     assert re.search(r"above the line 4\d\.\d% 50\.0%", text)
@@ -60,7 +63,7 @@ def test_a_lasso_with_more_columns_than_rows_gets_a_page_without_the_lesson_on_r
     data = {f"v{index}": generator.normal(size=20) for index in range(40)}
     data["y"] = 3 * data["v0"] + generator.normal(size=20)
     page = study.fit(data, "y ~ starts_with('v')", "report", lasso=5).page
-    assert "The lasso kept" in page and "More columns than rows" not in page
+    assert "The lasso kept" in page and "More coefficients than rows" not in page
 
 
 @needs_shared
@@ -69,6 +72,7 @@ def test_lymphoma(study):
     results = study.write(name="lymphoma", **keys).run("lymphoma", mirror=mirror)
     errors = results.score("error_rate", "genes", "cv")
     assert errors.value <= 0.05 < errors.high
+    assert wide_models(DatasetResults("lymphoma")) and not compares_losses(DatasetResults("lymphoma"))
     assert "4,027 − 62 = 3,965" in sections_of(results)["wide"]
     del keys["models"]["genes"]["ridge"]
     with pytest.raises(HeldoutError, match="no unique fit"):
@@ -91,7 +95,7 @@ def test_lymphoma(study):
         (
             {"family": "poisson", "mean": "exp(1 + x / 2)"},
             {"formula": "y ~ poly(x, {d})", "family": "poisson", "sweep": {"d": [1, 2]}},
-            ["Monte Carlo estimates from 10 training sets", "poly(x, d)[2]"],
+            ["estimates from 10 simulated training sets", "poly(x, d)[2]"],
         ),
     ],
 )

@@ -84,8 +84,8 @@ class Board:
         return {
             "The closed form": np.array([self.y.mean() - slope * self.x.mean(), slope]),
             "The normal equations": np.asarray(np.linalg.solve(*self.normal_equations()), float),
-            f"The pipeline ({self.model.summary.estimator})": self.theta,
-            "A numerical search (BFGS from 0, 0)": searched.x,
+            f"heldout's fit, by {self.model.summary.estimator}": self.theta,
+            "A numerical search, starting from 0 and 0": searched.x,
         }
 
     def most_likely(self) -> dict[str, float]:

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 from typing import Any
 
-from heldout.lessons.sections.process import describe_input
-from heldout.lessons.sections.shared import short, truth_of
+from heldout.lessons.sections.process import describe_family, describe_input, describe_noise
+from heldout.lessons.sections.shared import truth_of
 from heldout.report.results import DatasetResults
 from heldout.store.listing import Entry
 
@@ -28,14 +28,16 @@ def built(listing: list[Entry], name: str) -> DatasetResults | None:
 def _process(results: DatasetResults) -> str:
     if truth := truth_of(results):
         process = truth.process
-        inputs = "; ".join(f"{name} {describe_input(one)}" for name, one in process.inputs.items())
-        noise = "".join(f", {key} {short(value)}" for key, value in process.noise.items())
-        mean = f" about {process.mean}" if process.mean else ""
-        return f"Known: {inputs}; {process.response} {process.family}{mean}{noise}"
+        inputs = "; ".join(f"{name} is {describe_input(one)}" for name, one in process.inputs.items())
+        mean = f" with mean {process.mean}" if process.mean else ""
+        noise = f" and {describe_noise(process.noise)}" if process.noise else ""
+        return (
+            f"A known process: {inputs}; {process.response} is {describe_family(process.family)}{mean}{noise}"
+        )
     if results.audit.data == "simulated":
         return "A program that imitates the real files"
     maker = MADE_BY.get(results.name.partition("_")[0])
-    return f"Unknown: {maker}" if maker else "Unknown"
+    return f"An unknown process: {maker}" if maker else "An unknown process"
 
 
 def _described(results: DatasetResults) -> dict[str, Any]:

@@ -18,7 +18,8 @@ def loss_against_slope(board: Board, gallery: Gallery) -> Picture:
     axes.plot(slope, board.loss(intercept, slope), "o", color=ORANGE)
     axes.set(xlabel="Slope θ₁", ylabel="Training loss")
     caption = (
-        f"The loss against θ₁, with θ₀ held at {number(intercept)}: a parabola, lowest at {number(slope)}."
+        f"The training loss for each slope θ₁, with the intercept θ₀ held at {number(intercept)}. "
+        f"The dot marks the minimum, at a slope of {number(slope)}."
     )
     return gallery.add("loss_against_slope", figure, caption)
 
@@ -35,8 +36,8 @@ def loss_contours(board: Board, gallery: Gallery) -> Picture:
     axes.plot(*board.theta, "o", color=ORANGE)
     axes.set(xlabel="Intercept θ₀", ylabel="Slope θ₁")
     caption = (
-        "Each contour joins lines of equal loss, and the dot is the minimum. "
-        "A tilt means that a change in θ₀ can partly undo one in θ₁."
+        "The training loss for each intercept and slope. Each contour joins the pairs that have the loss "
+        "written on it, and the dot marks the minimum."
     )
     return gallery.add("loss_contours", figure, caption)
 

@@ -14,6 +14,8 @@ from heldout.lessons.board import Board, board_of
 from heldout.lessons.datasets import built, described_datasets, spam_word
 from heldout.lessons.figures import borrowed, loss_against_slope, loss_contours
 from heldout.lessons.overfitting import basis_gain, memoriser, polynomials
+from heldout.lessons.sections.limits import wide_models
+from heldout.lessons.sections.lines import compares_losses
 from heldout.lessons.sections.process import conditional_formula, conditional_grid
 from heldout.lessons.sections.shared import short
 from heldout.report.figures.gallery import Gallery
@@ -54,6 +56,8 @@ def write_lessons(listing: list[Entry]) -> None:
     board = board_of(built(listing, "blackboard"))
     sine = built(listing, "sine")
     mail = built(listing, "enron")
+    houses = built(listing, "houses")
+    lymphoma = built(listing, "lymphoma")
     page = render(
         "lessons/templates/lessons.html",
         m=math,
@@ -61,7 +65,8 @@ def write_lessons(listing: list[Entry]) -> None:
         short=short,
         borrowed=partial(borrowed, Room()),
         datasets=described_datasets(listing),
-        current={one.dataset for one in listing if one.status == "current"},
+        two_losses=houses if houses and compares_losses(houses) else None,
+        wide=lymphoma if lymphoma and wide_models(lymphoma) else None,
         mail=mail,
         word=spam_word(mail),
         board=board,

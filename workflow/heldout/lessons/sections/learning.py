@@ -32,11 +32,11 @@ def _curve_figure(
     axes.set(xscale="log", xlabel="Training rows", ylabel=loss_label(results))
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.set_xticks([], minor=True)
-    axes.set_title(wrapped(name, 30))
+    axes.set_title(wrapped(f"Loss of the model {name}", 40))
     legend_of_lines(axes)
     caption = (
-        f"{name}, refitted to {truth.process.repeats:,} fresh training sets of each size "
-        "(Monte Carlo). Lines are medians, and bands hold the middle 80% of the sets."
+        f"The loss of the model {name}, fitted to {truth.process.repeats:,} simulated training sets of each "
+        "size. The solid lines are medians, and the bands cover the middle 80% of the sets."
     )
     return gallery.add(f"learning_{name}", sheet, caption)
 
@@ -55,8 +55,8 @@ def _examples(
         dots(axes, example.x, example.y, "#333333", among=10 * point.n)
         frame_rows(axes, results, line.input, heights, f"{point.n} rows: loss {number(example.expected)}")
     caption = (
-        f"{name} (solid) on the first fresh training set of each size, with the true mean (dashed) "
-        "and that fit's expected test loss."
+        f"The model {name} (solid), fitted to one simulated training set of each size, and the true mean "
+        "(dashed). Each panel's title gives the number of rows and that fit's expected test loss."
     )
     return gallery.add(f"more_rows_{name}", sheet, caption)
 
@@ -68,9 +68,11 @@ def _grid(curve: Curve, least: float) -> Grid:
         return "0" if loss is not None and loss <= 1e-15 * least else number(loss)
 
     columns = [(split, key) for split in ("train", "test") for key in ("median", "mean")]
-    headings = [f"{'Training' if split == 'train' else 'Expected test'}\n{key}" for split, key in columns]
+    headings = [
+        f"{'Training' if split == 'train' else 'Expected test'} loss\n{key}" for split, key in columns
+    ]
     rows = [[f"{point.n:,}", *(cell(point, split, key) for split, key in columns)] for point in curve]
-    return Grid(["Rows", *headings], rows)
+    return Grid(["Training rows", *headings], rows)
 
 
 def learning_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> Section | None:

@@ -7,7 +7,7 @@ from heldout.display.formats import SPLIT_NAMES, number
 from heldout.display.grid import Grid
 from heldout.lessons.sections.shared import section
 from heldout.report.pages.render import Section
-from heldout.report.results import DatasetResults
+from heldout.report.results import DatasetResults, ShownModel
 from heldout.store.results import ModelFiles
 
 STRETCHES = (0.1, 0.5, 1, 2)
@@ -35,9 +35,14 @@ def _stretched_losses(results: DatasetResults, model: ModelFiles) -> Grid | None
     return Grid(["Coefficients multiplied by", "Training log loss"], rows)
 
 
-def wide_section(results: DatasetResults) -> Section | None:
+def wide_models(results: DatasetResults) -> list[ShownModel]:
+    """The ridge fits that have more coefficients than rows."""
     ridges = [model for model in results.models.values() if model.summary.ridge]
-    wide = [model for model in ridges if model.summary.columns > model.summary.n]
+    return [model for model in ridges if model.summary.columns > model.summary.n]
+
+
+def wide_section(results: DatasetResults) -> Section | None:
+    wide = wide_models(results)
     if not wide:
         return None
     model = next((one for one in wide if one.name == results.best), wide[0])
@@ -45,7 +50,7 @@ def wide_section(results: DatasetResults) -> Section | None:
     tuning = ridge.cross_validation if ridge else None
     return section(
         "wide",
-        "More columns than rows",
+        "More coefficients than rows",
         "wide",
         model=model,
         summary=model.summary,

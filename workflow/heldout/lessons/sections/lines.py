@@ -62,8 +62,9 @@ def _figure(results: DatasetResults, column: str, pair: list[ShownModel], galler
         label = f"{model.summary.meaning.loss} loss"
         axes.plot(curve.x_value, curve["mean"], style, color=colour, label=label)
     axes.set(xlabel=results.axis_label(column), ylabel=results.axis_label(results.response))
+    axes.set_title("Line fitted by minimising")
     legend_of_lines(axes)
-    return gallery.add("two_losses", sheet, f"{rows}, with the line that each loss prefers.")
+    return gallery.add("two_losses", sheet, f"{rows}, with the line that minimises each loss.")
 
 
 def _departures(results: DatasetResults, column: str, line: ShownModel) -> list[dict[str, Any]]:
@@ -86,6 +87,13 @@ def _departures(results: DatasetResults, column: str, line: ShownModel) -> list[
     return found
 
 
+def compares_losses(results: DatasetResults) -> bool:
+    """Whether the same line is fitted under both squared and absolute loss."""
+    lines = [model.summary for model in results.featured if _is_line(results, model)]
+    fitted = {(summary.predictors[0], summary.meaning.loss) for summary in lines}
+    return any(loss == "squared" and (column, "absolute") in fitted for column, loss in fitted)
+
+
 def line_section(results: DatasetResults, gallery: Gallery) -> Section | None:
     lines = [model for model in results.featured if _is_line(results, model)]
     for line in (model for model in lines if model.summary.meaning.loss == "squared"):
@@ -101,7 +109,7 @@ def line_section(results: DatasetResults, gallery: Gallery) -> Section | None:
         pair = [line, *rivals[:1]]
         return section(
             "line",
-            "Reading the line",
+            "Interpreting the fitted line",
             "line",
             results=results,
             line=line,

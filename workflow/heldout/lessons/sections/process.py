@@ -1,5 +1,6 @@
 """A known generating process: true coefficients, and expected losses beside their estimates."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -21,13 +22,26 @@ from heldout.report.tables.coefficients import term_label
 from heldout.report.tables.scores import score_cell
 
 MOST_MODELS, MOST_TERMS = 4, 30
+NOISE_NAMES = {
+    "sd": "standard deviation",
+    "sdlog": "log-scale standard deviation",
+    "alpha": "dispersion α =",
+}
+
+
+def describe_family(family: str) -> str:
+    return family.capitalize() if family in ("gaussian", "laplace", "poisson") else family.replace("_", " ")
+
+
+def describe_noise(noise: Mapping[str, float]) -> str:
+    return " and ".join(f"{NOISE_NAMES.get(key, key)} {short(value)}" for key, value in noise.items())
 
 
 def describe_input(one: Input) -> str:
     if one.distribution == "uniform":
         return f"uniform from {short(one.low)} to {short(one.high)}"
     if one.distribution == "normal":
-        return f"normal with mean {short(one.mean)} and sd {short(one.sd)}"
+        return f"normal with mean {short(one.mean)} and standard deviation {short(one.sd)}"
     chances = ", ".join(map(short, one.probabilities))
     values = ", ".join(map(short, one.values))
     return f"one of {values}, " + (f"with probabilities {chances}" if chances else "all equally likely")
@@ -44,7 +58,10 @@ def _expectation(found: Expectation, metric: str) -> str:
 
 def _joint_grid(results: DatasetResults, truth: Truth) -> Grid:
     metrics = list(truth.irreducible)
-    header = ["Model", *(f"{METRICS[one]}\n{kind}" for one in metrics for kind in ("expected", "test rows"))]
+    header = [
+        "Model",
+        *(f"{METRICS[one]}\n{kind}" for one in metrics for kind in ("expected", "on the test rows")),
+    ]
     rows = [["the true process"]]
     for metric in metrics:
         rows[0] += [_expectation(truth.irreducible[metric], metric), ""]
@@ -56,9 +73,9 @@ def _joint_grid(results: DatasetResults, truth: Truth) -> Grid:
                 NOTHING if joint.value is None else _expectation(joint, metric),
                 score_cell(results, name, "test", metric),
             ]
-    has_gaps = any(NOTHING in row[1::2] for row in rows)
+    has_missing = any(NOTHING in row[1::2] for row in rows)
     note = f"{NOTHING}: the loss is infinite, or the fit cannot predict every input that the process gives."
-    return Grid(header, rows, (note if has_gaps else ""))
+    return Grid(header, rows, (note if has_missing else ""))
 
 
 def _coefficient_grid(results: DatasetResults, name: str, target: Target) -> Grid:
@@ -70,7 +87,8 @@ def _coefficient_grid(results: DatasetResults, name: str, target: Target) -> Gri
         held = ("yes" if row.low <= value <= row.high else "no") if is_judged else NOTHING
         fitted = f"{number(row.estimate, 4)}\n{formats.interval(row.low, row.high)}".strip()
         rows.append([term_label(row), number(value, 4), fitted, *([held] if target.kind == "true" else [])])
-    header = ["Term", target.kind.capitalize(), "Fitted\n95% interval", "Interval holds it"]
+    compared_with = "True value" if target.kind == "true" else "Best approximation"
+    header = ["Term", compared_with, "Estimate\n95% confidence interval", "Interval contains\nthe true value"]
     note = f"The first {MOST_TERMS} of {len(table):,}." if len(table) > MOST_TERMS else ""
     return Grid(header[: len(rows[0])], rows, note)
 
@@ -85,10 +103,16 @@ def conditional_grid(truth: Truth, name: str) -> Grid:
         tested = f"{number(0 if is_noise else one.test, 4)}\n{counted(one.test_rows, 'row')}"
         cells = [_place(point), number(least, 4), number(one.expected, 4), drawn]
         rows.append([*cells, tested] if has_rows else cells)
-    header = ["At", "Irreducible", "Expected\nexact", f"Monte Carlo\n{truth.draws_at_a_point:,} draws"]
-    header += ["Test rows\nat this input"] if has_rows else []
+    header = ["Input", "Irreducible loss", "Expected loss\ncomputed exactly"]
+    header += [f"Simulated loss\nmean of {truth.draws_at_a_point:,} draws"]
+    header += ["Test loss\nat this input"] if has_rows else []
     text_columns = (0,) if len(truth.points[0]) > 1 else ()
-    return Grid(header, rows, "± is one standard error.", text_columns)
+    return Grid(
+        header,
+        rows,
+        "± gives one standard error, the typical size of the simulation's own error.",
+        text_columns,
+    )
 
 
 def conditional_formula(results: DatasetResults, truth: Truth, name: str) -> str | None:
@@ -137,7 +161,7 @@ def _conditional_figure(
     caption += f", with {_place(line.others)}." if line.others else "."
     caption += " Each dot is one test row's squared error." if shows_rows else ""
     if shows_rows and sample.is_test.sum() > 100:
-        caption += " The largest 1% may lie above the panel."
+        caption += " The largest 1% of these may be too high to be shown."
     return gallery.add("conditional_loss", sheet, caption)
 
 
@@ -147,7 +171,8 @@ def process_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> 
         "truth": truth,
         "process": process,
         "inputs": {name: describe_input(one) for name, one in process.inputs.items()},
-        "noise": " and ".join(f"{key} {short(value)}" for key, value in process.noise.items()),
+        "family": describe_family(process.family),
+        "noise": describe_noise(process.noise),
     }
     if not truth.unavailable:
         wanted = dict.fromkeys([*(one.name for one in results.featured), *truth.learning_curves])
@@ -166,4 +191,4 @@ def process_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> 
             if names and truth.line
             else None,
         }
-    return section("truth", "The known process", "process", **values)
+    return section("truth", "Comparison with the true process", "process", **values)

@@ -37,12 +37,12 @@ def curve_figure(
             axes.plot(curve.x_value, curve["mean"], color=BLUE)
         dots(axes, x, y, "#333333")
         frame_rows(axes, results, column, y, sweep.title(value))
-    truth_note = ", with the true mean (dashed)" if line else ""
-    caption = f"The training rows and the fitted curve (solid){truth_note}. A wild curve may leave its panel."
+    truth_note = ", with the true mean (dashed)" if line and line.mean else ""
+    caption = f"The training rows and the fitted curve (solid) at each value of {sweep.symbol}{truth_note}."
     return gallery.add(f"sweep_{sweep.name}_curves", sheet, caption)
 
 
-def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes) -> None:
+def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes, legend_title: str) -> None:
     values = list(sweep.members)
     axes.set(xlabel="Ridge strength λ" if sweep.key == "ridge" else sweep.key, ylabel=loss_label(results))
     if sweep.key == "ridge":
@@ -50,6 +50,7 @@ def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes) -> None:
     shown = values[:: 1 + len(values) // 12]
     axes.set_xticks(shown, [short(value) for value in shown])
     axes.set_xticks([], minor=True)
+    axes.set_title(legend_title)
     legend_of_lines(axes)
 
 
@@ -63,10 +64,10 @@ def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Pict
         axes.fill_between(values, low, high, color=colour, alpha=0.2, lw=0)
         axes.plot(values, loss, "o-", color=colour, ms=4, label=f"{SPLIT_NAMES[split]} rows")
     scale_losses(axes, loss)
-    _loss_axes(results, sweep, axes)
-    caption = "The loss of each member."
+    _loss_axes(results, sweep, axes, "Loss measured on")
+    caption = f"The mean loss of the model at each value of {sweep.symbol}. Lower is better."
     if np.isfinite(low).any():
-        caption = "The loss of each member, with a 95% interval on held-out rows."
+        caption += " The band is a 95% confidence interval for the loss on held-out rows."
     return gallery.add(f"sweep_{sweep.name}_loss", sheet, caption)
 
 
@@ -75,15 +76,15 @@ def bias_variance_figure(
 ) -> Picture:
     sheet, axes = gallery.panel(3.2)
     marks = {
-        "bias2": ("s-", COLOURS[2]),
-        "variance": ("^-", COLOURS[3]),
-        "noise": (":", GREY),
-        "sum": ("o-", "k"),
+        "bias2": ("squared bias", "s-", COLOURS[2]),
+        "variance": ("variance", "^-", COLOURS[3]),
+        "noise": ("irreducible", ":", GREY),
+        "sum": ("total", "o-", "k"),
     }
-    for key, (style, colour) in marks.items():
+    for key, (label, style, colour) in marks.items():
         heights = [getattr(one, key) for one in parts.values()]
-        axes.plot(list(parts), heights, style, color=colour, ms=4, label=key.replace("2", "²"))
+        axes.plot(list(parts), heights, style, color=colour, ms=4, label=label)
     scale_losses(axes, heights)
-    _loss_axes(results, sweep, axes)
+    _loss_axes(results, sweep, axes, "Part of the expected test loss")
     caption = "The expected test loss, averaged over training sets like this one, and its three parts."
     return gallery.add(f"sweep_{sweep.name}_bias_variance", sheet, caption)

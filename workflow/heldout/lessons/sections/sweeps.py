@@ -43,7 +43,7 @@ def coefficient_grid(sweep: Sweep) -> Grid | None:
 
 def _loss_grid(results: DatasetResults, sweep: Sweep, parts: dict[float, LossParts]) -> Grid:
     splits = ["train", *filter(None, [results.held_out])]
-    names = {"bias2": "Bias²", "variance": "Variance", "sum": "Sum with noise"} if parts else {}
+    names = {"bias2": "Squared bias", "variance": "Variance", "sum": "Expected test loss"} if parts else {}
     header = [sweep.symbol, *(SPLIT_NAMES[split].capitalize() for split in splits), *names.values()]
     rows = []
     for value, model in sweep.members.items():
