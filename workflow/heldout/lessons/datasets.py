@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from heldout.lessons.sections.process import describe_family, describe_input, describe_noise
+from heldout.lessons.sections.process import describe_input, describe_noise
 from heldout.lessons.sections.shared import truth_of
 from heldout.report.results import DatasetResults
 from heldout.store.listing import Entry
@@ -29,11 +29,10 @@ def _process(results: DatasetResults) -> str:
     if truth := truth_of(results):
         process = truth.process
         inputs = "; ".join(f"{name} is {describe_input(one)}" for name, one in process.inputs.items())
+        family = process.family.replace("_", " ")
         mean = f" with mean {process.mean}" if process.mean else ""
         noise = f" and {describe_noise(process.noise)}" if process.noise else ""
-        return (
-            f"A known process: {inputs}; {process.response} is {describe_family(process.family)}{mean}{noise}"
-        )
+        return f"A known process: {inputs}; {process.response} is {family}{mean}{noise}"
     if results.audit.data == "simulated":
         return "A program that imitates the real files"
     maker = MADE_BY.get(results.name.partition("_")[0])

@@ -29,10 +29,6 @@ NOISE_NAMES = {
 }
 
 
-def describe_family(family: str) -> str:
-    return family.capitalize() if family in ("gaussian", "laplace", "poisson") else family.replace("_", " ")
-
-
 def describe_noise(noise: Mapping[str, float]) -> str:
     return " and ".join(f"{NOISE_NAMES.get(key, key)} {short(value)}" for key, value in noise.items())
 
@@ -171,7 +167,6 @@ def process_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> 
         "truth": truth,
         "process": process,
         "inputs": {name: describe_input(one) for name, one in process.inputs.items()},
-        "family": describe_family(process.family),
         "noise": describe_noise(process.noise),
     }
     if not truth.unavailable:
