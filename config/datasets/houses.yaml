@@ -31,7 +31,7 @@ final_fit: true
 models:
   line:
     formula: price ~ area
-    # Prices in one neighbourhood are alike beyond what any model here explains.
+    # Prices in one neighbourhood are correlated, beyond what any model here explains.
     errors: &robust {kind: cluster, column: Neighborhood}
     description: A price for each square foot plus a fixed part, by least squares.
   line_absolute:

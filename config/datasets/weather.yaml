@@ -1,7 +1,7 @@
 title: Wind peaks in Luzern
 description: >-
   Hourly measurements at eight Swiss weather stations, used to forecast the peak wind speed in Luzern five hours
-  later by the clock. No training response lies inside the test period. MeteoSwiss changed what an hour means at the
+  later in time. No training response lies inside the test period. MeteoSwiss changed what an hour means at the
   start of 2018, where the test rows begin: 16:00 stood for 15:50 to 16:40 before, and stands for 15:10 to 16:00
   since. An effect of the hour of day is then tested 40 minutes off, which may raise the test error.
 source:

@@ -39,7 +39,7 @@ assume:
   - that: abs(hours_ahead - 5) < 0.01
     otherwise: >-
       Those responses are not 5 hours ahead, since incomplete hours were dropped from the files, so the RMSE is
-      not quite that of a 5-hour forecast. The dataset weather takes the response by the clock.
+      not quite that of a 5-hour forecast. The dataset weather finds the response by its time.
   - that: file == 'train' or year(clock) >= 2019
     otherwise: >-
       The test file is named for 2019 and 2020 but starts earlier, so its RMSE is not that of those two years.
