@@ -76,7 +76,7 @@ def bias_variance_figure(
 ) -> Picture:
     sheet, axes = gallery.panel(3.2)
     marks = {
-        "bias2": ("squared bias", "s-", COLOURS[2]),
+        "bias2": ("bias²", "s-", COLOURS[2]),
         "variance": ("variance", "^-", COLOURS[3]),
         "noise": ("irreducible", ":", GREY),
         "sum": ("total", "o-", "k"),
