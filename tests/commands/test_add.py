@@ -54,11 +54,11 @@ def test_an_ordinary_table(study, add, rng):
     written = FILE.read_text()
     assert written.startswith("# yaml-language-server: $schema=../dataset.schema.json\n")
     reasons = {
-        "customer_id": "an id",
-        "code": "an id",
-        "country": "constant",
-        "remark": "free text",
-        "blank": "empty",
+        "customer_id": "its name suggests an id",
+        "code": "it seems to be an id",
+        "country": "it is constant",
+        "remark": "it is free text",
+        "blank": "it is empty",
     }
     for column, reason in reasons.items():
         assert f'"{column}": {reason}' in said
@@ -284,7 +284,7 @@ def test_a_download_is_pinned_and_kept(study, heldout, rng, monkeypatch):
         ("x,y\n1,2\n3,4\n4,seven\n", [], "line 4"),
         ("x,y\n1,a\n3,b\n4,c\n", [], "too many for classes"),
         ("x,y\n1,2024-01-01\n3,2024-01-02\n4,2024-01-03\n", [], "type time"),
-        ("x,y\n1,2\n1,4\n1,7\n", [], "x: constant"),
+        ("x,y\n1,2\n1,4\n1,7\n", [], "x: it is constant"),
         ("a,b,c,y\n1,5,2,9\n3,4,7,14\n4,9,3,17\n", [], "too few for 4 coefficients"),
         ("x,y\n1,2\n3,-4\n4,7\n", ["--family", "poisson"], "needs counts"),
         ("x,y\n1,2\n3,4\n4,7\n", ["--family", "poison"], "poisson"),

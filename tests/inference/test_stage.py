@@ -35,7 +35,11 @@ def test_gaps_are_filled_with_the_training_median_and_marked(study):
     assert results.predictions().predicted.to_numpy() == close(
         smf.ols("real ~ x + z", filled[:50]).fit().predict(filled)
     )
-    assert list(results.coefficients().note.fillna("").str.startswith("10 gaps in x")) == [False, True, False]
+    assert list(results.coefficients().note.fillna("").str.startswith("10 missing values in x")) == [
+        False,
+        True,
+        False,
+    ]
 
 
 def test_a_model_that_cannot_be_fitted_stands_beside_the_others(study):

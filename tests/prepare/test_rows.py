@@ -38,7 +38,7 @@ def test_lags_stay_within_the_group_whatever_the_order_of_the_rows(path):
         ),
         (PANEL[:18].sample(frac=1, random_state=0), {}, "write time: month"),
         (PANEL[:18].assign(revised=MONTHS[::-1]), {}, '"month" and "revised"'),
-        (PANEL[:18].assign(month=MONTHS.where(MONTHS.month != 5)), {}, "has gaps"),
+        (PANEL[:18].assign(month=MONTHS.where(MONTHS.month != 5)), {}, "has missing values"),
     ],
 )
 def test_hac_asks_where_the_clock_or_the_group_is_in_doubt(rows, keys, asked):

@@ -75,7 +75,7 @@ CLUSTER_INSTEAD = "take {random} out of the formula, and use errors: {{kind: clu
 NEAREST = {
     "ridge": "For ordered classes the nearest is categorical, and for counts poisson",
     "lasso": "For several classes the nearest is ridge, and for counts poisson",
-    "quasi": "The other families estimate a dispersion anyway; for uneven spread, use errors: {{kind: hc3}}",
+    "quasi": "The other families already have a dispersion; for unequal variance, use errors: {{kind: hc3}}",
     "zero": "For amounts with many zeros, use family: tweedie",
     "quantile": "Use family: laplace",
     "random": f"Here, {CLUSTER_INSTEAD}",

@@ -151,7 +151,7 @@ class Dataset(Section):
 
     @property
     def row_keys(self) -> dict[str, str]:
-        """The columns that say what a row is, by their keys."""
+        """The columns that define the unit of observation, by their keys."""
         given = {"time": self.time, "group": self.group, "frequency": self.frequency}
         given["cross_validation.group"] = self.cross_validation.group if self.cross_validation else None
         return {key: column for key, column in given.items() if column is not None}

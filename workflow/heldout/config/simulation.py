@@ -80,7 +80,7 @@ class LearningCurves(Section):
     )
     """The numbers of training rows. An empty list turns the curves off."""
     models: tuple[Label, ...] = ()
-    """By default each model, and the last member of each sweep."""
+    """By default each model, and the last model of each sweep."""
 
 
 SomeRows = Annotated[Rows, BeforeValidator(_rows_shorthand, json_schema_input_type=Rows | Size)]
@@ -117,7 +117,7 @@ class Simulation(Section):
         key = FAMILY_KEYS[self.family].noise
         if list(self.noise) != ([key] if key else []):
             needs = (
-                f"needs noise: {{{key}: ...}}" if key else "takes no noise, since its mean sets its spread"
+                f"needs noise: {{{key}: ...}}" if key else "takes no noise, since its mean sets its variance"
             )
             raise ValueError(f"the {self.family} family {needs}")
         if self.response_kind == "classes" and (self.mean or len(self.classes) < 2):

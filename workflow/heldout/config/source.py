@@ -193,7 +193,7 @@ class Column(Section):
     reference: Label | None = None
     """The level that the others are compared with."""
     fill: Literal["median", "missing"] | None = None
-    """Fill gaps with the training median, or give them a level named `missing`."""
+    """Fill missing values with the training median, or give them a level named `missing`."""
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:

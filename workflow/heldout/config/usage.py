@@ -62,7 +62,7 @@ def predictor_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
 
 
 def needed_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
-    """The columns in which a gap costs the row. A column of predictions may have gaps."""
+    """The columns in which a missing value drops the row. A column of predictions may have some."""
     roles = [column for key, column in model.roles.items() if key != "prediction"]
     random = model.parsed.random_columns if model.formula else []
     return list(

@@ -49,7 +49,7 @@ def term_tests(
         directions = [solution.added_by(dropped) for dropped in (together, interactions)]
         df = directions[0].shape[1] - directions[1].shape[1]
         if not df:
-            return Unavailable("aliased: the other terms hold all that it does", 0)
+            return Unavailable("aliased: it is a combination of the other terms", 0)
         for obstacle in (Status.EXACT, Status.SEPARATED, Status.NO_HC3):
             if (status[together] == obstacle).any():
                 return Unavailable(NOTES[obstacle], df)

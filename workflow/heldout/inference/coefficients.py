@@ -9,6 +9,7 @@ from heldout.fitted.combinations import ESTIMABLE
 from heldout.fitted.covariance import Covariance
 from heldout.fitted.model import FittedModel
 from heldout.fitted.status import NOTES, Status
+from heldout.language.english import counted
 from heldout.language.values import Floats
 from heldout.store.summary import Reference, TermShape
 from heldout.store.tables import Table
@@ -59,7 +60,7 @@ def _note_filled_values(table: pd.DataFrame, encoding: Encoding, training: Table
     for column, median in encoding.medians.items():
         if missing := int(training.frame[column].isna().sum()):
             rows = table.whole_term.isin([term.name for term in encoding.terms_with(column)])
-            note = f"{missing:,} gaps in {column} filled with the median, {median:g}"
+            note = f"{counted(missing, 'missing value')} in {column} filled with the median, {median:g}"
             table.loc[rows, "note"] = (table.note[rows] + "; " + note).str.removeprefix("; ")
 
 

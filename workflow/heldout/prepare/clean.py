@@ -35,6 +35,12 @@ class Cleaned(NamedTuple):
     ledger: Ledger
 
 
+def _cannot_be_filled(column: str) -> HeldoutError:
+    return HeldoutError(
+        f'column "{column}" is not a predictor, so its missing values cannot be filled. Remove its fill.'
+    )
+
+
 def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str], tested: list[str]) -> list[str]:
     with located("columns"):
         require_columns([name for name in spec.columns if not is_pattern(name)], kinds)
@@ -45,7 +51,10 @@ def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str], tested: l
         with located(key):
             require_columns([name], kinds)
             if spec.column(name).fill == "median":
-                raise HeldoutError(f'column "{name}" says what a row is, so its gaps cannot be filled.')
+                raise HeldoutError(
+                    f'column "{name}" defines the unit of observation, so its missing values cannot be '
+                    "filled. Remove its fill."
+                )
         used.append(name)
     # The user's own models come first, so that a fault that all share is named after one of theirs.
     for name, model in sorted(spec.all_models.items(), key=lambda item: item[0] in spec.baselines):
@@ -54,10 +63,10 @@ def _used_columns(spec: Dataset, raw: RawTable, kinds: dict[str, str], tested: l
             refuse_faults(raw, set(model.roles.values()) - set(spec.derived))
         for column in (*model.roles.values(), spec.split.column):
             if column and spec.column(column).fill == "median":
-                raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
+                raise _cannot_be_filled(column)
     for column in spec.response.columns:
         if spec.column(column).fill:
-            raise HeldoutError(f'column "{column}" is not a predictor, so its gaps cannot be filled.')
+            raise _cannot_be_filled(column)
     refuse_faults(raw, [name for name in (*used, *tested) if name not in spec.derived])
     return list(dict.fromkeys([*spec.response.columns, *used]))
 

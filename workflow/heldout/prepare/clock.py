@@ -44,7 +44,10 @@ def _unit_column(frame: pd.DataFrame, times: Floats) -> str | None:
 def _doubt(spec: Dataset, frame: pd.DataFrame, column: str, is_declared: bool) -> str | None:
     times = as_numbers(frame[column], column)
     if np.isnan(times).any():
-        return f'"{column}" has gaps. If it is the clock, write time: {column}, which drops those rows.'
+        return (
+            f'"{column}" has missing values. If it is the time column, write time: {column}, which drops '
+            "those rows."
+        )
     groups: Codes = np.zeros(len(times), np.int8)
     if spec.group:
         groups = sorted_codes(frame[spec.group])
@@ -57,7 +60,7 @@ def _doubt(spec: Dataset, frame: pd.DataFrame, column: str, is_declared: bool) -
         if spec.group:
             return (
                 f'"{column}" starts again within a value of "{spec.group}". Name the smaller unit as group:, '
-                "or a finer clock as time:."
+                "or a column of more precise times as time:."
             )
         return (
             f'"{column}" starts again partway through the rows, as it does when several units are stacked. '
@@ -65,7 +68,7 @@ def _doubt(spec: Dataset, frame: pd.DataFrame, column: str, is_declared: bool) -
         )
     if is_declared:
         return None
-    return f'the rows are not in the order of "{column}". If it is the clock, write time: {column}.'
+    return f'the rows are not in the order of "{column}". If it is the time column, write time: {column}.'
 
 
 def find_clock(spec: Dataset, frame: pd.DataFrame) -> Clock:
@@ -80,7 +83,9 @@ def find_clock(spec: Dataset, frame: pd.DataFrame) -> Clock:
     columns = [str(name) for name in frame if kind_of(frame[name]) == "time"]
     if len(columns) > 1:
         names = listed(f'"{name}"' for name in columns)
-        return Clock(doubt=f"{names} all hold times. Name the clock with time: at the top of the file.")
+        return Clock(
+            doubt=f"{names} all hold times. Say which one orders the rows, with time: in the dataset file."
+        )
     if columns:
         return Clock(column=columns[0], doubt=_doubt(spec, frame, columns[0], is_declared=False))
     return Clock()

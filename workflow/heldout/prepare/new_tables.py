@@ -35,7 +35,7 @@ def _needed(spec: Dataset, kinds: Kinds) -> list[str]:
 
 def latest_rows(count: int, everything: Table, clock: Clock) -> Table:
     if clock.column is None and clock.doubt:
-        raise HeldoutError(f"the latest rows are in doubt: {clock.doubt}")
+        raise HeldoutError(f"it is not clear which rows are the latest: {clock.doubt}")
     frame = everything.frame
     order = frame[clock.column].dropna().sort_values(kind="stable").index if clock.column else frame.index
     return everything.take(np.asarray(order[-count:]))

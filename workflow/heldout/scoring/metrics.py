@@ -58,14 +58,18 @@ def _auc(rows: pd.DataFrame, event: str, bootstrap: Bootstrap | None) -> tuple[f
 
 def _why_none(metric: str, value: float, summary: Summary) -> str:
     if np.isinf(value):
-        return "infinite: a row that happened was given probability 0"
+        return "infinite: an observed outcome was given probability 0"
     if metric == "auc":
         return "these rows hold only one class"
     if metric == "r2":
         return "the response never differs from the training mean"
     if not summary.meaning.has_likelihood:
         return "the model has a mean and a variance, but no likelihood"
-    return "an exact fit has no spread" if summary.exact_fit else "point predictions have no likelihood"
+    return (
+        "an exact fit has no residual variance"
+        if summary.exact_fit
+        else "point predictions have no likelihood"
+    )
 
 
 def _with_interval(metric: str, value: float, replicates: Floats, bootstrap: Bootstrap) -> Score:
@@ -78,7 +82,7 @@ def _with_interval(metric: str, value: float, replicates: Floats, bootstrap: Boo
         low = min(low, least)
         high = max(high, most)
     elif low == high and metric in ("auc", "cost"):
-        return Score(value, replicates, note="every resample gives this value, so the rows cannot bound it")
+        return Score(value, replicates, note="every resample gives this value, so there is no interval")
     return Score(value, replicates, low, high)
 
 

@@ -21,5 +21,5 @@ def declare_doses(draft: Draft, labels: pd.DataFrame) -> None:
             draft.declare(name, type="category", **({"missing": gaps} if gaps else {}))
             draft.reasons["columns"].append(
                 f'"{name}" holds a few amounts with a unit, such as "{amounts[0][0]}", so each is a level. '
-                f"For a slope, draft again with --columns '{{{name}: {{type: number}}}}'."
+                f"To treat it as a number, draft again with --columns '{{{name}: {{type: number}}}}'."
             )

@@ -24,7 +24,7 @@ def is_skewed(values: pd.Series) -> bool:
 
 
 def check_response(response: pd.Series) -> None:
-    """`response` has no gaps."""
+    """`response` has no missing values."""
     name, kind, distinct = f'the response "{response.name}"', kind_of(response), response.nunique()
     if len(response) < FEWEST_ROWS:
         raise HeldoutError(f"{name} has a value in {len(response)} of the rows, and needs {FEWEST_ROWS}.")
@@ -59,7 +59,7 @@ def choose_family(
     if exposure is not None:
         expected = exposure[exposure > 0] * response[exposure > 0].sum() / exposure.sum()
         ratio = float(((response - expected) ** 2 / expected).mean())
-        nature = f"is a count, with {ratio:,.1f} times a Poisson's variance about one rate"
+        nature = f"is a count, with {ratio:,.1f} times the variance of a Poisson model with a constant rate"
         return _family_of_counts(ratio), nature
     if distinct == 2 and (kind_of(response) == "category" or is_whole(response)):
         first, event = levels_in(as_labels(response), declared, str(response.name))

@@ -45,7 +45,7 @@ def _tells_alone(column: pd.Series, response: pd.Series, has_classes: bool) -> b
 def find_leaks(predictors: pd.DataFrame, response: pd.Series, has_classes: bool) -> dict[str, str]:
     """The reason for each column."""
     leaks = {
-        name: "by itself it gives the response exactly, so it may be made from it."
+        name: "by itself it gives the response exactly, so it may have been computed from the response."
         for name, column in predictors.items()
         if _tells_alone(column, response, has_classes)
     }

@@ -129,7 +129,7 @@ def declare_scale(draft: Draft, response: pd.Series, coding: Coding | None) -> N
         draft.declare(name, levels=order)
         draft.reasons["columns"].append(
             f'The levels of "{name}" are put in their natural order, from "{order[0]}", since the file does '
-            "not give them as a scale."
+            "not give them in that order."
         )
 
 

@@ -11,8 +11,8 @@ from heldout.language.values import is_whole, kind_of, sort_levels
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|zip|zipcode|postcode)$|^id[\W_])|[a-z](ID|Id)$")
 ROW_NUMBERS = "it numbers the rows."
-TIMES = "times. To use them, derive a month, weekday or hour."
-FREE_TEXT = "free text. To use it, write tfidf(column) in a model with ridge: cv."
+TIMES = "it holds dates or times. To use them, derive a month, weekday or hour."
+FREE_TEXT = "it is free text. To use it, write tfidf(column) in a model with ridge: cv."
 MOST_GAPS = 0.4
 MOST_LEVELS = 60
 MOST_IN_RARE_LEVELS = 0.3
@@ -33,16 +33,16 @@ def _against_labels(column: pd.Series) -> str | None:
     if column.head(1000).astype(str).str.count(" ").mean() + 1 >= WORDS_IN_TEXT:
         return FREE_TEXT
     if distinct > len(column) / 2:
-        return "an id, with a different label in most rows."
-    return f"{distinct:,} different labels are too many. Group them with levels."
+        return "it seems to be an id, since most rows have a different label."
+    return f"{distinct:,} different labels are too many. Merge some of them with levels, under columns."
 
 
 def reason_to_leave_out(column: pd.Series) -> str | None:
     values, kind = column.dropna(), kind_of(column)
     if values.nunique() < 2:
-        return "constant." if len(values) else "empty."
+        return "it is constant." if len(values) else "it is empty."
     if (gaps := 1 - len(values) / len(column)) > MOST_GAPS:
-        return f"{gaps:.0%} of the rows have no value."
+        return f"{gaps:.0%} of its values are missing."
     if kind == "time":
         return TIMES
     if kind == "text":
@@ -50,7 +50,7 @@ def reason_to_leave_out(column: pd.Series) -> str | None:
     if kind == "category":
         return _against_labels(values)
     if is_id(column):
-        return "an id or a code, by its name. For an effect of each value, write C(column)."
+        return "its name suggests an id or a code. To use its values as categories, write C(column)."
     return None
 
 
@@ -90,10 +90,13 @@ def fill_gaps(draft: Draft, frame: pd.DataFrame) -> int:
             draft.declare(name, fill=how)
             filled[how].append(name)
             in_row -= gaps[name]
-    for how, with_what in (("median", "the training median"), ("missing", "a level of their own")):
+    for how, with_what in (
+        ("median", "the median of the training rows"),
+        ("missing", 'a new level, "missing"'),
+    ):
         if filled[how]:
             draft.reasons["columns"].append(
-                f"Gaps in {named(filled[how])} would cost many rows, so they get {with_what}. This can bias "
-                "the coefficients; remove fill to drop those rows instead."
+                f"Many rows have missing values in {named(filled[how])}, so those values are filled in with "
+                f"{with_what}. This can bias the coefficients. To drop those rows instead, remove fill."
             )
     return int((in_row == 0).sum())

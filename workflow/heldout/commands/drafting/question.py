@@ -43,14 +43,14 @@ def draft_question(
         scale = SCALES.get(family_named(adjusted["family"]).natural_link.effect, "difference")
         question |= {"compare": effect, "as": scale}
         reason = (
-            f'Each level of "{effect}" is compared with the first. Give reference under columns to choose '
-            "another."
+            f'Each level of "{effect}" is compared with the first, the reference level. To choose another, '
+            "give reference under columns."
         )
     else:
         question["slope"] = effect
         reason = (
-            f"This is the average change for one unit. For two values, write compare: {{{effect}: [from, "
-            "to]}."
+            f'This asks for the average change in the response when "{effect}" rises by one unit. To compare '
+            f"two values instead, write compare: {{{effect}: [from, to]}}."
         )
     draft.keys["questions"] = {"effect": question}
     draft.reasons["questions"].append(reason)

@@ -1,4 +1,4 @@
-"""What a row of the table is: a tally, a unit's visit, a moment of a series, or so many trials."""
+"""The unit of observation: a row may be a frequency, a repeated measurement, a time or some trials."""
 
 import re
 from dataclasses import dataclass, replace
@@ -38,7 +38,7 @@ class RowStructure:
     status: str | None = None
 
     def without(self, column: str | None) -> "RowStructure":
-        """The user has said that this column is a predictor. It may still be the clock."""
+        """The user has said that this column is a predictor. It may still be the time column."""
         return replace(
             self, **{key: None for key, name in vars(self).items() if name == column and key != "time"}
         )
@@ -51,8 +51,8 @@ class RowStructure:
     def not_predictors(self) -> dict[str, str]:
         """With the reason for each."""
         reasons = {
-            self.frequency: "it counts the rows.",
-            self.group: "it names the unit.",
+            self.frequency: "it counts identical observations.",
+            self.group: "it identifies the groups.",
             self.trials: "it is the number of trials.",
             self.failures: "it counts the other outcome.",
             self.exposure: "it is the exposure.",
@@ -114,27 +114,28 @@ def declare_structure(draft: Draft, found: RowStructure, frame: pd.DataFrame, re
     if name := found.frequency:
         draft.keys["frequency"] = name
         draft.reasons["frequency"].append(
-            f'"{name}" seems to count identical rows, so the {len(frame):,} lines stand for '
-            f"{frame[name].sum():,.0f} rows. If it is a measurement, remove frequency and add it to the "
-            "formula."
+            f'"{name}" seems to count identical observations, so the {len(frame):,} lines stand for '
+            f"{frame[name].sum():,.0f} observations. If it is a measurement, remove frequency and add it to "
+            "the formula."
         )
     if name := found.group:
         draft.keys["group"] = name
         draft.reasons["group"].append(
-            f'"{name}" seems to name {frame[name].nunique():,} units that are measured repeatedly, so '
-            "standard errors are clustered by it, and folds keep its units whole. If it is an ordinary "
-            "predictor, remove group, split at random, and add it to the formula."
+            f'"{name}" seems to identify {frame[name].nunique():,} units that are measured repeatedly. So '
+            "the standard errors allow for correlation between the rows of one unit (they are clustered), "
+            "and cross-validation keeps those rows together. If it is an ordinary predictor, remove group, "
+            "split at random, and add it to the formula."
         )
     if name := found.time:
         draft.keys["time"] = name
         draft.reasons["time"].append(
-            f'The rows seem to be a series in "{name}". If their order means nothing, remove time and any '
-            "hac errors, and split at random."
+            f'The rows seem to be a time series, ordered by "{name}". If their order means nothing, remove '
+            "time and any hac errors, and split at random."
         )
     for name, what in ((found.trials, "trials"), (found.exposure, "exposure")):
         if name and (frame[name] == 0).any():
             draft.keys["exclude"] = [{"where": f"{quote(name)} == 0", "reason": f"no {what}"}]
-            draft.reasons["exclude"].append(f"A row with no {what} says nothing of a rate.")
+            draft.reasons["exclude"].append(f"A row with no {what} gives no information about a rate.")
     if name := found.failures:
         if (frame[name] + frame[response] == 0).any():
             draft.keys["exclude"] = [
@@ -146,14 +147,14 @@ def declare_structure(draft: Draft, found: RowStructure, frame: pd.DataFrame, re
         )
     if name := found.trials:
         draft.reasons["models"].append(
-            f'"{response}" never passes "{name}", so it is taken for successes in that many trials. If it '
-            "is not, remove trials and choose another family."
+            f'"{response}" never exceeds "{name}", so it is taken to count successes in that many trials. '
+            "If it does not, remove trials and choose another family."
         )
     if name := found.exposure:
         draft.reasons["models"].append(
-            f'"{response}" grows in proportion to "{name}", so that is taken for the exposure, and the '
-            f"effects are on the rate. If it is not, remove exposure and add log({quote(name)}) to the "
-            "formula."
+            f'"{response}" grows in proportion to "{name}", so that is taken to be the exposure, and the '
+            f'models describe the rate per unit of "{name}". If it is not an exposure, remove exposure and '
+            f"add log({quote(name)}) to the formula."
         )
     if name := found.status:
         draft.reasons["models"].append(

@@ -50,7 +50,7 @@ def _by_time(
             response.nunique(), 2 if kind_of(response) == "number" else len(response)
         ):
             return {"by": "time", "column": name, "test_from": start}, (
-                f"The models learn from the past and are tested on the latest "
+                f"The models are fitted to the earlier rows and tested on the latest "
                 f'{is_test.mean():.0%} of the rows, by "{name}".'
             )
     return None
@@ -61,12 +61,12 @@ def _split(
 ) -> tuple[dict[str, Any], str]:
     for name, column in others.items():
         if _holds_the_split(column):
-            reason = f'"{name}" says which rows are for training and which for the test.'
+            reason = f'"{name}" says which rows are for training and which for testing.'
             return {"by": "column", "column": name}, reason
     group, is_series = structure.group, bool(structure.time and not structure.group)
     too_few = (
         "too few to spare a test set, so the coefficients use every row and the scores come from "
-        "cross-validation."
+        "cross-validation, which predicts each part (fold) of the rows from a fit to the others."
     )
     if rows < (SHORT_SERIES if is_series else SMALL_TABLE):
         return {"by": "none"}, f"{rows} rows are {too_few}"
@@ -77,12 +77,12 @@ def _split(
         )
     if group:
         return {"by": "group", "column": group, "test": TEST_SHARE, "seed": 0}, (
-            f'"{group}" repeats, so a fifth of its values are held out, each with all of its rows.'
+            f'"{group}" identifies groups of rows, so a fifth of the groups are held out for testing.'
         )
     at_random = {"by": "random", "test": TEST_SHARE, "seed": 0}
     return _by_time(others, response, structure.time) or (
         at_random,
-        "A random fifth of the rows is held out for the test.",
+        "A random fifth of the rows is held out to test the models.",
     )
 
 
@@ -100,5 +100,5 @@ def choose_split(
     if draft.keys["split"]["by"] == "none":
         units = frame[structure.group].nunique() if structure.group else rows
         folds = FORWARD_FOLDS if structure.time and not structure.group else FOLDS
-        # A gap can still cost a row, and a fold needs one.
+        # A missing value can still cost a row, and a fold needs one.
         draft.keys["cross_validation"] = {"folds": max(2, min(folds, units - 1))}

@@ -157,7 +157,7 @@ class QuantileSolution(GlmSolution):
         )
         self.statsmodels_call = (
             f"QuantReg({data}).fit(q={level}, p_tol=1e-9, max_iter=5000)  # exact to about 1e-6; its errors "
-            "assume an even spread, and the report's do not"
+            "assume a constant variance, and the report's do not"
         )
 
     @cached_property

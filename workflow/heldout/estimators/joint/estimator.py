@@ -184,8 +184,9 @@ def fit_jointly(task: Task, design: Design) -> JointSolution:
     predictors = family.outputs + 1
     if matrix.width > MOST_COLUMNS or len(matrix) * predictors * (2 * matrix.width + predictors) > MOST_CELLS:
         raise HeldoutError(
-            f"{len(matrix):,} rows and {matrix.width:,} columns are too many for a model that is no GLM. Use "
-            "fewer, or the nearest GLM: categorical for classes, negative_binomial for counts, or gaussian."
+            f"{len(matrix):,} rows and {matrix.width:,} columns are too many for a model that is not a GLM. "
+            "Use fewer, or the nearest GLM: categorical for classes, negative_binomial for counts, or "
+            "gaussian."
         )
     present = (
         _columns_of_parts(task, design) if family.parts else np.ones((family.outputs, matrix.width), bool)
