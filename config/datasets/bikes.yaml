@@ -1,7 +1,7 @@
 title: Bike rentals in Washington, DC
 description: >-
   The bicycles rented from Capital Bikeshare in each hour of 2011 and 2012, with the calendar and the weather.
-  The casual and registered riders add up to the count, so no model uses them.
+  The casual and registered riders add up to the count, so they would give it away as predictors.
 source:
   files:
     - name: hour.csv
@@ -47,15 +47,15 @@ columns:
 always_inherited: {derive: [clock, hour, day, sky_before], columns: [day, sky_before]}
 time: clock
 split: {by: time, column: date, test_from: 2012-09-01}
-pairs: [temp, humidity, windspeed, count]
+pairs: [temp, humidity, sky, count]
 models:
   simple_ols:
     formula: count ~ temp + humidity
-    description: The lecture's linear model.
+    # The lecture's linear model.
   simple_poisson:
     formula: count ~ temp + humidity
     family: poisson
-    description: The lecture's Poisson model.
+    # The lecture's Poisson model.
   full_ols:
     formula: &full count ~ hour * workingday + season + year + temp + I(temp^2) + humidity + windspeed + sky
     errors: &by_day {kind: hac, lags: 48}
@@ -68,7 +68,7 @@ models:
       + season + year
     family: poisson
     errors: *by_day
-    description: Each kind of day has its own hours, and each hour its own effect of the temperature.
+    # Each kind of day has its own hours, and each hour its own effect of the temperature.
   detailed_negative_binomial: {formula: *detailed, family: negative_binomial, errors: *by_day}
 questions:
   rain: {model: full_negative_binomial, compare: {sky: [clear, rain]}, as: ratio}

@@ -1,8 +1,8 @@
 title: The textbook's bike tables (2011)
 teaching: true
 description: >-
-  The two regressions of hourly bike rentals in chapter 4 of An Introduction to Statistical Learning, fitted as
-  the book fits them: to every hour of 2011, with the temperature left on its scale of 0 to 1.
+  The hourly bike rentals of 2011, as in chapter 4 of An Introduction to Statistical Learning, which leaves the
+  temperature on a scale of 0 to 1.
 source:
   sample: bikes_2011.csv.gz
   credit: Fanaee-T and Gama (2013), UCI dataset 275; the rows of 2011, from the ISLP package

@@ -64,19 +64,16 @@ models:
   common_words:
     formula: label ~ words(text, 100)
     family: binomial
-    description: Logistic regression on whether each of the 100 most widespread words occurs.
   all_words:
     formula: label ~ tfidf(text)
     family: binomial
     # What strength: cv picks among 1, 0.1, 0.01 and 0.001. Picking again in every fold takes two minutes.
     ridge: {strength: 0.001, standardize: false}
-    description: Ridge logistic regression on the tf-idf weight of every word that occurs in two messages or more.
   few_words:
     formula: label ~ words(text, 1000)
     family: binomial
     # Set for a list of words that fits on a page, not for the least error.
     lasso: {strength: 100, standardize: false}
-    description: Lasso logistic regression, which keeps a few of the 1,000 most widespread words.
 claims:
   - {what: Messages, of: {rows: raw}, published: 33716, tolerance: 0, citation: &paper "Metsis, Androutsopoulos and Paliouras (2006)"}
   - {what: Ham messages, of: {raw_class: ham}, published: 16545, tolerance: 0, citation: *paper}

@@ -33,16 +33,14 @@ models:
     formula: price ~ area
     # Prices in one neighbourhood are correlated, beyond what any model here explains.
     errors: &robust {kind: cluster, column: Neighborhood}
-    description: A price for each square foot plus a fixed part, by least squares.
   line_absolute:
     formula: price ~ area
     family: laplace
-    description: The same line, by least absolute loss.
   lognormal:
     formula: price ~ log(area)
     family: lognormal
     errors: *robust
-    description: Prices that scatter by a percentage, not by a sum.
+    # Prices that scatter by a percentage, not by a sum.
   several:
     formula: price ~ log(area) + quality + built + log(lot) + building
     family: lognormal
@@ -50,7 +48,7 @@ models:
   degree_7:
     formula: price ~ poly(area, 7)
     errors: *robust
-    description: A polynomial with too much freedom where houses are few.
+    # A polynomial with too much freedom where houses are few.
 questions:
   square_foot: {model: several, slope: area}
 claims:

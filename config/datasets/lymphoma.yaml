@@ -23,7 +23,6 @@ models:
     formula: diagnosis ~ starts_with('gene')
     family: binomial
     ridge: cv
-    description: Ridge logistic regression on every gene, with the penalty chosen again inside each fold.
 assume:
   - that: abs(gene1) < 15 and abs(gene4026) < 15
     otherwise: These are not standardised log ratios, so the coefficients are on another scale than the page says. Check the file.

@@ -32,18 +32,15 @@ models:
   components:
     formula: digit ~ pca(starts_with('pixel', divide_by=255), 40)
     family: categorical
-    description: Multinomial logistic regression on the 40 leading principal components.
   pixels:
     formula: digit ~ starts_with('pixel', divide_by=255)
     family: categorical
     ridge: {strength: 10, standardize: false}
-    description: Ridge softmax regression on all 784 pixels.
   quadratic:
     formula: digit ~ pca(starts_with('pixel', divide_by=255), 40, degree=2)
     family: categorical
     # The best of 10, 30 and 100 on a sixth of the training images, held out.
     ridge: {strength: 30, standardize: false}
-    description: Ridge softmax regression on the same 40 components, with their squares and products.
 claims:
   - {what: Training images, of: {rows: train}, published: 60000, tolerance: 0, citation: &paper "LeCun, Bottou, Bengio and Haffner (1998)"}
   - {what: Test images, of: {rows: test}, published: 10000, tolerance: 0, citation: *paper}

@@ -1,7 +1,7 @@
 extends: mnist
 default: false
 title: MNIST digits, a sample of 5,000
-description: 5,000 of the 70,000 MNIST images, split here into 4,000 for training and 1,000 for testing.
+description: 5,000 of the 70,000 MNIST images.
 source:
   reader: mnist
   sample: mnist

@@ -1,9 +1,8 @@
 title: Polynomials through ten noisy points
 teaching: true
 description: >-
-  Ten evenly spaced points of sin 2πx with Gaussian noise, fitted by polynomials of every degree from 0 to 9. The
-  set-up is that of chapter 1 of Bishop's Pattern Recognition and Machine Learning; the noise is drawn here, so the
-  coefficients are not the book's.
+  Points of a sine curve with Gaussian noise, after chapter 1 of Bishop's Pattern Recognition and Machine Learning.
+  The noise is drawn here, so the coefficients are not the book's.
 source:
   simulate:
     inputs:
@@ -25,7 +24,6 @@ models:
     formula: y ~ poly(x, 9, raw=True)
     ridge: {standardize: false}
     sweep: {ridge: [1.0e-10, 1.0e-8, 1.0e-6, 1.0e-4, 0.01, 1]}
-    description: Degree 9 with a penalty on the size of its coefficients.
 assume:
   - that: x >= 0 and x <= 1
     otherwise: The ridge strengths are for powers of an x between 0 and 1, and mean something else on another scale.

@@ -1,9 +1,8 @@
 title: Wind peaks in Luzern
 description: >-
-  Hourly measurements at eight Swiss weather stations, used to forecast the peak wind speed in Luzern five hours
-  later in time. No training response lies inside the test period. MeteoSwiss changed what an hour means at the
-  start of 2018, where the test rows begin: 16:00 stood for 15:50 to 16:40 before, and stands for 15:10 to 16:00
-  since. An effect of the hour of day is then tested 40 minutes off, which may raise the test error.
+  Hourly measurements at eight Swiss weather stations, used to forecast the peak wind speed in Luzern. MeteoSwiss
+  changed what an hour means at the start of 2018: 16:00 stood for 15:50 to 16:40 before, and stands for 15:10 to
+  16:00 since. An effect of the hour of day that is learned before then is 40 minutes off afterwards.
 source:
   reader: lecture_weather
   files:
@@ -69,7 +68,7 @@ pairs: [BAS_pressure, LUG_pressure, LUZ_pressure, later_peak]
 models:
   same_as_now:
     prediction: LUZ_wind_peak
-    description: The current peak, taken as the forecast.
+    # The current peak, taken as the forecast.
   pressure:
     formula: later_peak ~ LUZ_pressure
     errors: &hourly {kind: hac, lags: 48}
@@ -81,7 +80,7 @@ models:
       later_peak ~ . + LUZ_wind_peak - time - file - BAS_wind_direction - GVE_wind_direction - GUT_wind_direction - LUG_wind_direction - LUZ_wind_direction - PUY_wind_direction - BER_wind_direction - CHU_wind_direction
       - pressure_change - pressure_difference - temperature_difference
     errors: *hourly
-    description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
+    # Every measurement, with each wind direction as its sine and cosine, and the hour of day.
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
   # In the form that was chosen for weather_official.
   changes_gamma:
@@ -90,12 +89,11 @@ models:
       + LUZ_wind_peak + BAS_wind_peak + GVE_wind_peak + LUZ_wind_sin + LUZ_wind_cos + LUZ_sunshine_duration
     family: gamma
     errors: *hourly
-    description: How the pressure is changing and how the stations differ, in place of levels that move together.
+    # How the pressure is changing and how the stations differ, in place of levels that move together.
   gust_90:
     formula: *changes
     family: laplace
     quantile: 0.9
-    description: The peak that one hour in ten exceeds.
 questions:
   pressure: {model: pressure, slope: LUZ_pressure}
 predict:

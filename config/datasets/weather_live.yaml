@@ -3,7 +3,7 @@ default: false
 title: Wind peaks in Luzern, up to yesterday
 description: >-
   MeteoSwiss's current hourly measurements at the lecture's eight stations, from 2020 to the day before they were
-  fetched, used to forecast the peak wind speed in Luzern five hours later. Times are UTC, and mark the end of the hour.
+  fetched, used to forecast the peak wind speed in Luzern. Times are UTC, and mark the end of the hour.
 source:
   reader: meteoswiss
   files:
@@ -22,7 +22,7 @@ final_fit: true
 models:
   same_as_now:
     prediction: LUZ_wind_peak
-    description: The current peak, taken as the forecast.
+    # The current peak, taken as the forecast.
   pressure:
     formula: later_peak ~ LUZ_pressure
     errors: &hourly {kind: hac, lags: 48}
@@ -34,7 +34,7 @@ models:
       later_peak ~ . + LUZ_wind_peak - BAS_wind_direction - GVE_wind_direction - GUT_wind_direction - LUG_wind_direction - LUZ_wind_direction - PUY_wind_direction - BER_wind_direction - CHU_wind_direction
       - pressure_change - pressure_difference - temperature_difference
     errors: *hourly
-    description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
+    # Every measurement, with each wind direction as its sine and cosine, and the hour of day.
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
   changes_gamma:
     formula: &changes >-
@@ -42,11 +42,10 @@ models:
       + LUZ_wind_peak + BAS_wind_peak + GVE_wind_peak + LUZ_wind_sin + LUZ_wind_cos + LUZ_sunshine_duration
     family: gamma
     errors: *hourly
-    description: How the pressure is changing and how the stations differ, in place of levels that move together.
+    # How the pressure is changing and how the stations differ, in place of levels that move together.
   gust_90:
     formula: *changes
     family: laplace
     quantile: 0.9
-    description: The peak that one hour in ten exceeds.
 questions:
   pressure: {model: pressure, slope: LUZ_pressure}

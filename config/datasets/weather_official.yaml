@@ -1,7 +1,7 @@
 title: Wind peaks in Interlaken, from MeteoSwiss's open data
 description: >-
   Hourly measurements at three Swiss weather stations from 1 January to 28 August 2025, used to forecast the peak
-  wind speed in Interlaken five hours later.
+  wind speed in Interlaken.
 source:
   reader: meteoswiss
   # MeteoSwiss's own files of these names change every day, so these are copies that a public repository keeps.
@@ -62,7 +62,7 @@ pairs: [BEH_pressure, ZER_pressure, INT_pressure, later_peak]
 models:
   same_as_now:
     prediction: INT_wind_peak
-    description: The current peak, taken as the forecast.
+    # The current peak, taken as the forecast.
   pressure:
     formula: later_peak ~ INT_pressure
     errors: &hourly {kind: hac, lags: 48}
@@ -71,7 +71,7 @@ models:
       later_peak ~ . + INT_wind_peak - INT_wind_direction - ZER_wind_direction - BEH_wind_direction
       - pressure_change - pressure_difference - temperature_difference
     errors: *hourly
-    description: Every measurement, with each wind direction as its sine and cosine, and the hour of day.
+    # Every measurement, with each wind direction as its sine and cosine, and the hour of day.
   all_gamma: {formula: *all, family: gamma, errors: *hourly}
   # Chosen among six such formulas, by their RMSE in forward folds of the training rows and by their length.
   changes_gamma:
@@ -80,12 +80,11 @@ models:
       + INT_wind_peak + BEH_wind_peak + ZER_wind_peak + INT_wind_sin + INT_wind_cos + INT_sunshine_duration
     family: gamma
     errors: *hourly
-    description: How the pressure is changing and how the stations differ, in place of levels that move together.
+    # How the pressure is changing and how the stations differ, in place of levels that move together.
   gust_90:
     formula: *changes
     family: laplace
     quantile: 0.9
-    description: The peak that one hour in ten exceeds.
 questions:
   pressure: {model: pressure, slope: INT_pressure}
 predict:

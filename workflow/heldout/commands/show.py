@@ -9,13 +9,14 @@ from heldout import paths
 from heldout.config.settings import load_settings
 from heldout.display.changes import lines_to_write
 from heldout.display.formats import SPLIT_NAMES, metric_in_sentence, number
+from heldout.display.glossary import terms_in
 from heldout.errors import HeldoutError, suggest
 from heldout.planning.state import State
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.tables.coefficients import own_grids, sign_notes, signs_of, term_label
-from heldout.report.text import verdict
+from heldout.report.text import intervals, verdict
 from heldout.report.text.answers import answer_sentences
-from heldout.report.text.readings import effect_sizes
+from heldout.report.text.readings import effect_sizes, readings
 
 WIDTH = 100
 MOST_ROWS = 200
@@ -87,7 +88,7 @@ def _model(results: DatasetResults, model: ShownModel) -> Iterator[str]:
     if model.traits.has_standard_errors:
         facts.append(f"errors: {model.wording.errors}")
     yield "; ".join(facts)
-    yield from map(_paragraph, model.wording.cautions)
+    yield from (_paragraph(sentence, "- ", "  ") for sentence in readings(results, model))
     rows = f"all {summary.n_total:,}" if summary.has_final_fit else f"{summary.n:,} of {summary.n_total:,}"
     yield f"\nCoefficients, fitted on {rows} rows:"
     yield from _coefficients(results, model, model.quoted("coefficients"))
@@ -155,8 +156,16 @@ def show(name: str, model: str | None) -> None:
     print(results.title)
     if results.mark:
         print(f"{results.mark}.")
-    for sentence in [*answer_sentences(results), verdict.answer(results)]:
-        print(_paragraph(sentence), end="\n\n")
-    print(*_model(results, results.models[model]), *_scores(results, model), sep="\n")
+    lines = [
+        f"{_paragraph(sentence)}\n" for sentence in [*answer_sentences(results), verdict.answer(results)]
+    ]
+    lines += [*_model(results, results.models[model]), *_scores(results, model)]
+    lines += [
+        f"\n{_paragraph(choice.text)}" for choice in intervals.choices(results) if model in choice.models
+    ]
+    print(*lines, sep="\n")
     print(*_warnings(results, model), sep="\n")
+    print("\nTerms:")
+    for term in terms_in(" ".join(lines)):
+        print(_paragraph(f"{term.name}: {term.meaning}", "- ", "  "))
     print(f"\nModels: {', '.join(results.models)}\nPage: {results.folder / 'report.html'}")

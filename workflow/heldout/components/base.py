@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import pandas as pd
 
@@ -59,7 +60,6 @@ class Wording:
     other_formulas: dict[str, str] = field(default_factory=dict)
     settings: list[str] = field(default_factory=list)
     """`show` prints these after the family and the link."""
-    cautions: list[str] = field(default_factory=list)
     methods_settings: list[str] = field(default_factory=list)
     methods_errors: str | None = None
     coefficients_note: str = ""
@@ -106,6 +106,7 @@ class Curves:
     """Has a column for each line, the most important first. Its index is x, in rising order."""
     x_label: str
     y_label: str
+    legend_title: str
     caption: str
     named: int
     """The legend names this many lines, and the rest are grey."""
@@ -132,6 +133,16 @@ ModelCheck = Callable[[ModelFiles, Model, Table], Iterator[Finding]]
 """Is given a model's results, its settings and the clean table."""
 
 
+class Columns(Protocol):
+    """The labels and units of a dataset's columns."""
+
+    response: str
+
+    def label(self, column: str) -> str: ...
+
+    def unit(self, column: str) -> str: ...
+
+
 @dataclass(frozen=True)
 class Component(ABC):
     summary: Summary
@@ -144,6 +155,10 @@ class Component(ABC):
 
     def amend_traits(self, traits: Traits) -> None:
         return None
+
+    def sentences(self, columns: Columns) -> list[str]:
+        """Returns what must be read beside the model's effects."""
+        return []
 
     def tables(self) -> dict[str, Grid]:
         """Returns its own tables, by their titles."""

@@ -1,16 +1,18 @@
 """Random effects, fitted by REML."""
 
+import math
 from collections.abc import Iterator
 
-from heldout.components.base import Component, Finding, ModelCheck, Traits, Wording
+from heldout.components.base import Columns, Component, Finding, ModelCheck, Traits, Wording
 from heldout.components.change import Change, replacing
 from heldout.components.random_slopes import unshared_slopes
 from heldout.config.model import Model
-from heldout.display.formats import number
+from heldout.display.formats import number, ratio, with_unit
 from heldout.display.grid import Grid
+from heldout.language.english import listed
 from heldout.language.syntax import quote
 from heldout.store.results import ModelFiles
-from heldout.store.summary import RandomSummary
+from heldout.store.summary import RandomSummary, VarianceComponent
 from heldout.store.tables import Table
 
 FEWEST_GROUPS = 5
@@ -49,6 +51,33 @@ class Mixed(Component):
             label = ", ".join(filter(None, ["Std. deviation", effect.grouping, effect.term]))
             wording.paper_rows[label] = number(effect.variance**0.5, 4)
 
+    def _spread(self, effect: VarianceComponent, columns: Columns) -> str:
+        """Returns a standard deviation in the response's unit or, from the log scale, as a factor."""
+        deviation = math.sqrt(effect.variance)
+        if self.summary.meaning.effect == "difference":
+            return with_unit(number(deviation), columns.unit(columns.response))
+        return f"{number(deviation)} on the log scale (a factor of {ratio(math.exp(deviation))})"
+
+    def _between_groups(self, effect: VarianceComponent, columns: Columns) -> str:
+        grouping = str(effect.grouping)
+        names = listed(map(columns.label, grouping.split(":")))
+        groups = f"the {self._quoted.levels[grouping]:,} groups by {names}"
+        spread = f"with a standard deviation of {self._spread(effect, columns)}"
+        if effect.term != "Intercept":
+            label = columns.label(effect.term)
+            return f"The slope of {label} differs between {groups} {spread} per unit of {label}."
+        terms = [other.term for other in self._quoted.components if other.grouping == grouping]
+        at_zero = "".join(f", where {columns.label(term)} is 0" for term in terms if term != "Intercept")
+        response = columns.label(columns.response)
+        return f"Beyond what the predictors explain, {response} differs between {groups} {spread}{at_zero}."
+
+    def sentences(self, columns: Columns) -> list[str]:
+        *effects, residual = self._quoted.components
+        between = " ".join(self._between_groups(effect, columns) for effect in effects)
+        rows = "rows of weight 1" if "weights" in self.summary.roles else "rows"
+        spread = self._spread(residual, columns)
+        return [f"{between} Within a group, {rows} differ with a standard deviation of {spread}."]
+
     def tables(self) -> dict[str, Grid]:
         random = self._quoted
         header = ["Grouping", "Term", "Variance", "Std. deviation", "Correlation"]
@@ -64,9 +93,13 @@ class Mixed(Component):
         ]
         note = (
             f"The intraclass correlation is {random.intraclass_correlation:.2f}: that share of the variance "
-            "beyond the fixed effects lies between groups."
+            "that the predictors leave unexplained lies between groups."
         )
-        note += " The fit lies on the boundary." if random.on_boundary else ""
+        note += (
+            " The fit lies on the boundary: a variance is 0, or a correlation is ±1."
+            if random.on_boundary
+            else ""
+        )
         return {"Variance components": Grid(header, rows, note, text_columns=(0, 1))}
 
     def checks(self) -> dict[str, ModelCheck]:

@@ -53,4 +53,8 @@ class Lasso(Component):
         )
         x_label = "Strength λ, weakening to the right"
         y_label = "Coefficient × its column's\nstandard deviation"
-        return [Curves("path", sizes[largest_first], x_label, y_label, caption, named, is_log_reversed=True)]
+        return [
+            Curves(
+                "path", sizes[largest_first], x_label, y_label, "Column", caption, named, is_log_reversed=True
+            )
+        ]

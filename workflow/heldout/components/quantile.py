@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from heldout.components.base import Component, Finding, ModelCheck, OwnScores, Traits, Wording
+from heldout.components.base import Columns, Component, Finding, ModelCheck, OwnScores, Traits, Wording
 
 NOT_UNIQUE = (
     "estimates are not unique: other coefficients have the same loss, as when a quantile falls between two "
@@ -14,8 +14,7 @@ PINBALL = OwnScores(
     other="share_below",
     note="A quantile is scored by its pinball loss, against the constant quantile, and does not compete with "
     "the models of the mean. The share of rows below it should be its own level.",
-    caption="A lower pinball loss is better, and the share below should be the quantile's level. Lines are "
-    "95% intervals.",
+    caption="A lower pinball loss is better, and the share below should be the quantile's level.",
 )
 
 
@@ -31,8 +30,9 @@ class Laplace(Component):
         wording.errors = f"robust ({source})"
         wording.estimation = f"Standard errors: robust, from {source}."
         wording.methods_errors = f"Its standard errors were from {source}"
-        if not self.summary.diagnostics.is_unique:
-            wording.cautions.append(f"Its {NOT_UNIQUE}")
+
+    def sentences(self, columns: Columns) -> list[str]:
+        return [] if self.summary.diagnostics.is_unique else [f"Its {NOT_UNIQUE}"]
 
     def checks(self) -> dict[str, ModelCheck]:
         return {"convergence": self._not_unique}

@@ -22,6 +22,7 @@ SPLIT_NAMES = {"train": "training", "test": "test", "cv": "cross-validated"}
 PERCENTAGES = ("error_rate", "coverage_90", "share_below")
 NOTHING = "–"
 ROUNDING = 1e-12
+CURRENCY_SIGNS = ("$", "£", "€", "¥")
 
 
 def number(value: Any, digits: int = 3) -> str:
@@ -34,6 +35,18 @@ def number(value: Any, digits: int = 3) -> str:
         return f"{value:.{digits - 1}e}".replace("-", "−")
     decimals = max(0, digits - 1 - math.floor(math.log10(abs(float(f"{value:.{digits - 1}e}")))))
     return f"{value:,.{decimals}f}".replace("-", "−")
+
+
+def signed(value: float) -> str:
+    return ("+" if value > 0 else "") + number(value)
+
+
+def with_unit(text: str, unit: str) -> str:
+    """A range such as "0 to 1" describes a scale, and does not read as a unit after a number."""
+    if unit.partition(" per ")[0] in CURRENCY_SIGNS:
+        sign = text[0] if text.startswith(("−", "+")) else ""
+        return f"{sign}{unit[0]}{text.removeprefix(sign)}{unit[1:]}"
+    return text if not unit or " to " in unit else f"{text} {unit}"
 
 
 def may_be_years(least: float, most: float) -> bool:

@@ -163,7 +163,11 @@ class Inquiry:
         ask = {"compare": self._comparisons, "means": self._means, "slope": self._slopes}[self.question.kind]
         subgroups = subgroups_asked(self.spec, self.question.by, self.rows)
         self._refuse_too_many(len(subgroups))
-        answers = [replace(answer, by=level) for level, rows in subgroups.items() for answer in ask(rows)]
+        exposure = self.fit.response.exposure
+        answers = []
+        for level, rows in subgroups.items():
+            mean_exposure = float(rows.frame[exposure].mean()) if exposure else nan
+            answers += [replace(answer, by=level, mean_exposure=mean_exposure) for answer in ask(rows)]
         note = ""
         columns = self.fit.encoding.columns_of(self.fit.encoding.terms_with(self.name))
         if (self.fit.coefficients.status[columns] == Status.NO_ROBUST).any():

@@ -36,6 +36,7 @@ from heldout.store.tables import Table
 MOST_ROWS, MOST_WIDE_ROWS = 30_000, 5000
 PAIRED_PREDICTORS, COMPONENTS = 3, 3
 MOST_MISTAKES = 18
+ROUND_EXPOSURES = (1, 100, 1000, 10_000, 100_000, 10**6, 10**9)
 IMAGES_A_CLASS, WORDS_A_CLASS, MOST_CLASSES_SHOWN = 12, 15, 12
 
 
@@ -88,9 +89,18 @@ def display_sample(evidence: Evidence) -> tuple[Table, Pairs]:
     ]
     frame = rows.frame[list(dict.fromkeys([*paired, *few]))].assign(**{name: evidence.response(rows)})
     components = _components(evidence, rows) if is_wide else None
+    asked = [
+        question.column for question in spec.questions.values() if question.column in evidence.predictors
+    ]
+    frame = frame.assign(**{column: rows.frame[column] for column in asked if column})
     if components is not None:
         paired = [f"component {index + 1}" for index in range(components.shape[1])]
         frame = frame.assign(**dict(zip(paired, components.T, strict=True)))
+    absent = [column for column in dict.fromkeys(asked) if column and column not in paired]
+    if spec.pairs:
+        paired += absent[:PAIRED_PREDICTORS]
+    else:
+        paired = sorted([*absent, *paired], key=lambda column: column not in asked)[:PAIRED_PREDICTORS]
     if not spec.pairs and (not spec.has_classes or not paired):
         paired.append(name)
     about = Pairs(
@@ -185,13 +195,38 @@ def _periods(evidence: Evidence) -> Periods | None:
     return Periods(column=evidence.clock, train=ends.get("train"), test=ends.get("test"))
 
 
+def _rate_per(evidence: Evidence, exposure: str) -> int:
+    """Returns the least round amount of exposure in which the training rows average 1 or more."""
+    rate = evidence.response(evidence.training).sum() / evidence.training.frame[exposure].sum()
+    return next((amount for amount in ROUND_EXPOSURES if rate * amount >= 1), ROUND_EXPOSURES[-1])
+
+
+def _columns(evidence: Evidence, names: list[str]) -> dict[str, ColumnAbout]:
+    summaries = [model.summary for model in evidence.fitted]
+    shapes = [shape for summary in summaries for shape in summary.terms]
+    counted = {
+        name for shape in shapes if shape.kind in ("category", "interaction") for name in shape.columns
+    }
+    exposures = {summary.roles.get("exposure") for summary in summaries}
+    return {
+        name: ColumnAbout(
+            label=evidence.spec.column(name).label or evidence.record.labels.get(name, ""),
+            unit=evidence.spec.column(name).unit,
+            type=evidence.record.columns[name],
+            distinct=evidence.training.frame[name].nunique() if name in counted else None,
+            rate_per=_rate_per(evidence, name) if name in exposures else 1,
+        )
+        for name in dict.fromkeys(names)
+    }
+
+
 def overview(evidence: Evidence, pairs: Pairs) -> Overview:
-    spec, scored, kinds = evidence.spec, evidence.scored, evidence.record.columns
+    spec = evidence.spec
+    scored = evidence.scored
     roles = [name for model in spec.own_models.values() for name in model.roles.values()]
     strata = [question.by for question in spec.questions.values()]
     asked = filter(None, [spec.describe_by, spec.split.column, evidence.clock, *strata])
     shown = [*spec.response.columns, *evidence.predictors, *spec.pairs, *roles, *asked]
-    declared = {name: spec.column(name) for name in shown}
     images = _images(evidence)
     return Overview(
         title=spec.title,
@@ -201,12 +236,7 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         response=spec.response.name,
         has_classes=spec.has_classes,
         has_process=spec.source.simulate is not None,
-        columns={
-            name: ColumnAbout(
-                label=column.label or evidence.record.labels.get(name, ""), unit=column.unit, type=kinds[name]
-            )
-            for name, column in declared.items()
-        },
+        columns=_columns(evidence, shown),
         split=SplitAbout(**dict(spec.split)),
         cross_validation=Folds(**dict(spec.cross_validation), by=spec.validated_by[0])
         if spec.cross_validation

@@ -3,6 +3,7 @@
 import textwrap
 
 from heldout import paths
+from heldout.display.glossary import terms_in
 from heldout.store.audit import Manifest
 from heldout.store.listing import Entry, Unreachable
 
@@ -36,7 +37,12 @@ def _row(entry: Entry) -> list[str]:
 def _table(entries: list[Entry]) -> list[str]:
     rows = [HEADER, *map(_row, entries)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    for term in terms_in(" ".join(row[2] for row in rows)):
+        lines += textwrap.wrap(
+            f"{term.name}: {term.meaning}", WIDTH, initial_indent="  ", subsequent_indent="    "
+        )
+    return lines
 
 
 def _answers(entry: Entry) -> list[str]:

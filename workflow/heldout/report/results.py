@@ -2,8 +2,9 @@
 
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
 from heldout import paths
@@ -18,6 +19,11 @@ from heldout.store.results import ModelFiles, read_result
 from heldout.store.tables import Table, read_table
 
 MARKS = {"real": "", "sample": "Sample of the real data", "simulated": "Simulated data"}
+
+
+class SeasonalNaive(NamedTuple):
+    season: str
+    rmse: float
 
 
 class ShownModel(ModelFiles):
@@ -102,7 +108,7 @@ class DatasetResults:
         """Returns all that a figure of one model can show."""
         summary = model.summary
         rows = self.audit.rows
-        about = [self._about(name) for name in (self.response, *summary.predictors, *summary.roles.values())]
+        about = [self.about(name) for name in (self.response, *summary.predictors, *summary.roles.values())]
         checks = [[finding.check, finding.terms] for finding in self.findings_on(model.name)]
         dataset = [self.response, self.held_out, self.overview.images, rows.train, rows.test]
         return [model.name, summary.model_dump(exclude={"digest"}), about, checks, dataset]
@@ -126,6 +132,26 @@ class DatasetResults:
         choices = [usual, *(own.loss for own in self.own_scores)]
         return next((metric for metric in choices if metric in metrics), usual)
 
+    @cached_property
+    def backtest(self) -> pd.DataFrame:
+        path = self.folder / "backtest.csv"
+        return (
+            read_result(path, ["held_out"])
+            if path.name in self.audit.files
+            else pd.DataFrame(columns=["model", "split"])
+        )
+
+    @cached_property
+    def seasonal_naive(self) -> dict[str, SeasonalNaive]:
+        """Returns its score on each split, with the folds pooled, where that is on the models' rows."""
+        found = {}
+        for split, periods in self.backtest[~self.backtest.model.isin(list(self.models))].groupby("split"):
+            rmse = float(np.sqrt(np.average(periods.value**2, weights=periods.n)))
+            row = self.score(BASELINE, split, "rmse")
+            if row and row.n == periods.n.sum() and self.plain_metric == "rmse" and np.isfinite(rmse):
+                found[split] = SeasonalNaive(periods.model.iloc[0].partition("(")[2].rstrip(")"), rmse)
+        return found
+
     def score(self, model: str, split: str | None, metric: str) -> Any:
         """Returns a row of scores.csv, or None where it has no value."""
         row = self._by_key.get((model, split, metric))
@@ -135,17 +161,17 @@ class DatasetResults:
         rows = self.comparisons[(self.comparisons.model == model) & (self.comparisons.against == against)]
         return next(rows.itertuples(), None)
 
-    def _about(self, column: str) -> ColumnAbout:
+    def about(self, column: str) -> ColumnAbout:
         return self.overview.columns.get(column) or ColumnAbout()
 
     def label(self, column: str) -> str:
-        return self._about(column).label or column
+        return self.about(column).label or column
 
     def unit(self, column: str) -> str:
-        return self._about(column).unit
+        return self.about(column).unit
 
     def axis_label(self, column: str) -> str:
         return f"{self.label(column)} ({unit})" if (unit := self.unit(column)) else self.label(column)
 
     def is_time(self, column: str) -> bool:
-        return self._about(column).type == "time"
+        return self.about(column).type == "time"

@@ -31,6 +31,8 @@ class Answer:
     statistic: float = nan
     df: float = nan
     df_residual: float = nan
+    mean_exposure: float = nan
+    """That of the rows that were averaged over. A mean, a difference or a slope divided by it is of rates."""
 
 
 def write_answers(path: Path, answers: list[Answer], kind: str) -> None:

@@ -11,6 +11,10 @@ class ColumnAbout(Record):
     label: str = ""
     unit: str = ""
     type: str = ""
+    distinct: int | None = if_given()
+    """Of a category, or a column in an interaction: how many values it has in the training rows."""
+    rate_per: int = 1
+    """Of an exposure: the round amount of it for which rates are given."""
 
 
 class SplitAbout(Record):

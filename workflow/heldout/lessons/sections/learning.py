@@ -32,8 +32,8 @@ def _curve_figure(
     axes.set(xscale="log", xlabel="Training rows", ylabel=loss_label(results))
     axes.set_xticks(sizes, [f"{size:,}" for size in sizes])
     axes.set_xticks([], minor=True)
-    axes.set_title(wrapped(f"Loss of the model {name}", 40))
-    legend_of_lines(axes)
+    axes.set_title(wrapped(f"The model {name}", 40))
+    legend_of_lines(axes, "Loss")
     caption = (
         f"The loss of the model {name}, fitted to {truth.process.repeats:,} simulated training sets of each "
         "size. The solid lines are medians, and the bands cover the middle 80% of the sets."

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.display.formats import SPLIT_NAMES, number
+from heldout.display.formats import CURRENCY_SIGNS, SPLIT_NAMES, number
 from heldout.display.grid import Grid
 from heldout.lessons.sections.shared import section
 from heldout.report.figures.gallery import BLUE, ORANGE, Gallery
@@ -14,7 +14,6 @@ from heldout.report.figures.sheet import legend_of_lines
 from heldout.report.pages.render import Section
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.tables.scores import metric_heading, score_cell
-from heldout.report.text.quantities import CURRENCY_SIGNS
 
 
 def _is_line(results: DatasetResults, model: ShownModel) -> bool:
@@ -62,8 +61,7 @@ def _figure(results: DatasetResults, column: str, pair: list[ShownModel], galler
         label = f"{model.summary.meaning.loss} loss"
         axes.plot(curve.x_value, curve["mean"], style, color=colour, label=label)
     axes.set(xlabel=results.axis_label(column), ylabel=results.axis_label(results.response))
-    axes.set_title("Line fitted by minimising")
-    legend_of_lines(axes)
+    legend_of_lines(axes, "Line fitted by minimising")
     return gallery.add("two_losses", sheet, f"{rows}, with the line that minimises each loss.")
 
 

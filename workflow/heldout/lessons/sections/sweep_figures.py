@@ -50,8 +50,7 @@ def _loss_axes(results: DatasetResults, sweep: Sweep, axes: Axes, legend_title: 
     shown = values[:: 1 + len(values) // 12]
     axes.set_xticks(shown, [short(value) for value in shown])
     axes.set_xticks([], minor=True)
-    axes.set_title(legend_title)
-    legend_of_lines(axes)
+    legend_of_lines(axes, legend_title)
 
 
 def loss_figure(results: DatasetResults, sweep: Sweep, gallery: Gallery) -> Picture:

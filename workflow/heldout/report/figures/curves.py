@@ -26,7 +26,7 @@ def _figure(curves: Curves, model: str, gallery: Gallery) -> Picture:
         axes.set_xticks(ticks, list(map(number, ticks)))
         axes.set_xticks([], minor=True)
     axes.set(xlabel=curves.x_label, ylabel=curves.y_label)
-    legend_above(axes, entries, 54)
+    legend_above(axes, curves.legend_title, entries, 54)
     return gallery.add(f"{curves.name}_{model}", sheet, curves.caption)
 
 

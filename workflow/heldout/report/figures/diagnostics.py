@@ -18,6 +18,7 @@ from heldout.store.results import probability_column
 
 MOST_ROWS = 100_000
 CURVE_POINTS = 400
+LARGEST_RESIDUAL = 7
 MOST_COUNTS_SHOWN = 6
 FEWEST_ROWS_JOINED = 10
 RESIDUAL_LABEL = "Quantile residual\n(std. deviations)"
@@ -103,7 +104,7 @@ def _roc_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split: str) -
         title=f"ROC curve ({SPLIT_NAMES[split]})", xlabel="False positive rate", ylabel="True positive rate"
     )
     if entries:
-        legend_above(axes, entries, 36)
+        legend_above(axes, "Class", entries, 36)
 
 
 def _calibration_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split: str) -> None:
@@ -138,22 +139,24 @@ def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Galle
     if classes:
         panels.append(lambda axes: _confusion_panel(axes, held, classes, "predicted", split))
         caption = (
-            "In the confusion matrix, a darker cell holds more of its observed class; the diagonal is right."
+            "The confusion matrix sets the observed class against the predicted one: correct predictions are "
+            "on the diagonal, and a darker cell holds more of its observed class."
         )
         if "decision" in held:
             panels.append(lambda axes: _confusion_panel(axes, held, classes, "decision", split))
+            caption += " The least-cost decisions are laid out in the same way."
         if probability_column(classes[0]) in held:
             panels.append(lambda axes: _roc_panel(axes, held, classes, split))
             panels.append(lambda axes: _calibration_panel(axes, held, classes, split))
             caption += (
-                " A better ROC curve bends further to the top left. Honest probabilities lie on the "
-                "calibration diagonal; larger dots hold more rows."
+                " A better ROC curve bends further to the top left. In the calibration plot, accurate "
+                "probabilities lie on the diagonal, and larger dots hold more rows."
             )
     else:
         panels.append(lambda axes: _observed_panel(axes, held, results, split))
         if has_residuals and split != "train":
             panels.append(lambda axes: _observed_panel(axes, training, results, "train"))
-        caption = "Perfect predictions lie on the diagonal."
+        caption = "Observed against predicted values: perfect predictions would lie on the diagonal."
         if share_below:
             caption = f"All along the diagonal, {share_below:.0%} of the rows should lie below it."
     if has_residuals:
@@ -162,12 +165,14 @@ def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Galle
         panels.append(lambda axes: _qq_panel(axes, residuals))
         caption += (
             " If the family is right, the quantile residuals form an even band about 0 and their Q-Q plot "
-            "is straight; they stop at ±7."
+            "is straight."
         )
+        if training.quantile_residual.abs().max() >= LARGEST_RESIDUAL:
+            caption += f" They are cut off at ±{LARGEST_RESIDUAL}."
         if not (model.summary.meaning.has_likelihood or classes):
             caption += " This model has no likelihood, so scaled deviance residuals stand in for them."
-    if len(training) > DENSE_ABOVE:
-        caption += " Darker cells hold more rows."
+    if (has_residuals and len(training) > DENSE_ABOVE) or (not classes and len(held) > DENSE_ABOVE):
+        caption += " Where rows are too many for dots, darker cells hold more of them."
     if max(results.audit.rows.train, results.audit.rows.test) > MOST_ROWS:
         caption += f" At most {MOST_ROWS:,} evenly spaced rows of each split are shown."
     sheet = gallery.sheet([2.8] * len(panels))

@@ -26,6 +26,7 @@ def _one_predictor(
     sheet = gallery.sheet([2.9] * len(models), PANEL if models[1:] else WIDTH)
     training = ~sample.is_test & np.isfinite(x)
     is_dense = (~sample.is_test).sum() > DENSE_ABOVE and not classes
+    has_bounds = []
     for axes, model in zip(sheet.panels, models, strict=True):
         curve = model.table("effects")
         rows = grey_rows(axes, x[training], y[training], is_dense)
@@ -33,6 +34,7 @@ def _one_predictor(
         if levels:
             at = [levels.index(level) if level in levels else np.nan for level in curve.x_level]
         bounds = (curve.low, curve.high) if classes else (curve.low_90, curve.high_90)
+        has_bounds.append(bounds[0].notna().any())
         if curve.x_level.iloc[0]:
             beside_rows = np.asarray(at) + (0.1 if levels else 0.0)
             axes.vlines(beside_rows, *bounds, color=BLUE, lw=2)
@@ -47,14 +49,17 @@ def _one_predictor(
         if classes:
             response = f"Probability {event(results, str(model.summary.event))}"
         axes.set(
-            title=wrapped(f"{model.name} ({model.summary.family})", 32, 2),
+            title=wrapped(
+                f"{model.name}: fitted {'probability' if classes else model.summary.centre}", 32, 2
+            ),
             xlabel=wrapped(results.axis_label(column), 36),
             ylabel=wrapped(response, 26),
         )
-    band = "the band in which it expects 90% of the rows at each value"
-    band = "its 95% confidence band" if classes else band
-    centres = " or ".join(dict.fromkeys(model.summary.centre for model in models))
-    caption = f"{rows}, with each model's {centres} and {band}."
+    caption = f"{rows}, with the model's fit in blue."
+    if any(has_bounds):
+        mark = "bar" if curve.x_level.iloc[0] else "band"
+        interval = "95% confidence interval" if classes else "90% prediction interval"
+        caption += f" A {mark}{'' if all(has_bounds) else ', where there is one,'} is the {interval}."
     caption += " The rows are a random sample." if results.overview.pairs.sampled else ""
     return gallery.add(f"fit_{index}" if index > 1 else "fit", sheet, caption)
 

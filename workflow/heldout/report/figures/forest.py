@@ -6,17 +6,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, Locator, LogLocator, MaxNLocator, NullLocator
 
 from heldout.display.formats import number
 from heldout.report.figures.gallery import BLUE, GREY, WIDTH, Gallery, wrapped
 from heldout.report.figures.pictures import Picture
+from heldout.report.figures.sheet import legend_above
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.tables.coefficients import output_label, sign_notes, signs_of
-from heldout.report.tables.paper import labelled_term
 from heldout.report.text import quantities
 from heldout.report.text.answers import Answered
 from heldout.report.text.readings import effect_sizes
+from heldout.report.text.terms import labelled_term
 from heldout.store.summary import TermShape
 
 MOST_ROWS = 20
@@ -24,6 +26,7 @@ MOST_PANELS = 6
 ROW_HEIGHT = 0.25
 LABEL_WIDTH = 27
 LARGEST_EXPONENT = 100
+NULL_LINE = "The vertical line marks no association."
 
 
 class Point(NamedTuple):
@@ -33,11 +36,11 @@ class Point(NamedTuple):
     high: float
 
 
-def _draw(axes: Axes, points: list[Point], shift: float, colour: str, face: str) -> None:
+def _draw(axes: Axes, points: list[Point], shift: float, colour: str, face: str) -> Line2D:
     places = np.arange(len(points)) + shift
     _, values, lows, highs = zip(*points, strict=True)
     axes.hlines(places, lows, highs, color=colour, lw=1.5)
-    axes.plot(values, places, "s", mec=colour, mfc=face, ms=5)
+    return axes.plot(values, places, "s", mec=colour, mfc=face, ms=5)[0]
 
 
 def _finish(axes: Axes, points: list[Point], label: str, is_ratio: bool, has_null: bool = True) -> None:
@@ -109,13 +112,14 @@ def model_forest(results: DatasetResults, model: ShownModel, gallery: Gallery) -
     sheet, axes = gallery.panel(_height(points))
     _draw(axes, points, 0, BLUE, BLUE)
     _finish(axes, points, _coefficient_axis(results, model), bool(model.summary.meaning.ratio_name))
-    has_intervals = shown.low.notna().any()
+    has_amounts = any(
+        _is_an_amount(model.shapes[term], model.summary.categories) for term in shown.whole_term
+    )
     captions = [
-        "Each coefficient with its 95% interval."
-        if has_intervals
-        else "The coefficients, which have no intervals.",
-        "The upright line is no effect. An amount is taken per about one standard deviation, which its "
-        "label gives.",
+        "Each estimate, with its 95% confidence interval." if shown.low.notna().any() else "The estimates.",
+        NULL_LINE,
+        *["A numeric term's label gives the increase that it is for: about one standard deviation."]
+        * has_amounts,
         *sign_notes(point.label for point in points),
     ]
     if len(shown) < len(table):
@@ -124,33 +128,57 @@ def model_forest(results: DatasetResults, model: ShownModel, gallery: Gallery) -
     return gallery.add(f"forest_{model.name}", sheet, " ".join(captions))
 
 
-def answer_forest(questions: list[Answered], gallery: Gallery) -> Picture | None:
-    drawable = [
+def drawn_questions(questions: list[Answered]) -> list[Answered]:
+    """Returns the questions that have an estimate to draw."""
+    return [
         question
         for question in questions
         if any(not math.isnan(answer.estimate) for answer in question.answers)
     ]
+
+
+def answer_caption(questions: list[Answered]) -> str:
+    answers = [answer for question in questions for answer in question.answers[:MOST_ROWS]]
+    caption = "The estimates" if answers[1:] else "The estimate"
+    if any(not math.isnan(answer.low) for answer in answers):
+        caption += ", with 95% confidence intervals" if answers[1:] else ", with its 95% confidence interval"
+    caption += "."
+    if any(question.question.kind != "means" for question in questions):
+        caption += f" {NULL_LINE}"
+    if any(len(question.answers) > MOST_ROWS for question in questions):
+        caption += f" Only the first {MOST_ROWS} answers of a question are drawn."
+    return caption
+
+
+def _answer_panel(axes: Axes, question: Answered) -> None:
+    answers = question.answers[:MOST_ROWS]
+
+    def points(is_crude: bool) -> list[Point]:
+        estimates = [question.estimate(answer, is_crude) for answer in answers]
+        return [
+            Point(question.figure_label(answer), estimate.value, estimate.low, estimate.high)
+            for answer, estimate in zip(answers, estimates, strict=True)
+        ]
+
+    has_crude = any(not math.isnan(answer.crude) for answer in answers)
+    adjusted = _draw(axes, points(False), -0.15 * has_crude, BLUE, BLUE)
+    title = wrapped(question.label, 44, 1)
+    if has_crude:
+        crude = _draw(axes, points(True), 0.15, GREY, "white")
+        legend_above(axes, title, [(adjusted, "adjusted"), (crude, "crude")])
+    else:
+        axes.set_title(title)
+    _finish(axes, points(False), question.heading, question.is_ratio, question.question.kind != "means")
+
+
+def answer_forest(questions: list[Answered], gallery: Gallery) -> Picture | None:
+    drawable = drawn_questions(questions)
     if not drawable:
         return None
     shown = drawable[:MOST_PANELS]
     rows = [min(len(question.answers), MOST_ROWS) for question in shown]
-    sheet = gallery.sheet([1.35 + 1.4 * ROW_HEIGHT * count for count in rows], WIDTH)
+    sheet = gallery.sheet([1.55 + 1.4 * ROW_HEIGHT * count for count in rows], WIDTH)
     for axes, question in zip(sheet.panels, shown, strict=True):
-        answers = question.answers[:MOST_ROWS]
-        points = [
-            Point(question.row_label(answer), answer.estimate, answer.low, answer.high) for answer in answers
-        ]
-        has_crude = any(not math.isnan(answer.crude) for answer in answers)
-        _draw(axes, points, -0.15 * has_crude, BLUE, BLUE)
-        if has_crude:
-            crude = [Point("", answer.crude, answer.crude_low, answer.crude_high) for answer in answers]
-            _draw(axes, crude, 0.15, GREY, "white")
-        _finish(axes, points, question.heading, question.is_ratio, has_null=question.question.kind != "means")
-        axes.set_title(wrapped(f"{question.question.name}: {question.label}", 44, 1))
-    caption = (
-        "Each answer with its 95% interval. A hollow grey mark is the crude figure, and an upright line is "
-        "no effect."
-    )
-    if len(drawable) > MOST_PANELS or any(len(question.answers) > MOST_ROWS for question in shown):
-        caption += f" Only the first {MOST_ROWS} answers of the first {MOST_PANELS} questions are drawn."
-    return gallery.add("answers", sheet, caption)
+        _answer_panel(axes, question)
+    more = f" Only the first {MOST_PANELS} questions are drawn." if len(drawable) > MOST_PANELS else ""
+    return gallery.add("answers", sheet, answer_caption(shown) + more)

@@ -100,13 +100,19 @@ def pairs_plot(results: DatasetResults, gallery: Gallery) -> Picture:
         if count > 2:
             axes.tick_params("x", labelrotation=90)
     figure.align_labels()
-    caption = (
-        "Each column's histogram is on the diagonal. Below it, each pair as dots with a least-squares "
-        "line; above it, the same pair as a 2D histogram, darker where rows are many."
-    )
+    caption = "Each column's histogram is on the diagonal." if count > 1 else "The column's histogram."
+    numbers = sum(not labels for _, labels in placed)
+    if count > 1:
+        line = (
+            ""
+            if numbers < 2
+            else ", with a least-squares line" + " where both are numbers" * (numbers < count)
+        )
+        caption += f" Below it, each pair is drawn as dots{line}. Above it, a darker cell holds more rows."
+        caption += " Dots at a category are spread a little, so that they can be seen." * (numbers < count)
     if about.components_of:
-        source = "commonest words" if about.components_of == "words" else "wide block of columns"
-        caption = f"The leading principal components of the {source}. {caption}"
+        source = "commonest words" if about.components_of == "words" else "many columns"
+        caption = f"“Component” stands for a leading principal component of the {source}. {caption}"
     caption += f" It shows {'a random sample of ' if about.sampled else ''}{len(frame):,} training rows"
-    caption += f", of which {MOST_DOTS:,} are drawn as dots." if len(frame) > MOST_DOTS else "."
+    caption += f", of which {MOST_DOTS:,} are drawn as dots." if len(frame) > MOST_DOTS and count > 1 else "."
     return gallery.add("pairs", figure, caption)

@@ -18,7 +18,7 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
     own = next((own for own in results.own_scores if own.loss == results.plain_metric), None)
     names = [name for name, model in results.models.items() if model.traits.own_scores == own]
     known = results.scores[results.scores.value.notna() & results.scores.model.isin(names)]
-    sheet = gallery.sheet([1.1 + 0.36 * len(names)] * 2, WIDTH)
+    sheet = gallery.sheet([1.3 + 0.36 * len(names)] * 2, WIDTH)
     for axes, metric in zip(
         sheet.panels, (results.plain_metric, own.other if own else "log_loss"), strict=True
     ):
@@ -48,9 +48,13 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
         axes.set_yticks(range(len(names)), [wrapped(name, 18, 2) for name in names])
         axes.set_ylim(len(names) - 0.4, -0.6)
         if entries:
-            legend_above(axes, entries[::-1], 50)
-    caption = (
-        "Further left is better. Lines are 95% intervals. A held-out dot far to the right of its training "
-        "dot means overfitting, or that the data has changed."
-    )
-    return gallery.add("scores", sheet, own.caption if own else caption)
+            legend_above(axes, "Rows", entries[::-1], 50)
+    caption = own.caption if own else "Each model's scores. Further left is better."
+    if known.low.notna().any():
+        caption += " Lines are 95% confidence intervals."
+    if known.split.nunique() > 1 and not own:
+        caption += (
+            " A held-out dot far to the right of its training dot suggests overfitting, or that the held-out "
+            "rows differ from the training rows."
+        )
+    return gallery.add("scores", sheet, caption)

@@ -82,19 +82,20 @@ class Sheet:
                     axes.xaxis.label.set_x(0.5 - shift)
 
 
-def legend_above(axes: Axes, entries: Sequence[tuple[Artist, str]], letters: int = 40) -> None:
-    """Puts the legend where it covers no data. Entries are given outright, so a leading _ is kept."""
+def legend_above(axes: Axes, title: str, entries: Sequence[tuple[Artist, str]], letters: int = 40) -> None:
+    """Puts the legend where it covers no data, under the panel's own title if it has one.
+
+    Entries are given outright, so a leading _ is kept.
+    """
     labels = [label for _, label in entries]
     longest = max(len(line) for label in labels for line in label.split("\n"))
-    title = axes.get_title()
+    title = f"{axes.get_title()}\n{title}".strip()
     axes.set_title("")
     fits_a_line = sum(len(label) + 4 for label in labels) <= letters
     columns = len(labels) if fits_a_line else max(1, letters // (longest + 4))
     artists = [artist for artist, _ in entries]
-    axes.legend(
-        artists, labels, title=title or None, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns
-    )
+    axes.legend(artists, labels, title=title, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns)
 
 
-def legend_of_lines(axes: Axes) -> None:
-    legend_above(axes, list(zip(*axes.get_legend_handles_labels(), strict=True)), 50)
+def legend_of_lines(axes: Axes, title: str) -> None:
+    legend_above(axes, title, list(zip(*axes.get_legend_handles_labels(), strict=True)), 50)

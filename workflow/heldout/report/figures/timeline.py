@@ -27,14 +27,15 @@ def _panel(axes: Axes, course: Course, title: str, timeline: Timeline, results: 
     (marks,) = axes.plot(times, observed, "o", color="#222222", mew=0, ms=4 if len(observed) < 70 else 2.2)
     classes = results.models[timeline.model].summary.classes
     label = f"Share {event(results, classes[-1])}" if classes else results.axis_label(results.response)
-    axes.set(title=wrapped(title, 50), ylabel=wrapped(label, 20))
+    axes.set(ylabel=wrapped(label, 20))
     is_time = results.is_time(timeline.clock)
     set_ticks(axes.xaxis, [], is_time, 6)
     set_ticks(axes.yaxis, [])
     if not is_time:
         axes.set_xlabel(wrapped(results.axis_label(timeline.clock), 40, 1))
-    interval = [(band, "90% interval")] if np.isfinite(low).any() else []
-    legend_above(axes, [(marks, "observed"), (line, "predicted"), *interval], 50)
+    name = "mean 90% interval" if course.averaged_over else "90% interval"
+    interval = [(band, name)] if np.isfinite(low).any() else []
+    legend_above(axes, wrapped(title, 50), [(marks, "observed"), (line, "predicted"), *interval], 50)
 
 
 def time_plot(results: DatasetResults, gallery: Gallery) -> Picture | None:
@@ -44,11 +45,13 @@ def time_plot(results: DatasetResults, gallery: Gallery) -> Picture | None:
     if timeline.close_up:
         courses["The middle test week" if timeline.is_a_week else "The middle test rows"] = timeline.close_up
     sheet = gallery.sheet([2.35] * len(courses), WIDTH, across=1)
-    caption = f"What “{timeline.model}” predicts for rows later than any that it was fitted to."
+    caption = (
+        f"What “{timeline.model}” predicts for test rows, which are later than any that it was fitted to."
+    )
+    if any(end is not None for end in timeline.whole.low):
+        caption += " The band shows the rows' 90% prediction intervals."
     caption += " Each forecast stands at the time that it is for." if timeline.is_ahead else ""
     for axes, (title, course) in zip(sheet.panels, courses.items(), strict=True):
         means = f", as means over {course.averaged_over}" if course.averaged_over else ""
         _panel(axes, course, title + means, timeline, results)
-    if any(course.averaged_over and None not in course.low for course in courses.values()):
-        caption += " Where points are means, the band is the mean of the single rows' intervals."
     return gallery.add("timeline", sheet, caption)

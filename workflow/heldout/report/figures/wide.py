@@ -33,7 +33,8 @@ def image_sheet(results: DatasetResults, gallery: Gallery) -> Picture | None:
     axes.imshow(sheet, cmap="gray_r", interpolation="nearest")
     axes.set_yticks((np.arange(len(examples)) + 0.5) * height, [wrapped(label, 14, 1) for label in examples])
     axes.set(xticks=[], ylabel=wrapped(results.label(results.response), 40))
-    return gallery.add("images", figure, "Training images, a line for each class.")
+    caption = "Training images, a row for each class." if results.has_classes else "Training images."
+    return gallery.add("images", figure, caption)
 
 
 def weight_images(results: DatasetResults, model: ModelFiles, gallery: Gallery) -> Picture | None:
@@ -63,9 +64,10 @@ def weight_images(results: DatasetResults, model: ModelFiles, gallery: Gallery) 
         ticks=MaxNLocator(3, symmetric=True),
         label="Weight (log odds per unit)" if results.has_classes else "Weight",
     )
+    raised = "makes the class more likely" if results.has_classes else "raises the prediction"
     caption = (
-        f"The weights of the model “{model.name}”, drawn as images: ink on a blue pixel speaks for the "
-        "class, and on a red one against it."
+        f"The weights (coefficients) of the model “{model.name}”, drawn as images. Ink on a blue pixel "
+        f"{raised}, and ink on a red one does the opposite."
     )
     return gallery.add(f"weights_{model.name}", figure, caption)
 
@@ -83,8 +85,13 @@ def telling_words(results: DatasetResults, gallery: Gallery) -> Picture | None:
         axes.set(xlabel="Training rows with it", ylim=(len(words) - 0.4, -0.6))
         axes.xaxis.set_major_locator(MaxNLocator(2, steps=[1, 2, 5, 10]))
         axes.xaxis.set_major_formatter(PercentFormatter(1, 0))
-        legend_above(axes, [(own[0], wrapped(label, 20, 1)), (rest[0], "the rest")], 26)
-    caption = "The most telling words: those that are both widespread in one class and rare in the rest."
+        legend_above(
+            axes,
+            wrapped(results.label(results.response), 22, 1),
+            [(own[0], wrapped(label, 20, 1)), (rest[0], "the rest")],
+            26,
+        )
+    caption = "The words that best mark each class: those that are common in it and rare in the rest."
     return gallery.add("words", sheet, caption)
 
 

@@ -6,18 +6,19 @@ from pathlib import PurePosixPath
 
 from heldout.report import doubts
 from heldout.report.figures.fits import fit_figures
-from heldout.report.figures.forest import answer_forest
+from heldout.report.figures.forest import answer_caption, answer_forest, drawn_questions
 from heldout.report.figures.gallery import Gallery
 from heldout.report.figures.pairs import pairs_plot
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.scores import score_chart
 from heldout.report.figures.timeline import time_plot
 from heldout.report.figures.wide import image_sheet, telling_words, worst_mistakes
+from heldout.report.pages.definitions import with_definitions
 from heldout.report.pages.models import ModelView, model_views
 from heldout.report.pages.render import Section, render
 from heldout.report.results import DatasetResults
 from heldout.report.tables import description, scores
-from heldout.report.text import methods, verdict
+from heldout.report.text import intervals, methods, verdict
 from heldout.report.text.answers import Answered, answered
 
 MoreSections = Callable[[DatasetResults, Gallery], list[Section]]
@@ -42,27 +43,30 @@ class Figures:
         self.fits = fit_figures(results, gallery)
 
 
-def _lead_picture(figures: Figures, models: list[ModelView]) -> Picture | None:
-    """Returns the picture that suits the kind of data, and otherwise the one nearest to the answer."""
-    first = models[0]
-    weights = next((model.weights for model in models if model.weights), None)
-    if suited := figures.timeline or weights or figures.words:
+def _lead_picture(
+    results: DatasetResults, questions: list[Answered], figures: Figures, first: ModelView
+) -> Picture | None:
+    """Returns a picture of what the opening sentence is about: the first question, or the best model."""
+    if questions:
+        is_drawn = bool(drawn_questions(questions[:1]))
+        return (
+            figures.answers.panel(0, answer_caption(questions[:1])) if figures.answers and is_drawn else None
+        )
+    if first.name != verdict.leading_model(results):
+        return figures.scores.panel(0, figures.scores.caption) if figures.scores else None
+    if suited := figures.timeline or figures.mistakes:
         return suited
-    if figures.answers:
-        return figures.answers.panel(0, figures.answers.caption)
     for names, picture in figures.fits:
         if first.name in names:
             return picture.panel(names.index(first.name), picture.caption)
     if first.diagnostics:
         sentence = first.diagnostics.caption.partition(". ")[0].rstrip(".")
-        return first.diagnostics.panel(0, f"{first.name}: {sentence}.")
+        return first.diagnostics.panel(0, f"{sentence}. The model is “{first.name}”.")
     return figures.scores.panel(0, figures.scores.caption) if figures.scores else None
 
 
 def _unfolded(results: DatasetResults, leading: str | None) -> str | None:
     """Returns the model that the page opens with. Where a baseline wins, it is one of the reader's own."""
-    if results.overview.timeline:
-        return results.overview.timeline.model
     if leading and results.baseline_of(leading):
         return leading
     return next((model.name for model in results.featured), leading)
@@ -83,7 +87,7 @@ def dataset_page(
     unfolded = _unfolded(results, leading)
     figures = Figures(results, questions, gallery)
     models = model_views(results, gallery, unfolded)
-    lead = _lead_picture(figures, models)
+    lead = _lead_picture(results, questions, figures, models[0])
     sections = more_sections(results, gallery)
     fits: dict[str, list[Picture]] = {}
     for names, picture in figures.fits:
@@ -101,6 +105,7 @@ def dataset_page(
         fits=fits,
         models=models,
         sections=sections,
+        choices=list(intervals.choices(results)),
         standings=doubts.standings_of_leader(results, leading),
         doubts=doubts.gravest(results, {leading, results.best, unfolded}),
         rows=methods.describe_rows(results),
@@ -118,4 +123,4 @@ def dataset_page(
         changes=description.change_grid(results),
         files=_by_folder(files()),
     )
-    return page, lead
+    return with_definitions(page), lead

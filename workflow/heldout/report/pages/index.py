@@ -7,10 +7,11 @@ from heldout.config.dataset import BASELINE
 from heldout.display import formats
 from heldout.report.doubts import standings_of_leader
 from heldout.report.figures.pictures import Picture, Room
+from heldout.report.pages.definitions import with_definitions
 from heldout.report.pages.render import render
 from heldout.report.results import DatasetResults
 from heldout.report.text.answers import answer_sentences
-from heldout.report.text.verdict import answer, leading_model, stated_score
+from heldout.report.text.verdict import answer, leading_model, stated_score, with_its_unit
 from heldout.store.audit import Manifest
 from heldout.store.files import write_text
 from heldout.store.listing import Entry, Unreachable
@@ -42,6 +43,8 @@ class Card:
         self.training = stated_score(results, model or "", "train")
         baseline = (results.baseline_of(model) or model) if model else BASELINE
         self.baseline = stated_score(results, baseline, split, with_interval=False)
+        naive = results.seasonal_naive.get(split)
+        self.seasonal_naive = with_its_unit(results, naive.rmse) if naive else ""
         self.standings = standings_of_leader(results, results.asked_model or model)
         self.claims: Counter[str] = Counter(claim.status for claim in results.audit.claims)
 
@@ -63,4 +66,4 @@ def write_index(listing: list[Entry], unreachable: list[Unreachable], has_lesson
         tally=tally,
         has_lessons=has_lessons,
     )
-    write_text(paths.RESULTS / "index.html", page)
+    write_text(paths.RESULTS / "index.html", with_definitions(page))

@@ -11,10 +11,12 @@ from heldout.display.formats import number
 from heldout.display.grid import Grid
 from heldout.language.english import listed
 from heldout.report import doubts
+from heldout.report.export.escaping import one_line
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text.quantities import coefficient_unit
 from heldout.report.text.readings import effect_sizes
-from heldout.store.summary import Reference
+from heldout.report.text.terms import labelled_term
+from heldout.store.summary import Reference, TermShape
 
 # Of one table, and of all the tables of a page, which must stay under 3 MB.
 MOST_ROWS = 1000
@@ -83,6 +85,15 @@ def _within_room(
     return shown, notes
 
 
+def _name_cell(results: DatasetResults, shape: TermShape | None, term: str, suffix: str = "") -> str:
+    """Where its columns have labels, the term as the files spell it goes underneath."""
+    if shape and any(results.label(name) != name for name in shape.columns):
+        label = labelled_term(results, shape, term)
+        if label != term:
+            return f"{one_line(label)}{suffix}\n{term}"
+    return term + suffix
+
+
 def _cells(results: DatasetResults, model: ShownModel, row: pd.Series) -> list[str]:
     unit = coefficient_unit(results, model.summary, model.shapes.get(row.whole_term))
     cells = [f"{number(row.estimate, 4)}\n{model.wording.units_of_parts.get(row.get('part'), unit)}".strip()]
@@ -118,7 +129,7 @@ def coefficient_grid(
     header = ["Term", "Estimate"]
     if model.traits.has_standard_errors:
         ratio_name = model.summary.meaning.ratio_name
-        header += ["Std. error", "95% interval", "p", *([ratio_name.capitalize()] if ratio_name else [])]
+        header += ["Std. error", "95% CI", "p", *([ratio_name.capitalize()] if ratio_name else [])]
     remarks = list(dict.fromkeys(note for term in terms for note in term.note if note))
     marks = {note: ascii_lowercase[index % 26] for index, note in enumerate(remarks)}
     if len(marks) == 1 and all((term.note != "").all() for term in terms):
@@ -129,6 +140,7 @@ def coefficient_grid(
     signs = []
     for term in terms:
         blocks.append(len(rows))
+        shape = model.shapes.get(term.whole_term.iloc[0])
         if "out_of" in term:
             share = (
                 f"only the {len(term)} largest of {term.out_of.iloc[0]:,}, for a standard deviation of each"
@@ -136,11 +148,12 @@ def coefficient_grid(
             rows.append([f"{term.whole_term.iloc[0]}\n{share}", *[""] * (len(header) - 1)])
         for row in with_reference_rows(term, references):
             if isinstance(row, str):
-                rows.append([row, "0\nreference", "", "", "", "1"][: len(header)])
+                rows.append([_name_cell(results, shape, row), "0\nreference", "", "", "", "1"][: len(header)])
                 continue
             signs.append(signs_of(results, model, row))
             mark = f" ({marks[row.note]})" if row.note in marks else ""
-            rows.append([f"{term_label(row)} {signs[-1]}".strip() + mark, *_cells(results, model, row)])
+            suffix = f"{output_label(row)} {signs[-1]}".rstrip() + mark
+            rows.append([_name_cell(results, shape, row.term, suffix), *_cells(results, model, row)])
     notes += sign_notes(signs)
     notes += [f"({mark}) {note}." for note, mark in marks.items()]
     return Grid(header, rows, " ".join(notes), blocks=blocks)
@@ -151,7 +164,7 @@ def own_grids(model: ShownModel) -> dict[str, Grid]:
     return {title: grid for component in model.components for title, grid in component.tables().items()}
 
 
-def term_grid(model: ShownModel) -> Grid | None:
+def term_grid(results: DatasetResults, model: ShownModel) -> Grid | None:
     """Returns the tests of whole terms, from the fit whose coefficients are quoted."""
     table = model.quoted("terms")
     if table.empty or not model.traits.has_standard_errors:
@@ -161,6 +174,7 @@ def term_grid(model: ShownModel) -> Grid | None:
         statistic = formats.NOTHING
         if row.distribution:
             statistic = formats.statistic(row.statistic, row.df, row.df_residual)
-        rows.append([row.term, statistic, formats.p_value(row.p_value), row.note or TEST_NAMES[row.test]])
+        name = _name_cell(results, model.shapes.get(row.term), row.term)
+        rows.append([name, statistic, formats.p_value(row.p_value), row.note or TEST_NAMES[row.test]])
     note = f"These are the first {MOST_TERMS} of {len(table):,} terms." if len(table) > MOST_TERMS else ""
     return Grid(["Term", "Statistic", "p", "Test"], rows, note, text_columns=(0, 3))

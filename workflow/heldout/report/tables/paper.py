@@ -10,29 +10,9 @@ from heldout.report.export.escaping import one_line
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.tables.coefficients import output_label, sign_notes, signs_of, with_reference_rows
 from heldout.report.tables.scores import metric_heading
-from heldout.store.summary import TermShape
+from heldout.report.text.terms import labelled_term
 
 MOST_TERMS = 200
-
-
-def _labelled_part(results: DatasetResults, shape: TermShape, part: str) -> str:
-    for column in shape.columns:
-        if part == column:
-            return results.axis_label(column)
-        if part.startswith(f"{column}[") and part.endswith("]"):
-            return f"{results.label(column)}: {part[len(column) + 1 : -1]}"
-    return part
-
-
-def labelled_term(results: DatasetResults, shape: TermShape | None, term: str) -> str:
-    """Puts a term under its columns' labels. An expression stays as it was written."""
-    if shape is None:
-        return term
-    parts = term.split(":")
-    # A level may hold a colon of its own.
-    if shape.kind != "interaction" or len(parts) != shape.term.count(":") + 1:
-        parts = [term]
-    return " × ".join(_labelled_part(results, shape, part) for part in parts)
 
 
 def _estimate(row: pd.Series, as_ratio: bool, signs: str) -> str:

@@ -13,6 +13,7 @@ from heldout.store.results import ModelFiles, read_result
 PREVIEW_ROWS = 10
 MOST_CLASSES = 15
 MOST_CONFUSIONS = 20
+SEASONAL_NAIVE = "seasonal naive"
 
 
 def score_cell(results: DatasetResults, model: str, split: str | None, metric: str) -> str:
@@ -47,6 +48,16 @@ def _score_grid(
                 f"{name}\n{kind}",
                 *(score_cell(results, name, split, metric) for metric, split in columns),
             ]
+    naive = results.seasonal_naive
+    if naive and "rmse" in metrics:
+        cells = [
+            number(naive[split].rmse) if metric == "rmse" and split in naive else formats.NOTHING
+            for metric, split in columns
+        ]
+        rows[SEASONAL_NAIVE] = [
+            f"{SEASONAL_NAIVE}\nrepeats the last {next(iter(naive.values())).season}",
+            *cells,
+        ]
     note = own.note if own else ""
     return _with_best(results, ["Model", *headings], rows, note) if rows and columns else None
 
@@ -72,9 +83,9 @@ def other_score_grid(results: DatasetResults) -> Grid | None:
 
 def backtest_grid(results: DatasetResults) -> Grid | None:
     """There is none where it would only repeat the test scores."""
-    table = read_result(results.folder / "backtest.csv", ["held_out"])
+    table = results.backtest
     has_season = not table.model.isin(list(results.models)).all()
-    if not has_season and not (table.split == "cv").any():
+    if not (table.split == "cv").any():
         return None
     metric = table.metric.iloc[0]
     header = [metric_heading(results, metric)]
@@ -141,7 +152,7 @@ def confusion_grid(results: DatasetResults, model: ModelFiles) -> Grid | None:
         return None
     predictions = model.predictions(split, ["observed", "predicted"]).dropna()
     counts = predictions.groupby(["observed", "predicted"], observed=True).size()
-    of_what = f"{len(predictions):,} {SPLIT_NAMES[split]} rows, as “{model.name}” classes them."
+    of_what = f"{len(predictions):,} {SPLIT_NAMES[split]} rows, as “{model.name}” classifies them."
     if len(classes) > MOST_CLASSES:
         is_wrong = [observed != predicted for observed, predicted in counts.index]
         wrong = counts[is_wrong].nlargest(MOST_CONFUSIONS)
@@ -151,5 +162,5 @@ def confusion_grid(results: DatasetResults, model: ModelFiles) -> Grid | None:
     rows = [
         [observed, *(f"{counts.get((observed, label), 0):,}" for label in classes)] for observed in classes
     ]
-    note = "Each line is an observed class and each column a predicted one, so the diagonal is right."
+    note = "Rows are observed classes and columns predicted ones, so correct predictions are on the diagonal."
     return Grid(["", *classes], rows, f"{of_what} {note}", is_matrix=True)

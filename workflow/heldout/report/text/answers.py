@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from heldout.display import formats
-from heldout.display.formats import number, stated_p
+from heldout.display.formats import stated_p, with_unit
 from heldout.display.grid import Grid
 from heldout.language.english import listed
 from heldout.report import doubts
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text import quantities
-from heldout.report.text.quantities import signed, with_unit
+from heldout.report.text.comparisons import DIFFERENCE, SLOPE, Estimate, adjusted_for, subject
 from heldout.store.answers import Answer
 from heldout.store.audit import FindingRecord
 from heldout.store.overview import QuestionAbout
@@ -19,13 +19,6 @@ from heldout.store.overview import QuestionAbout
 MOST_SENTENCES = 3
 MOST_NAMED = 10
 SIGNIFICANCE = 0.05
-SCALE_NAMES = {
-    "difference": "Difference",
-    "ratio": "Ratio",
-    "odds_ratio": "Odds ratio",
-    "means": "Mean",
-    "slope": "Slope",
-}
 
 
 @dataclass(frozen=True)
@@ -75,47 +68,59 @@ class Answered:
         asked = (self.question.column, self.question.by)
         names = [self.results.label(name) for shape in shapes for name in shape.columns if name not in asked]
         names += [shape.term for shape in shapes if not shape.columns]
-        return f"adjusted for {listed(dict.fromkeys(names), MOST_NAMED)}" if names else "with no adjustment"
+        return adjusted_for(names, MOST_NAMED)
+
+    @property
+    def _is_at_own_exposure(self) -> bool:
+        """Results of an earlier release lack the exposure that turns their answers into rates."""
+        return "exposure" in self.model.summary.roles and math.isnan(self.answers[0].mean_exposure)
 
     def _outcome(self, answer: Answer) -> str:
         if self.question.scale == "odds_ratio":
             return quantities.odds(self.results, self.model, answer.response_class)
-        summary = self.model.summary
-        return quantities.averaged(self.results, summary, answer.response_class, per_exposure=False)
+        if self._is_at_own_exposure:
+            return f"mean of {self.model.wording.response}"
+        return quantities.averaged(self.results, self.model.summary, answer.response_class)
 
     @property
     def _unit(self) -> str:
-        return "" if self.is_ratio else quantities.averaged_unit(self.results, self.model.summary)
+        is_bare = self.is_ratio or self._is_at_own_exposure
+        return "" if is_bare else quantities.averaged_unit(self.results, self.model.summary)
 
-    def _figure(self, value: float) -> str:
-        if self.is_ratio:
-            return formats.ratio(value)
-        return number(value, 4) if self.question.kind == "means" else signed(value)
+    @property
+    def _name(self) -> str:
+        """Returns what a textbook calls its figures."""
+        if self.question.kind == "means":
+            return self._outcome(self.answers[0]).partition(" of ")[0].partition(" that ")[0]
+        if self.question.kind == "slope":
+            return SLOPE
+        ratio = quantities.ratio_name(self.model.summary)
+        return {"difference": DIFFERENCE, "odds_ratio": "odds ratio", "ratio": ratio}[self.question.scale]
 
-    def _bounds(self, value: float, low: float, high: float) -> str:
-        if math.isnan(low):
-            return ""
-        if self.is_ratio:
-            return formats.ratio_interval(value, low, high)
-        return f"{self._figure(low)} to {self._figure(high)}"
+    def estimate(self, answer: Answer, is_crude: bool = False) -> Estimate:
+        """Returns an answer as it is shown. With an exposure that is as a rate, and not as a row's count."""
+        scale = 1.0
+        if not (self.is_ratio or math.isnan(answer.mean_exposure)):
+            scale = quantities.rate_per(self.results, self.model.summary) / answer.mean_exposure
+        value, low, high = (answer.estimate, answer.low, answer.high)
+        if is_crude:
+            value, low, high = (answer.crude, answer.crude_low, answer.crude_high)
+        return Estimate(self._name, scale * value, scale * low, scale * high, self._unit)
 
     def _level(self, level: str) -> str:
-        is_label = self._column in self.model.summary.categories or self.results.is_time(self._column)
-        return f"“{level}”" if is_label else with_unit(level, self.results.unit(self._column))
+        return quantities.level_of(self.results, self.model.summary, self._column, level)
 
     def _stated(self, answer: Answer) -> str:
-        size = with_unit(self._figure(answer.estimate), self._unit)
+        estimate = self.estimate(answer)
         outcome = self._outcome(answer)
         if self.question.kind == "slope":
             per = quantities.one_unit(self.results, self._column)
-            return f"the {outcome} changes with {self.label} by an average of {size} per {per}"
-        level = self._level(answer.level)
+            verb = "falls" if estimate.value < 0 else "rises"
+            return f"as {self.label} rises, the {outcome} {verb} by an average of {estimate.size} per {per}"
+        here = f"{self.label} is {self._level(answer.level)}"
         if self.question.kind == "means":
-            return f"with {self.label} at {level}, the {outcome} is {size}"
-        change = f"{size} times the" if self.is_ratio else f"a difference of {size} in the"
-        return (
-            f"{self.label} at {level} rather than {self._level(answer.against)} goes with {change} {outcome}"
-        )
+            return f"{subject(outcome)} {with_unit(estimate.figure, estimate.unit)} where {here}"
+        return f"{subject(outcome)} {estimate.between(here, f'it is {self._level(answer.against)}')}"
 
     def _tested(self, answer: Answer) -> str:
         verdict = "fits better" if answer.p_value < SIGNIFICANCE else "is not shown to fit better"
@@ -124,7 +129,11 @@ class Answered:
         return f"The model “{answer.model}” {verdict} than “{answer.against}”: {statistic}, {p_value}."
 
     def sentence(self, answer: Answer) -> str:
-        where = f"where {self.results.label(self.question.by or '')} is “{answer.by}”" if answer.by else ""
+        where = (
+            f"among rows where {self.results.label(self.question.by or '')} is “{answer.by}”"
+            if answer.by
+            else ""
+        )
         if math.isnan(answer.statistic if self.question.kind == "test" else answer.estimate):
             what = answer.what if answer.what != self.question.column else ""
             return (
@@ -134,22 +143,19 @@ class Answered:
         caveat = doubts.caveat(self.results, self.model.name, self._subject, has_interval)
         if self.question.kind == "test":
             return self._tested(answer) + caveat.replace("its interval", "its p-value")
-        text = ", ".join(filter(None, [where, self._stated(answer)]))
-        # A column's own name keeps its case.
-        text = text[0].upper() + text[1:] if where or self.question.kind != "compare" else text
-        if bounds := self._bounds(answer.estimate, answer.low, answer.high):
-            p_value = "" if math.isnan(answer.p_value) else f"; {stated_p(answer.p_value)}"
-            method = ", by Tukey’s method" if self.question.has_all_pairs else ""
-            text += f" (95% interval {bounds}{p_value}{method})"
-        text += f", {self._adjustment}."
+        estimate = self.estimate(answer)
+        p_value = "" if math.isnan(answer.p_value) else stated_p(answer.p_value)
+        method = "by Tukey’s method" if self.question.has_all_pairs and estimate.bounds else ""
+        text = ", ".join(filter(None, [self._adjustment, where, self._stated(answer)]))
+        text += f"{estimate.in_brackets(p_value, method)}.{estimate.doubt}"
         if not math.isnan(answer.crude):
-            crude = with_unit(self._figure(answer.crude), self._unit)
-            bounds = self._bounds(answer.crude, answer.crude_low, answer.crude_high)
-            text += f" The crude figure is {crude}{f' ({bounds})' if bounds else ''}."
+            crude = self.estimate(answer, is_crude=True)
+            bounds = f" (95% CI {crude.bounds})" if crude.bounds else ""
+            text += f" The crude (unadjusted) {crude.name} is {with_unit(crude.figure, crude.unit)}{bounds}."
         return text + (f" Note: {answer.note}." if answer.note else "") + caveat
 
     def _size(self, answer: Answer) -> float:
-        return abs(math.log(answer.estimate or math.inf) if self.is_ratio else answer.estimate)
+        return abs(math.log(answer.estimate or math.inf) if self.is_ratio else self.estimate(answer).value)
 
     @property
     def sentences(self) -> list[str]:
@@ -160,11 +166,11 @@ class Answered:
         if len(given) < 2:
             return [self.sentence((given or self.answers)[0])]
         if self.question.kind == "means":
-            lowest = self.sentence(min(given, key=lambda answer: answer.estimate))
-            highest = self.sentence(max(given, key=lambda answer: answer.estimate))
-            means = f"{len(given)} means"
-            return [f"The lowest of {means}: {lowest}", f"The highest of {means}: {highest}"]
-        return [f"The largest of {len(given)} estimates: {self.sentence(max(given, key=self._size))}"]
+            lowest = self.sentence(min(given, key=lambda answer: self.estimate(answer).value))
+            highest = self.sentence(max(given, key=lambda answer: self.estimate(answer).value))
+            total = f"{len(given)} estimates"
+            return [f"The lowest of {total}: {lowest}", f"The highest of {total}: {highest}"]
+        return [f"The strongest of {len(given)} associations: {self.sentence(max(given, key=self._size))}"]
 
     def row_label(self, answer: Answer) -> str:
         where = f"{self.results.label(self.question.by or '')} {answer.by}" if answer.by else ""
@@ -172,6 +178,14 @@ class Answered:
         if self.question.kind == "slope":
             what = what.removeprefix(self._column).removeprefix(", ")
         return "; ".join(filter(None, [where, what])) or self.label
+
+    def figure_label(self, answer: Answer) -> str:
+        """Returns the label of its row, with the levels of a comparison spelt out."""
+        label = self.row_label(answer)
+        if not answer.against:
+            return label
+        stored = f"{answer.level} {'/' if self.is_ratio else '−'} {answer.against}"
+        return label.replace(stored, f"{self._level(answer.level)} against {self._level(answer.against)}")
 
     @property
     def heading(self) -> str:
@@ -185,18 +199,18 @@ class Answered:
         elif len(classes) > 2:
             outcome = "probability of each class"
         unit = self._unit
-        name = "Ratio of the" if self.is_ratio else "Difference in the"
         if self.question.kind == "means":
-            name = "Adjusted"
-        elif self.question.kind == "slope":
-            name = "Average slope of the"
+            return quantities.axis_label(outcome, unit)
+        if self.question.kind == "slope":
             unit = f"{unit} per {quantities.one_unit(self.results, self._column)}".lstrip()
-        return f"{name} {outcome}" + (f" ({unit})" if unit else "")
+            return quantities.axis_label(f"average slope of the {outcome}", unit)
+        return quantities.axis_label(
+            f"{'ratio of' if self.is_ratio else 'difference in'} the {outcome}", unit
+        )
 
-    def _cell(self, value: float, low: float, high: float) -> str:
-        if math.isnan(value):
-            return formats.NOTHING
-        return f"{self._figure(value)}\n{self._bounds(value, low, high)}".strip()
+    def _cell(self, answer: Answer, is_crude: bool = False) -> str:
+        estimate = self.estimate(answer, is_crude)
+        return f"{estimate.figure}\n{estimate.bounds}".strip()
 
     @property
     def grid(self) -> Grid:
@@ -208,17 +222,15 @@ class Answered:
             statistic = test.note or formats.statistic(test.statistic, test.df, test.df_residual)
             row = [test.what, statistic, formats.p_value(test.p_value)]
             return Grid(["Models", "Statistic", "p"], [row], warning)
-        name = SCALE_NAMES[self.question.scale if self.question.kind == "compare" else self.question.kind]
-        header = [self.label, f"{name}\n95% interval"]
-        columns = [[self._cell(answer.estimate, answer.low, answer.high) for answer in answers]]
+        header = [self.label, f"{self._name.capitalize()}\n95% CI"]
+        columns = [list(map(self._cell, answers))]
         if any(not math.isnan(answer.p_value) for answer in answers):
             header.append("p")
             columns.append([formats.p_value(answer.p_value) for answer in answers])
         if any(not math.isnan(answer.crude) for answer in answers):
-            header.append("Crude\n95% interval")
-            crude = [self._cell(answer.crude, answer.crude_low, answer.crude_high) for answer in answers]
-            columns.append(crude)
-        notes = [f"{self.heading}, from the model “{self.model.name}”, {self._adjustment}."]
+            header.append("Crude (unadjusted)\n95% CI")
+            columns.append([self._cell(answer, is_crude=True) for answer in answers])
+        notes = [f"{self.heading}, from the model “{self.model.name}”. {self._adjustment}."]
         if self.question.has_all_pairs:
             notes.append("Intervals and p-values are adjusted for all pairs by Tukey’s method.")
         for note in dict.fromkeys(answer.note for answer in answers if answer.note):

@@ -1,31 +1,22 @@
 """The response, its events and the predictors' values, as sentences and axes name them."""
 
+import re
 from collections.abc import Iterable
 
 import pandas as pd
 
-from heldout.display.formats import may_be_years, number
+from heldout.display.formats import may_be_years, number, with_unit
+from heldout.language.values import number_in
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.store.summary import Summary, TermShape
 
-CURRENCY_SIGNS = ("$", "£", "€", "¥")
 TIME_UNITS = ("years", "months", "weeks", "days", "hours", "minutes", "seconds")
 PLURAL_UNITS = (*TIME_UNITS, "points", "pounds", "miles")
+LONGEST_NUMBER = 8
 
 
 def singular(unit: str) -> str:
-    return unit.removesuffix("s") if unit in PLURAL_UNITS else unit
-
-
-def with_unit(text: str, unit: str) -> str:
-    """A range such as "0 to 1" describes a scale, and does not read as a unit after a number."""
-    if unit in CURRENCY_SIGNS:
-        return f"{text[0]}{unit}{text[1:]}" if text.startswith(("−", "+")) else unit + text
-    return text if not unit or " to " in unit else f"{text} {unit}"
-
-
-def signed(value: float) -> str:
-    return ("+" if value > 0 else "") + number(value)
+    return unit.removesuffix("s") if unit.rpartition("-")[2] in PLURAL_UNITS else unit
 
 
 def value_of(results: DatasetResults, column: str, value: float) -> str:
@@ -37,11 +28,18 @@ def value_of(results: DatasetResults, column: str, value: float) -> str:
     return with_unit(text.replace(",", "") if may_be_a_year else text, results.unit(column))
 
 
-def labelled(results: DatasetResults, settings: str, columns: Iterable[str]) -> str:
-    """Puts a `by` of effects.csv, such as "day = 1, sky = rain", under the columns' labels."""
-    for name in columns:
-        settings = f", {settings}".replace(f", {name} = ", f", {results.label(name)} = ").removeprefix(", ")
-    return settings
+def level_of(results: DatasetResults, summary: Summary, column: str, level: str) -> str:
+    """Returns a stored level as a sentence gives it: a label in quotes, or a number with its unit."""
+    if column in summary.categories or results.is_time(column) or (value := number_in(level)) is None:
+        return f"“{level}”"
+    is_long = len(level) > LONGEST_NUMBER
+    return value_of(results, column, value) if is_long else with_unit(level, results.unit(column))
+
+
+def settings_of(by: str, columns: Iterable[str]) -> dict[str, str]:
+    """Returns the level of each column in a `by` of effects.csv, such as "day = 1, sky = rain"."""
+    parts = re.split(f"(?:^|, )({'|'.join(map(re.escape, columns))}) = ", by)
+    return dict(zip(parts[1::2], parts[2::2], strict=True))
 
 
 def event(results: DatasetResults, label: str) -> str:
@@ -49,23 +47,49 @@ def event(results: DatasetResults, label: str) -> str:
     return f"that {results.label(results.response)} is “{label}”"
 
 
-def averaged(
-    results: DatasetResults, summary: Summary, label: str | None = None, per_exposure: bool = True
-) -> str:
+def averaged(results: DatasetResults, summary: Summary, label: str | None = None) -> str:
     """Names what a model predicts of a row. For classes, that is the probability of the one with `label`."""
     response = results.label(results.response)
     if summary.classes:
         return f"probability {event(results, label or summary.classes[-1])}"
     if trials := summary.roles.get("trials"):
         return f"share of {response} in {results.label(trials)}"
-    exposure = summary.roles.get("exposure")
-    if exposure and not per_exposure:
-        return f"{summary.centre} {response} at the rows' own {results.label(exposure)}"
-    return f"{summary.centre} {response}" + (f" per unit of {results.label(exposure)}" if exposure else "")
+    return f"{'rate' if 'exposure' in summary.roles else summary.centre} of {response}"
+
+
+def rate_per(results: DatasetResults, summary: Summary) -> int:
+    """Returns the round amount of exposure for which a model's rates are given."""
+    return results.about(summary.roles["exposure"]).rate_per if "exposure" in summary.roles else 1
+
+
+def _response_unit(results: DatasetResults, summary: Summary) -> str:
+    return "" if summary.classes or "trials" in summary.roles else results.unit(results.response)
 
 
 def averaged_unit(results: DatasetResults, summary: Summary) -> str:
-    return "" if summary.classes or "trials" in summary.roles else results.unit(results.response)
+    """Returns the unit of what `averaged` names. That of a rate is such as "per 1,000 person-years"."""
+    unit = _response_unit(results, summary)
+    if (exposure := summary.roles.get("exposure")) is None:
+        return unit
+    per = rate_per(results, summary)
+    exposure_unit = results.unit(exposure)
+    if exposure_unit:
+        amount = singular(exposure_unit) if per == 1 else with_unit(f"{per:,}", exposure_unit)
+    else:
+        amount = f"{'unit' if per == 1 else f'{per:,} units'} of {results.label(exposure)}"
+    return f"{unit} per {amount}".lstrip()
+
+
+def axis_label(name: str, unit: str) -> str:
+    return name[0].upper() + name[1:] + (f" ({unit})" if unit else "")
+
+
+def ratio_name(summary: Summary) -> str:
+    """Names a ratio of what `averaged` names."""
+    if summary.classes or "trials" in summary.roles:
+        return "risk ratio"
+    is_rate = "exposure" in summary.roles or summary.meaning.ratio_name == "rate ratio"
+    return "rate ratio" if is_rate else f"ratio of {summary.centre}s"
 
 
 def odds(results: DatasetResults, model: ShownModel, label: str | None = None) -> str:
@@ -86,7 +110,7 @@ def one_unit(results: DatasetResults, column: str) -> str:
 
 def coefficient_unit(results: DatasetResults, summary: Summary, shape: TermShape | None) -> str:
     """The intercept has no `shape`."""
-    unit = averaged_unit(results, summary)
+    unit = "rate" if "exposure" in summary.roles else _response_unit(results, summary)
     scale = {
         "difference": unit,
         "ratio": "log ratio" if shape else f"log {unit}".strip(),

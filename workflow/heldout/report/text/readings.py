@@ -5,18 +5,20 @@ import math
 import numpy as np
 import pandas as pd
 
-from heldout.display import formats
-from heldout.display.formats import number
+from heldout.display.formats import number, with_unit
 from heldout.language.english import listed
 from heldout.language.formulas import WIDE
 from heldout.report import doubts
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text import quantities
-from heldout.report.text.quantities import signed, singular, value_of, with_unit
+from heldout.report.text.comparisons import DIFFERENCE, Estimate, adjusted_for, subject
+from heldout.report.text.quantities import level_of, settings_of, singular, value_of
 from heldout.store.summary import Summary, TermShape
 
 READINGS = 3
 MOST_CURVES = 3
+MOST_NAMED = 3
+MOST_LEVELS_NAMED = 8
 STEPS_OF_TIME = {
     "year": 365.25,
     "week": 7.0,
@@ -40,24 +42,24 @@ def largest_first(effects: pd.DataFrame, keys: str | list[str]) -> pd.Series:
     return (averages.max() - averages.min()).sort_values(ascending=False, kind="stable")
 
 
-def _change(results: DatasetResults, model: ShownModel, row: pd.Series, step: float) -> str:
-    summary = model.summary
-    estimate, low, high = (step * row[name] for name in ("estimate", "low", "high"))
-    what = quantities.averaged(results, summary)
-    if summary.meaning.effect == "odds ratio":
-        what = quantities.odds(results, model, row.get("class"))
+def _adjustment(results: DatasetResults, summary: Summary, shape: TermShape) -> str:
+    others = [term for term in summary.terms if term is not shape]
+    labels = [results.label(name) for term in others for name in term.columns or [term.term]]
+    if len(set(labels)) > MOST_NAMED or any(term.kind in WIDE for term in summary.terms):
+        return "Adjusted for the other predictors"
+    if any(set(term.columns) & set(shape.columns) for term in others):
+        return "Adjusted for the other terms"
+    return adjusted_for(labels, MOST_NAMED)
+
+
+def _estimate(results: DatasetResults, summary: Summary, row: pd.Series, step: float) -> Estimate:
+    values = step * np.array([row.estimate, row.low, row.high], float)
     if summary.meaning.effect == "difference":
-        size = with_unit(signed(estimate), quantities.averaged_unit(results, summary))
-        text = f"a difference of {size} in {what}"
-        bounds = f"{signed(low)} to {signed(high)}"
-    else:
-        ratios = [math.exp(min(value, 700)) for value in (estimate, low, high)]
-        text = f"{formats.ratio(ratios[0])} times the {what}"
-        bounds = formats.ratio_interval(*ratios)
-    if not pd.isna(row.low):
-        doubt = ", which includes no effect" if row.low < 0 < row.high else ""
-        text += f" (95% interval {bounds}{doubt})"
-    return text + (", all else equal" if len(summary.terms) > 1 or summary.terms[0].kind in WIDE else "")
+        value, low, high = values
+        return Estimate(DIFFERENCE, value, low, high, quantities.averaged_unit(results, summary))
+    value, low, high = np.exp(np.minimum(values, 700))
+    name = "odds ratio" if summary.meaning.effect == "odds ratio" else quantities.ratio_name(summary)
+    return Estimate(name, value, low, high)
 
 
 def _step(summary: Summary, shape: TermShape, spread: float) -> float:
@@ -67,30 +69,41 @@ def _step(summary: Summary, shape: TermShape, spread: float) -> float:
     return max(step, 1.0) if shape.is_whole else step
 
 
-def _cause(results: DatasetResults, summary: Summary, shape: TermShape, row: pd.Series) -> tuple[str, float]:
-    """Says what changes, and by how many units of its column of the design."""
+def _compared(
+    results: DatasetResults, summary: Summary, shape: TermShape, row: pd.Series
+) -> tuple[Estimate, str]:
+    """Returns a coefficient as an estimate, and the words that say what it compares."""
     column = shape.columns[0] if shape.columns else row.term
     label = results.label(column)
     word = row.term[len(column) + 1 : -1]
+
+    def between(here: str, there: str, step: float = 1) -> tuple[Estimate, str]:
+        estimate = _estimate(results, summary, row, step)
+        return estimate, estimate.between(here, there)
+
+    def for_each(increase: str, step: float) -> tuple[Estimate, str]:
+        estimate = _estimate(results, summary, row, step)
+        return estimate, f"{estimate.change} for each increase of {increase}"
+
     if shape.kind == "words":
-        return f"The word “{word}”", 1.0
+        return between(f"the word “{word}” occurs", "it does not")
     if shape.kind == "category":
         reference = next(level.term for level in summary.references if level.whole_term == row.whole_term)
         level, reference = (term[len(row.whole_term) + 1 : -1] for term in (row.term, reference))
         name = label if row.whole_term == column else row.whole_term
-        return f"{name} “{level}” rather than “{reference}”", 1.0
+        return between(f"{name} is “{level}”", f"it is “{reference}”")
     if shape.two_values:
         low, high = (value_of(results, column, value) for value in shape.two_values)
-        return f"{label} at {high} rather than {low}", shape.two_values[1] - shape.two_values[0]
+        return between(f"{label} is {high}", f"it is {low}", shape.two_values[1] - shape.two_values[0])
     if results.is_time(column):
         name = next((name for name, days in STEPS_OF_TIME.items() if days <= 2 * row.column_sd), "second")
-        return f"One {name} later in {label}", STEPS_OF_TIME[name]
+        return for_each(f"one {name} in {label}", STEPS_OF_TIME[name])
     step = _step(summary, shape, row.column_sd * shape.divisor)
     if shape.kind == "tfidf":
-        return f"An increase of {step:g} in the tf-idf weight of the word “{word}”", step
+        return for_each(f"{step:g} in the tf-idf weight of the word “{word}”", step)
     unit = singular(results.unit(column)) if step == 1 else results.unit(column)
     amount = f"{step:,.0f}" if 1 <= step < 1e15 else f"{step:g}"
-    return f"An increase of {with_unit(amount, unit)} in {label}", step / shape.divisor
+    return for_each(f"{with_unit(amount, unit)} in {label}", step / shape.divisor)
 
 
 def _single_effects(results: DatasetResults, model: ShownModel) -> list[str]:
@@ -110,12 +123,31 @@ def _single_effects(results: DatasetResults, model: ShownModel) -> list[str]:
         names = doubts.names_of(shape, row.term)
         if doubts.is_unreadable(results, model.name, names):
             continue
-        cause, step = _cause(results, summary, shape, row)
+        estimate, comparison = _compared(results, summary, shape, row)
+        outcome = quantities.averaged(results, summary)
+        if summary.meaning.effect == "odds ratio":
+            outcome = quantities.odds(results, model, row.get("class"))
         caveat = doubts.caveat(results, model.name, names, has_interval=not pd.isna(row.low))
-        sentences.append(f"{cause} goes with {_change(results, model, row, step)}.{caveat}")
+        clause = f"{subject(outcome)} {comparison}{estimate.in_brackets()}"
+        sentences.append(f"{_adjustment(results, summary, shape)}, {clause}.{estimate.doubt}{caveat}")
         if len(sentences) == READINGS:
             break
     return sentences
+
+
+def coverage(results: DatasetResults, summary: Summary, points: pd.DataFrame) -> list[str]:
+    """Names the columns of which an effect of effects.csv has only some values, and those values."""
+    settings = [settings_of(by, summary.predictors) for by in points.by.unique()]
+    levels = {name: list(dict.fromkeys(setting[name] for setting in settings)) for name in settings[0]}
+    if points.x_level.iloc[0]:
+        levels[points.x.iloc[0]] = list(points.x_level.unique())
+    parts = []
+    for name, shown in levels.items():
+        if len(shown) < (total := results.about(name).distinct or 0):
+            values = listed([level_of(results, summary, name, level) for level in shown], len(shown))
+            named = f" ({values})" if len(shown) <= MOST_LEVELS_NAMED else ""
+            parts.append(f"{len(shown)} of the {total:,} values of {results.label(name)}{named}")
+    return parts
 
 
 class WholeEffect:
@@ -124,16 +156,24 @@ class WholeEffect:
     def __init__(self, results: DatasetResults, summary: Summary, points: pd.DataFrame) -> None:
         self.results = results
         self.summary = summary
-        labelled = [quantities.labelled(results, by, summary.predictors) for by in points.by]
-        self.points = points.assign(by=labelled)
+        self.points = points
         self.x = str(points.x.iloc[0])
         self.what = f"fitted {quantities.averaged(results, summary, points['class'].iloc[0])}"
 
     def _height(self, point: pd.Series) -> str:
-        return with_unit(number(point.average), quantities.averaged_unit(self.results, self.summary))
+        height = point.average * quantities.rate_per(self.results, self.summary)
+        return with_unit(number(height), quantities.averaged_unit(self.results, self.summary))
+
+    def _conditions(self, by: str) -> list[str]:
+        return [
+            f"{self.results.label(name)} is {level_of(self.results, self.summary, name, level)}"
+            for name, level in settings_of(by, self.summary.predictors).items()
+        ]
 
     def _along(self, point: pd.Series) -> str:
-        return f"“{point.x_level}”" if point.x_level else value_of(self.results, self.x, point.x_value)
+        if point.x_level:
+            return level_of(self.results, self.summary, self.x, point.x_level)
+        return value_of(self.results, self.x, point.x_value)
 
     def _course(self, curve: pd.DataFrame) -> str | None:
         """Describes a curve that turns at most once."""
@@ -157,15 +197,15 @@ class WholeEffect:
         return None
 
     def _located(self, point: pd.Series) -> str:
-        place = ", ".join(filter(None, [f"{self.results.label(self.x)} {self._along(point)}", point.by]))
-        return f"{self._height(point)} ({place})"
+        conditions = [f"{self.results.label(self.x)} is {self._along(point)}", *self._conditions(point.by)]
+        return f"{self._height(point)}, where {listed(conditions)}"
 
     def _range(self) -> str:
         low = self._located(self.points.loc[self.points.average.idxmin()])
         high = self._located(self.points.loc[self.points.average.idxmax()])
-        return f"The {self.what} runs from {low} to {high}"
+        return f"the {self.what} is lowest, at {low}, and highest, at {high}"
 
-    def sentence(self) -> str:
+    def _description(self) -> str:
         curves = dict(list(self.points.groupby("by", sort=False)))
         if self.points.x_level.iloc[0] or len(curves) > MOST_CURVES:
             return self._range()
@@ -175,9 +215,23 @@ class WholeEffect:
         first = self._along(self.points.loc[self.points.x_value.idxmin()])
         last = self._along(self.points.loc[self.points.x_value.idxmax()])
         changes = "; it ".join(
-            f"{course} where {by}" if by else str(course) for by, course in courses.items()
+            f"{course} where {listed(self._conditions(by))}" if by else str(course)
+            for by, course in courses.items()
         )
-        return f"As {self.results.label(self.x)} goes from {first} to {last}, the {self.what} {changes}"
+        return f"as {self.results.label(self.x)} goes from {first} to {last}, the {self.what} {changes}"
+
+    def sentence(self) -> str:
+        """What it leaves out comes first, so that it is not read as covering more."""
+        varied = [self.x, *settings_of(self.points.by.iloc[0], self.summary.predictors)]
+        others = [self.results.label(name) for name in self.summary.predictors if name not in varied]
+        covered = coverage(self.results, self.summary, self.points)
+        clauses = [f"for only {listed(covered)}"] if covered else []
+        if others:
+            clauses.append(
+                f"averaged over {listed(others) if len(others) <= MOST_NAMED else 'the other predictors'}"
+            )
+        text = ", ".join([*clauses, self._description()])
+        return text[0].upper() + text[1:]
 
 
 def _whole_effects(results: DatasetResults, model: ShownModel) -> list[str]:
@@ -197,21 +251,18 @@ def _whole_effects(results: DatasetResults, model: ShownModel) -> list[str]:
     table = table[table.effect.isin(unread) & table.average.notna()]
     sizes = largest_first(table, ["effect", "class"])
     is_on_training = summary.has_final_fit and summary.n < summary.n_total
-    fit = ", in the fit to the training rows" if is_on_training else ""
+    fit = " This is from the fit to the training rows." if is_on_training else ""
     for name, label in sizes[(sizes > 0) & ~sizes.index.get_level_values(0).duplicated()].index:
         names = doubts.names_of(unread[name])
         if len(sentences) < READINGS and not doubts.is_unreadable(results, model.name, names):
-            others = [
-                results.label(other) for other in summary.predictors if other not in unread[name].columns
-            ]
-            averaging = f", averaged over {listed(others, 3)}" if others else ""
             effect = WholeEffect(results, summary, table[(table.effect == name) & (table["class"] == label)])
             caveat = doubts.caveat(results, model.name, names, has_interval=False)
-            sentences.append(f"{effect.sentence()}{averaging}{fit}.{caveat}")
+            sentences.append(f"{effect.sentence()}.{fit}{caveat}")
     return sentences
 
 
 def readings(results: DatasetResults, model: ShownModel) -> list[str]:
     """Coefficients that the audit says should not be read get no sentence."""
     single = [] if model.summary.meaning.effect == "other" else _single_effects(results, model)
-    return [*_whole_effects(results, model), *single]
+    own = [sentence for component in model.components for sentence in component.sentences(results)]
+    return [*_whole_effects(results, model), *single, *own]

@@ -3,11 +3,10 @@
 import math
 
 from heldout.display import formats
-from heldout.display.formats import SPLIT_NAMES, metric_in_sentence
+from heldout.display.formats import SPLIT_NAMES, metric_in_sentence, with_unit
 from heldout.language.english import counted, listed
 from heldout.report import doubts
 from heldout.report.results import DatasetResults
-from heldout.report.text.quantities import with_unit
 from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR
 
 
@@ -24,15 +23,20 @@ def leading_model(results: DatasetResults) -> str | None:
     return min(rivals, key=lambda name: rows[name].value, default=None)
 
 
+def with_its_unit(results: DatasetResults, score: float) -> str:
+    """Formats a value of the score that sentences quote."""
+    unit = "" if results.has_classes else results.unit(results.response)
+    return with_unit(formats.score(score, results.plain_metric), unit)
+
+
 def stated_score(results: DatasetResults, model: str, split: str, with_interval: bool = True) -> str:
     metric = results.plain_metric
     row = results.score(model, split, metric)
     if row is None:
         return formats.NOTHING
-    unit = "" if results.has_classes else results.unit(results.response)
-    text = with_unit(formats.score(row.value, metric), unit)
+    text = with_its_unit(results, row.value)
     bounds = formats.interval(row.low, row.high, metric)
-    return f"{text} (95% interval {bounds})" if bounds and with_interval else text
+    return f"{text} (95% CI {bounds})" if bounds and with_interval else text
 
 
 def _unjudged(results: DatasetResults, model: str) -> str:
@@ -59,6 +63,30 @@ def _against_others(results: DatasetResults, model: str) -> list[str]:
     return sentences
 
 
+def _lower_elsewhere(results: DatasetResults, model: str) -> list[str]:
+    """The best model by log loss need not have the least of the score that is quoted."""
+    split = results.quoted_split
+    rivals = [name for name in results.models if name not in results.overview.unjudged]
+    rows = [results.score(name, split, results.plain_metric) for name in [model, *rivals]]
+    lowest = min(filter(None, rows), key=lambda row: row.value)
+    score = with_its_unit(results, lowest.value)
+    if results.models[model].traits.share_below or score == with_its_unit(results, rows[0].value):
+        return []
+    return [f"The lowest {metric_in_sentence(lowest.metric)}, {score}, is that of “{lowest.model}”."]
+
+
+def _against_season(results: DatasetResults, model: str) -> list[str]:
+    split = results.quoted_split
+    if (naive := results.seasonal_naive.get(split)) is None:
+        return []
+    repeated = "of the training rows throughout" if split == "test" else "before each fold"
+    is_better = naive.rmse < results.score(model, split, "rmse").value
+    return [
+        f"The seasonal-naive forecast, which repeats the last {naive.season} {repeated}, "
+        f"{'does better, with' if is_better else 'has'} an RMSE of {with_its_unit(results, naive.rmse)}."
+    ]
+
+
 def _verdict(results: DatasetResults, model: str) -> list[str]:
     split = results.quoted_split
     response = results.label(results.response)
@@ -72,20 +100,26 @@ def _verdict(results: DatasetResults, model: str) -> list[str]:
     if baseline and results.score(baseline, split, results.plain_metric) is None:
         measured += ", and its baseline has no score to set that against"
     elif baseline:
-        measured += f", against {stated_score(results, baseline, split, False)} with no predictor"
+        measured += f", against {stated_score(results, baseline, split, False)} for the baseline"
     if not results.held_out:
         return [
-            f"The closest fit to {response} is “{model}”, with {measured}. No rows were held out, so this "
-            "flatters it."
+            f"The closest fit to {response} is “{model}”, with {measured}. No rows were held out, so expect "
+            "larger errors on new data."
         ]
     by = metric_in_sentence(results.overview.best_by or "")
     if not baseline:
         return [
             f"By {by}, no model predicts {response} better than the baseline, which uses no predictor and "
-            f"has {measured}."
+            f"has {measured}.",
+            *_against_season(results, model),
         ]
-    best = f"The best model of {response}, by {by}, is “{model}”. It has {measured}."
-    return [best, *_against_others(results, model)]
+    best = f"Judged by {by}, the model “{model}” predicts {response} best. It has {measured}."
+    return [
+        best,
+        *_against_others(results, model),
+        *_against_season(results, model),
+        *_lower_elsewhere(results, model),
+    ]
 
 
 def answer(results: DatasetResults) -> str:
@@ -111,7 +145,7 @@ def short_answer(results: DatasetResults) -> str:
         return "no model could be scored"
     if model in results.overview.unjudged:
         return "no verdict: the scores ignore the weights (see frequency)"
-    metric = f"{'cv' if split == 'cv' else SPLIT_NAMES[split]} {metric_in_sentence(results.plain_metric)}"
+    metric = f"{SPLIT_NAMES[split]} {metric_in_sentence(results.plain_metric)}"
     score = f"{metric} {stated_score(results, model, split, with_interval=False)}"
     if (baseline := results.baseline_of(model)) is None:
         return f"no model beats the baseline: {score}"
@@ -120,4 +154,7 @@ def short_answer(results: DatasetResults) -> str:
     doubt = results.comparison(model, "baseline")
     is_unclear = doubt and doubt.verdict != BETTER and results.overview.best_by == doubt.metric
     against = "not clearly below the baseline's" if is_unclear else "baseline"
-    return f"{model}: {score} ({against} {stated_score(results, baseline, split, with_interval=False)})"
+    against += f" {stated_score(results, baseline, split, with_interval=False)}"
+    if naive := results.seasonal_naive.get(split):
+        against += f"; seasonal naive {with_its_unit(results, naive.rmse)}"
+    return f"{model}: {score} ({against})"
