@@ -131,7 +131,7 @@ def test_the_first_screen_has_the_answer_its_picture_and_the_doubts(browser, scr
 
 
 def test_each_report_leads_with_the_picture_that_suits_its_data():
-    for name, figure in {"bikes": "timeline", "enron": "words", "mnist": "weights_pixels"}.items():
+    for name, figure in {"bikes": "answers", "enron": "diagnostics_all_words", "mnist": "mistakes"}.items():
         assert re.search('data-figure="(.*?)"', real(name).page)[1] == figure
     assert "pixel351" not in real("mnist").page
     index = re.findall('id="dataset-(.*?)"', (ROOT / "results/index.html").read_text())

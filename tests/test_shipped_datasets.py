@@ -1,6 +1,7 @@
 """The shipped dataset files, on real data where it is at hand."""
 
 import io
+import re
 import shutil
 
 import pandas as pd
@@ -32,6 +33,14 @@ def edit(study, name, old, new):
 
 def test_no_dataset_file_is_invalid():
     assert Catalogue(ROOT / "config/datasets").invalid() == []
+
+
+def test_no_description_on_a_page_restates_what_an_edit_could_change():
+    for dataset in Catalogue(ROOT / "config/datasets").valid():
+        spec = dataset.spec
+        assert not any(model.description for model in spec.models.values()), dataset.name
+        settings = r"\b(models?|regressions?|polynomials?|training|test rows|later)\b"
+        assert not re.search(settings, spec.description), dataset.name
 
 
 def test_every_dataset_with_a_measured_column_checks_its_units():

@@ -2,8 +2,7 @@ title: Lymphoma from gene expression
 teaching: true
 description: >-
   The expression of 4,026 genes in 62 patients, used to tell diffuse large B-cell lymphoma (DLBCL) from follicular
-  lymphoma and chronic lymphocytic leukaemia. So few patients leave none to set aside, so each is predicted by a
-  model that was tuned and fitted without them.
+  lymphoma and chronic lymphocytic leukaemia.
 optional: true
 source:
   reader: lymphoma
@@ -17,6 +16,7 @@ source:
 columns:
   diagnosis: {label: Diagnosis, levels: {FL: other, CLL: other, DLBCL: DLBCL}}
 split: {by: none}
+# So few patients leave none to set aside, so each is predicted by a fit to the others.
 cross_validation: {folds: 5, seed: 0}
 models:
   genes:

@@ -1,5 +1,5 @@
 title: MNIST handwritten digits
-description: Images of the digits 0 to 9, each 28 × 28 grey pixels, in the publishers' own training and test sets.
+description: Images of the digits 0 to 9, each 28 × 28 grey pixels.
 source:
   reader: mnist
   files:

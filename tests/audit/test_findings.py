@@ -412,7 +412,7 @@ def test_aliasing_doubts_only_the_coefficients_that_take_in_its_effect(study):
     dataset = {"questions": {"q": {"compare": "N"}}}
     results = study.fit(rows, "y ~ block + N * P * K", "report", dataset)
     assert finding_of(results, "aliased")["terms"] == ["N:P:K", "block[b1]", "block[b3]", "block[b5]"]
-    assert "rather than 0 goes with a difference" in results.page
+    assert "than where it is 0 (difference" in results.page
     assert "figure (aliased" not in results.page
 
     results = study.fit(healthy().assign(total=lambda d: d.x + d.z), "y ~ x + z + total + g", "report")

@@ -22,7 +22,7 @@ class Hazard(Component):
 
     def curves(self, model):
         lines = pd.DataFrame({"treated": [1, 0.8], "control": [1, 0.6]}, [0, 365])
-        return [Curves("survival", lines, "Days", "Survival", "The chance of no event.", named=2)]
+        return [Curves("survival", lines, "Days", "Survival", "Arm", "The chance of no event.", named=2)]
 
     def checks(self):
         return {"few-clusters": lambda *_: iter([Finding("warn", "it has only three events.")])}

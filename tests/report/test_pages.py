@@ -34,11 +34,11 @@ def awkward(tmp_path_factory):
 
 
 def test_the_page_reads_the_effects_in_the_users_units(awkward):
-    assert "An increase of 1 kg in" in awkward.page
-    assert "goes with a difference of +$2.00 in mean Price" in awkward.page
+    assert "for each increase of 1 kg in" in awkward.page
+    assert "the mean of Price is $2.00 higher" in awkward.page
     assert "$ per kg" in awkward.page
     assert "There is no clear difference between it and" in awkward.page
-    assert "flatters it" in awkward.page
+    assert "expect it to do a little worse" in awkward.page
     assert "fitted on 80 of 80 rows" in awkward.page
     assert re.search(r"=g\[!a\]</td><td[^>]*>0 <small>reference</small>", awkward.page)
 

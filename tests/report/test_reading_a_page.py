@@ -123,7 +123,7 @@ def test_years_have_no_thousands_mark_and_a_legend_keeps_an_underscore(hourly):
     results = hourly[1]
     assert "1900 to 2009" in results.page
     assert not re.search(r"1,9\d\d ±", results.page)
-    assert "side = _l" in (results.folder / "figures/effects_m.svg").read_text()
+    assert ">_l<" in (results.folder / "figures/effects_m.svg").read_text().partition("legend_1")[2]
 
 
 def test_a_class_that_starts_with_an_underscore_is_in_the_legend_and_the_confusion_table(study):

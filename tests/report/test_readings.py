@@ -20,14 +20,16 @@ def test_a_column_of_two_values_is_one_against_the_other_and_the_event_has_its_n
     rows = pd.DataFrame({"ht": [1] * 12 + [0] * 188, "low": [1] * 8 + [0] * 4 + [1] * 47 + [0] * 141})
     (sentence,) = sentences(study.fit(rows, "low ~ ht", "report", family="binomial"))
     assert sentence.startswith(
-        "ht at 1 rather than 0 goes with 6.00 times the odds that low is “1” (95% interval 1.73"
+        "With no adjustment, the odds that low is “1” are 6.00 times as high where ht is 1 as where it is 0 "
+        "(odds ratio; 95% CI 1.73"
     )
 
 
 def test_a_fall_and_its_interval_have_the_same_sign(study):
     low, high = smf.ols("I(-real) ~ x", ROWS).fit().conf_int().loc["x"]
     (sentence,) = sentences(study.fit(ROWS[["x"]].assign(y=-ROWS.real), "y ~ x", "report"))
-    assert "a difference of −0." in sentence and f"interval −{-low:.3f} to −{-high:.3f})" in sentence
+    assert " lower for each" in sentence and "(difference −0." in sentence
+    assert f"CI −{-low:.3f} to −{-high:.3f})" in sentence
 
 
 def test_steps_are_in_the_units_of_the_data(study):
@@ -36,9 +38,9 @@ def test_steps_are_in_the_units_of_the_data(study):
     )
     pixels["y"] = 2 * pixels.pixel1 + ROWS.real / 1e4
     (block,) = sentences(study.fit(pixels, "y ~ starts_with('pixel', divide_by=255)", "report"))
-    assert block.startswith("An increase of 1 in pixel1 goes with a difference of +2.00 in mean y")
+    assert "the mean of y is 2.00 higher for each increase of 1 in pixel1" in block
     (time,) = sentences(study.fit(pixels, "y ~ day", "report"))
-    assert time.startswith("One year later in day goes with a difference of +72.0 in mean y")
+    assert "the mean of y is 72.0 higher for each increase of one year in day" in time
 
 
 @pytest.mark.parametrize("formula", ["y ~ x + I(x^2)", "y ~ poly(x, 2)"])
@@ -46,7 +48,7 @@ def test_a_curve_is_described_whole_and_its_coefficients_are_marked(study, formu
     x = np.linspace(0, 49, 99)
     results = study.fit({"x": x, "y": 1000 - (x - 30) ** 2 + np.cos(99 * x) / 100}, formula, "report")
     assert sentences(results) == [
-        "As x goes from 0 to 49, the fitted mean y rises from 100 to 1,000 near 30.0, then falls to 639."
+        "As x goes from 0 to 49, the fitted mean of y rises from 100 to 1,000 near 30.0, then falls to 639."
     ]
     assert list(results.coefficients().part_of) == ["", "x", "x"]
     assert results.page.count(" †</td>") == 2
@@ -64,7 +66,7 @@ def test_sentences_follow_the_audit(study):
     )
     rows["real"] += 3 * ROWS.z[rows.who].to_numpy()
     (sentence,) = sentences(study.fit(rows, "real ~ x + twin + z", "report"))
-    assert " in z goes with" in sentence and sentence.endswith(
+    assert "increase of 1 in z (" in sentence and sentence.endswith(
         "The audit doubts its interval (repeated-rows)."
     )
 

@@ -71,6 +71,7 @@ def _caption(results: DatasetResults, model: ShownModel, effects: list[pd.DataFr
         count = int(max(effect.average_rows.max() for effect in effects))
         rows = f"{'a random sample of' if count < summary.n else 'the'} {count:,} training rows"
         caption += f", averaged over the other predictors as they are in {rows}"
+        caption += ", each counted once whatever its exposure" * ("exposure" in summary.roles)
     caption += ". Each panel has its own scale." if effects[1:] else "."
     marks = {
         "bars" if _has_bars(effect) else "bands" for effect in effects if effect.average_low.notna().any()

@@ -90,8 +90,10 @@ def _coefficient_axis(results: DatasetResults, model: ShownModel) -> str:
     if summary.meaning.effect == "other":
         return f"Coefficient, on the {summary.link} scale"
     if ratio_name := summary.meaning.ratio_name:
-        whose = quantities.event(results, summary.event) if summary.event else f"of {model.wording.response}"
-        return model.wording.ratio_axis or f"{ratio_name.capitalize()} {whose}"
+        outcome = (
+            quantities.event(results, summary.event) if summary.event else f"of {model.wording.response}"
+        )
+        return f"{ratio_name.capitalize()} {outcome}"
     unit = quantities.averaged_unit(results, summary)
     return f"Difference in {quantities.averaged(results, summary)}" + (f" ({unit})" if unit else "")
 
@@ -120,12 +122,13 @@ def model_forest(results: DatasetResults, model: ShownModel, gallery: Gallery) -
         NULL_LINE,
         *["A numeric term's label gives the increase that it is for: about one standard deviation."]
         * has_amounts,
+        model.wording.coefficients_note,
         *sign_notes(point.label for point in points),
     ]
     if len(shown) < len(table):
         among = ", outside curves and interactions" if len(chosen) < len(table) else ""
         captions.append(f"These are {len(shown)} of {len(table):,}: the largest{among}.")
-    return gallery.add(f"forest_{model.name}", sheet, " ".join(captions))
+    return gallery.add(f"forest_{model.name}", sheet, " ".join(filter(None, captions)))
 
 
 def drawn_questions(questions: list[Answered]) -> list[Answered]:
@@ -139,9 +142,10 @@ def drawn_questions(questions: list[Answered]) -> list[Answered]:
 
 def answer_caption(questions: list[Answered]) -> str:
     answers = [answer for question in questions for answer in question.answers[:MOST_ROWS]]
-    caption = "The estimates" if answers[1:] else "The estimate"
+    are_several = len(answers) > 1 or not math.isnan(answers[0].crude)
+    caption = "The estimates" if are_several else "The estimate"
     if any(not math.isnan(answer.low) for answer in answers):
-        caption += ", with 95% confidence intervals" if answers[1:] else ", with its 95% confidence interval"
+        caption += ", with 95% confidence intervals" if are_several else ", with its 95% confidence interval"
     caption += "."
     if any(question.question.kind != "means" for question in questions):
         caption += f" {NULL_LINE}"
@@ -162,7 +166,7 @@ def _answer_panel(axes: Axes, question: Answered) -> None:
 
     has_crude = any(not math.isnan(answer.crude) for answer in answers)
     adjusted = _draw(axes, points(False), -0.15 * has_crude, BLUE, BLUE)
-    title = wrapped(question.label, 44, 1)
+    title = wrapped(f"{question.question.name}: {question.label}", 44, 1)
     if has_crude:
         crude = _draw(axes, points(True), 0.15, GREY, "white")
         legend_above(axes, title, [(adjusted, "adjusted"), (crude, "crude")])

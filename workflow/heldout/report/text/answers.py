@@ -11,7 +11,7 @@ from heldout.language.english import listed
 from heldout.report import doubts
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text import quantities
-from heldout.report.text.comparisons import DIFFERENCE, SLOPE, Estimate, adjusted_for, subject
+from heldout.report.text.comparisons import DIFFERENCE, SLOPE, Estimate, adjusted_for, split_outcome, subject
 from heldout.store.answers import Answer
 from heldout.store.audit import FindingRecord
 from heldout.store.overview import QuestionAbout
@@ -68,6 +68,8 @@ class Answered:
         asked = (self.question.column, self.question.by)
         names = [self.results.label(name) for shape in shapes for name in shape.columns if name not in asked]
         names += [shape.term for shape in shapes if not shape.columns]
+        if not names and self.question.by in self.model.summary.predictors:
+            names = [self.results.label(self.question.by or "")]
         return adjusted_for(names, MOST_NAMED)
 
     @property
@@ -91,7 +93,7 @@ class Answered:
     def _name(self) -> str:
         """Returns what a textbook calls its figures."""
         if self.question.kind == "means":
-            return self._outcome(self.answers[0]).partition(" of ")[0].partition(" that ")[0]
+            return split_outcome(self._outcome(self.answers[0]))[0]
         if self.question.kind == "slope":
             return SLOPE
         ratio = quantities.ratio_name(self.model.summary)
@@ -169,8 +171,8 @@ class Answered:
             lowest = self.sentence(min(given, key=lambda answer: self.estimate(answer).value))
             highest = self.sentence(max(given, key=lambda answer: self.estimate(answer).value))
             total = f"{len(given)} estimates"
-            return [f"The lowest of {total}: {lowest}", f"The highest of {total}: {highest}"]
-        return [f"The strongest of {len(given)} associations: {self.sentence(max(given, key=self._size))}"]
+            return [f"The lowest of {total}. {lowest}", f"The highest of {total}. {highest}"]
+        return [f"The strongest of {len(given)} associations. {self.sentence(max(given, key=self._size))}"]
 
     def row_label(self, answer: Answer) -> str:
         where = f"{self.results.label(self.question.by or '')} {answer.by}" if answer.by else ""
@@ -204,9 +206,10 @@ class Answered:
         if self.question.kind == "slope":
             unit = f"{unit} per {quantities.one_unit(self.results, self._column)}".lstrip()
             return quantities.axis_label(f"average slope of the {outcome}", unit)
-        return quantities.axis_label(
-            f"{'ratio of' if self.is_ratio else 'difference in'} the {outcome}", unit
+        name = (
+            f"{self._name} {split_outcome(outcome)[1]}" if self.is_ratio else f"difference in the {outcome}"
         )
+        return quantities.axis_label(name, unit)
 
     def _cell(self, answer: Answer, is_crude: bool = False) -> str:
         estimate = self.estimate(answer, is_crude)

@@ -1,6 +1,7 @@
 """The one way in which an answer or a coefficient is put into a sentence."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from heldout.display import formats
@@ -55,7 +56,8 @@ class Estimate:
     def change(self) -> str:
         if self.is_ratio:
             return f"{self.figure} times as high"
-        return f"{self.size} {'lower' if self.value < 0 else 'higher'}"
+        direction = "lower" if self.value < 0 else "higher"
+        return f"{direction} by {self.size}" if "per" in self.unit.split() else f"{self.size} {direction}"
 
     def between(self, here: str, there: str) -> str:
         return f"{self.change} where {here} {'as' if self.is_ratio else 'than'} where {there}"
@@ -76,6 +78,12 @@ class Estimate:
 def subject(outcome: str) -> str:
     """Returns the start of a clause, such as "the mean of price is"."""
     return f"the {outcome} {'are' if outcome.startswith('odds') else 'is'}"
+
+
+def split_outcome(outcome: str) -> tuple[str, str]:
+    """Splits "odds that low is 1" or "mean of price" after its noun."""
+    noun, preposition, rest = re.split(r" (of|that) ", outcome, maxsplit=1)
+    return noun, f"{preposition} {rest}"
 
 
 def adjusted_for(names: list[str], most: int) -> str:

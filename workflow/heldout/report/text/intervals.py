@@ -90,9 +90,10 @@ def choices(results: DatasetResults) -> Iterator[Choice]:
             stated.append(
                 f"{Estimate(DIFFERENCE, row.estimate, row.low, row.high).bounds} from “{model.name}”{warning}"
             )
+        quoted = listed([f"“{name}”" for name in widths], len(widths))
         text = (
-            "Models with the same terms give different intervals, since they assume different things about "
-            f"how the rows vary. For example, the 95% CI of the coefficient of "
+            f"The models {quoted} have the same terms, but assume different things about how the rows vary, "
+            "and so give different intervals. For example, the 95% CI of the coefficient of "
             f"{labelled_term(results, shape, term)} is {listed(stated, len(stated))}."
         )
         yield Choice(list(widths), f"{text} {_advice(results, widths, warned)}")
