@@ -20,8 +20,8 @@ def test_a_column_of_two_values_is_one_against_the_other_and_the_event_has_its_n
     rows = pd.DataFrame({"ht": [1] * 12 + [0] * 188, "low": [1] * 8 + [0] * 4 + [1] * 47 + [0] * 141})
     (sentence,) = sentences(study.fit(rows, "low ~ ht", "report", family="binomial"))
     assert sentence.startswith(
-        "With no adjustment, the odds that low is “1” are 6.00 times as high where ht is 1 as where it is 0 "
-        "(odds ratio; 95% CI 1.73"
+        "With no other predictor, the odds that low is “1” are 6.00 times as high where ht is 1 as where it "
+        "is 0 (odds ratio; 95% CI 1.73"
     )
 
 

@@ -62,6 +62,8 @@ class Mixed(Component):
         grouping = str(effect.grouping)
         names = listed(map(columns.label, grouping.split(":")))
         groups = f"the {self._quoted.levels[grouping]:,} groups by {names}"
+        if (outer := grouping.rpartition(":")[0]) in self._quoted.levels:
+            groups += f", within one {listed(map(columns.label, outer.split(':')))},"
         spread = f"with a standard deviation of {self._spread(effect, columns)}"
         if effect.term != "Intercept":
             label = columns.label(effect.term)

@@ -1,6 +1,6 @@
 """Ridge, lasso and elastic net fits."""
 
-from heldout.components.base import Component, Curves, Traits, Wording
+from heldout.components.base import Columns, Component, Curves, Traits, Wording
 from heldout.display.formats import number
 from heldout.store.results import ModelFiles
 from heldout.store.summary import Penalty
@@ -31,6 +31,9 @@ class Penalised(Component):
         wording.settings.append(text)
         wording.methods_errors = f"It had a {text}, and so no standard errors"
         wording.confidence_band = "A penalised fit has no confidence band."
+
+    def sentences(self, columns: Columns) -> list[str]:
+        return ["The penalty shrinks the estimates towards no association, so they have no intervals."]
 
 
 class Lasso(Component):

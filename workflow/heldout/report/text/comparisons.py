@@ -87,4 +87,4 @@ def split_outcome(outcome: str) -> tuple[str, str]:
 
 
 def adjusted_for(names: list[str], most: int) -> str:
-    return f"Adjusted for {listed(dict.fromkeys(names), most)}" if names else "With no adjustment"
+    return f"Adjusted for {listed(dict.fromkeys(names), most)}" if names else "With no other predictor"
