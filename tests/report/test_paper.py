@@ -59,7 +59,7 @@ def test_the_draft_leaves_the_adjustment_to_the_user(example):
 def test_the_table_of_models_in_word(example):
     (table,) = docx.Document(example[0].folder / "tables/models.docx").tables
     rows = {row.cells[0].text: [cell.text for cell in row.cells[1:]] for row in table.rows}
-    assert rows["Term"][2:] == ["adjusted: odds ratio\n95% interval", "p"]
+    assert rows["Term"][2:] == ["adjusted: odds ratio\n95% CI", "p"]
     assert rows["GPA"] == ["", "", "16.9\n1.42 to 201", f"{BY_HAND.pvalues.GPA:.3f}"]
 
 
@@ -86,8 +86,8 @@ def test_the_methods_are_those_of_the_run(study):
     for fact in (
         f"{dropped} (too high)",
         f"all {72 - dropped} rows",
-        "exposure from years",
-        "clustered by firm",
+        "the logarithm of years as an offset",
+        "with a cluster for each firm",
         f"pandas {pd.__version__}",
     ):
         assert fact in paragraph.text

@@ -50,7 +50,9 @@ class Wording:
     response: str
     kind: str
     """Stands under the model's name among the scores."""
-    family: str
+    regression: str
+    """Names the kind of model as a textbook does."""
+    fitted_by: str
     errors: str
     """Names the standard errors in a few words."""
     estimation: str
@@ -62,6 +64,9 @@ class Wording:
     """`show` prints these after the family and the link."""
     methods_settings: list[str] = field(default_factory=list)
     methods_errors: str | None = None
+    """A clause on its standard errors and intervals, where they are none of the kinds under `errors`."""
+    methods_predictions: str = ""
+    """A sentence on the predictions that answers are made from."""
     coefficients_note: str = ""
     units_of_parts: dict[str, str] = field(default_factory=dict)
     selected_by: str | None = None
@@ -83,15 +88,19 @@ class Wording:
         parameters = {name: number(value) for name, value in summary.family_parameters.items()}
         estimation = [f"Its {name} is {value}." for name, value in parameters.items()]
         estimation.append(f"Standard errors: {errors.kind}{clusters}{lags}.")
+        fitted_by = "maximum likelihood" if summary.meaning.has_likelihood else "quasi-likelihood"
+        is_least_squares = summary.r2 is not None or summary.meaning.loss == "squared"
         return cls(
             model,
             response,
             kind=summary.family or "given predictions",
-            family=f"{summary.family}, {summary.link} link",
-            errors=errors.kind,
+            regression=summary.meaning.regression
+            or f"generalised linear model ({summary.family} family, {summary.link} link)",
+            fitted_by="least squares" if is_least_squares else fitted_by,
+            errors=f"{errors.kind}{clusters}{lags}",
             estimation=" ".join(estimation) if summary.converged else "",
             settings=[f"{name}: {value}" for name, value in parameters.items()],
-            methods_settings=[f"the {name} {value}" for name, value in parameters.items()],
+            methods_settings=[f"the {name} at {value}" for name, value in parameters.items()],
             analysis_of="deviance" if summary.r2 is None else "variance",
             coefficients_note=f"The event is that {response} is “{summary.event}”." if summary.event else "",
         )

@@ -32,6 +32,15 @@ class Mixed(Component):
         final = self.summary.final_fit
         return final.random if final and final.random else self._scored
 
+    def _random_effects_of(self, grouping: str) -> str:
+        effects = [
+            "intercept" if effect.term == "Intercept" else f"slope of {effect.term}"
+            for effect in self._scored.components
+            if effect.grouping == grouping
+        ]
+        correlated = " (allowed to correlate)" if effects[1:] else ""
+        return f"a random {listed(effects)}{correlated} for each {grouping}"
+
     def amend_traits(self, traits: Traits) -> None:
         traits.has_residual_df = False
         traits.predicts_with_group_effects = True
@@ -42,8 +51,15 @@ class Mixed(Component):
             "A mixed model, fitted by REML, with Satterthwaite's degrees of freedom. A row of a known group "
             "is predicted with that group's effects, and one of a new group as the population."
         )
+        wording.regression = wording.regression.replace("regression", "mixed model")
+        wording.fitted_by = "restricted maximum likelihood (REML)"
+        wording.methods_settings += map(self._random_effects_of, self._scored.levels)
         wording.methods_errors = (
-            "It was fitted by REML, with Satterthwaite's degrees of freedom for its tests"
+            "intervals and tests of the fixed effects used the t distribution, with Satterthwaite's degrees "
+            "of freedom"
+        )
+        wording.methods_predictions = (
+            f"The predictions of “{wording.model}” were for the population of groups, and not for any one."
         )
         wording.log_likelihood = "Restricted log-likelihood"
         wording.analysis_of = "variance"

@@ -29,7 +29,9 @@ class Penalised(Component):
         wording.errors = "none (penalised)"
         wording.estimation = f"{text[0].upper()}{text[1:]}, on {columns} columns."
         wording.settings.append(text)
-        wording.methods_errors = f"It had a {text}, and so no standard errors"
+        wording.fitted_by = f"penalised {wording.fitted_by}"
+        wording.methods_settings.append(f"a {text}, on {columns} predictors")
+        wording.methods_errors = "no standard errors or intervals are given, because of the penalty"
         wording.confidence_band = "A penalised fit has no confidence band."
 
     def sentences(self, columns: Columns) -> list[str]:

@@ -29,7 +29,8 @@ class Laplace(Component):
         source = self.summary.meaning.own_errors
         wording.errors = f"robust ({source})"
         wording.estimation = f"Standard errors: robust, from {source}."
-        wording.methods_errors = f"Its standard errors were from {source}"
+        wording.fitted_by = "least absolute deviations"
+        wording.methods_errors = f"standard errors were from {source}, with Wald intervals and t tests"
 
     def sentences(self, columns: Columns) -> list[str]:
         return [] if self.summary.diagnostics.is_unique else [f"Its {NOT_UNIQUE}"]
@@ -53,7 +54,7 @@ class Quantile(Component):
     def amend_wording(self, wording: Wording) -> None:
         centre = self.summary.centre
         wording.kind = centre
-        wording.family = f"{self.summary.family}, {centre}"
+        wording.regression = f"quantile regression ({centre})"
+        wording.fitted_by = "minimising the pinball loss"
         wording.estimation = f"It fits the {centre}. {wording.estimation}"
         wording.settings.append(f"quantile: {self.summary.quantile:g}")
-        wording.methods_settings.append(f"the pinball loss of the {centre}")

@@ -14,9 +14,9 @@ class ZeroInflated(Component):
 
     def amend_wording(self, wording: Wording) -> None:
         wording.kind = f"zero-inflated {wording.kind}"
-        wording.family = f"zero-inflated {wording.family}"
+        wording.regression = f"zero-inflated {wording.regression}"
         wording.other_formulas["excess zeros"] = str(self.summary.zero)
-        wording.methods_settings.append(f"zero inflation by a logit ({self.summary.zero})")
+        wording.methods_settings.append(f"a logistic model of the excess zeros ({self.summary.zero})")
         wording.coefficients_note = f"The {PARTS}"
         wording.paper_notes.append(f"In {wording.model}, the {PARTS}")
         wording.units_of_parts["zero"] = "log odds"

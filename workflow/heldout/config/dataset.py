@@ -15,6 +15,7 @@ from heldout.config.questions import Question
 from heldout.config.simulation import SPLIT_COLUMN
 from heldout.config.source import Column, Join, Source, TableFormat
 from heldout.config.split import CrossValidation, Folding, Split
+from heldout.config.tables import Tables
 from heldout.language.syntax import Node, quote
 
 BASELINE = "baseline"
@@ -98,6 +99,8 @@ class Dataset(Section):
     """What to ask of the models. The report leads with the answers."""
     describe_by: Label | None = None
     """A column to describe the data by, such as the treatment arm. By default, the first that is compared."""
+    tables: Tables = Tables()
+    """The rows and the digits of the tables for a paper."""
     costs: dict[Label, dict[Label, Annotated[float, Field(ge=0)]]] = Field(default={})
     """True class: {decided class: cost}. A mistake that is not listed costs 1."""
     final_fit: bool = False

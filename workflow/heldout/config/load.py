@@ -196,6 +196,9 @@ class Catalogue:
         }
         if lineage.index(owners.get("questions", name)) > lineage.index(owners.get("models", name)):
             del owners["questions"]  # They were put to other models.
+        tabulated = [lineage.index(owners[key]) for key in ("models", "questions") if key in owners]
+        if lineage.index(owners.get("tables", name)) > min(tabulated, default=0):
+            del owners["tables"]  # Their rows are those of other models or questions.
         file = self.paths[name].as_posix()
         content = {key: self._content[owner][key] for key, owner in owners.items()}
         try:

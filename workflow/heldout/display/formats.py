@@ -49,14 +49,27 @@ def with_unit(text: str, unit: str) -> str:
     return text if not unit or " to " in unit else f"{text} {unit}"
 
 
+def rounded(value: Any, decimals: int | None, otherwise: int = 3) -> str:
+    """Rounds to the decimal places that an author chose, or `otherwise` to that many significant digits.
+
+    A number that would read as 0 keeps one digit, since that may decide whether an interval holds 0.
+    """
+    if decimals is None or pd.isna(value) or math.isinf(value):
+        return number(value, otherwise)
+    if value and not round(value, decimals):
+        return number(value, 1)
+    return f"{value + 0:,.{decimals}f}".replace("-", "−")
+
+
 def may_be_years(least: float, most: float) -> bool:
     """Anything else of that size reads as well without a thousands mark."""
     return least >= 1000 and most < 2200
 
 
-def measure(value: float, least: float, most: float) -> str:
+def measure(value: float, least: float, most: float, decimals: int | None = None) -> str:
     """Formats a value of a column that has this range."""
-    return number(value).replace(",", "") if may_be_years(least, most) else number(value)
+    text = rounded(value, decimals)
+    return text.replace(",", "") if may_be_years(least, most) else text
 
 
 def _ratio_digits(value: float) -> int:

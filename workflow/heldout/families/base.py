@@ -69,6 +69,8 @@ class Family:
 
     # The words that messages and pages use.
     needs: ClassVar[str] = "numbers"
+    regression: ClassVar[str | None] = None
+    """The textbook name of its model under the natural link, where it has one."""
     loss_name: ClassVar[str | None] = None
     own_errors: ClassVar[str | None] = None
     """The name of the standard errors that it always has."""

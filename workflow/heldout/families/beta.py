@@ -15,6 +15,7 @@ from heldout.language.values import Floats, Mask
 
 class Beta(Family):
     name = "beta"
+    regression = "beta regression"
     natural_link = Logit()
     has_dispersion = True
     is_fitted_jointly = True

@@ -17,6 +17,7 @@ class Binomial(Counts):
     """Of two classes, the second is the success."""
 
     name = "binomial"
+    regression = "logistic regression"
     natural_link = Logit()
     needs = "counts between 0 and the number of trials"
 
@@ -86,6 +87,7 @@ class Binomial(Counts):
 
 class QuasiBinomial(Binomial):
     variant = "quasi"
+    regression = "quasi-binomial logistic regression"
     has_free_dispersion = True
     has_likelihood = False
 

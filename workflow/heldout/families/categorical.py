@@ -21,6 +21,7 @@ class Categorical(Family):
     """Softmax, with the first class as the reference. Its quantiles follow the order of the classes."""
 
     name = "categorical"
+    regression = "multinomial logistic regression"
     natural_link = Logit()
     is_discrete = True
     reaches_its_bounds = True

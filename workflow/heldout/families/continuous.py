@@ -50,6 +50,7 @@ class LeastSquares(ExponentialDispersion):
 
 class Gaussian(LeastSquares):
     name = "gaussian"
+    regression = "linear regression"
     natural_link = Identity()
     loss_name = "squared"
 
@@ -60,6 +61,7 @@ class Gaussian(LeastSquares):
 
 class Lognormal(LeastSquares):
     name = "lognormal"
+    regression = "linear regression on the log scale"
     natural_link = Log()
     needs = "positive numbers"
 

@@ -55,6 +55,7 @@ class Rates(Counts):
 
 class Poisson(Rates):
     name = "poisson"
+    regression = "Poisson regression"
     wider_family: ClassVar[str | None] = "negative_binomial"
 
     @classmethod
@@ -118,6 +119,7 @@ class PoissonOfAmounts(Poisson):
 
 class QuasiPoisson(PoissonOfAmounts):
     variant = "quasi"
+    regression = "quasi-Poisson regression"
     has_free_dispersion = True
 
 
@@ -125,6 +127,7 @@ class NegativeBinomial(Rates):
     """Its dispersion is alpha, in variance = mean + alpha × mean². At 0 it is a Poisson."""
 
     name = "negative_binomial"
+    regression = "negative binomial regression"
     has_dispersion = True
 
     def kernel(self, theta: Floats, y: Floats) -> Floats:

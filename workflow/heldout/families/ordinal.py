@@ -22,6 +22,7 @@ class Ordinal(Family):
     """Each output is the log odds of lying above one class."""
 
     name = "ordinal"
+    regression = "proportional-odds logistic regression"
     natural_link = Logit()
     is_discrete = True
     reaches_its_bounds = True

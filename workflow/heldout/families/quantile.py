@@ -19,6 +19,7 @@ class Laplace(ExponentialDispersion):
     """It fits the median. Its dispersion is its scale, which is the mean absolute residual."""
 
     name = "laplace"
+    regression = "median regression"
     natural_link = Identity()
     is_least_absolute = True
     loss_name: ClassVar[str | None] = "absolute"

@@ -101,12 +101,14 @@ class ZeroInflated(Counts):
 
 class ZeroInflatedPoisson(ZeroInflated):
     name = Poisson.name
+    regression = Poisson.regression
     of_count = Poisson
     wider_family = Poisson.wider_family
 
 
 class ZeroInflatedNegativeBinomial(ZeroInflated):
     name = NegativeBinomial.name
+    regression = NegativeBinomial.regression
     of_count = NegativeBinomial
     has_dispersion = True
 

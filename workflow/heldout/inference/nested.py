@@ -121,4 +121,11 @@ def nested_test(smaller: FittedModel, larger: FittedModel, rows: Table, about: A
     if isinstance(test, Unavailable):
         return replace(about, note=test.reason)
     df_residual = test.df_residual or np.nan
-    return replace(about, statistic=test.statistic, df=test.df, df_residual=df_residual, p_value=test.p_value)
+    return replace(
+        about,
+        statistic=test.statistic,
+        df=test.df,
+        df_residual=df_residual,
+        p_value=test.p_value,
+        test=test.name,
+    )

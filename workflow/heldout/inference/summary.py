@@ -39,6 +39,7 @@ def _meaning(family: Family) -> Meaning:
         has_case_weights=not family.weights_are_precisions,
         has_mass_at_zero=family.reaches_its_bounds,
         odds_of=family.odds_of,
+        regression=family.regression if family.link == family.natural_link else None,
     )
 
 

@@ -37,6 +37,7 @@ def gather(dataset: DatasetFile, settings: Settings) -> Evidence:
     asked = {
         "describe_by": list(filter(None, [spec.describe_by])),
         "pairs": list(spec.pairs),
+        "tables, description": list(spec.tables.description.rows),
         "assume": [name for one in spec.assume for name in parse_expression(one.that).columns],
         "claims": [claim.of.column for claim in spec.claims if claim.of.column],
     }

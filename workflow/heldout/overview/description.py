@@ -1,6 +1,8 @@
 """description.csv and description_by.csv: the columns that the models use, by split and by a column."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ from heldout.audit.evidence import Evidence
 from heldout.errors import HeldoutError
 from heldout.language.values import Floats, Mask, as_labels, kind_of
 from heldout.prepare.levels import levels_in
+from heldout.prepare.splitting import Codes, sorted_codes
 
 STATISTICS = ["n", "missing", "share", "mean", "sd", "min", "median", "max", "missing_in_source"]
 MOST_LEVELS = 30
@@ -30,19 +33,50 @@ def _of_numbers(values: Floats) -> dict[str, float]:
     }
 
 
+@dataclass(frozen=True)
+class Part:
+    """The rows that one column of a table describes."""
+
+    rows: Mask
+    first_of_groups: Mask | None
+    """With a `group`, it marks one of these rows for each unit."""
+
+    @classmethod
+    def of(cls, rows: Mask, groups: Codes | None) -> "Part":
+        if groups is None:
+            return cls(rows, None)
+        return cls(rows, rows & ~pd.Series(np.where(rows, groups, -1)).duplicated().to_numpy())
+
+    @cached_property
+    def sizes(self) -> dict[str, int | None]:
+        groups = None if self.first_of_groups is None else int(self.first_of_groups.sum())
+        return {"rows": int(self.rows.sum()), "groups": groups}
+
+
+def _value_of_group(content: pd.Series, groups: Codes) -> pd.Series | None:
+    """Returns for each row the one value that its unit has, or None if some unit has several."""
+    first = content.groupby(groups).transform("first")
+    is_known = content.notna()
+    return first if (content[is_known] == first[is_known]).all() else None
+
+
 def _rows(
-    evidence: Evidence, name: str, content: pd.Series, key: str, parts: dict[str, Mask]
+    evidence: Evidence, name: str, content: pd.Series, key: str, parts: dict[str, Part], groups: Codes | None
 ) -> Iterator[dict[str, Any]]:
     """`key` is the column that names each of the `parts`."""
+    of_group = None if groups is None else _value_of_group(content, groups)
+    content = content if of_group is None else of_group
     is_two_valued = key == "by" and kind_of(content) == "number" and content.nunique() == 2
     is_category = kind_of(content) == "category" or name in evidence.categories or is_two_valued
     content = as_labels(content) if is_category else content
     levels = levels_in(content, evidence.spec.column(name), name) if is_category else []
     is_missing = pd.isna(content.array)
-    for label, rows in parts.items():
+    for label, part in parts.items():
+        rows = part.rows if of_group is None or part.first_of_groups is None else part.first_of_groups
         if not (size := int(rows.sum())):
             continue
-        row = {"column": name, "level": "", key: label}
+        counted = "rows" if of_group is None else "groups"
+        row = {"column": name, "level": "", key: label, "counted": counted, **part.sizes}
         missing = int(is_missing[rows].sum())
         gaps = {"missing": missing, "missing_in_source": evidence.record.gaps.get(name, 0)}
         numbers = _of_numbers(content.to_numpy(float)[rows]) if kind_of(content) == "number" else {}
@@ -55,23 +89,24 @@ def _rows(
             yield row | {"level": f"({len(rest):,} other levels)", "n": count, "share": count / size}
 
 
-def _described(evidence: Evidence, key: str, parts: dict[str, Mask], but: str | None = None) -> pd.DataFrame:
+def _described(evidence: Evidence, key: str, masks: dict[str, Mask], but: str | None = None) -> pd.DataFrame:
     frame = evidence.table.frame
     roles = [
         name for model in evidence.fitted for role, name in model.summary.roles.items() if role != "errors"
     ]
     columns = {evidence.spec.response.name: evidence.response(evidence.table)}
-    columns |= {
-        name: frame[name] for name in (*evidence.predictors, *roles) if name not in columns and name in frame
-    }
+    names = [*evidence.predictors, *roles, *evidence.spec.tables.description.rows]
+    columns |= {name: frame[name] for name in names if name not in columns and name in frame}
+    groups = sorted_codes(evidence.column(evidence.spec.group)) if evidence.spec.group else None
+    parts = {label: Part.of(rows, groups) for label, rows in masks.items()}
     rows = [
         row
         for name, content in columns.items()
         if name != but and parts
-        for row in _rows(evidence, name, content, key, parts)
+        for row in _rows(evidence, name, content, key, parts, groups)
     ]
-    table = pd.DataFrame(rows, columns=["column", "level", key, *STATISTICS])
-    return table.astype(dict.fromkeys(["missing", "missing_in_source"], "Int64"))
+    table = pd.DataFrame(rows, columns=["column", "level", key, *STATISTICS, "counted", "rows", "groups"])
+    return table.astype(dict.fromkeys(["missing", "missing_in_source", "groups"], "Int64"))
 
 
 def describe(evidence: Evidence) -> pd.DataFrame:

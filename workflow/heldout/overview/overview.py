@@ -14,6 +14,7 @@ from heldout.errors import HeldoutError
 from heldout.language.values import Floats, kind_of
 from heldout.overview.changes import changes
 from heldout.overview.description import describing_column
+from heldout.overview.layouts import checked_layouts
 from heldout.overview.stand_ins import irreducible_loss
 from heldout.overview.timeline import timeline
 from heldout.store.overview import (
@@ -227,6 +228,7 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
     strata = [question.by for question in spec.questions.values()]
     asked = filter(None, [spec.describe_by, spec.split.column, evidence.clock, *strata])
     shown = [*spec.response.columns, *evidence.predictors, *spec.pairs, *roles, *asked]
+    shown += [*spec.row_keys.values(), *spec.tables.description.rows]
     images = _images(evidence)
     return Overview(
         title=spec.title,
@@ -280,4 +282,5 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         timeline=timeline(evidence, _shown_model(evidence)),
         changes=list(changes(spec)),
         words=_telling_words(evidence),
+        tables=checked_layouts(evidence),
     )

@@ -33,6 +33,8 @@ class Answer:
     df_residual: float = nan
     mean_exposure: float = nan
     """That of the rows that were averaged over. A mean, a difference or a slope divided by it is of rates."""
+    test: str = ""
+    """The kind of test of two models, named as in terms.csv."""
 
 
 def write_answers(path: Path, answers: list[Answer], kind: str) -> None:

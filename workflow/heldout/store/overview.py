@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from heldout.config.tables import Tables
 from heldout.store.record import FORMAT, Record, if_given
 
 
@@ -172,3 +173,4 @@ class Overview(Record):
     timeline: Timeline | None = None
     mistakes: Mistakes | None = None
     changes: list[Change] = []
+    tables: Tables = Tables()

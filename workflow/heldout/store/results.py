@@ -13,7 +13,7 @@ from heldout.store.tables import read_parquet
 TEXT_COLUMNS = (
     *("model", "against", "other", "split", "metric", "verdict", "note"),
     *("term", "whole_term", "class", "event", "test", "distribution", "part_of", "part"),
-    *("effect", "x_level", "by", "column", "level"),
+    *("effect", "x_level", "by", "column", "level", "counted"),
 )
 
 

@@ -149,6 +149,8 @@ class Meaning(Record):
     """Whether a weight multiplies a row's log-likelihood."""
     has_mass_at_zero: bool = False
     odds_of: str | None = if_given()
+    regression: str | None = if_given()
+    """The textbook name of the model, where it has one."""
 
 
 class Summary(FitSummary):

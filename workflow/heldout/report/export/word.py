@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -68,15 +69,15 @@ def blank_document() -> bytes:
     return saved.getvalue()
 
 
-def write_word(path: Path, parts: list[Grid] | list[str]) -> None:
+def write_word(path: Path, parts: Iterable[Grid | str]) -> None:
     """The text must hold no control character but a line break, since XML cannot."""
     document = Document(io.BytesIO(blank_document()))
     section = document.sections[0]
     for part in parts:
         if isinstance(part, Grid):
             _add_table(document, part, (section.page_width or 0) - 2 * MARGIN)
-        paragraph = document.add_paragraph(part.note if isinstance(part, Grid) else part)
-        paragraph.paragraph_format.space_before = Pt(4)
+        else:
+            document.add_paragraph(part).paragraph_format.space_before = Pt(4)
     saved = io.BytesIO()
     document.save(saved)
     # Packed again without the time of day, so that the same results give the same bytes.

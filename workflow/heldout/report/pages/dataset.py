@@ -1,9 +1,11 @@
 """A dataset's page, with its figures."""
 
+from base64 import b64encode
 from collections.abc import Callable
-from itertools import groupby
+from itertools import accumulate, groupby
 from pathlib import PurePosixPath
 
+from heldout.config.tables import Layout
 from heldout.report import doubts
 from heldout.report.figures.fits import fit_figures
 from heldout.report.figures.forest import answer_caption, answer_forest, drawn_questions
@@ -21,6 +23,8 @@ from heldout.report.tables import description, scores
 from heldout.report.text import intervals, methods, verdict
 from heldout.report.text.answers import Answered, answered
 
+# The page must stay under 3 MB.
+DOWNLOAD_BYTES = 200_000
 MoreSections = Callable[[DatasetResults, Gallery], list[Section]]
 
 
@@ -77,6 +81,18 @@ def _by_folder(files: list[str]) -> dict[str, list[PurePosixPath]]:
     return {str(folder): list(inside) for folder, inside in groupby(paths, lambda path: path.parent)}
 
 
+def _downloads(results: DatasetResults, files: list[str]) -> dict[str, str]:
+    """Returns the LaTeX and Markdown files in base 64. A browser saves no such file from a link on disk."""
+    paths = [results.folder / file for file in set(files) if file.endswith((".tex", ".md"))]
+    paths.sort(key=lambda path: (path.stat().st_size, path))
+    totals = accumulate(path.stat().st_size for path in paths)
+    return {
+        path.relative_to(results.folder).as_posix(): b64encode(path.read_bytes()).decode()
+        for path, total in zip(paths, totals, strict=True)
+        if total <= DOWNLOAD_BYTES
+    }
+
+
 def dataset_page(
     results: DatasetResults, gallery: Gallery, more_sections: MoreSections, files: Callable[[], list[str]]
 ) -> tuple[str, Picture | None]:
@@ -110,8 +126,8 @@ def dataset_page(
         doubts=doubts.gravest(results, {leading, results.best, unfolded}),
         rows=methods.describe_rows(results),
         split=methods.describe_split(results),
-        described_by=description.described_by_grid(results),
-        description=description.description_grid(results),
+        described_by=description.described_by_grid(results, Layout()),
+        description=description.description_grid(results, Layout()),
         scores=scores.score_grids(results),
         other_scores=scores.other_score_grid(results),
         comparisons=scores.comparison_grid(results),
@@ -122,5 +138,6 @@ def dataset_page(
         methods=methods.methods(results),
         changes=description.change_grid(results),
         files=_by_folder(files()),
+        downloads=_downloads(results, files()),
     )
     return with_definitions(page), lead

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from heldout.config.tables import Layout
 from heldout.display.grid import Grid
 from heldout.report import doubts
 from heldout.report.figures.curves import curve_figures
@@ -12,7 +13,8 @@ from heldout.report.figures.gallery import Gallery
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.wide import weight_images
 from heldout.report.results import DatasetResults, ShownModel
-from heldout.report.tables.coefficients import MOST_ROWS_A_PAGE, coefficient_grid, own_grids, term_grid
+from heldout.report.tables.anova import anova_grid
+from heldout.report.tables.coefficients import MOST_ROWS_A_PAGE, coefficient_grid, own_grids
 from heldout.report.tables.scores import confusion_grid
 from heldout.report.text.readings import readings
 from heldout.report.text.verdict import stated_score
@@ -47,7 +49,7 @@ def _add_tables(view: ModelView, results: DatasetResults, model: ShownModel, roo
     view.coefficients = coefficient_grid(results, model, scored, summary.references, room)
     view.readings = readings(results, model)
     view.own_tables = own_grids(model)
-    view.terms = term_grid(results, model)
+    view.terms = anova_grid(results, model, Layout())
     view.recipe = (model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None
 
 

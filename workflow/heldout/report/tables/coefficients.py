@@ -23,8 +23,6 @@ MOST_ROWS = 1000
 MOST_ROWS_A_PAGE = 2400
 FEW_ROWS = 30
 LARGEST_SHOWN = 20
-MOST_TERMS = 200
-TEST_NAMES = {"F": "F test", "LR": "likelihood ratio", "Wald": "Wald"}
 SIGNS = {
     "†": "Only part of the predictor's effect, as in a polynomial, a spline, an interaction or a zero part.",
     "‡": "The audit says that it should not be read.",
@@ -162,19 +160,3 @@ def coefficient_grid(
 def own_grids(model: ShownModel) -> dict[str, Grid]:
     """Returns the tables of the model's components, by their titles."""
     return {title: grid for component in model.components for title, grid in component.tables().items()}
-
-
-def term_grid(results: DatasetResults, model: ShownModel) -> Grid | None:
-    """Returns the tests of whole terms, from the fit whose coefficients are quoted."""
-    table = model.quoted("terms")
-    if table.empty or not model.traits.has_standard_errors:
-        return None
-    rows = []
-    for row in table.head(MOST_TERMS).itertuples():
-        statistic = formats.NOTHING
-        if row.distribution:
-            statistic = formats.statistic(row.statistic, row.df, row.df_residual)
-        name = _name_cell(results, model.shapes.get(row.term), row.term)
-        rows.append([name, statistic, formats.p_value(row.p_value), row.note or TEST_NAMES[row.test]])
-    note = f"These are the first {MOST_TERMS} of {len(table):,} terms." if len(table) > MOST_TERMS else ""
-    return Grid(["Term", "Statistic", "p", "Test"], rows, note, text_columns=(0, 3))

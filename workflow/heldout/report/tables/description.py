@@ -4,15 +4,18 @@ from typing import Any
 
 import pandas as pd
 
+from heldout.config.tables import Layout
 from heldout.display import formats
-from heldout.display.formats import SPLIT_NAMES, number
+from heldout.display.formats import SPLIT_NAMES, rounded
 from heldout.display.grid import Grid
 from heldout.report import noise
 from heldout.report.results import DatasetResults
 from heldout.store.results import read_result
 
+VARIES = "†"
 
-def _cell(row: Any) -> str:
+
+def _cell(row: Any, digits: int | None) -> str:
     if row.level:
         return f"{row.n:,} ({row.share:.1%})"
     if pd.isna(row.mean):
@@ -21,43 +24,74 @@ def _cell(row: Any) -> str:
     if formats.may_be_years(row.min, row.max):
         span = span.replace(",", "")
     missing = f"; {row.missing:,.0f} missing" if row.missing else ""
-    return f"{formats.measure(row.mean, row.min, row.max)} ± {number(row.sd)}\n{span}{missing}"
+    mean = formats.measure(row.mean, row.min, row.max, digits)
+    return f"{mean} ± {rounded(row.sd, digits)}\n{span}{missing}"
 
 
-def description_grid(results: DatasetResults) -> Grid:
-    table = noise.in_description(read_result(results.folder / "description.csv"))
-    lines: dict[tuple[str, str], list[Any]] = {}
-    for row in table.itertuples():
-        lines.setdefault((row.column, row.level), []).append(row)
-    rows = []
-    for (column, level), splits in lines.items():
-        label = f"{results.label(column)} = {level}" if level else results.axis_label(column)
-        rows.append([label, *map(_cell, splits), "" if level else f"{splits[0].missing_in_source:,.0f}"])
-    sizes = {split: getattr(results.audit.rows, split) for split in table.split.unique()}
-    headings = [f"{SPLIT_NAMES[split].capitalize()}\n{size:,} rows" for split, size in sizes.items()]
-    note = "Numbers: mean ± standard deviation, and range. Levels: rows, and their share."
-    return Grid(["Column", *headings, "Missing\nin the source"], rows, note)
+def _read(results: DatasetResults, file: str, layout: Layout) -> pd.DataFrame:
+    """Returns the chosen rows in their order, with a `sign` on those that count a unit more than once."""
+    table = noise.in_description(read_result(results.folder / file))
+    table["sign"] = (table.groups.notna() & (table.counted == "rows")).map({True: VARIES, False: ""})
+    if not layout.rows:
+        return table
+    return pd.concat([table[table.column == name] for name in dict.fromkeys(layout.rows)])
 
 
-def described_by_grid(results: DatasetResults) -> Grid | None:
-    if (by := results.overview.described_by) is None:
-        return None
-    table = noise.in_description(read_result(results.folder / "description_by.csv"))
-    rows = []
+def _counts(results: DatasetResults, table: pd.DataFrame, key: str) -> tuple[dict[str, str], list[str], str]:
+    """Returns the size of each part, the cells that count its rows if n does not, and a note on both."""
+    parts = table.drop_duplicates(key).set_index(key)
+    if (group := results.overview.row_keys.get("group")) is None:
+        return {part: f"n = {rows:,}" for part, rows in parts.rows.items()}, [], "n counts rows."
+    unit = results.label(group)
+    note = f"Each {unit} is counted once in every column in which it has rows."
+    if (table.sign == VARIES).any():
+        note += f" {VARIES} It varies within the same {unit}, and so is described over all the rows."
+    sizes = {part: f"n = {groups:,.0f}" for part, groups in parts.groups.items()}
+    return sizes, [f"{rows:,}" for rows in parts.rows], note
+
+
+def description_grid(results: DatasetResults, layout: Layout) -> Grid:
+    table = _read(results, "description.csv", layout)
+    sizes, row_counts, counted = _counts(results, table, "split")
+    rows = [["Rows", *row_counts, ""]] if row_counts else []
     for (column, level), part in table.groupby(["column", "level"], sort=False):
-        groups = list(part.itertuples())
+        splits = list(part.itertuples())
+        label = f"{results.label(column)} = {level}" if level else results.axis_label(column)
+        missing = "" if level else f"{splits[0].missing_in_source:,.0f}"
+        rows.append([label + splits[0].sign, *(_cell(split, layout.digits) for split in splits), missing])
+    headings = [f"{SPLIT_NAMES[split].capitalize()}\n{size}" for split, size in sizes.items()]
+    note = f"Numbers are mean ± standard deviation, with the range. Levels are count (percentage). {counted}"
+    return Grid(["Column", *headings, "Missing\nrows of the source"], rows, note)
+
+
+def described_by_grid(results: DatasetResults, layout: Layout) -> Grid | None:
+    by = results.overview.described_by
+    if by is None or (table := _read(results, "description_by.csv", layout)).empty:
+        return None
+    digits = layout.digits
+    sizes, row_counts, counted = _counts(results, table, "by")
+    rows = [["Rows", *row_counts]] if row_counts else []
+    for (column, level), part in table.groupby(["column", "level"], sort=False):
+        cells = list(part.itertuples())
+        sign = cells[0].sign
         if level:
-            rows.append([f"{results.label(column)}: {level}", *map(_cell, groups)])
+            rows.append([f"{results.label(column)}: {level}{sign}", *(_cell(row, digits) for row in cells)])
         elif part["mean"].notna().any():
-            means = [f"{formats.measure(row.mean, row.min, row.max)} ({number(row.sd)})" for row in groups]
-            rows.append([results.axis_label(column), *means])
+            means = [
+                f"{formats.measure(row.mean, row.min, row.max, digits)} ({rounded(row.sd, digits)})"
+                for row in cells
+            ]
+            rows.append([results.axis_label(column) + sign, *means])
         if not level and part.missing.any():
-            rows.append([f"{results.label(column)}: missing", *(f"{count:,.0f}" for count in part.missing)])
-    header = [""]
-    for level, size in (table.n + table.missing).groupby(table.by, sort=False).max().items():
-        header.append(f"{f'{results.label(by)}: {level}' if level else 'All'}\nn = {size:,.0f}")
-    note = "Numbers: mean (standard deviation). Levels: rows (share). All clean rows are counted."
-    return Grid(header, rows, note)
+            missing = [f"{count:,.0f}" for count in part.missing]
+            rows.append([f"{results.label(column)}: missing{sign}", *missing])
+    header = [
+        f"{f'{results.label(by)}: {level}' if level else 'All'}\n{size}" for level, size in sizes.items()
+    ]
+    note = f"Numbers are mean (standard deviation), and levels are count (percentage). {counted}"
+    if results.audit.rows.test:
+        note += " Training and test rows are both included."
+    return Grid(["", *header], rows, note)
 
 
 def change_grid(results: DatasetResults) -> Grid | None:

@@ -25,6 +25,8 @@ SIGNIFICANCE = 0.05
 class Answered:
     results: DatasetResults
     question: QuestionAbout
+    digits: int | None = None
+    """The decimal places that the author chose for its table."""
 
     @property
     def answers(self) -> list[Answer]:
@@ -107,7 +109,7 @@ class Answered:
         value, low, high = (answer.estimate, answer.low, answer.high)
         if is_crude:
             value, low, high = (answer.crude, answer.crude_low, answer.crude_high)
-        return Estimate(self._name, scale * value, scale * low, scale * high, self._unit)
+        return Estimate(self._name, scale * value, scale * low, scale * high, self._unit, self.digits)
 
     def _level(self, level: str) -> str:
         return quantities.level_of(self.results, self.model.summary, self._column, level)
@@ -218,13 +220,13 @@ class Answered:
     @property
     def grid(self) -> Grid:
         answers = self.answers
-        checks = ", ".join(doubts.checks_of(self.findings))
-        warning = f"The audit has warnings that bear on this table ({checks})." if checks else ""
         if self.question.kind == "test":
             (test,) = answers
             statistic = test.note or formats.statistic(test.statistic, test.df, test.df_residual)
             row = [test.what, statistic, formats.p_value(test.p_value)]
-            return Grid(["Models", "Statistic", "p"], [row], warning)
+            response = self.results.label(self.results.response)
+            note = f"A test of whether the larger model fits {response} better."
+            return Grid(["Models", "Statistic", "p"], [row], note)
         header = [self.label, f"{self._name.capitalize()}\n95% CI"]
         columns = [list(map(self._cell, answers))]
         if any(not math.isnan(answer.p_value) for answer in answers):
@@ -240,7 +242,7 @@ class Answered:
             noted = [self.row_label(answer) for answer in answers if answer.note == note]
             notes.append(f"{'Note' if len(noted) == len(answers) else listed(noted)}: {note}.")
         rows = [list(row) for row in zip(map(self.row_label, answers), *columns, strict=True)]
-        return Grid(header, rows, " ".join([*notes, warning]).strip())
+        return Grid(header, rows, " ".join(notes))
 
 
 def answered(results: DatasetResults) -> list[Answered]:

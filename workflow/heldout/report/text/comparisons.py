@@ -21,6 +21,7 @@ class Estimate:
     low: float
     high: float
     unit: str = ""
+    decimals: int | None = None
 
     @property
     def is_ratio(self) -> bool:
@@ -32,6 +33,8 @@ class Estimate:
         return 1 if self.is_ratio else 0 if self.name in (DIFFERENCE, SLOPE) else None
 
     def _rounded(self, value: float) -> str:
+        if self.decimals is not None:
+            return formats.rounded(value, self.decimals)
         if self.is_ratio:
             return formats.ratio(value)
         return number(value, 4) if self._null is None else signed(value)
@@ -44,7 +47,7 @@ class Estimate:
     def bounds(self) -> str:
         if math.isnan(self.low):
             return ""
-        if self.is_ratio:
+        if self.is_ratio and self.decimals is None:
             return formats.ratio_interval(self.value, self.low, self.high)
         return f"{self._rounded(self.low)} to {self._rounded(self.high)}"
 

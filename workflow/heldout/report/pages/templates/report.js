@@ -1,11 +1,15 @@
 "use strict";
-// The page is whole without this. It adds sorting and searching to long tables, and unfolds a link's target.
+// The page is whole without this. It adds sorting and searching to long tables, unfolds a link's target,
+// and saves the text files that a browser would otherwise show.
 (() => {
   const order = new Intl.Collator("en", { numeric: true });
 
+  // A reader types a hyphen for a minus sign, and a space for any other.
+  const plain = (text) => text.replaceAll("−", "-").replace(/\s+/g, " ").trim().toLowerCase();
+
   function keyOf(row, place) {
     const text = (row.cells[place].firstChild?.textContent ?? "").trim();
-    const number = parseFloat(text.replaceAll(",", "").replaceAll("−", "-").replace(/^<.*/, "0"));
+    const number = parseFloat(plain(text).replaceAll(",", "").replace("∞", "Infinity").replace(/^<.*/, "0"));
     return row.cells[place].classList.contains("text") ? text : number;
   }
 
@@ -49,8 +53,8 @@
     line.append(field, count);
     box.before(line);
     function search() {
-      const wanted = field.value.trim().toLowerCase();
-      for (const row of rows) row.hidden = !row.cells[0].textContent.toLowerCase().includes(wanted);
+      const wanted = plain(field.value);
+      for (const row of rows) row.hidden = !plain(row.cells[0].textContent).includes(wanted);
       const shown = rows.filter((row) => !row.hidden).length;
       count.value = shown < rows.length ? `Only ${shown} of ${rows.length} rows are shown` : `${rows.length} rows`;
     }
@@ -62,16 +66,29 @@
     for (let around = target; around; around = around.parentElement) {
       if (around.tagName === "DETAILS") around.open = true;
     }
-    target?.scrollIntoView();
+    return target;
+  }
+
+  function save(path, base64) {
+    const href = `data:application/octet-stream;base64,${base64}`;
+    Object.assign(document.createElement("a"), { href, download: path.split("/").pop() }).click();
   }
 
   for (const box of document.querySelectorAll(".long")) {
     addSorting(box.querySelector("table"));
     addSearch(box);
   }
+  const downloads = new Map(Object.entries(JSON.parse(document.getElementById("downloads").textContent)));
   addEventListener("click", (event) => {
-    const link = event.target.closest('a[href^="#"]');
-    if (link) unfold(link.hash);
+    const href = event.target.closest("a")?.getAttribute("href") ?? "";
+    // The browser scrolls, after it has noted the place that Back returns to.
+    if (href.startsWith("#")) unfold(href);
+    if (downloads.has(href)) {
+      event.preventDefault();
+      save(href, downloads.get(href));
+    }
   });
-  unfold(location.hash);
+  // After Back or a reload, the browser restores the reader's own place.
+  const linked = unfold(location.hash);
+  if (performance.getEntriesByType("navigation")[0]?.type === "navigate") linked?.scrollIntoView();
 })();
