@@ -148,6 +148,8 @@ def test_an_answer_is_given_under_the_errors_that_a_warning_calls_for(study):
     fit = smf.ols("y ~ x + z", data).fit(cov_type="cluster", cov_kwds={"groups": data.who}, use_t=True)
     assert [interval["low"], interval["high"]] == pytest.approx(fit.conf_int().loc["x"].tolist())
     assert "group: who" in results.page
+    low, high = (f"{end:+.3g}".replace("-", "−") for end in fit.conf_int().loc["x"])
+    assert f"With standard errors clustered by who, the interval is {low} to {high}." in results.page
 
 
 def test_a_check_that_does_not_apply_is_not_shown_as_a_pass(study):

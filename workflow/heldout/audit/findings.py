@@ -46,10 +46,11 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
     return next((reason for checks, applies, reason in reasons if applies and check in checks), None)
 
 
-def _described(errors: Errors) -> str:
+def _described(evidence: Evidence, errors: Errors) -> str:
+    column = errors.column or ""
     names = {
-        "cluster": f'standard errors clustered by "{errors.column}"',
-        "hac": f"Newey-West standard errors ({errors.lags} lags)",
+        "cluster": f"standard errors clustered by {evidence.spec.column(column).label or column}",
+        "hac": f"Newey–West standard errors ({errors.lags} lags)",
         "hc3": "robust (HC3) standard errors",
         "quasi": "quasi-likelihood standard errors",
     }
@@ -87,6 +88,8 @@ def run_checks(
                 record = record.changed(brief=finding.brief or check.brief)
             if record.is_raised and finding.errors and finding.model:
                 intervals = answer_again(finding.model, finding.errors)
-                record = record.changed(other_errors=_described(finding.errors), other_intervals=intervals)
+                record = record.changed(
+                    other_errors=_described(evidence, finding.errors), other_intervals=intervals
+                )
             records.append(record)
     return sorted(records, key=lambda record: -SEVERITIES.index(record.severity))

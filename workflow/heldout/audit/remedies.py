@@ -60,7 +60,9 @@ def to_ridge(summary: Summary) -> Change | None:
 
 
 def asked_columns(evidence: Evidence) -> set[str | None]:
-    return {name for question in evidence.spec.questions.values() for name in (question.column, question.by)}
+    return {
+        name for question in evidence.spec.questions.values() for name in (*question.columns, question.by)
+    }
 
 
 def terms_of(evidence: Evidence, model: ModelFiles) -> list[Term]:

@@ -79,7 +79,7 @@ def text_columns(spec: Dataset) -> list[str]:
 def named_columns(spec: Dataset) -> set[str]:
     """Every column that the dataset file writes out."""
     names = {*spec.columns, *spec.pairs, *filter(None, [spec.split.column]), *spec.row_keys.values()}
-    asked = [name for question in spec.questions.values() for name in (question.column, question.by)]
+    asked = [name for question in spec.questions.values() for name in (*question.columns, question.by)]
     names.update(filter(None, [spec.describe_by, *asked]), spec.tables.description.rows)
     names.update(key for join in spec.join for key in join.keys)
     for text in (*spec.derive.values(), *(exclusion.where for exclusion in spec.exclude)):

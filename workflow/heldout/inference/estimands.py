@@ -29,6 +29,14 @@ class Estimand:
     def __sub__(self, other: "Estimand") -> "Estimand":
         return Estimand(self.value - other.value, self.gradient - other.gradient, self.reason or other.reason)
 
+    @classmethod
+    def weighted_sum(cls, estimands: list["Estimand"], weights: Floats) -> "Estimand":
+        return cls(
+            float(weights @ [estimand.value for estimand in estimands]),
+            np.tensordot(weights, [estimand.gradient for estimand in estimands], axes=1),
+            next(filter(None, (estimand.reason for estimand in estimands)), ""),
+        )
+
     def log(self) -> "Estimand":
         if not self.value > 0:
             return replace(self, reason=self.reason or NOT_POSITIVE)

@@ -9,6 +9,7 @@ from heldout.config.dataset import Dataset
 from heldout.config.questions import Question
 from heldout.errors import HeldoutError, suggest
 from heldout.fitted.model import FittedModel
+from heldout.language.english import listed
 from heldout.language.values import as_labels, kind_of, matching_labels, number_in, parse_time
 from heldout.prepare.levels import levels_in
 from heldout.store.tables import Table
@@ -96,19 +97,22 @@ def _matching_level(name: str, text: str, levels: list[str]) -> str:
 def settings_asked(spec: Dataset, asked: Question, fit: FittedModel, column: pd.Series) -> dict[str, object]:
     """Returns a question's values by their labels. Unless it names some, the reference level is first."""
     name = str(column.name)
+    named = list(asked.contrast[name]) if asked.contrast else asked.values
     levels = fit.encoding.levels.get(name)
     if levels is None:
         if kind_of(column) != "category":
-            if asked.values:
-                return {text: _parsed(column, text) for text in asked.values}
+            if named:
+                return {text: _parsed(column, text) for text in named}
             if column.nunique() > (FEW_VALUES_ASKED if asked.means or asked.pairs else 2):
                 raise HeldoutError(
                     f'"{name}" is an amount, with no levels. Give two values, as in compare: '
                     f"{{{name}: [10, 20]}}, or ask for its slope."
                 )
         levels = levels_in(column, spec.column(name), name)
-    if asked.values:
-        levels = [_matching_level(name, text, levels) for text in asked.values]
+    if named:
+        levels = [_matching_level(name, text, levels) for text in named]
+        if len(set(levels)) < len(levels):
+            raise HeldoutError(f'a level of "{name}" is given twice, in {listed(named)}.')
     if len(levels) > MOST_LEVELS_ASKED:
         raise HeldoutError(
             f'"{name}" has {len(levels):,} levels, and the limit is {MOST_LEVELS_ASKED}. Compare two of them.'

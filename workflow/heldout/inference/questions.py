@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
-from math import nan
+from itertools import product, starmap
+from math import nan, prod
 
 import numpy as np
 import pandas as pd
@@ -18,9 +19,10 @@ from heldout.fitted.model import FittedModel
 from heldout.fitted.status import NOTES, Status
 from heldout.inference.averages import ALIASED, BATCH_CELLS, RowBlock, expectation, marginal_means
 from heldout.inference.estimands import Estimand, estimated, within_range
-from heldout.inference.grids import settings_asked, subgroups_asked
+from heldout.inference.grids import crossed, settings_asked, subgroups_asked
 from heldout.inference.shapes import why_inseparable
 from heldout.inference.slopes import shifted, why_no_slope
+from heldout.language.english import listed
 from heldout.language.values import as_numbers, kind_of
 from heldout.store.answers import Answer
 from heldout.store.tables import Table
@@ -36,15 +38,28 @@ def shares_one_effect(fit: FittedModel, question: Question) -> bool:
     return question.by is not None and not any(question.by in term.predictors for term in terms)
 
 
+def _written(contrast: dict[str, dict[str, float]]) -> str:
+    """Returns a contrast as a formula, such as "(treated − control) × (after − before)"."""
+    sums = []
+    for weights in contrast.values():
+        terms = [
+            f"{'−' if weight < 0 else '+'} {'' if abs(weight) == 1 else f'{abs(weight):.4g} × '}{level}"
+            for level, weight in sorted(weights.items(), key=lambda pair: pair[1] < 0)
+        ]
+        sums.append(" ".join(terms).removeprefix("+ "))
+    return " × ".join(f"({text})" for text in sums) if sums[1:] else sums[0]
+
+
 class Inquiry:
     """One question, put to one fit and the rows that it was fitted to."""
 
     def __init__(self, spec: Dataset, question: Question, fit: FittedModel, rows: Table) -> None:
         self.name = str(question.column)
         choices = [name for term in fit.encoding.terms for name in term.predictors if name in rows.frame]
-        if self.name not in choices:
-            suggestion = suggest(self.name, dict.fromkeys(choices))
-            raise HeldoutError(f'the model has no term in "{self.name}". {suggestion}')
+        for name in question.columns:
+            if name not in choices:
+                suggestion = suggest(name, dict.fromkeys(choices))
+                raise HeldoutError(f'the model has no term in "{name}". {suggestion}')
         self.spec = spec
         self.question = question
         self.fit = fit
@@ -69,7 +84,8 @@ class Inquiry:
         means = marginal_means(blocks, settings, Distribution.log_odds if self.is_odds else expectation)
         classes = self.fit.family.classes
         labels = (classes[1:] if self.is_odds else classes) or ("",)
-        obstacle = why_inseparable(self.spec, self.fit, self.name)
+        obstacles = (why_inseparable(self.spec, self.fit, name) for name in self.question.columns)
+        obstacle = next(filter(None, obstacles), "")
         return [
             {
                 label: Estimand(float(value), gradient, obstacle or reason)
@@ -79,11 +95,21 @@ class Inquiry:
             for values, gradients, reason in zip(means.values, means.gradients, means.reasons, strict=True)
         ]
 
-    def _means_at(self, rows: Table, values: Iterable[object]) -> list[dict[str, Estimand]]:
+    def _values(self, name: str, values: Iterable[object]) -> pd.Series:
+        column = self.rows.frame[name]
+        return pd.Series(list(values), dtype=column.dtype if kind_of(column) == "category" else None)
+
+    def _means_in(self, rows: Table, settings: pd.DataFrame) -> list[dict[str, Estimand]]:
         """Each row keeps its exposure and offset."""
-        column = pd.Series(list(values), dtype=self.column.dtype if self.is_category else None)
         blocks = (RowBlock(self.fit, part, self.fit.response.conditions(part)) for part in self._parts(rows))
-        return self._standardise(blocks, column.to_frame(self.name))
+        return self._standardise(blocks, settings)
+
+    def _means_at(self, rows: Table, values: Iterable[object]) -> list[dict[str, Estimand]]:
+        return self._means_in(rows, self._values(self.name, values).to_frame(self.name))
+
+    def _is_inside(self, name: str, values: Iterable[object]) -> bool:
+        column = self.rows.frame[name]
+        return kind_of(column) == "category" or pd.Series(values).between(column.min(), column.max()).all()
 
     def _about(self, what: str, label: str, level: str = "", against: str = "", note: str = "") -> Answer:
         suffix = f", class {label}" if self.is_per_class else ""
@@ -113,8 +139,7 @@ class Inquiry:
             yield Answer(what=self.name, note=note)
         estimable = sum(not any(mean.reason for mean in by_class.values()) for by_class in means.values())
         family_size = estimable if self.question.pairs else 2
-        values = pd.Series(self.settings.values())
-        is_inside = self.is_category or values.between(self.column.min(), self.column.max()).all()
+        is_inside = self._is_inside(self.name, self.settings.values())
         is_ratio = self.question.scale != "difference"
         for index, level in enumerate(levels[1:], start=1):
             for reference in levels[: index if self.question.pairs else 1]:
@@ -126,6 +151,31 @@ class Inquiry:
                         contrast = self._if_estimable(mean - means[reference][label])
                     about = self._about(what, label, level, reference, "" if is_inside else OUTSIDE)
                     yield estimated(self.fit, contrast, about, on_log_scale=is_ratio, family_size=family_size)
+
+    def _contrast(self, rows: Table) -> Iterator[Answer]:
+        """Weights the marginal mean of each combination of levels by the product of their weights."""
+        contrast = self.question.contrast or {}
+        if not any(set(contrast) <= set(term.predictors) for term in self.fit.encoding.terms):
+            note = f"the model has no interaction of {listed(contrast)}. Join them with * in its formula"
+            yield Answer(what=_written(contrast), note=note)
+            return
+        values = {
+            name: self._values(
+                name, settings_asked(self.spec, self.question, self.fit, self.rows.frame[name]).values()
+            )
+            for name in contrast
+        }
+        weights = np.prod(list(product(*(levels.values() for levels in contrast.values()))), axis=1)
+        cells = self._means_in(rows, crossed(values, held=[]))
+        note = "" if all(starmap(self._is_inside, values.items())) else OUTSIDE
+        for label in cells[0]:
+            means = [cell[label] for cell in cells]
+            if self.question.scale == "ratio":
+                total = Estimand.weighted_sum([mean.log() for mean in means], weights)
+            else:
+                total = self._if_estimable(Estimand.weighted_sum(means, weights))
+            about = self._about(_written(contrast), label, note=note)
+            yield estimated(self.fit, total, about, on_log_scale=self.question.scale != "difference")
 
     def _slopes(self, rows: Table) -> Iterator[Answer]:
         if self.is_category:
@@ -149,7 +199,8 @@ class Inquiry:
             yield estimated(self.fit, slope, self._about(self.name, label))
 
     def _refuse_too_many(self, subgroups: int) -> None:
-        levels = 1 if self.question.slope else len(self.settings)
+        cells = prod(map(len, (self.question.contrast or {}).values()))
+        levels = cells if self.question.slope or self.question.contrast else len(self.settings)
         contrasts = levels * (levels - 1) // 2 if self.question.pairs else levels
         count = subgroups * max(1, len(self.fit.family.classes) - 1) * contrasts
         most = MOST_PAIRS if self.question.pairs else MOST_ANSWERS
@@ -160,7 +211,12 @@ class Inquiry:
             )
 
     def answers(self) -> list[Answer]:
-        ask = {"compare": self._comparisons, "means": self._means, "slope": self._slopes}[self.question.kind]
+        ask = {
+            "compare": self._comparisons,
+            "contrast": self._contrast,
+            "means": self._means,
+            "slope": self._slopes,
+        }[self.question.kind]
         subgroups = subgroups_asked(self.spec, self.question.by, self.rows)
         self._refuse_too_many(len(subgroups))
         exposure = self.fit.response.exposure
@@ -169,7 +225,8 @@ class Inquiry:
             mean_exposure = float(rows.frame[exposure].mean()) if exposure else nan
             answers += [replace(answer, by=level, mean_exposure=mean_exposure) for answer in ask(rows)]
         note = ""
-        columns = self.fit.encoding.columns_of(self.fit.encoding.terms_with(self.name))
+        terms = [term for name in self.question.columns for term in self.fit.encoding.terms_with(name)]
+        columns = self.fit.encoding.columns_of(terms)
         if (self.fit.coefficients.status[columns] == Status.NO_ROBUST).any():
             note = NOTES[Status.NO_ROBUST]
             answers = [replace(answer, std_error=nan, low=nan, high=nan, p_value=nan) for answer in answers]

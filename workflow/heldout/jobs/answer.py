@@ -26,15 +26,19 @@ from heldout.store.tables import Table
 
 def crude_model(model: Model, fit: FittedModel, question: Question) -> Model | None:
     """Returns the unadjusted model, of the question's column within `by`, unless `model` is that."""
-    factors = " + ".join(node.written for node in fit.encoding.factors if node.columns == [question.column])
-    has_covariates = not set(fit.encoding.predictors) <= {question.column, question.by}
-    if not factors or not (has_covariates or shares_one_effect(fit, question)):
+    by_column = [
+        " + ".join(node.written for node in fit.encoding.factors if node.columns == [name])
+        for name in question.columns
+    ]
+    has_covariates = not set(fit.encoding.predictors) <= {*question.columns, question.by}
+    if not all(by_column) or not (has_covariates or shares_one_effect(fit, question)):
         return None
+    factors = " * ".join(f"({factors})" for factors in by_column)
     # Under a log link an offset is an exposure. Under any other it is an adjustment.
     offset = model.offset if fit.family.link.effect == "ratio" else None
     zero = model.zero and f"~ {factors}"
     within = f" * C({quote(question.by)})" if question.by else ""
-    formula = f"{model.parsed.response.written} ~ ({factors}){within}"
+    formula = f"{model.parsed.response.written} ~ {factors}{within}"
     formula += f" + {model.parsed.random.written}" if model.parsed.random else ""
     changes = {"formula": formula, "ridge": None, "lasso": None, "offset": offset, "zero": zero}
     return model.model_copy(update=changes)
@@ -89,7 +93,7 @@ class Questioner:
 
     def answer(self, question: Question) -> list[Answer]:
         names = self.spec.models_asked(question)
-        require_columns(filter(None, [question.column, question.by]), self.record.columns)
+        require_columns(filter(None, [*question.columns, question.by]), self.record.columns)
         for name in names:
             summary = self.models[name].summary
             if not summary.converged or (self.spec.final_fit and not summary.has_final_fit):

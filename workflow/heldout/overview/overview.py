@@ -91,7 +91,10 @@ def display_sample(evidence: Evidence) -> tuple[Table, Pairs]:
     frame = rows.frame[list(dict.fromkeys([*paired, *few]))].assign(**{name: evidence.response(rows)})
     components = _components(evidence, rows) if is_wide else None
     asked = [
-        question.column for question in spec.questions.values() if question.column in evidence.predictors
+        name
+        for question in spec.questions.values()
+        for name in question.columns
+        if name in evidence.predictors
     ]
     frame = frame.assign(**{column: rows.frame[column] for column in asked if column})
     if components is not None:
@@ -266,6 +269,7 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
                 by=one.by,
                 scale=one.scale,
                 has_all_pairs=bool(one.pairs),
+                contrast=one.contrast or {},
             )
             for name, one in spec.questions.items()
         ],

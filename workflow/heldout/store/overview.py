@@ -51,11 +51,16 @@ class ModelAbout(Record):
 
 class QuestionAbout(Record):
     name: str
-    kind: Literal["compare", "means", "slope", "test"]
+    kind: Literal["compare", "contrast", "means", "slope", "test"]
     column: str | None
     by: str | None
     scale: Literal["difference", "ratio", "odds_ratio"]
     has_all_pairs: bool
+    contrast: dict[str, dict[str, float]] = {}
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.contrast or filter(None, [self.column]))
 
 
 class Unscored(Record):

@@ -1,7 +1,7 @@
 """The answers to a dataset's questions, in sentences and in tables."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from heldout.display import formats
@@ -11,7 +11,17 @@ from heldout.language.english import listed
 from heldout.report import doubts
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text import quantities
-from heldout.report.text.comparisons import DIFFERENCE, SLOPE, Estimate, adjusted_for, split_outcome, subject
+from heldout.report.text.comparisons import (
+    CONTRAST,
+    DIFFERENCE,
+    DOUBLE_DIFFERENCE,
+    SLOPE,
+    Estimate,
+    adjusted_for,
+    sides,
+    split_outcome,
+    subject,
+)
 from heldout.store.answers import Answer
 from heldout.store.audit import FindingRecord
 from heldout.store.overview import QuestionAbout
@@ -42,7 +52,7 @@ class Answered:
 
     @property
     def label(self) -> str:
-        return self.results.label(self._column)
+        return listed(map(self.results.label, self.question.columns))
 
     @property
     def is_ratio(self) -> bool:
@@ -51,9 +61,8 @@ class Answered:
     @cached_property
     def _subject(self) -> doubts.Subject:
         """Returns the terms that the answers rest on."""
-        shapes = [
-            shape for shape in self.model.summary.terms if self.question.column in (None, *shape.columns)
-        ]
+        asked = set(self.question.columns)
+        shapes = [shape for shape in self.model.summary.terms if not asked or asked & set(shape.columns)]
         table = self.model.table("coefficients")
         coefficients = table.term[table.whole_term.isin([shape.term for shape in shapes])]
         names = {name for shape in shapes for name in doubts.names_of(shape).names}
@@ -67,7 +76,7 @@ class Answered:
     @property
     def _adjustment(self) -> str:
         shapes = self.model.summary.terms
-        asked = (self.question.column, self.question.by)
+        asked = (*self.question.columns, self.question.by)
         names = [self.results.label(name) for shape in shapes for name in shape.columns if name not in asked]
         names += [shape.term for shape in shapes if not shape.columns]
         if not names and self.question.by in self.model.summary.predictors:
@@ -98,8 +107,46 @@ class Answered:
             return split_outcome(self._outcome(self.answers[0]))[0]
         if self.question.kind == "slope":
             return SLOPE
+        if self.question.contrast and not self._sides:
+            return f"{CONTRAST}, as a ratio" if self.is_ratio else CONTRAST
+        if len(self._sides) == 2:
+            return (
+                f"ratio of {self._single_name.partition(' of ')[0]}s" if self.is_ratio else DOUBLE_DIFFERENCE
+            )
+        return self._single_name
+
+    @property
+    def _single_name(self) -> str:
+        """Returns the name of a comparison of two levels."""
         ratio = quantities.ratio_name(self.model.summary)
         return {"difference": DIFFERENCE, "odds_ratio": "odds ratio", "ratio": ratio}[self.question.scale]
+
+    @cached_property
+    def _sides(self) -> list[tuple[str, str]]:
+        """Returns a clause for each side of each column of a contrast, or none if words cannot say it."""
+        clauses: list[tuple[str, str]] = []
+        for column, weights in self.question.contrast.items():
+            if (levels := sides(weights)) is None or len(clauses) == 2:
+                return []
+            here, there = (self._one_of(column, side) for side in levels)
+            clauses.append((f"{self.results.label(column)} is {here}", f"it is {there}"))
+        return clauses
+
+    def _one_of(self, column: str, levels: list[str]) -> str:
+        named = [quantities.level_of(self.results, self.model.summary, column, level) for level in levels]
+        return " or ".join(named) + (", on average," if levels[1:] else "")
+
+    def _contrasted(self, answer: Answer) -> str:
+        estimate = self.estimate(answer)
+        outcome = self._outcome(answer)
+        if not self._sides:
+            figure = with_unit(estimate.figure, estimate.unit)
+            return f"the contrast {answer.what} of {self.label} is {figure} for the {outcome}"
+        first, *second = self._sides
+        if not second:
+            return f"{subject(outcome)} {estimate.between(*first)}".rstrip(",")
+        compared = f"the {outcome} where {first[0]} against where {first[1]}".rstrip(",")
+        return f"comparing {compared}, the {self._single_name} is {estimate.between(*second[0])}".rstrip(",")
 
     def estimate(self, answer: Answer, is_crude: bool = False) -> Estimate:
         """Returns an answer as it is shown. With an exposure that is as a rate, and not as a row's count."""
@@ -115,6 +162,8 @@ class Answered:
         return quantities.level_of(self.results, self.model.summary, self._column, level)
 
     def _stated(self, answer: Answer) -> str:
+        if self.question.contrast:
+            return self._contrasted(answer)
         estimate = self.estimate(answer)
         outcome = self._outcome(answer)
         if self.question.kind == "slope":
@@ -146,7 +195,7 @@ class Answered:
         has_interval = not math.isnan(answer.p_value) or not math.isnan(answer.low)
         caveat = doubts.caveat(self.results, self.model.name, self._subject, has_interval)
         if self.question.kind == "test":
-            return self._tested(answer) + caveat.replace("its interval", "its p-value")
+            return self._tested(answer) + caveat
         estimate = self.estimate(answer)
         p_value = "" if math.isnan(answer.p_value) else stated_p(answer.p_value)
         method = "by Tukey’s method" if self.question.has_all_pairs and estimate.bounds else ""
@@ -156,7 +205,24 @@ class Answered:
             crude = self.estimate(answer, is_crude=True)
             bounds = f" (95% CI {crude.bounds})" if crude.bounds else ""
             text += f" The crude (unadjusted) {crude.name} is {with_unit(crude.figure, crude.unit)}{bounds}."
-        return text + (f" Note: {answer.note}." if answer.note else "") + caveat
+        return (
+            text
+            + (f" Note: {answer.note}." if answer.note else "")
+            + caveat
+            + self._with_other_errors(answer)
+        )
+
+    def _with_other_errors(self, answer: Answer) -> str:
+        """Returns the interval under the standard errors that each warning calls for."""
+        key = (answer.question, answer.by, answer.what, answer.response_class)
+        sentences = [
+            f" With {finding.other_errors}, the interval is "
+            f"{self.estimate(replace(answer, low=other.low, high=other.high)).bounds}."
+            for finding in self.findings
+            for other in finding.other_intervals
+            if (other.question, other.by, other.what, other.response_class) == key
+        ]
+        return "".join(dict.fromkeys(sentences))
 
     def _size(self, answer: Answer) -> float:
         return abs(math.log(answer.estimate or math.inf) if self.is_ratio else self.estimate(answer).value)
@@ -208,9 +274,7 @@ class Answered:
         if self.question.kind == "slope":
             unit = f"{unit} per {quantities.one_unit(self.results, self._column)}".lstrip()
             return quantities.axis_label(f"average slope of the {outcome}", unit)
-        name = (
-            f"{self._name} {split_outcome(outcome)[1]}" if self.is_ratio else f"difference in the {outcome}"
-        )
+        name = f"{self._name} {split_outcome(outcome)[1] if self.is_ratio else f'in the {outcome}'}"
         return quantities.axis_label(name, unit)
 
     def _cell(self, answer: Answer, is_crude: bool = False) -> str:

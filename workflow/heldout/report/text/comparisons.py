@@ -10,6 +10,8 @@ from heldout.language.english import listed
 
 DIFFERENCE = "difference"
 SLOPE = "slope"
+CONTRAST = "contrast"
+DOUBLE_DIFFERENCE = "difference of differences"
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,13 @@ class Estimate:
     @property
     def _null(self) -> int | None:
         """Returns the value that means no association. A mean has none."""
-        return 1 if self.is_ratio else 0 if self.name in (DIFFERENCE, SLOPE) else None
+        return (
+            1
+            if self.is_ratio
+            else 0
+            if self.name in (DIFFERENCE, SLOPE, CONTRAST, DOUBLE_DIFFERENCE)
+            else None
+        )
 
     def _rounded(self, value: float) -> str:
         if self.decimals is not None:
@@ -75,7 +83,25 @@ class Estimate:
     def doubt(self) -> str:
         if self._null is None or not self.low < self._null < self.high:
             return ""
-        return f" The interval includes {self._null}, so the data are also compatible with no association."
+        is_double = self.name == DOUBLE_DIFFERENCE or self.name.endswith(" ratios")
+        nothing = (
+            "no interaction"
+            if is_double
+            else "no such contrast"
+            if CONTRAST in self.name
+            else "no association"
+        )
+        return f" The interval includes {self._null}, so the data are also compatible with {nothing}."
+
+
+def sides(weights: dict[str, float]) -> tuple[list[str], list[str]] | None:
+    """Returns the levels on each side of a contrast, if it is one plain average less another."""
+    above = [level for level, weight in weights.items() if weight > 0]
+    below = [level for level, weight in weights.items() if weight < 0]
+    is_plain = all(
+        math.isclose(abs(weights[level]), 1 / len(side)) for side in (above, below) for level in side
+    )
+    return (above, below) if is_plain else None
 
 
 def subject(outcome: str) -> str:

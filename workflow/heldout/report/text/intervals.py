@@ -44,7 +44,7 @@ def _disputed(results: DatasetResults, model: ShownModel, tables: list[pd.DataFr
     """Returns a coefficient whose intervals differ, by preference a whole effect that is asked about."""
     widths = pd.concat([table.high - table.low for table in tables], axis=1, join="inner")
     ratios = widths.max(axis=1) / widths.min(axis=1)
-    asked = {question.column for question in results.overview.questions}
+    asked = {name for question in results.overview.questions for name in question.columns}
 
     def interest(term: str) -> tuple[bool, bool, float]:
         shape = model.shapes[tables[0].whole_term[term]]

@@ -158,7 +158,7 @@ def _models(results: DatasetResults) -> Iterator[str]:
 
 def _odds_ratios(results: DatasetResults, question: QuestionAbout, model: ShownModel) -> str:
     """Unlike other answers, these do not compare averaged predictions, and so are conditional."""
-    asked = {question.column, question.by}
+    asked = {*question.columns, question.by}
     terms = [shape for shape in model.summary.terms if question.column in shape.columns]
     how = "the exponential of a difference in predicted log odds, averaged over the fitted rows"
     if model.summary.meaning.effect == "odds ratio" and all(set(shape.columns) <= asked for shape in terms):
@@ -169,7 +169,7 @@ def _odds_ratios(results: DatasetResults, question: QuestionAbout, model: ShownM
 
 def _estimates(results: DatasetResults, question: QuestionAbout, answers: list[Answer]) -> Iterator[str]:
     model = results.models[answers[0].model]
-    label = results.label(question.column or "")
+    label = _all_of(list(map(results.label, question.columns)))
     by = results.label(question.by or "")
     if question.scale == "odds_ratio":
         yield _odds_ratios(results, question, model)
@@ -183,8 +183,15 @@ def _estimates(results: DatasetResults, question: QuestionAbout, answers: list[A
             f"Adjusted means by {label} were found by marginal standardisation: each value was given to "
             "every fitted row in turn, and the predictions were averaged."
         )
-        if question.kind != "means":
+        if question.kind == "compare":
             yield f"The adjusted means by {label} were compared by their {question.scale}s."
+    if question.contrast:
+        of = {
+            "difference": "adjusted means",
+            "ratio": "logarithms of the adjusted means",
+            "odds_ratio": "log odds",
+        }
+        yield f"The contrast of {label} was a weighted sum of the {of[question.scale]}: {answers[0].what}."
     if by:
         yield f"Estimates for {label} within a level of {by} used the rows of that level."
     yield model.wording.methods_predictions
