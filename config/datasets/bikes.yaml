@@ -30,8 +30,9 @@ derive:
 columns:
   count: {label: Rentals, unit: bikes/h}
   # The publisher calls season 1 spring, but it runs from December to March.
-  season: {levels: {1: winter, 2: spring, 3: summer, 4: autumn}}
-  year: {type: category}
+  season: {label: Season, levels: {1: winter, 2: spring, 3: summer, 4: autumn}}
+  year: {type: category, label: Year}
+  clock: {label: Date and hour}
   month: {type: category}
   hour: {type: category, label: Hour of day}
   workingday: {levels: {0: "no", 1: "yes"}, label: Working day}

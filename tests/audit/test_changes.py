@@ -149,7 +149,7 @@ def test_an_answer_is_given_under_the_errors_that_a_warning_calls_for(study):
     assert [interval["low"], interval["high"]] == pytest.approx(fit.conf_int().loc["x"].tolist())
     assert "group: who" in results.page
     low, high = (f"{end:+.3g}".replace("-", "−") for end in fit.conf_int().loc["x"])
-    assert f"With standard errors clustered by who, the interval is {low} to {high}." in results.page
+    assert f"With standard errors that are clustered by who, the interval is {low} to {high}." in results.page
 
 
 def test_a_check_that_does_not_apply_is_not_shown_as_a_pass(study):
@@ -195,3 +195,11 @@ def test_training_rows_that_look_months_ahead_into_the_test_period_are_dropped(s
     results = study.fit(data, "y ~ x", "assess", dataset)
     assert results.audit["rows"]["train"] == 48
     assert results.table("predictions/next.csv").forecast_for[0].startswith("2020-02-01")
+
+
+def test_a_column_of_few_values_is_added_as_a_term_and_not_clustered_by(study):
+    data = D.assign(ward=[f"w{row % 6}" for row in range(len(D))])
+    data["y"] = data.y + data.ward.map({f"w{ward}": 3 * (ward % 2) for ward in range(6)})
+    change = change_of(study.fit(data, "y ~ x + z", "assess"), "repeated-rows")
+    assert change == {"models": {"m": {"formula": "y ~ x + z + C(ward)"}}}
+    assert not after(study, change).findings("repeated-rows")

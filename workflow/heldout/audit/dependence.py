@@ -118,11 +118,31 @@ def _is_nested_with(evidence: Evidence, candidate: Candidate, column: str) -> bo
     return _is_constant_within(groups, candidate.units) or _is_constant_within(candidate.units, groups)
 
 
+def _is_an_omitted_predictor(evidence: Evidence, model: ModelFiles, candidate: Candidate) -> bool:
+    """Levels that are too few to cluster by can each have a coefficient, if no predictor follows them."""
+    rows = first_training_rows(evidence, MOST_ROWS)
+    predictors = (sorted_codes(evidence.column(name).iloc[rows]) for name in model.summary.narrow_predictors)
+    is_few = evidence.column(candidate.name).iloc[rows].nunique() < MANY_LEVELS
+    return is_few and not any(_is_constant_within(codes, candidate.units) for codes in predictors)
+
+
 def _ignored_units(
     evidence: Evidence, model: ModelFiles, candidate: Candidate, correlation: float
 ) -> Finding:
     spec = evidence.spec
     name = candidate.name
+    seen = (
+        f'rows that share a value of "{name}" are not independent: their residuals have a correlation of '
+        f"{correlation:.2f}, which the standard errors and p-values ignore."
+    )
+    if _is_an_omitted_predictor(evidence, model, candidate):
+        return Finding(
+            "warn",
+            f"{seen} It has too few values to cluster by, so add C({quote(name)}) to the formula.",
+            model.name,
+            change=Change(formula=adding([f"C({quote(name)})"])),
+            brief=f'The response also depends on "{name}", which the model leaves out.',
+        )
     errors = Errors(kind="cluster", column=name) if takes(model.summary, "cluster") else None
     change = to_errors(errors) if errors else None
     remedy = "cluster the standard errors by it" if errors else "use a family whose errors can be clustered"
@@ -135,9 +155,8 @@ def _ignored_units(
             change = Change(formula=adding([f"(1 | {quote(name)})"]))
     return Finding(
         "warn",
-        f'rows that share a value of "{name}" are not independent: their residuals have a correlation of '
-        f"{correlation:.2f}, which the standard errors and p-values ignore. If that column names a unit that "
-        f"is measured repeatedly, {remedy}. If it is a cause, add C({quote(name)}) to the formula instead.",
+        f"{seen} If that column names a unit that is measured repeatedly, {remedy}. If it is a cause, add "
+        f"C({quote(name)}) to the formula instead.",
         model.name,
         change=change,
         brief=f'Rows with the same "{name}" are not independent, so the intervals may be wrong.',

@@ -10,6 +10,7 @@ from heldout.audit.patches import patch_for
 from heldout.audit.seasons import dated_column
 from heldout.config.load import DatasetFile
 from heldout.config.model import Errors
+from heldout.display.formats import name_of_errors
 from heldout.store.audit import SEVERITIES, FindingRecord, OtherInterval
 
 
@@ -46,17 +47,6 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
     return next((reason for checks, applies, reason in reasons if applies and check in checks), None)
 
 
-def _described(evidence: Evidence, errors: Errors) -> str:
-    column = errors.column or ""
-    names = {
-        "cluster": f"standard errors clustered by {evidence.spec.column(column).label or column}",
-        "hac": f"Newey–West standard errors ({errors.lags} lags)",
-        "hc3": "robust (HC3) standard errors",
-        "quasi": "quasi-likelihood standard errors",
-    }
-    return names[errors.kind]
-
-
 def run_checks(
     evidence: Evidence, dataset: DatasetFile, answer_again: Callable[[str, Errors], list[OtherInterval]]
 ) -> list[FindingRecord]:
@@ -88,8 +78,9 @@ def run_checks(
                 record = record.changed(brief=finding.brief or check.brief)
             if record.is_raised and finding.errors and finding.model:
                 intervals = answer_again(finding.model, finding.errors)
-                record = record.changed(
-                    other_errors=_described(evidence, finding.errors), other_intervals=intervals
-                )
+                errors = finding.errors
+                column = errors.column and (evidence.spec.column(errors.column).label or errors.column)
+                kind = name_of_errors(errors.kind, column, errors.lags)
+                record = record.changed(other_errors=kind, other_intervals=intervals)
             records.append(record)
     return sorted(records, key=lambda record: -SEVERITIES.index(record.severity))

@@ -9,7 +9,7 @@ import pandas as pd
 
 from heldout.components.change import Change
 from heldout.config.model import Errors, Model
-from heldout.display.formats import number
+from heldout.display.formats import name_of_errors, number
 from heldout.display.grid import Grid
 from heldout.store.audit import Aspect, Severity
 from heldout.store.results import ModelFiles
@@ -82,12 +82,10 @@ class Wording:
 
     @classmethod
     def of_plain_model(cls, summary: Summary, model: str, response: str) -> "Wording":
-        errors = summary.errors
-        clusters = f" by {errors.column}" if errors.column else ""
-        lags = "" if errors.lags is None else f", {errors.lags} lags"
+        errors = name_of_errors(summary.errors.kind, summary.errors.column, summary.errors.lags)
         parameters = {name: number(value) for name, value in summary.family_parameters.items()}
         estimation = [f"Its {name} is {value}." for name, value in parameters.items()]
-        estimation.append(f"Standard errors: {errors.kind}{clusters}{lags}.")
+        estimation.append(f"The standard errors are {errors}.")
         fitted_by = "maximum likelihood" if summary.meaning.has_likelihood else "quasi-likelihood"
         is_least_squares = summary.r2 is not None or summary.meaning.loss == "squared"
         return cls(
@@ -97,7 +95,7 @@ class Wording:
             regression=summary.meaning.regression
             or f"generalised linear model ({summary.family} family, {summary.link} link)",
             fitted_by="least squares" if is_least_squares else fitted_by,
-            errors=f"{errors.kind}{clusters}{lags}",
+            errors=errors,
             estimation=" ".join(estimation) if summary.converged else "",
             settings=[f"{name}: {value}" for name, value in parameters.items()],
             methods_settings=[f"the {name} at {value}" for name, value in parameters.items()],

@@ -46,7 +46,7 @@ class Mixed(Component):
         traits.predicts_with_group_effects = True
 
     def amend_wording(self, wording: Wording) -> None:
-        wording.errors = "of the mixed model, with Satterthwaite's degrees of freedom"
+        wording.errors = "those of the mixed model, with Satterthwaite's degrees of freedom"
         wording.estimation = (
             "A mixed model, fitted by REML, with Satterthwaite's degrees of freedom. A row of a known group "
             "is predicted with that group's effects, and one of a new group as the population."

@@ -28,7 +28,7 @@ class Laplace(Component):
     def amend_wording(self, wording: Wording) -> None:
         source = self.summary.meaning.own_errors
         wording.errors = f"robust ({source})"
-        wording.estimation = f"Standard errors: robust, from {source}."
+        wording.estimation = f"The standard errors are robust, from {source}."
         wording.fitted_by = "least absolute deviations"
         wording.methods_errors = f"standard errors were from {source}, with Wald intervals and t tests"
 

@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from heldout.language.english import counted
+
 METRICS = {
     "log_loss": "Log loss",
     "rmse": "RMSE",
@@ -125,3 +127,13 @@ def statistic(value: float, df: float, df_residual: float) -> str:
     """Returns an F where there are residual degrees of freedom, and otherwise a χ²."""
     name = f"χ²({df:.0f})" if pd.isna(df_residual) else f"F({df:.0f}, {round(df_residual, 1):,.10g})"
     return f"{name} = {number(0 if abs(value) < ROUNDING else value)}"
+
+
+def name_of_errors(kind: str, column: str | None, lags: int | None) -> str:
+    """Returns the words that follow "the standard errors are"."""
+    return {
+        "quasi": "scaled by the dispersion (quasi-likelihood)",
+        "hc3": "robust (HC3)",
+        "cluster": f"clustered by {column}",
+        "hac": f"robust to autocorrelation (Newey–West, {counted(lags or 0, 'lag')})",
+    }.get(kind, kind)

@@ -32,12 +32,17 @@ def checks_of(findings: Iterable[FindingRecord]) -> list[str]:
 
 
 def standings(results: DatasetResults, model: str | None) -> list[Standing]:
+    """Intervals get no pass where the model has none, or where the coefficients inside them are in doubt."""
+    has_intervals = model is None or results.models[model].traits.has_standard_errors
+    is_doubted = any(finding.is_raised for finding in findings_on(results, model, "coefficients"))
     found = []
     for aspect in ASPECTS:
         findings = findings_on(results, model, aspect)
         severity = max([SEVERITIES[0], *(finding.severity for finding in findings)], key=SEVERITIES.index)
         named = [finding for finding in findings if finding.severity == severity or finding.is_raised]
-        found.append(Standing(aspect, severity, checks_of(named)))
+        is_raised = any(finding.is_raised for finding in findings)
+        if aspect != "intervals" or is_raised or (has_intervals and not is_doubted):
+            found.append(Standing(aspect, severity, checks_of(named)))
     return found
 
 

@@ -40,7 +40,7 @@ class FindingRecord(Record):
     change: dict[str, Any] | None = None
     """A JSON Merge Patch on the dataset file, or None where no setting can help."""
     other_errors: str = ""
-    """Describes the standard errors of `other_intervals`."""
+    """Names the standard errors of `other_intervals`."""
     other_intervals: list[OtherInterval] = []
 
     @property

@@ -51,7 +51,7 @@ def anova_grid(results: DatasetResults, model: ShownModel, layout: Layout) -> Gr
         f"Analysis of {model.wording.analysis_of} of {results.axis_label(results.response)} in the model "
         f"“{model.name}”, a {model.wording.regression}. Each term is tested after all the others, except the "
         "interactions that it is part of (type II tests); df is degrees of freedom.",
-        "" if model.traits.has_classical_errors else f"Standard errors: {model.wording.errors}.",
+        "" if model.traits.has_classical_errors else f"The standard errors are {model.wording.errors}.",
         terms_not_shown(results, layout, model),
         f"These are the first {MOST_TERMS} of {len(table):,} terms." if len(table) > MOST_TERMS else "",
     ]

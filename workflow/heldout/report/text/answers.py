@@ -216,7 +216,7 @@ class Answered:
         """Returns the interval under the standard errors that each warning calls for."""
         key = (answer.question, answer.by, answer.what, answer.response_class)
         sentences = [
-            f" With {finding.other_errors}, the interval is "
+            f" With standard errors that are {finding.other_errors}, the interval is "
             f"{self.estimate(replace(answer, low=other.low, high=other.high)).bounds}."
             for finding in self.findings
             for other in finding.other_intervals

@@ -132,8 +132,7 @@ def answer(results: DatasetResults) -> str:
     sentences = _verdict(results, model)
     raised = (finding for finding in doubts.findings_on(results, model, "scores") if finding.is_raised)
     # The verdict has said how it stands to the baseline.
-    if checks := [check for check in doubts.checks_of(raised) if check != "baseline"]:
-        sentences.append(f"The audit doubts these scores ({', '.join(checks)}).")
+    sentences += dict.fromkeys(finding.brief for finding in raised if finding.check != "baseline")
     return " ".join(sentences)
 
 
