@@ -71,6 +71,7 @@ def test_only_families_know_their_names():
         "config/simulation.py",
     )
     may_name += ("prepare/simulation.py", "commands/drafting/", "store/summary.py")
+    may_name += ("components/",)  # A kind of model may name another as its remedy.
     for file, tree in MODULES.items():
         named = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & FAMILY_KEYS.keys()
         assert not named or file.startswith(may_name), (file, named)
@@ -83,7 +84,7 @@ def test_the_report_and_the_audit_do_not_ask_what_kind_of_model_they_have():
     for path in (path for path in files if path.suffix in (".py", ".html")):
         text = path.read_text()
         assert not asking.findall(text), path
-        assert set(re.findall(r"heldout\.components\.(\w+)", text)) <= {"base"}, path
+        assert set(re.findall(r"heldout\.components\.(\w+)", text)) <= {"base", "change"}, path
 
 
 def test_inference_sees_an_estimator_only_through_the_fitted_model():

@@ -4,9 +4,8 @@ teaching: true
 description: >-
   The lecture's two weather files, treated exactly as its slides treat them: the response is the Luzern peak five
   rows further down the same file, and the time stamp is a predictor like any other number.
-  MeteoSwiss changed what an hour means at the
-  start of 2018, where the test rows begin: 16:00 stood for 15:50 to 16:40 before, and stands for 15:10 to 16:00
-  since.
+  MeteoSwiss changed what an hour means at the start of 2018: 16:00 stood for 15:50 to 16:40 before, and stands for
+  15:10 to 16:00 since.
 optional: true
 derive:
   later_peak: lead_rows(LUZ_wind_peak, 5, file)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -413,11 +414,12 @@ def test_aliasing_doubts_only_the_coefficients_that_take_in_its_effect(study):
     results = study.fit(rows, "y ~ block + N * P * K", "report", dataset)
     assert finding_of(results, "aliased")["terms"] == ["N:P:K", "block[b1]", "block[b3]", "block[b5]"]
     assert "than where it is 0 (difference" in results.page
-    assert "figure (aliased" not in results.page
+    assert "their effects are mixed together" not in results.page.partition('id="data"')[0]
 
     results = study.fit(healthy().assign(total=lambda d: d.x + d.z), "y ~ x + z + total + g", "report")
     assert finding_of(results, "aliased")["terms"] == ["total", "x", "z"]
-    assert "figure (aliased" not in results.page
+    assert re.search(r"where it is “a” \(difference[^<]*</li>", results.page)
+    assert not re.search(r"where it is “a” \(difference[^<]*mixed together", results.page)
 
 
 def test_a_predictor_that_drifts_is_held_against_the_models_that_use_it(study):

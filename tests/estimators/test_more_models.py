@@ -128,7 +128,7 @@ def test_each_is_whole(study, name):
         # With an estimated power the question is a Wald test, and the term test holds the power fixed.
         if name != "tweedie power":
             assert test.p_value == close(results.table("models/m/final_terms.csv").p_value[0], 0.02)
-    assert ("times the odds" in results.page) == (
+    assert ("times as high for each increase of 1 in x (odds ratio" in results.page) == (
         name in ("quasibinomial", "ordinal", "beta", "lasso binomial")
     )
 

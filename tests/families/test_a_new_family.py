@@ -85,8 +85,8 @@ def test_it_is_fitted_scored_audited_and_reported(
     assert [table.estimate["x"], table.std_error["x"]] == close(from_r)
     assert results.summary()["estimator"] == estimator
     assert np.isfinite(results.score("log_loss", split="cv").value)
-    assert f"Family {family.name}" in results.page
-    assert ("times the mean" in results.page) == table.ratio.notna().all() == (family is InverseGaussian)
+    assert f"The family is {family.name}" in results.page
+    assert ("times as high" in results.page) == table.ratio.notna().all() == (family is InverseGaussian)
     assert "the odds" not in results.page and "log odds" not in results.page
     refitted = runpy.run_path(results.folder / "models/m/refit.py")["coefficients"]
     assert refitted.to_numpy() == close(table.estimate)

@@ -116,7 +116,7 @@ def test_a_beta_is_asked_for_an_odds_ratio(study):
     results = study.fit(ROWS, "share ~ x + h", "report", {"questions": questions}, family="beta")
     (answer,) = read_answers(results.folder / "answers.csv")
     assert answer.estimate == close(results.coefficients().ratio["h[q]"])
-    assert "times the odds of the mean share" in results.page and "Its precision is" in results.page
+    assert "the odds of the mean share are" in results.page and "Its precision is" in results.page
 
 
 @pytest.mark.parametrize(("response", "metric"), [("spent", "rmse"), ("amount", "log_loss")])

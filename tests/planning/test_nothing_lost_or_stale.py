@@ -337,12 +337,12 @@ def test_only_the_figures_that_changed_are_drawn_again(built, monkeypatch):
 
 
 def test_figures_are_drawn_again_when_the_code_of_an_earlier_stage_changes(built, monkeypatch):
-    from heldout.jobs import run
+    from heldout.planning import code
     from heldout.planning.code import code_hash
 
     before = set(Path(".heldout/drawings/case").iterdir())
     monkeypatch.setattr(
-        run, "code_hash", lambda stage, *rest: code_hash(stage, *rest) + "x" * (stage == "assess")
+        code, "code_hash", lambda stage, *rest: code_hash(stage, *rest) + "x" * (stage == "assess")
     )
     built.run(until="report")
     assert before and not before & set(Path(".heldout/drawings/case").iterdir())

@@ -92,7 +92,8 @@ def without_corrections(old, new, file):
     elif file.name == "terms.csv":
         old, new = old[old.df.notna()], new[old.df.notna()]
     elif file.name.endswith("coefficients.csv"):
-        old = old.replace({"note": {"a ridge estimate": "a shrunken estimate"}}, regex=True)
+        reworded = {"a ridge estimate": "a shrunken estimate", " gaps in ": " missing values in "}
+        old = old.replace({"note": reworded}, regex=True)
     corrected = ["low_90", "high_90"]
     if file.name == "terms.csv" and "known" in file.parts:
         corrected += ["statistic", "p_value"]  # A gamma model's tests divide by Pearson's dispersion.

@@ -121,7 +121,7 @@ def test_the_methods_of_mixed_models_and_of_tests(results):
             "real ~ h + x",
             {"ridge": 5},
             {"slope": "x"},
-            ["penalised least squares", "average marginal effect", "no standard errors"],
+            ["penalised least squares", "average marginal effect", "No standard errors"],
             ["delta method", "type II"],
         ),
     ],

@@ -67,7 +67,7 @@ def test_sentences_follow_the_audit(study):
     rows["real"] += 3 * ROWS.z[rows.who].to_numpy()
     (sentence,) = sentences(study.fit(rows, "real ~ x + twin + z", "report"))
     assert "increase of 1 in z (" in sentence and sentence.endswith(
-        "The audit doubts its interval (repeated-rows)."
+        'Rows with the same "who" are not independent, so the intervals may be wrong.'
     )
 
 
@@ -92,7 +92,7 @@ def test_a_wald_test_on_a_singular_covariance_is_withheld():
 def test_tests_are_labelled_and_are_of_the_fit_that_is_quoted(study):
     keys = {"split": {"by": "random"}, "final_fit": True}
     assert (
-        f"F(1, 70) = {smf.ols('real ~ x', ROWS).fit().fvalue:.1f}"
+        f">{smf.ols('real ~ x', ROWS).fit().fvalue:.1f}</td>"
         in study.fit(ROWS, "real ~ x", "report", keys).page
     )
-    assert "χ²(2) = " in study.fit(ROWS, "count ~ g", "report", family="poisson").page
+    assert "Likelihood-ratio χ²" in study.fit(ROWS, "count ~ g", "report", family="poisson").page

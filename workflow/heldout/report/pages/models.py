@@ -49,7 +49,7 @@ def _add_tables(view: ModelView, results: DatasetResults, model: ShownModel, roo
     view.coefficients = coefficient_grid(results, model, scored, summary.references, room)
     view.readings = readings(results, model)
     view.own_tables = own_grids(model)
-    view.terms = anova_grid(results, model, Layout())
+    view.terms = anova_grid(results, model, Layout(), is_narrow=True)
     view.recipe = (model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None
 
 

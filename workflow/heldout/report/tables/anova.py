@@ -39,8 +39,10 @@ def _columns(table: pd.DataFrame, test: pd.Series, digits: int | None) -> dict[s
     return columns
 
 
-def anova_grid(results: DatasetResults, model: ShownModel, layout: Layout) -> Grid | None:
-    """Returns the tests of whole terms, from the fit whose coefficients are quoted."""
+def anova_grid(
+    results: DatasetResults, model: ShownModel, layout: Layout, is_narrow: bool = False
+) -> Grid | None:
+    """Returns the tests of whole terms, from the fit that is quoted. A narrow table fits a phone."""
     table = model.quoted("terms")
     tested = table[table.test != ""]
     table = table.assign(place=[place_of(layout, model, term) for term in table.term])
@@ -59,5 +61,7 @@ def anova_grid(results: DatasetResults, model: ShownModel, layout: Layout) -> Gr
     table = table.assign(label=[labelled_term(results, model.shapes.get(term), term) for term in table.term])
     notes += [f"No test of {row.label}: {row.note}." for row in table.itertuples() if row.note]
     columns = _columns(table, tested.iloc[0], layout.digits)
+    if is_narrow:
+        columns.pop("Mean square", None)
     rows = list(map(list, zip(*columns.values(), strict=True)))
     return Grid(list(columns), rows, " ".join(filter(None, notes)))

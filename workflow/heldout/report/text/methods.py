@@ -206,7 +206,7 @@ def _estimates(results: DatasetResults, question: QuestionAbout, answers: list[A
         yield f"Intervals and p-values for all pairs of levels of {label} were adjusted by Tukey's method."
     if any(not math.isnan(answer.crude) for answer in answers):
         kept = f"{label}, {by} and their interaction" if by else label
-        penalty = " and no penalty" if model.summary.is_penalised else ""
+        penalty = " and no penalty" if not model.traits.has_standard_errors else ""
         yield f"Crude estimates came from the same kind of model, with no predictor but {kept}{penalty}."
 
 

@@ -248,6 +248,8 @@ def _whole_effects(results: DatasetResults, model: ShownModel) -> list[str]:
         or (summary.meaning.effect == "other" and not shape.is_partial)
     }
     table = model.table("effects")
+    if "average" not in table:
+        return []  # Earlier releases stored only the predictions at typical values.
     table = table[table.effect.isin(unread) & table.average.notna()]
     sizes = largest_first(table, ["effect", "class"])
     is_on_training = summary.has_final_fit and summary.n < summary.n_total
