@@ -16,7 +16,7 @@ LAYERS = [
     *("errors", "paths", "client", "blocks", "language", "config", "store", "sources", "readers", "prepare"),
     *("linear_algebra", "design", "families", "fitted", "estimators", "inference", "refit"),
     *("display", "components", "scoring", "audit", "overview"),
-    *("report", "lessons", "planning", "jobs", "commands", "cli", "worker", "__main__"),
+    *("report", "lessons", "planning", "jobs", "commands", "notebook", "cli", "worker", "__main__"),
 ]
 MODULES = {
     path.relative_to(PACKAGE).as_posix(): ast.parse(path.read_text()) for path in PACKAGE.rglob("*.py")

@@ -80,7 +80,7 @@ def test_a_job_that_fails_halfway_says_why_and_keeps_none_of_its_files(
 
     folder = study.write(DATA, **KEYS).run(until="fit").folder
     with monkeypatch.context() as patch:
-        patch.setattr(assess, "write_answers", fail)
+        patch.setattr(assess, "answer_table", fail)
         assert main(["stage", "assess", "case", "--log", "job.log"]) == 1
     assert said in capsys.readouterr().err
     assert ("Traceback" in Path("job.log").read_text()) == has_traceback

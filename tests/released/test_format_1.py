@@ -91,6 +91,10 @@ def without_corrections(old, new, file):
         old, new = old.merge(new[keys]), new.merge(old[keys])
     elif file.name == "terms.csv":
         old, new = old[old.df.notna()], new[old.df.notna()]
+        old = old.replace(
+            {"note": {"the other terms hold all that it does": "it is a combination of the other terms"}},
+            regex=True,
+        )
     elif file.name.endswith("coefficients.csv"):
         reworded = {"a ridge estimate": "a shrunken estimate", " gaps in ": " missing values in "}
         old = old.replace({"note": reworded}, regex=True)

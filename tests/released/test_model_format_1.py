@@ -8,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import heldout
 from estimators.in_memory import close
 from heldout import paths
 from heldout.cli import main
@@ -93,3 +94,18 @@ def test_it_is_rebuilt_with_every_file_and_the_same_estimates(released, tmp_path
             assert list(new.table(table)) == list(old.table(table))
             if not (table == "terms" and name in CORRECTED):
                 assert new.table(table)[columns].to_numpy() == close(old.table(table)[columns], 1e-4), name
+
+
+@pytest.mark.parametrize("dataset", EVERY_KIND)
+def test_it_is_loaded_in_a_notebook(unpacked, dataset):
+    with pytest.warns(UserWarning, match="OUT OF DATE"):
+        results = heldout.load(unpacked, dataset)
+    assert list(results.models) == list(EVERY_KIND[dataset]["models"])
+    assert len(results.scores) and len(results.findings) and "question" in results.answers
+    rows = results.table.query("split == 'train'").head(5)
+    for name, fit in results.models.items():
+        folder = unpacked / "results" / dataset / "models" / name
+        assert f"Model {name}:" in repr(fit) and "OUT OF DATE" in fit._repr_html_()
+        stored = pd.read_parquet(folder / "predictions.parquet").predicted[rows.index]
+        if (folder / "model.npz").exists() and not (folder / "final_model.npz").exists():
+            assert fit.predict(rows).predicted.tolist() == pytest.approx(stored.tolist())

@@ -92,7 +92,11 @@ def test_on_a_phone_the_page_fits_and_runs_none_of_the_users_text(awkward):
         assert faults_of(browser, awkward.folder / "report.html") == []
         page = browser.new_page()
         page.goto((awkward.folder / "report.html").as_uri())
-        assert (page.title(), page.inner_text("h1"), page.locator("script").count()) == (SCRIPT, SCRIPT, 1)
+        assert (page.title(), page.inner_text("h1"), page.locator("script:not([type])").count()) == (
+            SCRIPT,
+            SCRIPT,
+            1,
+        )
 
 
 @pytest.mark.parametrize(

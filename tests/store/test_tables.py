@@ -6,8 +6,9 @@ import pytest
 from sklearn.feature_extraction.text import CountVectorizer
 
 from heldout.store import tables
-from heldout.store.answers import Answer, read_answers, write_answers
+from heldout.store.answers import Answer, answer_table, read_answers
 from heldout.store.clean import FilePart
+from heldout.store.csv_files import write_csv
 from heldout.store.tables import Table, read_table, write_table
 from heldout.store.words import count_words, load_words, save_words
 
@@ -54,7 +55,11 @@ def test_words_are_counted_as_scikit_learn_does(tmp_path):
 
 
 def test_an_answers_levels_stay_text(tmp_path):
-    write_answers(tmp_path / "a.csv", [Answer(level="007", against="NA", by="=1", estimate=0.25)], "sample")
+    write_csv(
+        tmp_path / "a.csv",
+        answer_table([Answer(level="007", against="NA", by="=1", estimate=0.25)]),
+        "sample",
+    )
     (answer,) = read_answers(tmp_path / "a.csv")
     assert (answer.level, answer.against, answer.by, answer.note) == ("007", "NA", "=1", "")
     assert answer.estimate == 0.25 and np.isnan(answer.low)

@@ -149,6 +149,17 @@ def spam_sklearn(dataset: str) -> Work:
     return work
 
 
+def notebook_heldout() -> Work:
+    import heldout
+
+    draw = np.random.default_rng(0)
+    rows = pd.DataFrame(draw.normal(size=(1000, 4)), columns=list("abcd"))
+    rows["arm"] = draw.choice(["low", "medium", "high"], len(rows))
+    rows["count"] = draw.poisson(np.exp(0.3 * rows.a))
+    heldout.fit("count ~ a", rows.head(100), family="poisson")  # It imports what it needs on first use.
+    return lambda: list(heldout.fit("count ~ .", rows, family="poisson").coefficients.estimate)
+
+
 if __name__ == "__main__":
     sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
     prepared = globals()[sys.argv[1]](*sys.argv[2:])

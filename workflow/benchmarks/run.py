@@ -202,6 +202,12 @@ def shipped(folder: Path, _mirror: Path, repeats: int) -> None:
         sys.exit("  the second run had something to do")
 
 
+def notebook(folder: Path, _mirror: Path, repeats: int) -> None:
+    folder.mkdir()
+    runs = {"heldout": partial(contend, folder, "notebook_heldout")}
+    in_turn("heldout.fit: a Poisson model of 1,000 simulated rows, with its audit", runs, repeats)
+
+
 def calibration(_folder: Path, _mirror: Path, _repeats: int) -> None:
     script = Path(__file__).with_name("calibration.py")
     subprocess.run([sys.executable, script], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, check=True)
@@ -210,7 +216,7 @@ def calibration(_folder: Path, _mirror: Path, _repeats: int) -> None:
 BENCHMARKS: dict[str, Any] = {
     "poisson": poisson,
     "poisson-10m": partial(poisson, rows=10 * MILLION),
-    **{one.__name__: one for one in (scaling, softmax, spam, small, shapes, shipped, calibration)},
+    **{one.__name__: one for one in (scaling, softmax, spam, small, notebook, shapes, shipped, calibration)},
 }
 
 

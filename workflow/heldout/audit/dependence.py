@@ -149,9 +149,9 @@ def _ignored_units(
     if change and not (spec.row_keys or spec.split.by == "time"):
         change = replace(change, dataset={"group": name})
         remedy = f"write group: {name}, which clusters the standard errors by it"
-    if random := spec.all_models[model.name].parsed.random:
+    if groups := traits_of(model.summary).group_columns:
         remedy = "give it a random intercept, which needs it to be nested with the model's groups"
-        if all(_is_nested_with(evidence, candidate, column) for column in random.group_columns):
+        if all(_is_nested_with(evidence, candidate, column) for column in groups):
             change = Change(formula=adding([f"(1 | {quote(name)})"]))
     return Finding(
         "warn",

@@ -10,6 +10,7 @@ from heldout.sources.origins import public
 from heldout.store.audit import GitState, HashedFile, Provenance, Replaced, Software, WantedFile
 from heldout.store.clean import CleanRecord
 from heldout.store.files import sha256_of
+from heldout.store.memory import held_files
 
 
 def git_state(folder: Path) -> GitState | None:
@@ -17,6 +18,8 @@ def git_state(folder: Path) -> GitState | None:
         command = ["git", "--no-optional-locks", "-c", "core.fsmonitor=false", "-C", str(folder), *arguments]
         return subprocess.run(command, capture_output=True, text=True, check=True, timeout=30).stdout.strip()
 
+    if held_files() is not None:
+        return None
     try:
         return GitState(commit=git("rev-parse", "HEAD"), modified=bool(git("status", "--porcelain", "-uno")))
     except (OSError, subprocess.SubprocessError):

@@ -43,7 +43,7 @@ def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | Non
         change = None
         cause = "Its held-out predictions lie to one side: see bias."
     by, _ = evidence.spec.validated_by if split == "cv" else evidence.spec.folded_by
-    is_of_new_groups = traits.predicts_with_group_effects and by == "group"
+    is_of_new_groups = traits.group_columns and by == "group"
     if is_of_new_groups:
         cause = "That is to be expected: the training rows are predicted with their own group's effects."
     return Finding(

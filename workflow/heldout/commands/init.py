@@ -36,10 +36,12 @@ def _files(examples: bool) -> dict[Path, str]:
     }
 
 
-def init(folder: Path, examples: bool) -> None:
+def write_absent(folder: Path, examples: bool) -> dict[Path, bool]:
+    """Writes the files of a working directory that it lacks, and returns whether each was written."""
     if folder.exists() and not folder.is_dir():
         raise HeldoutError(f"{folder} is a file. Name a folder, which need not exist yet.")
     (folder / paths.DATASETS).mkdir(parents=True, exist_ok=True)
+    written = {}
     for name, text in _files(examples).items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -47,9 +49,15 @@ def init(folder: Path, examples: bool) -> None:
             with path.open("x", encoding="utf-8", newline="\n") as file:
                 file.write(text)
         except FileExistsError:
-            print(f"kept   {path}, which was already there")
+            written[path] = False
         else:
-            print(f"wrote  {path}")
+            written[path] = True
+    return written
+
+
+def init(folder: Path, examples: bool) -> None:
+    for path, was_written in write_absent(folder, examples).items():
+        print(f"wrote  {path}" if was_written else f"kept   {path}, which was already there")
     if not is_posix():
         print(f"\n{USE_WSL}")
     print("\nNext:")

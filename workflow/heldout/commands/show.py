@@ -1,7 +1,8 @@
 """`heldout show`: a dataset's answer and one model, in the manner of R's summary()."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import pandas as pd
 
@@ -18,6 +19,9 @@ from heldout.report.text import intervals, verdict
 from heldout.report.text.answers import answer_sentences
 from heldout.report.text.readings import effect_sizes, readings
 
+Remedy = Callable[[dict[str, Any]], str]
+"""Says how to make a finding's change."""
+OUT_OF_DATE = "OUT OF DATE: the data, settings or code have changed since this run. Run snakemake again."
 WIDTH = 100
 MOST_ROWS = 200
 LARGEST_ROWS = 20
@@ -50,7 +54,7 @@ def _p_value(value: float) -> str:
 
 def _coefficients(results: DatasetResults, model: ShownModel, table: pd.DataFrame) -> Iterator[str]:
     if len(table) > MOST_ROWS:
-        yield f"The {LARGEST_ROWS} of {len(table):,} that move the prediction most (all: {model.folder}/):"
+        yield f"The {LARGEST_ROWS} of {len(table):,} that move the prediction most:"
         table = table.loc[effect_sizes(table).nlargest(LARGEST_ROWS).index]
     columns = {"Estimate": table.estimate.map(_figure)}
     has_tests = table.std_error.notna().any()
@@ -115,21 +119,34 @@ def _scores(results: DatasetResults, model: str) -> Iterator[str]:
             yield f"{name.capitalize()} {metric}: {verdict.stated_score(results, model, split)}"
 
 
-def _warnings(results: DatasetResults, model: str) -> Iterator[str]:
+def reading_notes(results: DatasetResults, model: str) -> list[str]:
+    """Returns the choices that were made in reading the columns of that model."""
+    notes = results.audit.provenance.reading.notes
+    summary = results.models[model].summary
+    used = {results.response, *summary.predictors, *results.overview.row_keys.values()}
+    return [f'Column "{note.column}": {note.note}' for note in notes if note.column in used]
+
+
+def in_the_file(change: dict[str, Any]) -> str:
+    lines = textwrap.indent(lines_to_write(change), "  ")
+    return f"Write this in the dataset file, under the keys that it has already:\n\n{lines}"
+
+
+def _warnings(results: DatasetResults, model: str, remedy: Remedy) -> Iterator[str]:
     raised = [finding for finding in results.audit.findings if finding.is_raised]
     bearing = [finding for finding in raised if finding.model in (None, model)]
     yield "\nWarnings:" if bearing else "\nNo warning on the data or on this model."
     for finding in bearing:
         yield _paragraph(f"{finding.severity}, {finding.check}: {finding.message}", "- ", "  ")
         if finding.change:
-            yield "  Write this in the dataset file, under the keys that it has already:\n"
-            yield textwrap.indent(lines_to_write(finding.change), "    ") + "\n"
+            yield textwrap.indent(remedy(finding.change), "  ") + "\n"
     if len(raised) > len(bearing):
         yield f"The page has {len(raised) - len(bearing):,} on other models."
 
 
-def _require_results(state: State, name: str) -> None:
-    state.catalogue.require(name, "heldout show")
+def require_results(state: State, name: str) -> bool:
+    """Refuses a dataset that has no results, and returns whether those that it has are current."""
+    state.catalogue.require(name, str(paths.DATASETS))
     if fault := state.catalogue.fault(name):
         raise HeldoutError(fault)
     entry = state.entry(name)
@@ -142,20 +159,11 @@ def _require_results(state: State, name: str) -> None:
             f'"{name}" has no results.{instead} Build it with: '
             f"snakemake --cores 2 {paths.RESULTS / name / 'report.html'}"
         )
-    if entry.status == "out of date":
-        print("OUT OF DATE: the data, settings or code have changed since this run. Run snakemake again.\n")
+    return entry.status == "current"
 
 
-def show(name: str, model: str | None) -> None:
-    state = State(load_settings({}))
-    _require_results(state, name)
-    results = DatasetResults(name)
-    model = model or results.asked_model or verdict.leading_model(results) or list(results.models)[-1]
-    if model not in results.models:
-        raise HeldoutError(f'"{name}" has no model "{model}". {suggest(model, results.models)}')
-    print(results.title)
-    if results.mark:
-        print(f"{results.mark}.")
+def described(results: DatasetResults, model: str, remedy: Remedy = in_the_file) -> str:
+    opening = [f"{results.mark}."] if results.mark else []
     lines = [
         f"{_paragraph(sentence)}\n" for sentence in [*answer_sentences(results), verdict.answer(results)]
     ]
@@ -163,9 +171,18 @@ def show(name: str, model: str | None) -> None:
     lines += [
         f"\n{_paragraph(choice.text)}" for choice in intervals.choices(results) if model in choice.models
     ]
-    print(*lines, sep="\n")
-    print(*_warnings(results, model), sep="\n")
-    print("\nTerms:")
-    for term in terms_in(" ".join(lines)):
-        print(_paragraph(f"{term.name}: {term.meaning}", "- ", "  "))
+    lines += [f"\n{_paragraph(note)}" for note in reading_notes(results, model)]
+    terms = [_paragraph(f"{term.name}: {term.meaning}", "- ", "  ") for term in terms_in(" ".join(lines))]
+    return "\n".join([*opening, *lines, *_warnings(results, model, remedy), "\nTerms:", *terms])
+
+
+def show(name: str, model: str | None) -> None:
+    if not require_results(State(load_settings({})), name):
+        print(f"{OUT_OF_DATE}\n")
+    results = DatasetResults(name)
+    model = model or results.asked_model or verdict.leading_model(results) or list(results.models)[-1]
+    if model not in results.models:
+        raise HeldoutError(f'"{name}" has no model "{model}". {suggest(model, results.models)}')
+    print(results.title)
+    print(described(results, model))
     print(f"\nModels: {', '.join(results.models)}\nPage: {results.folder / 'report.html'}")

@@ -35,7 +35,8 @@ class Traits:
     has_standard_errors: bool = True
     has_residual_df: bool = True
     intercepts_are_ratios: bool = True
-    predicts_with_group_effects: bool = False
+    group_columns: list[str] = field(default_factory=list)
+    """The columns whose groups have effects of their own in its predictions."""
     share_below: float | None = None
     """The share of rows that should lie below the predictions. Such residuals follow no distribution."""
     own_scores: OwnScores | None = None

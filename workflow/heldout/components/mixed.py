@@ -43,7 +43,7 @@ class Mixed(Component):
 
     def amend_traits(self, traits: Traits) -> None:
         traits.has_residual_df = False
-        traits.predicts_with_group_effects = True
+        traits.group_columns = list(dict.fromkeys(":".join(self._scored.levels).split(":")))
 
     def amend_wording(self, wording: Wording) -> None:
         wording.errors = "those of the mixed model, with Satterthwaite's degrees of freedom"

@@ -92,6 +92,13 @@ def _parse(path: Path, saved: bytes) -> dict[Any, Any]:
     return content
 
 
+def validated(content: dict[str, Any], file: str) -> Dataset:
+    try:
+        return Dataset.model_validate(content)
+    except ValidationError as error:
+        raise HeldoutError(explain(error, Dataset, file)) from None
+
+
 class Catalogue:
     """The dataset files of the working directory, each read once and on demand."""
 
@@ -201,10 +208,7 @@ class Catalogue:
             del owners["tables"]  # Their rows are those of other models or questions.
         file = self.paths[name].as_posix()
         content = {key: self._content[owner][key] for key, owner in owners.items()}
-        try:
-            spec = Dataset.model_validate(content)
-        except ValidationError as error:
-            raise HeldoutError(explain(error, Dataset, file)) from None
+        spec = validated(content, file)
         if owners.get("always_inherited") == name:
             check_always_inherited(spec, file)
         if lineage[1:] and self[lineage[1]].spec.always_inherited.model_fields_set:

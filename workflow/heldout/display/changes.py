@@ -9,12 +9,16 @@ from ruamel.yaml import YAML
 NO_WRAPPING = 1_000_000
 
 
-def lines_to_write(patch: dict[str, Any]) -> str:
+def as_yaml(content: dict[str, Any]) -> str:
     yaml = YAML(typ="safe", pure=True)
     yaml.default_flow_style = False
     yaml.width = NO_WRAPPING
     yaml.representer.sort_base_mapping_type_on_output = False
     text = io.StringIO()
-    yaml.dump(patch, text)
+    yaml.dump(content, text)
+    return text.getvalue()
+
+
+def lines_to_write(patch: dict[str, Any]) -> str:
     # In a merge patch, null removes a key.
-    return re.sub(r"(?m)^( *)(.+): null$", r"\1# Remove \2.", text.getvalue()).rstrip()
+    return re.sub(r"(?m)^( *)(.+): null$", r"\1# Remove \2.", as_yaml(patch)).rstrip()

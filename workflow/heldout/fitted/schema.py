@@ -30,7 +30,7 @@ from heldout.fitted.status import Unavailable
 from heldout.fitted.wald import Test
 from heldout.language.random_effects import RandomPart
 from heldout.language.syntax import Node
-from heldout.store.files import atomic
+from heldout.store.files import created, opened
 from heldout.store.summary import FitSummary
 
 FORMAT = 2
@@ -146,14 +146,14 @@ def _path(folder: Path, is_final: bool) -> Path:
 def save_model(folder: Path, fit: FittedModel, is_final: bool = False) -> None:
     arrays: dict[str, Any] = {}
     tree = json.dumps({"format": FORMAT, "value": _encode(fit, arrays)})
-    with atomic(_path(folder, is_final)) as partial, partial.open("wb") as file:
+    with created(_path(folder, is_final)) as file:
         np.savez(file, tree=np.frombuffer(tree.encode(), np.uint8), **arrays)
 
 
 def load_model(folder: Path, is_final: bool = False) -> FittedModel:
     path = _path(folder, is_final)
     try:
-        with np.load(path, allow_pickle=False) as arrays:
+        with opened(path) as file, np.load(file, allow_pickle=False) as arrays:
             tree = json.loads(arrays["tree"].tobytes())
             if tree["format"] > FORMAT:
                 raise HeldoutError(

@@ -1,6 +1,7 @@
 """Put a dataset's questions to its stored fits. It is part of the job that assesses the dataset."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from heldout.config.dataset import Dataset
@@ -50,7 +51,7 @@ class Questioner:
     spec: Dataset
     record: CleanRecord
     settings: Settings
-    models: dict[str, ModelFiles]
+    models: Mapping[str, ModelFiles]
 
     def _task(self, model: Model) -> Task:
         return Task.of(self.spec, model, self.record, self.settings)

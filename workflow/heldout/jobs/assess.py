@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from heldout import paths
 from heldout.audit.claims import check_claim
@@ -11,6 +10,7 @@ from heldout.audit.evidence import Evidence
 from heldout.audit.findings import run_checks
 from heldout.audit.ledger import ledger
 from heldout.audit.provenance import provenance, replaced
+from heldout.config.dataset import Dataset
 from heldout.config.load import DatasetFile
 from heldout.config.settings import Settings
 from heldout.config.usage import require_columns
@@ -22,14 +22,14 @@ from heldout.overview.overview import display_sample, overview
 from heldout.overview.timeline import response_ahead
 from heldout.scoring.backtest import backtest
 from heldout.scoring.tables import score
-from heldout.store.answers import write_answers
+from heldout.store.answers import answer_table
 from heldout.store.audit import Audit, Software
 from heldout.store.clean import CleanRecord
 from heldout.store.csv_files import write_csv
 from heldout.store.files import hashes_of
 from heldout.store.journal import Writer
 from heldout.store.results import ModelFiles
-from heldout.store.tables import load_clean, read_table, write_table
+from heldout.store.tables import Table, load_clean, read_table, stored_columns, write_table
 
 
 def gather(dataset: DatasetFile, settings: Settings) -> Evidence:
@@ -57,24 +57,31 @@ def gather(dataset: DatasetFile, settings: Settings) -> Evidence:
     )
 
 
+def times_of(dataset: str, spec: Dataset, record: CleanRecord, new: Table) -> dict[str, pd.Series]:
+    """Returns the columns that date the predictions of new rows, if those have the time column."""
+    clock = record.clock.column
+    if clock is None or clock not in new.frame:
+        return {}
+    times = {"time": new.frame[clock]}
+    if ahead := response_ahead(spec, clock):
+        # A few new rows alone cannot show whether the series keeps to the ends of months.
+        series = pd.concat([new.frame[clock], load_clean(dataset, record, [clock]).frame[clock]])
+        times["forecast_for"] = ahead.after(series).iloc[: len(new)]
+    return times
+
+
 def _write_new_predictions(name: str, evidence: Evidence, folder: Path) -> None:
     """One file a table, with each model's predictions in the table's own row order."""
     for table in evidence.spec.predict:
         file = f"new/{table}.parquet"
+        rows = paths.clean_new_table(name, table)
+        new = read_table(rows, {evidence.clock or ""} & set(stored_columns(rows)))
+        times = times_of(name, evidence.spec, evidence.record, new)
         parts = [
-            pd.read_parquet(model.folder / file).assign(model=model.name)
+            pd.read_parquet(model.folder / file).assign(model=model.name, **times)
             for model in evidence.models
             if model.wrote(file)
         ]
-        rows = paths.clean_new_table(name, table)
-        if evidence.clock and evidence.clock in pq.read_schema(rows).names:
-            times = read_table(rows, [evidence.clock]).frame[evidence.clock]
-            dates = {"time": times}
-            if ahead := response_ahead(evidence):
-                # A few new rows alone cannot show whether the series keeps to the ends of months.
-                series = pd.concat([times, evidence.column(evidence.clock)])
-                dates["forecast_for"] = ahead.after(series).iloc[: len(times)]
-            parts = [part.assign(**dates) for part in parts]
         joined = (
             pd.concat(parts, ignore_index=True)
             if parts
@@ -118,7 +125,7 @@ def assess(
     write_csv(folder / "description_by.csv", describe_by(evidence), kind)
     periods = backtest(dataset.name, spec, evidence.record, evidence.models, evidence.scored)
     write_csv(folder / "backtest.csv", periods, kind)
-    write_answers(folder / "answers.csv", evidence.answers, kind)
+    write_csv(folder / "answers.csv", answer_table(evidence.answers), kind)
     _write_new_predictions(dataset.name, evidence, folder / "predictions")
     write_csv(folder / "comparisons.csv", evidence.scored.comparisons, kind)
     write_csv(folder / "scores.csv", evidence.scored.scores, kind)

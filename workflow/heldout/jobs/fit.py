@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from heldout import paths
 from heldout.config.load import DatasetFile
@@ -31,7 +30,7 @@ from heldout.store.csv_files import write_csv
 from heldout.store.files import hashes_of, write_text
 from heldout.store.journal import Writer
 from heldout.store.summary import FinalFit, Summary, TermShape
-from heldout.store.tables import Table, load_clean, read_table, stored_name, write_parquet
+from heldout.store.tables import Table, load_clean, read_table, stored_columns, stored_name, write_parquet
 
 # Of more coefficients than this, a matrix takes seconds to write as text.
 MOST_COVARIANCES_AS_TEXT = 500
@@ -89,7 +88,7 @@ class ModelJob:
         wanted = dict.fromkeys([*fit.encoding.predictors, *fit.response.condition_columns, *groups])
         for name in self.spec.predict:
             path = paths.clean_new_table(self.dataset, name)
-            stored = set(pq.read_schema(path).names)
+            stored = set(stored_columns(path))
             table = read_table(path, [column for column in wanted if stored_name(column, stored) in stored])
             write_parquet(self.folder / "new" / f"{name}.parquet", [forecasts_for(self.spec, fit, table)])
 

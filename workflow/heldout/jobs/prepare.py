@@ -11,7 +11,7 @@ from heldout.language.english import listed
 from heldout.prepare.clean import clean
 from heldout.prepare.fates import fates, write_fates
 from heldout.prepare.joins import join_tables
-from heldout.prepare.new_tables import latest_rows, read_new_table
+from heldout.prepare.new_tables import Known, latest_rows, read_new_table
 from heldout.prepare.shaping import read_renamed, source_hints
 from heldout.readers import read_source
 from heldout.readers.raw import RawTable
@@ -23,7 +23,7 @@ from heldout.store.files import sha256_of
 from heldout.store.tables import write_table
 
 
-def _read(dataset: DatasetFile, settings: Settings) -> tuple[RawTable, list[SourceFile]]:
+def read(dataset: DatasetFile, settings: Settings) -> tuple[RawTable, list[SourceFile]]:
     spec = dataset.spec
     if spec.source.simulate:
         from heldout.prepare.simulation import simulated_table
@@ -31,13 +31,16 @@ def _read(dataset: DatasetFile, settings: Settings) -> tuple[RawTable, list[Sour
         return read_renamed(lambda _: simulated_table(spec.source), spec, {}), []
     # Downloads are over before this job starts.
     files = source_files(dataset.source_name, spec.source, settings.mirror, offline=True)
-    read = partial(read_source, [file.path for file in files], spec.source)
-    return read_renamed(read, spec, source_hints(spec)), files
+    read_files = partial(read_source, [file.path for file in files], spec.source)
+    return read_renamed(read_files, spec, source_hints(spec)), files
 
 
 def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
+    write_clean(dataset, *read(dataset, settings), digest)
+
+
+def write_clean(dataset: DatasetFile, raw: RawTable, files: list[SourceFile], digest: str) -> None:
     spec = dataset.spec
-    raw, files = _read(dataset, settings)
     origin = listed(spec.source.written_paths) or (files[0].name if len(files) == 1 else "the data")
     files += files_by_path(side_paths(spec))
     lookups = join_tables(raw, spec, origin)
@@ -50,10 +53,13 @@ def prepare(dataset: DatasetFile, settings: Settings, digest: str) -> None:
             if new.latest:
                 rows = latest_rows(new.latest, everything, record.clock)
             else:
-                rows = read_new_table(new, spec, record.columns, raw.frame, lookups, record.clock.column)
+                rows = read_new_table(
+                    new, spec, Known(raw.frame, record.columns, lookups, record.clock.column)
+                )
         beside.append(paths.clean_new_table(dataset.name, name))
         write_table(beside[-1], rows)
-    del raw, everything, lookups, ledger
+    raw.frame = raw.frame.iloc[:0].copy()  # The caller still holds it, and the table may be large.
+    del everything, lookups, ledger
 
     counted = text_columns(spec)
     if counted:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import Evidence
+from heldout.config.dataset import Dataset
 from heldout.language.durations import Duration
 from heldout.language.values import as_numbers, kind_of
 from heldout.prepare.splitting import look_ahead
@@ -17,10 +18,10 @@ STEPS = {"minutes": 1 / 1440, "hours": 1 / 24, "days": 1.0, "weeks": 7.0, "30 da
 VALUES = ["observed", "predicted", "low_90", "high_90"]
 
 
-def response_ahead(evidence: Evidence) -> Duration | None:
+def response_ahead(spec: Dataset, clock: str | None) -> Duration | None:
     """How far the response lies ahead of its row's time."""
-    found = look_ahead(evidence.spec, evidence.spec.response.columns)
-    return found[1] if found and found[0] == evidence.clock else None
+    found = look_ahead(spec, spec.response.columns)
+    return found[1] if found and found[0] == clock else None
 
 
 def _course(rows: pd.DataFrame, is_time: bool) -> Course:
@@ -52,7 +53,10 @@ def timeline(evidence: Evidence, model: ModelFiles | None) -> Timeline | None:
         event = probability_column(classes[-1])
         rows["predicted"] = rows[event] if event in rows else rows.predicted == classes[-1]
         rows["observed"] = rows.observed == classes[-1]
-    table, ahead = evidence.table, response_ahead(evidence) if clock == evidence.clock else None
+    table, ahead = (
+        evidence.table,
+        response_ahead(evidence.spec, evidence.clock) if clock == evidence.clock else None,
+    )
     times = table.frame[clock][table.is_test]
     by_row = pd.Series(as_numbers(ahead.after(times) if ahead else times, clock), table.row[table.is_test])
     row_times = rows.row.map(by_row.groupby(level=0).first())

@@ -10,7 +10,7 @@ import pyarrow.csv
 from heldout.prepare.ledger import Ledger
 from heldout.readers.raw import RawTable, file_codes
 from heldout.store.csv_files import as_text
-from heldout.store.files import atomic
+from heldout.store.files import created
 from heldout.store.tables import Table
 
 # By whether a row is among the training rows (1) and among the test rows (2).
@@ -57,5 +57,5 @@ def write_fates(path: Path, table: pa.Table, kind: str) -> None:
     """Through Arrow, since it has as many rows as the source."""
     if kind != "real":
         table = table.append_column("data", pa.repeat(kind, table.num_rows))
-    with atomic(path) as partial:
-        pyarrow.csv.write_csv(table, partial)
+    with created(path) as file:
+        pyarrow.csv.write_csv(table, file)

@@ -1,27 +1,39 @@
 """The tables named under `predict`, shaped as the source was. No row of them is dropped."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from heldout.config.dataset import Dataset, NewTable
+from heldout.config.model import Model
 from heldout.config.source import Column
 from heldout.config.usage import Kinds, predictor_columns, require_columns
 from heldout.errors import HeldoutError
 from heldout.language.values import TRUTHS, kind_of, matching_labels, number_in
 from heldout.prepare.joins import Lookup, add_columns
-from heldout.prepare.shaping import inputs_of, read_renamed, refuse_faults, shape, source_hints
+from heldout.prepare.shaping import Hints, inputs_of, read_renamed, refuse_faults, shape, source_hints
 from heldout.readers.raw import RawTable
 from heldout.readers.table import read_table
 from heldout.store.clean import Clock
 from heldout.store.tables import Table
 
 
-def _needed(spec: Dataset, kinds: Kinds) -> list[str]:
-    models = [model for model in spec.all_models.values() if model.formula]
+class Known(NamedTuple):
+    """What the dataset's own table says about how to read a new one."""
+
+    source: pd.DataFrame
+    """The table as it was read, before any shaping. Only the types of its columns matter."""
+    kinds: Kinds
+    lookups: Sequence[Lookup]
+    clock: str | None
+
+
+def _needed(spec: Dataset, models: list[Model], kinds: Kinds) -> list[str]:
     names = [
         name
         for model in models
@@ -68,21 +80,23 @@ def _look_up(raw: RawTable, lookups: Sequence[Lookup], wanted: set[str], file: s
             add_columns(raw, lookup, file)
 
 
-def read_new_table(
-    new: NewTable,
-    spec: Dataset,
-    kinds: Kinds,
-    source: pd.DataFrame,
-    lookups: Sequence[Lookup] = (),
-    clock: str | None = None,
-) -> Table:
-    """`source` is the dataset's own table as it was read, before any shaping."""
+def read_new_table(new: NewTable, spec: Dataset, known: Known) -> Table:
     path = Path(str(new.path))
     if not path.is_file():
         raise HeldoutError(f"there is no file {path}. Paths count from the working directory.")
-    needed = _needed(spec, kinds)
-    optional = [model.weights for model in spec.all_models.values() if model.weights]
-    randoms = [model.parsed.random for model in spec.all_models.values() if model.formula]
+    read = partial(read_table, path, new.with_missing_of(spec.source))
+    models = [model for model in spec.all_models.values() if model.formula]
+    return shape_new_rows(read, str(new.path), spec, models, known)
+
+
+def shape_new_rows(
+    read: Callable[[Hints], RawTable], origin: str, spec: Dataset, models: list[Model], known: Known
+) -> Table:
+    """Reads what these models need, and shapes it as the source was."""
+    source, kinds, lookups, clock = known
+    needed = _needed(spec, models, kinds)
+    optional = [model.weights for model in models if model.weights]
+    randoms = [model.parsed.random for model in models]
     optional += [name for random in randoms if random for name in random.group_columns]
     dated_by = [clock] if clock else []
     # A few rows cannot show a column's type as well as the source did.
@@ -94,9 +108,8 @@ def read_new_table(
             *(key for one in spec.join for key in one.keys),
         )
     }
-    saved_as = new.with_missing_of(spec.source)
-    raw = read_renamed(lambda by_old_name: read_table(path, saved_as, by_old_name), spec, hints)
-    _look_up(raw, lookups, inputs_of(spec, [*needed, *optional])[0], str(path))
+    raw = read_renamed(read, spec, hints)
+    _look_up(raw, lookups, inputs_of(spec, [*needed, *optional])[0], origin)
     # A table may go without weights, which then count as 1, and without groups, which are then new.
     needed += [name for name in optional if inputs_of(spec, [name])[0] <= set(raw.names)]
     # No model needs the clock, so one that cannot be read only leaves the predictions without their times.
@@ -110,4 +123,4 @@ def read_new_table(
         if kind_of(source[name]) == kind_of(raw.frame[name]) == "category":
             raw.frame[name] = _spelt_as(raw.frame[name], source[name])
     shaped = shape(raw, spec, derived, check_labels=False)
-    return replace(Table.of(shaped.frame, str(new.path)), line=raw.lines)
+    return replace(Table.of(shaped.frame, origin), line=raw.lines)

@@ -85,7 +85,9 @@ def caveat(results: DatasetResults, model: str, names: Subject, has_interval: bo
     """Returns the sentences that must go with a sentence on an effect, wherever it is pasted."""
     findings = warnings_on(results, model, "coefficients", names)
     findings += warnings_on(results, model, "intervals", names) if has_interval else []
-    return "".join(f" {brief}" for brief in dict.fromkeys(finding.brief for finding in findings))
+    return "".join(
+        f" {brief}" for brief in dict.fromkeys(finding.brief or finding.message for finding in findings)
+    )
 
 
 def gravest(results: DatasetResults, models: Collection[str | None]) -> list[FindingRecord]:

@@ -1,12 +1,12 @@
 """answers.csv: a row for each figure that a question asks for."""
 
-from dataclasses import astuple, dataclass, fields
+from dataclasses import dataclass, fields
 from math import nan
 from pathlib import Path
 
 import pandas as pd
 
-from heldout.store.csv_files import read_csv, write_csv
+from heldout.store.csv_files import read_csv
 
 
 @dataclass(frozen=True)
@@ -37,10 +37,10 @@ class Answer:
     """The kind of test of two models, named as in terms.csv."""
 
 
-def write_answers(path: Path, answers: list[Answer], kind: str) -> None:
-    write_csv(path, pd.DataFrame(map(astuple, answers), columns=[one.name for one in fields(Answer)]), kind)
+def answer_table(answers: list[Answer]) -> pd.DataFrame:
+    return pd.DataFrame(map(vars, answers), columns=[field.name for field in fields(Answer)])
 
 
 def read_answers(path: Path) -> list[Answer]:
-    table = read_csv(path, [one.name for one in fields(Answer) if one.type is str])
+    table = read_csv(path, [field.name for field in fields(Answer) if field.type is str])
     return [Answer(**row) for row in table.drop(columns="data", errors="ignore").to_dict("records")]

@@ -1,12 +1,14 @@
 """Result tables as CSV, with full precision, and with text that no spreadsheet will run."""
 
 import csv
+import io
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
 
-from heldout.store.files import atomic
+from heldout.store.files import created, read_bytes
 
 # What a spreadsheet takes for a formula, unless it is a plain number. A leading ' marks it as text.
 FORMULA = r"(?s)'*(?:[=@＝＠\t\r].*|[+\-＋－].+)"
@@ -14,13 +16,15 @@ NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 # A spreadsheet that splits at semicolons or tabs overlooks our quotes, and starts a cell after each of these.
 SEPARATOR = r"([;\t\r\n])"
 INNER_FORMULA = r"(['\"]*[=@+\-＝＠＋－])"
-MAY_NEED_A_MARK = r"^['=@+\-＝＠＋－]|[;\t\r\n]"
+MAY_NEED_A_MARK = re.compile(r"^['=@+\-＝＠＋－]|[;\t\r\n]")
+
+
+def _may_need_marks(cells: pd.Series | pd.Index) -> bool:
+    return any(MAY_NEED_A_MARK.search(str(cell)) for cell in cells.unique())
 
 
 def as_text(cells: pd.Series) -> pd.Series:
     text = cells.astype("str")
-    if not text.str.contains(MAY_NEED_A_MARK).any():
-        return text
     text = text.str.replace(SEPARATOR + INNER_FORMULA, r"\1'\2", regex=True)
     return text.mask(text.str.fullmatch(FORMULA) & ~text.str.fullmatch(NUMBER), "'" + text)
 
@@ -34,13 +38,17 @@ def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
     """Data that is not the real thing says so in a last column, which moves no other."""
     if kind != "real":
         table = table.assign(data=kind)
-    texts = {name: as_text(cells) for name, cells in table.items() if cells.dtype.kind == "O"}
-    header = as_text(pd.Series(table.columns))
+    texts = {
+        name: as_text(cells)
+        for name, cells in table.items()
+        if cells.dtype.kind == "O" and _may_need_marks(cells)
+    }
+    header = as_text(pd.Series(table.columns)) if _may_need_marks(table.columns) else table.columns
     # Python 3.11 leaves a lone carriage return unquoted, and that would end the row.
     has_return = any(cells.str.contains("\r", regex=False).any() for cells in (header, *texts.values()))
-    with atomic(path) as partial:
+    with created(path) as file:
         table.assign(**texts).to_csv(
-            partial,
+            file,
             index=False,
             header=header.tolist(),
             quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
@@ -51,15 +59,20 @@ def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
 
 def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
     """The inverse of write_csv. The `text` columns stay text, with "" where they are empty."""
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        names = next(csv.reader(file), [])
+    content = read_bytes(path)
+    names = next(csv.reader(io.TextIOWrapper(io.BytesIO(content), "utf-8-sig", newline="")), [])
     labels = [name for name in names if name in set(text)]
     gaps = {name: [""] for name in names if name not in labels}
-    table = pd.read_csv(path, dtype=dict.fromkeys(labels, "str"), keep_default_na=False, na_values=gaps)
+    table = pd.read_csv(
+        io.BytesIO(content),
+        dtype=dict.fromkeys(labels, "str"),
+        keep_default_na=False,
+        na_values=gaps,
+    )
     if table.empty:
         table = table.astype(dict.fromkeys(gaps, float))
     # Most files have no marked cell, and searching each column takes longer than reading them.
-    if b"'" in path.read_bytes():
+    if b"'" in content:
         for name in labels:
             table[name] = _unmarked(table[name])
         table.columns = _unmarked(pd.Series(table.columns)).tolist()

@@ -1,21 +1,23 @@
 """Writing files whole or not at all, and hashing them."""
 
 import hashlib
+import io
 import json
 import math
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from heldout.store import journal
 from heldout.store.journal import PARTIAL_SUFFIX, Writer
+from heldout.store.memory import held_files
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` only if the block succeeds."""
+    """Yields a temporary path that becomes `path` only if the block succeeds."""
     journal.note([path])
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
@@ -26,9 +28,32 @@ def atomic(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+@contextmanager
+def created(path: Path) -> Iterator[BinaryIO]:
+    """Yields an open file that is stored whole or not at all, on disk or in memory."""
+    held = held_files()
+    if held is None:
+        with atomic(path) as partial, partial.open("wb") as file:
+            yield file
+    else:
+        buffer = io.BytesIO()
+        yield buffer
+        held[path] = buffer.getvalue()
+
+
+def opened(path: Path) -> io.BufferedReader | io.BytesIO:
+    held = held_files()
+    return path.open("rb") if held is None else io.BytesIO(held[path])
+
+
+def read_bytes(path: Path) -> bytes:
+    with opened(path) as file:
+        return file.read()
+
+
 def write_text(path: Path, text: str) -> None:
-    with atomic(path) as partial:
-        partial.write_text(text, encoding="utf-8", newline="\n")
+    with created(path) as file:
+        file.write(text.encode())
 
 
 def _plain(value: Any) -> Any:
@@ -49,14 +74,15 @@ def write_json(path: Path, content: Any) -> None:
 
 
 def read_json(path: Path) -> Any:
-    return json.loads(path.read_text(encoding="utf-8"))
+    return json.loads(read_bytes(path))
 
 
 def sha256_of(path: Path) -> str:
-    with path.open("rb") as file:
+    with opened(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def hashes_of(writer: Writer, folder: Path) -> dict[str, str]:
     """Of all that it has written, by their names in `folder`."""
-    return {path.relative_to(folder).as_posix(): sha256_of(path) for path in writer.files() if path.exists()}
+    written = [path for path in writer.files() if held_files() or path.exists()]
+    return {path.relative_to(folder).as_posix(): sha256_of(path) for path in written}

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from heldout import paths
+from heldout.store.memory import held_files
 from heldout.store.outputs import BY_STAGE, FIT
 
 PARTIAL_SUFFIX = ".partial"
@@ -30,6 +31,8 @@ class Writer:
         return _folder(self.dataset) / f"{self.stage} {self.model}.jsonl"
 
     def files(self) -> list[Path]:
+        if (held := held_files()) is not None:
+            return sorted(path for path in held if writer_of(path) == self)
         try:
             lines = self._journal.read_text(encoding="utf-8").splitlines()
         except FileNotFoundError:
@@ -42,6 +45,10 @@ class Writer:
 
     def withdraw(self) -> None:
         """Remove what it wrote, with any folder of its own that is then empty."""
+        if (held := held_files()) is not None:
+            for path in self.files():
+                del held[path]
+            return
         for path in self.files():
             path.unlink(missing_ok=True)
             for partial in path.parent.glob(f".{glob.escape(path.name)}.*{PARTIAL_SUFFIX}"):

@@ -4,11 +4,10 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import pandas as pd
-import pyarrow.parquet as pq
 
 from heldout.store.csv_files import read_csv
 from heldout.store.summary import Summary
-from heldout.store.tables import read_parquet
+from heldout.store.tables import open_parquet, read_parquet, stored_columns
 
 TEXT_COLUMNS = (
     *("model", "against", "other", "split", "metric", "verdict", "note"),
@@ -60,9 +59,9 @@ class ModelFiles:
         """Those of `columns` that there are; "probability" stands for every class's. `most` thins evenly."""
         path = self.folder / ("cv_predictions.parquet" if split == "cv" else "predictions.parquet")
         wanted = {"row", *columns}
-        names = [name for name in pq.read_schema(path).names if name.partition("[")[0] in wanted]
+        names = [name for name in stored_columns(path) if name.partition("[")[0] in wanted]
         parts: list[pd.DataFrame] = []
-        with pq.ParquetFile(path) as file:
+        with open_parquet(path) as file:
             in_split = (read_parquet(path, ["split"]).split == split).to_numpy()
             stride, start = 1 + (int(in_split.sum()) - 1) // most if most and in_split.any() else 1, 0
             for group in range(file.num_row_groups):

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 from heldout import paths
 from heldout.language.values import Mask
 from heldout.store.clean import CleanRecord, FilePart, file_of_row
-from heldout.store.files import atomic
+from heldout.store.files import created
+from heldout.store.memory import held_files
 
 if TYPE_CHECKING:
     from heldout.store.words import WordCounts
@@ -98,23 +99,33 @@ def write_table(path: Path, table: Table, split_column: str | None = None) -> No
 
 def write_parquet(path: Path, parts: Iterable[pd.DataFrame]) -> None:
     """Frames with the same columns, one after another, without a second copy of all of them."""
-    with atomic(path) as partial:
+    with created(path) as file:
         writer = None
         for part in parts:
             for start in range(0, max(len(part), 1), ROW_GROUP):
                 chunk = pa.Table.from_pandas(part.iloc[start : start + ROW_GROUP], preserve_index=False)
                 if writer is None:
                     repeats = [one.name for one in chunk.schema if not pa.types.is_floating(one.type)]
-                    writer = pq.ParquetWriter(partial, chunk.schema, use_dictionary=repeats)
+                    writer = pq.ParquetWriter(file, chunk.schema, use_dictionary=repeats)
                 writer.write_table(chunk)
         assert writer is not None, "there is always a first part, if only an empty one"
         writer.close()
 
 
+def open_parquet(path: Path) -> pq.ParquetFile:
+    held = held_files()
+    return pq.ParquetFile(path if held is None else pa.BufferReader(held[path]), pre_buffer=False)
+
+
+def stored_columns(path: Path) -> list[str]:
+    with open_parquet(path) as file:
+        return list(file.schema_arrow.names)
+
+
 def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
     """Column by column when the table is long, so that the peak stays near the size of the result."""
     names = list(columns)
-    with pq.ParquetFile(path, pre_buffer=False) as file:
+    with open_parquet(path) as file:
         if file.metadata.num_rows <= ROW_GROUP:
             return file.read(names).to_pandas(ignore_metadata=True)
         content = {}
@@ -125,7 +136,7 @@ def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
 
 
 def read_table(path: Path, columns: Iterable[str], origin: str = "the data") -> Table:
-    stored = pq.read_schema(path).names
+    stored = stored_columns(path)
     names = {name: stored_name(name, stored) for name in columns}
     own = [name for name in (ROW, SPLIT, LINE) if name in stored]
     content = read_parquet(path, dict.fromkeys([*names.values(), *own]))

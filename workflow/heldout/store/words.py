@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
-from heldout.store.files import atomic
+from heldout.store.files import created, opened
 
 # A word is a run of two or more letters, digits or underscores, in lower case.
 _SEPARATORS = r"[^\p{L}\p{N}_]+"
@@ -52,12 +52,12 @@ def save_words(path: Path, words: dict[str, WordCounts]) -> None:
     for column, one in words.items():
         arrays |= {f"{part} {column}": getattr(one.counts, part) for part in ("data", "indices", "indptr")}
         arrays[f"vocabulary {column}"] = np.frombuffer(" ".join(one.vocabulary).encode(), np.uint8)
-    with atomic(path) as partial, partial.open("wb") as file:
+    with created(path) as file:
         np.savez(file, **arrays)
 
 
 def load_words(path: Path, column: str) -> WordCounts:
-    with np.load(path) as stored:
+    with opened(path) as file, np.load(file) as stored:
         vocabulary = pd.Index(stored[f"vocabulary {column}"].tobytes().decode().split(), dtype="str")
         data, indices, indptr = (stored[f"{part} {column}"] for part in ("data", "indices", "indptr"))
     return WordCounts(

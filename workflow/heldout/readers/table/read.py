@@ -28,7 +28,7 @@ def read_table(path: Path, saved_as: TableFormat, columns: Columns) -> RawTable:
     """Read one table. A problem of the whole file is raised; a problem of one column goes in `faults`."""
     with _failures_reported(str(path)):
         grid = _read_grid(path, saved_as, columns)
-        _require_rows(grid)
+        require_rows(grid)
         summaries = totals.set_aside(grid, saved_as)
         table = type_columns(grid, saved_as, columns)
     totals.confirm(summaries, table.frame, grid, saved_as)
@@ -46,7 +46,7 @@ def read_stacked(paths: Sequence[Path], saved_as: TableFormat, columns: Columns)
             limits.check_shape(stacking.NAME, sum(len(grid.lines) for grid in grids), len(grids[-1].names))
     with _failures_reported(stacking.NAME):
         stack = stacking.stack(grids, paths)
-        _require_rows(stack)
+        require_rows(stack)
         table = type_columns(stack, saved_as, columns)
     start = 0
     for grid, rows in zip(grids, summaries, strict=True):
@@ -67,7 +67,7 @@ def _failures_reported(name: str) -> Iterator[None]:
         raise HeldoutError(f"{name} does not fit in memory. Save only the columns you need.") from None
 
 
-def _require_rows(grid: Grid) -> None:
+def require_rows(grid: Grid) -> None:
     if not len(grid.lines):
         raise HeldoutError(f"{grid.file} has column names but no rows. Check that it was saved completely.")
 

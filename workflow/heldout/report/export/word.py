@@ -14,7 +14,7 @@ from docx.oxml.ns import qn
 from docx.shared import Inches, Pt
 
 from heldout.display.grid import Grid
-from heldout.store.files import atomic
+from heldout.store.files import created
 
 MARGIN = Inches(0.9)
 TABLE_STYLE = "Light Shading"
@@ -81,6 +81,6 @@ def write_word(path: Path, parts: Iterable[Grid | str]) -> None:
     saved = io.BytesIO()
     document.save(saved)
     # Packed again without the time of day, so that the same results give the same bytes.
-    with zipfile.ZipFile(saved) as source, atomic(path) as partial, zipfile.ZipFile(partial, "w") as target:
+    with zipfile.ZipFile(saved) as source, created(path) as file, zipfile.ZipFile(file, "w") as target:
         for name in source.namelist():
             target.writestr(zipfile.ZipInfo(name), source.read(name), zipfile.ZIP_DEFLATED, compresslevel=1)

@@ -21,7 +21,7 @@ from heldout.report.figures.drawings import Drawing, Drawings
 from heldout.report.figures.fonts import choose_fonts, missing_font_note
 from heldout.report.figures.pictures import Layout, Picture, Room, has_layout
 from heldout.report.figures.sheet import Sheet
-from heldout.store.files import atomic
+from heldout.store.files import created
 
 # Okabe and Ito's palette, which most colour-blind readers can tell apart, and three more.
 OKABE_ITO = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#333333")
@@ -152,8 +152,8 @@ class Gallery:
     def _write(self, drawing: Drawing) -> Picture:
         self._refuse_strangers(drawing.name)
         for suffix, content in (("png", drawing.png), ("svg", drawing.svg)):
-            with atomic(self.folder / f"{drawing.name}.{suffix}") as partial:
-                partial.write_bytes(content)
+            with created(self.folder / f"{drawing.name}.{suffix}") as file:
+                file.write(content)
         return Picture(drawing.name, drawing.caption, drawing.png, self.room)
 
     def pictures(

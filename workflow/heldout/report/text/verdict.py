@@ -132,7 +132,9 @@ def answer(results: DatasetResults) -> str:
     sentences = _verdict(results, model)
     raised = (finding for finding in doubts.findings_on(results, model, "scores") if finding.is_raised)
     # The verdict has said how it stands to the baseline.
-    sentences += dict.fromkeys(finding.brief for finding in raised if finding.check != "baseline")
+    sentences += dict.fromkeys(
+        finding.brief or finding.message for finding in raised if finding.check != "baseline"
+    )
     return " ".join(sentences)
 
 
