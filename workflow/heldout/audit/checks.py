@@ -126,6 +126,24 @@ CHECKS = {
         "no ordinal model's odds ratios differ clearly between thresholds.",
         "The odds are not proportional, so each odds ratio is an average of unequal ones.",
     ),
+    "proportional-hazards": Check(
+        _left_to_components("proportional-hazards"),
+        COEFFICIENTS,
+        "no Cox model's hazard ratios change clearly during follow-up.",
+        "A hazard ratio changes during follow-up, so its estimate is an average over that time.",
+    ),
+    "few-events": Check(
+        _left_to_components("few-events"),
+        COEFFICIENTS + INTERVALS,
+        "every model has ten events or more for each coefficient.",
+        "The events are too few for the coefficients, so the estimates may be too large.",
+    ),
+    "no-events": Check(
+        _left_to_components("no-events"),
+        COEFFICIENTS,
+        "every level has an event.",
+        "A level has no events, so its ratio cannot be estimated.",
+    ),
     "heteroscedasticity": Check(
         fit_checks.heteroscedasticity,
         INTERVALS,

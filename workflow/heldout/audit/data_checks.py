@@ -232,6 +232,8 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
                 "difference between training and test scores is partly this change, and the predicted "
                 "probabilities are wrong. " + remedy,
             )
+    elif evidence.spec.has_follow_up:
+        pass  # Rows that are recruited later are followed for less long, which the scores allow for.
     elif abs(shift := _shift(evidence, before.to_numpy(float), after.to_numpy(float))) >= RESPONSE_DRIFT:
         yield Finding(
             "warn",

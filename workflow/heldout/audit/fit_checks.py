@@ -200,7 +200,7 @@ def excess_zeros(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
 def heteroscedasticity(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
     summary = model.summary
     traits = traits_of(summary)
-    if summary.discrete or summary.exact_fit or traits.share_below:
+    if summary.discrete or summary.exact_fit or traits.share_below or not traits.predicts_the_response:
         return
     rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS)
     thirds = rows.quantile_residual.groupby((rows.predicted.round(9).rank() - 1) * 3 // len(rows))

@@ -40,6 +40,9 @@ def _models_to_change(spec: Dataset, member: str) -> list[str]:
 def _apply(change: Change, content: Content, spec: Dataset, model: str | None) -> None:
     changed = [(content, change.dataset)]
     changed += [(settings, change.every_model) for settings in content["models"].values()]
+    for settings in content["models"].values():
+        if change.every_formula and "formula" in settings:
+            settings["formula"] = change.every_formula(settings["formula"])
     for key in _models_to_change(spec, model) if model else ():
         settings = content["models"][key]
         changed.append((settings, change.model))

@@ -14,6 +14,7 @@ from heldout.components.change import Change
 from heldout.display.formats import SPLIT_NAMES
 from heldout.language.values import Floats
 from heldout.scoring.calibration import calibration_bins
+from heldout.scoring.censored import calibration_at
 from heldout.store.results import ModelFiles, probability_column
 
 IMPOSSIBLE_SHARE = 0.001
@@ -77,7 +78,7 @@ def _negative(evidence: Evidence, model: ModelFiles, predicted: pd.Series, count
 
 
 def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
-    if evidence.spec.has_classes:
+    if evidence.spec.has_classes or evidence.spec.has_follow_up:
         return
     response = evidence.response(evidence.table)
     name = evidence.spec.response.name
@@ -144,6 +145,8 @@ def bias_of(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
     """Says how its predictions of that split lie to one side, if they do."""
     if evidence.spec.has_classes:
         return _class_bias(evidence, model, split)
+    if evidence.spec.has_follow_up:
+        return None
     if level := traits_of(model.summary).share_below:
         share = evidence.score(model.name, split, "share_below")
         if share is None or abs(share.value - level) < CALIBRATION_GAP:
@@ -199,6 +202,24 @@ def _off_probabilities(evidence: Evidence, model: ModelFiles, split: str) -> str
     )
 
 
+def _off_survival(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
+    rows = evidence.scored_rows(model, split, ["observed", "event", "start", "predicted"])
+    horizon = model.summary.horizon or 0
+    if "start" in rows or (bins := calibration_at(rows, horizon)).empty:
+        return None
+    gap = np.average((bins.predicted - bins.observed).abs(), weights=bins.rows)
+    # Censoring widens the band of a Kaplan–Meier estimate, which is about four standard errors across.
+    by_chance = np.fmax(
+        np.sqrt(bins.predicted * (1 - bins.predicted) / bins.rows), (bins.high - bins.low) / 4
+    )
+    if gap < max(CALIBRATION_GAP, 2 * np.average(by_chance, weights=bins.rows)):
+        return None
+    return (
+        f"its probabilities of no event by time {horizon:,g} are on average {100 * gap:.0f} percentage "
+        f"points from the Kaplan–Meier estimates in the {SPLIT_NAMES[split]} rows"
+    )
+
+
 def _off_intervals(evidence: Evidence, model: ModelFiles, split: str) -> str | None:
     if (coverage := evidence.score(model.name, split, "coverage_90")) is None:
         return None
@@ -224,6 +245,8 @@ def _calibration_remedy(evidence: Evidence, model: ModelFiles, split: str) -> tu
         advice = "Correct the column of predictions."
     elif evidence.spec.has_classes:
         advice = "Look for a missing term, or try another ridge penalty."
+    elif evidence.spec.has_follow_up:
+        advice = "Look for a missing term or a curve, or use fewer terms if the events are few."
     elif trained is not None and COVERAGE_LOW <= trained.value <= COVERAGE_HIGH:
         advice = (
             f"They hold {trained.value:.0%} of its own rows, so the held-out rows scatter differently, or "
@@ -240,6 +263,7 @@ def _calibration_remedy(evidence: Evidence, model: ModelFiles, split: str) -> tu
 
 def calibration(evidence: Evidence) -> Iterator[Finding]:
     look = _off_probabilities if evidence.spec.has_classes else _off_intervals
+    look = _off_survival if evidence.spec.has_follow_up else look
     for model in evidence.own_models:
         for split in evidence.held_out_splits(model):
             if seen := look(evidence, model, split):

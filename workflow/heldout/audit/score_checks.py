@@ -9,7 +9,7 @@ from heldout.audit.prediction_checks import bias_of
 from heldout.audit.remedies import less_flexible, simpler
 from heldout.components import traits_of
 from heldout.components.change import Change
-from heldout.display.formats import SPLIT_NAMES, metric_in_sentence
+from heldout.display.formats import SPLIT_NAMES, as_loss, metric_in_sentence
 from heldout.language.english import listed
 from heldout.scoring.comparisons import Comparison, Contest
 from heldout.scoring.verdicts import BETTER, NOT_JUDGED, TOO_FEW, UNCLEAR, WORSE
@@ -25,6 +25,8 @@ def _overfit(evidence: Evidence, model: ModelFiles, split: str) -> Finding | Non
     traits = traits_of(model.summary)
     has_classes = evidence.spec.has_classes
     metric = traits.own_scores.loss if traits.own_scores else "log_loss" if has_classes else "rmse"
+    if as_loss(1, metric) < 0:
+        return None
     names = (model.name, evidence.spec.baseline_of(evidence.spec.all_models[model.name]))
     found = [evidence.score(name, part, metric) for name in names for part in ("train", split)]
     scores = [score for score in found if score is not None]

@@ -1,6 +1,7 @@
 """What is particular to a kind of model. Pages, exports and the audit lay out what its components give."""
 
 from heldout.components.base import Component, Traits, Wording
+from heldout.components.censored import Cox, Matched, Stratified, TimeToEvent, Tobit
 from heldout.components.mixed import Mixed
 from heldout.components.multinomial import Multinomial
 from heldout.components.ordinal import Ordinal
@@ -10,7 +11,10 @@ from heldout.components.zero_inflated import ZeroInflated
 from heldout.store.summary import Summary
 
 # Each amends the traits and the wording that the earlier ones leave.
-KINDS = (Multinomial, Ordinal, ZeroInflated, Laplace, Quantile, Mixed, Penalised, Lasso)
+KINDS = (
+    *(Multinomial, Ordinal, ZeroInflated, Laplace, Quantile, Mixed, Penalised, Lasso),
+    *(Stratified, Matched, TimeToEvent, Cox, Tobit),
+)
 
 
 def components_of(summary: Summary) -> list[Component]:

@@ -22,9 +22,13 @@ class OwnScores:
     """The scores of a model that does not compete with those of the mean, and how to read them."""
 
     loss: str
-    other: str
+    other: str | None
     note: str
     caption: str
+
+    @property
+    def metrics(self) -> list[str]:
+        return list(filter(None, [self.loss, self.other]))
 
 
 @dataclass
@@ -35,6 +39,8 @@ class Traits:
     has_standard_errors: bool = True
     has_residual_df: bool = True
     intercepts_are_ratios: bool = True
+    predicts_the_response: bool = True
+    """Whether its predictions can be set against the response, as errors."""
     group_columns: list[str] = field(default_factory=list)
     """The columns whose groups have effects of their own in its predictions."""
     share_below: float | None = None
@@ -76,6 +82,10 @@ class Wording:
     """Names the odds, where one odds ratio serves every class."""
     odds_against: str = ""
     ratio_axis: str | None = None
+    coefficients_of: str | None = None
+    """Names what a coefficient changes, where that is not what the model predicts."""
+    held_alike: list[str] = field(default_factory=list)
+    """The columns that its estimates are adjusted for, besides those of its terms."""
     confidence_band: str = "Bands and bars are 95% confidence intervals of that prediction."
     paper_rows: dict[str, str] = field(default_factory=dict)
     paper_classes_note: str = ""

@@ -18,6 +18,7 @@ class Change:
     every_model: Mapping[str, Any] = field(default_factory=dict)
     formula: FormulaEdit | None = None
     """Is given that model's formula as the file has it, which may hold a sweep's {key}."""
+    every_formula: FormulaEdit | None = None
     dataset: Mapping[str, Any] = field(default_factory=dict)
     """New values for top-level keys."""
     columns: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
@@ -33,6 +34,14 @@ def adding(terms: Iterable[str]) -> FormulaEdit:
 
 def replacing(old: str, new: str) -> FormulaEdit:
     return lambda formula: formula.replace(old, new)
+
+
+def with_left_side(left: str) -> FormulaEdit:
+    return lambda formula: f"{left} ~{formula.partition('~')[2]}"
+
+
+def in_turn(first: FormulaEdit, second: FormulaEdit) -> FormulaEdit:
+    return lambda formula: second(first(formula))
 
 
 def _without(formula: str, term: Term) -> str:

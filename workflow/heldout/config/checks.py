@@ -2,6 +2,7 @@
 
 from heldout.config.combinations import FAMILY_KEYS
 from heldout.config.dataset import BASELINE, Dataset, is_pattern
+from heldout.config.model import Model
 from heldout.config.questions import Question
 from heldout.errors import HeldoutError, located, require_known
 from heldout.language.expressions import parse_expression
@@ -39,6 +40,8 @@ def check_dataset(dataset: Dataset, file: str) -> None:
                         "models of classes and models of numbers cannot share a dataset, since their scores "
                         "cannot be compared. Make a second dataset, with extends."
                     )
+    with located(file):
+        _check_follow_up(dataset)
     _check_row_keys(dataset, file)
     for key, column in dataset.columns.items():
         if is_pattern(key) and column.model_fields_set != {"unit"}:
@@ -75,6 +78,47 @@ def _check_question(dataset: Dataset, question: Question) -> None:
             )
         if question.scale == "odds_ratio" and "logit" not in FAMILY_KEYS[model.family].links:
             raise HeldoutError(f"a model of the {model.family} family has no odds. Use as: ratio.")
+        if not question.test:
+            _check_scale(dataset, model, question)
+
+
+def _check_scale(dataset: Dataset, model: Model, question: Question) -> None:
+    scale = dataset.scale_of(question)
+    if not dataset.has_follow_up:
+        if question.at or scale == "hazard_ratio":
+            raise HeldoutError(
+                "at and hazard_ratio are for a time to an event, which is written with Surv()."
+            )
+        if model.parsed.strata and scale != "odds_ratio":
+            raise HeldoutError(
+                "a conditional logit estimates only odds ratios. Use compare, with as: odds_ratio."
+            )
+    elif scale in ("hazard_ratio", "time_ratio") and scale not in FAMILY_KEYS[model.family].ratios:
+        other = "as: hazard_ratio" if scale == "time_ratio" else "as: ratio, which is a ratio of times"
+        raise HeldoutError(
+            f"a {model.family} model has no constant {scale.replace('_', ' ')}. Use {other}, or give a time "
+            "as at, to compare the probabilities of no event by then."
+        )
+
+
+def _check_follow_up(dataset: Dataset) -> None:
+    first = dataset.first_model.parsed
+    for name, model in dataset.own_models.items():
+        if dataset.has_follow_up and not model.formula:
+            raise HeldoutError(f'model "{name}": a time to an event takes no column of predictions.')
+        parsed = model.parsed if model.formula else first
+        if (parsed.event, parsed.start) != (first.event, first.start):
+            raise HeldoutError(
+                f'all models of a dataset share one response, but "{name}" has {parsed.left} and the first '
+                f"{first.left}. Make a second dataset, with extends."
+            )
+        if not dataset.has_follow_up and parsed.strata != first.strata:
+            raise HeldoutError(
+                "a conditional logit predicts within its strata, so every model of its dataset needs the "
+                "same strata(). Make a second dataset for the others, with extends."
+            )
+    if dataset.horizon and not dataset.has_follow_up:
+        raise HeldoutError("horizon is for a time to an event, which is written with Surv().")
 
 
 def _check_row_keys(dataset: Dataset, file: str) -> None:

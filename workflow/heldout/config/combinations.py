@@ -1,15 +1,15 @@
 """The table of which keys of a model go together.
 
 The validator, the audit's remedies, `heldout add`, the manual and the contract test all read it. A key here
-is a key of a model, a kind of `errors`, `random` for a random term in the formula, or `link` for a link other
-than the family's default.
+is a key of a model, a kind of `errors`, `link` for a link other than the family's default, or a part of the
+formula: `random` for a random term, `Surv`, `start` for its form with three arguments, and `strata`.
 """
 
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, model_validator
 
 from heldout.config.base import Section
 from heldout.errors import suggest
@@ -20,6 +20,20 @@ ROBUST = ("hc3", "cluster", "hac")
 ERRORS = (*ROBUST, "quasi")
 
 
+class Limits(Section):
+    below: float | None = None
+    """A response at this limit stands for that value or any lower one."""
+    above: float | None = None
+
+    @model_validator(mode="after")
+    def _leaves_room(self) -> Self:
+        if self.below is None and self.above is None:
+            raise ValueError("give below, above or both")
+        if self.below is not None and self.above is not None and self.below >= self.above:
+            raise ValueError("below must be less than above")
+        return self
+
+
 class FamilyOptions(Section):
     """The keys of a model that set a parameter of its family. The model's baseline shares them."""
 
@@ -27,13 +41,17 @@ class FamilyOptions(Section):
     """For laplace: the quantile to fit, such as 0.9."""
     power: Annotated[float, Field(gt=1, lt=2)] | None = None
     """For tweedie: the power of the mean that the variance is proportional to. By default it is estimated."""
+    ties: Literal["efron", "breslow"] | None = None
+    """For cox: how events at the same time are treated. The default is efron."""
+    censored: Limits | None = None
+    """For gaussian: the limits at which the response is censored, which make it a Tobit model."""
 
 
 @dataclass(frozen=True)
 class FamilyKeys:
     definition: str
     """Its module in families/, and its class. It is imported only when a model is fitted."""
-    response: Literal["numbers", "positive", "amounts", "shares", "counts", "successes", "classes"]
+    response: Literal["numbers", "positive", "amounts", "shares", "counts", "successes", "classes", "times"]
     links: tuple[LinkName, ...]
     """The default comes first."""
     takes: tuple[str, ...]
@@ -42,15 +60,28 @@ class FamilyKeys:
     """The parameter that a simulation of this family needs."""
     is_ordered: bool = False
     """Whether the order of the response's classes matters."""
+    ratios: tuple[str, ...] = ()
+    """For a time to an event: the ratios that it holds to be the same throughout."""
 
 
 RATES = ("offset", "exposure", *ROBUST)
 FAMILY_KEYS = {
     "gaussian": FamilyKeys(
-        "continuous:Gaussian", "numbers", ("identity", "log"), ("offset", *ROBUST, *PENALTIES, "random"), "sd"
+        "continuous:Gaussian",
+        "numbers",
+        ("identity", "log"),
+        ("offset", *ROBUST, *PENALTIES, "random", "censored"),
+        "sd",
     ),
     "laplace": FamilyKeys("quantile:Laplace", "numbers", ("identity",), ("quantile",), "scale"),
-    "lognormal": FamilyKeys("continuous:Lognormal", "positive", ("log",), (*RATES, "random"), "sdlog"),
+    "lognormal": FamilyKeys(
+        "continuous:Lognormal",
+        "positive",
+        ("log",),
+        (*RATES, "random", "Surv"),
+        "sdlog",
+        ratios=("time_ratio",),
+    ),
     "gamma": FamilyKeys("continuous:Gamma", "positive", ("log", "identity"), RATES, "shape"),
     "tweedie": FamilyKeys("tweedie:Tweedie", "amounts", ("log",), (*RATES, "power")),
     "beta": FamilyKeys("beta:Beta", "shares", ("logit",), ("offset", *ROBUST)),
@@ -64,10 +95,24 @@ FAMILY_KEYS = {
         "binomial:Binomial",
         "successes",
         ("logit", "probit", "cloglog", "log", "identity"),
-        ("offset", "trials", *ERRORS, *PENALTIES),
+        ("offset", "trials", *ERRORS, *PENALTIES, "strata"),
     ),
     "ordinal": FamilyKeys("ordinal:Ordinal", "classes", ("logit",), ROBUST, is_ordered=True),
     "categorical": FamilyKeys("categorical:Categorical", "classes", ("logit",), (*ROBUST, "ridge")),
+    "cox": FamilyKeys(
+        "cox:Cox",
+        "times",
+        ("log",),
+        ("Surv", "start", "strata", "ties", "offset", "cluster"),
+        ratios=("hazard_ratio",),
+    ),
+    "weibull": FamilyKeys(
+        "censored:Weibull",
+        "times",
+        ("log",),
+        ("Surv", "offset", *ROBUST),
+        ratios=("time_ratio", "hazard_ratio"),
+    ),
 }
 
 CLUSTER_INSTEAD = "take {random} out of the formula, and use errors: {{kind: cluster, column: {group}}}"
@@ -79,7 +124,21 @@ NEAREST = {
     "zero": "For amounts with many zeros, use family: tweedie",
     "quantile": "Use family: laplace",
     "random": f"Here, {CLUSTER_INSTEAD}",
-    **dict.fromkeys(ROBUST, "The {family} family has its own robust standard errors, so it takes no errors"),
+    "Surv": "The usual one is family: cox",
+    "start": "Use family: cox",
+    "strata": "For a level of its own in each stratum, add C(column)",
+    "censored": "For a censored time, write Surv(time, event) before the ~",
+    **dict.fromkeys(
+        ROBUST,
+        "For robust errors in a Cox model, use kind: cluster. A laplace model has its own, and takes no "
+        "errors",
+    ),
+}
+NAMES = {
+    "random": "a random term",
+    "Surv": "Surv()",
+    "start": "Surv(start, stop, event)",
+    "strata": "strata()",
 }
 # No key on the left goes with any key on the right.
 CONFLICTS = [
@@ -96,6 +155,14 @@ CONFLICTS = [
         ["random"],
         ["link"],
         f"a mixed model has the default link of its family. Remove link, or {CLUSTER_INSTEAD}",
+    ),
+    (["Surv"], ["exposure"], "a time to an event takes no exposure. Remove it"),
+    (["Surv", "censored"], ["random"], f"a censored response takes no random term. Here, {CLUSTER_INSTEAD}"),
+    (["censored"], [*PENALTIES, "link"], "a Tobit model takes no {right}. Remove that, or censored"),
+    (
+        ["strata"],
+        ["trials", "link", *PENALTIES, "hc3", "hac", "quasi"],
+        "a conditional logit takes no {right}. Remove that, or write C(column) in place of strata()",
     ),
     (["random"], PENALTIES, "a mixed model takes no {right}. Remove that, or {random}"),
     (
@@ -117,7 +184,7 @@ def refusal(family: str, keys: Collection[str], random: str = "", group: str = "
     """
     for key in keys:
         if key not in ("weights", "link", *FAMILY_KEYS[family].takes):
-            name = "a random term" if key == "random" else key
+            name = NAMES.get(key, key)
             nearest = NEAREST.get(key, "").format(family=family, random=random, group=group)
             return f"{name} is for the families {', '.join(families_that_take(key))}. {nearest}".rstrip(". ")
     for lefts, rights, message in CONFLICTS:

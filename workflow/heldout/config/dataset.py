@@ -3,7 +3,7 @@
 from functools import cached_property
 from itertools import count
 from pathlib import PurePath
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
@@ -11,7 +11,7 @@ from heldout.config.base import Label, Name, Section
 from heldout.config.claims import Assumption, Claim
 from heldout.config.combinations import FamilyOptions
 from heldout.config.model import Model
-from heldout.config.questions import Question
+from heldout.config.questions import Question, Scale
 from heldout.config.simulation import SPLIT_COLUMN
 from heldout.config.source import Column, Join, Source, TableFormat
 from heldout.config.split import CrossValidation, Folding, Split
@@ -92,6 +92,8 @@ class Dataset(Section):
     """The column that names a unit which is measured repeatedly, such as a patient."""
     frequency: Label | None = None
     """A column that says how many identical rows each one stands for."""
+    horizon: Annotated[float, Field(gt=0)] | None = None
+    """For a time to an event: the time at which predictions are made and scored."""
     split: Split = Split()
     cross_validation: CrossValidation | None = None
     models: dict[Name, Model] = Field(min_length=1)
@@ -188,6 +190,16 @@ class Dataset(Section):
         return self.first_model.predicts_classes
 
     @cached_property
+    def has_follow_up(self) -> bool:
+        """Whether the response is a time to an event."""
+        return self.first_model.parsed.event is not None
+
+    def scale_of(self, question: Question) -> Scale | Literal["time_ratio"]:
+        """Returns what a question's figures are. Without `at`, a ratio of times to an event is meant."""
+        is_of_times = self.has_follow_up and question.scale == "ratio" and question.at is None
+        return "time_ratio" if is_of_times else question.scale
+
+    @cached_property
     def _own_groups(self) -> dict[str, dict[str, Model]]:
         return {name: model.grouped_by(self.group).members(name) for name, model in self.models.items()}
 
@@ -198,14 +210,22 @@ class Dataset(Section):
 
     @cached_property
     def derived(self) -> dict[str, str]:
-        """`derive`, and then the columns that cbind() and offset() call for."""
-        roles = (role for model in self.own_models.values() for role in model.formula_roles)
+        """`derive`, and then the columns that parts of formulas, such as offset(), call for."""
+        roles = (
+            role
+            for model in self.own_models.values()
+            for role in (*model.formula_roles, *model.follow_up_roles)
+        )
         return self.derive | {role.column: role.expression for role in roles if role.expression}
 
     def _intercept_only(self, model: Model) -> Model:
+        """That of a time to an event is the Kaplan–Meier estimate, which a Cox model without terms gives."""
+        if self.has_follow_up:
+            return Model(formula=f"{model.parsed.left} ~ 1", family="cox", weights=model.weights)
         written = quote(self.response.value) if self.response.kind == "column" else self.response.written
+        strata = model.parsed.strata
         return Model(
-            formula=f"{written} ~ 1",
+            formula=f"{written} ~ {strata.written if strata else 1}",
             family=model.family,
             weights=model.weights,
             exposure=model.exposure,

@@ -1,4 +1,4 @@
-"""cbind() and offset() in a formula, as the keys of a model and the columns that those name."""
+"""The parts of a formula that are no terms, such as offset() and Surv(), as columns with a role."""
 
 from dataclasses import dataclass
 
@@ -43,6 +43,19 @@ def _offset(formula: Formula, takes_exposure: bool) -> Role | None:
         return Role("offset", first.value)
     name = " + ".join(f"offset({one.written})" for one in formula.offsets)
     return Role("offset", name, " + ".join(f"({one.written})" for one in formula.offsets))
+
+
+def follow_up_roles(formula: Formula) -> list[Role]:
+    """Returns the event, the start and the strata, for which a model has no keys."""
+    strata = formula.strata
+    if strata and len(columns := argument(strata).arguments) == 1 and columns[0].kind == "column":
+        strata = columns[0]
+    nodes = {"event": formula.event, "start": formula.start, "strata": strata}
+    return [
+        Role(key, node.name, None if node.kind == "column" else node.written)
+        for key, node in nodes.items()
+        if node
+    ]
 
 
 def roles_in(formula: Formula, takes_exposure: bool) -> list[Role]:

@@ -15,7 +15,7 @@ from heldout.config.combinations import (
     may_be_classes,
     refusal,
 )
-from heldout.config.formula_roles import Role, roles_in
+from heldout.config.formula_roles import Role, follow_up_roles, roles_in
 from heldout.errors import HeldoutError, located
 from heldout.language.formulas import Formula, parse_formula
 
@@ -145,8 +145,16 @@ class Model(FamilyOptions):
     @property
     def combined_keys(self) -> list[str]:
         """What it combines, in the words of the table in combinations.py."""
-        is_mixed = self.formula and self.parsed.random
-        return [*self._keys_beside_formula, *(["random"] if is_mixed else [])]
+        if not self.formula:
+            return self._keys_beside_formula
+        parsed = self.parsed
+        parts = {
+            "random": parsed.random,
+            "Surv": parsed.event,
+            "start": parsed.start,
+            "strata": parsed.strata,
+        }
+        return [*self._keys_beside_formula, *(key for key, part in parts.items() if part)]
 
     @property
     def penalty_key(self) -> str | None:
@@ -167,7 +175,12 @@ class Model(FamilyOptions):
         """The columns that the model uses beside its formula, by their key."""
         keys = ("weights", "exposure", "trials", "offset", "prediction")
         given = {**{key: getattr(self, key) for key in keys}, "errors": self.errors.column}
+        given |= {role.key: role.column for role in self.follow_up_roles}
         return {key: column for key, column in given.items() if column}
+
+    @property
+    def follow_up_roles(self) -> list[Role]:
+        return follow_up_roles(self.parsed) if self.formula else []
 
     @property
     def predicts_classes(self) -> bool:
@@ -183,18 +196,22 @@ class Model(FamilyOptions):
 
     def _with_formula_roles(self) -> "Model":
         random = self.parsed.random if self.formula else None
-        if random and (
-            reason := refusal(self.family, self.combined_keys, random.written, random.group_columns[0])
-        ):
+        written = (random.written, random.group_columns[0]) if random else ()
+        if reason := refusal(self.family, self.combined_keys, *written):
             raise HeldoutError(f"{reason}.")
+        if FAMILY_KEYS[self.family].response == "times" and not self.parsed.event:
+            raise HeldoutError(
+                f"the {self.family} family needs Surv({self.parsed.left}, event) before the ~, where event "
+                "is 1 if the event was seen and 0 if the time is censored. If no time is censored, write 1."
+            )
         for role in self.formula_roles:
-            written = "cbind()" if role.key == "trials" else "offset()"
+            function = "cbind()" if role.key == "trials" else "offset()"
             if self.family not in families_that_take(role.key):
                 raise HeldoutError(
-                    f"{written} is for the families {', '.join(families_that_take(role.key))}."
+                    f"{function} is for the families {', '.join(families_that_take(role.key))}."
                 )
             if getattr(self, role.key):
-                raise HeldoutError(f"{written} and the key {role.key} do the same job. Keep one.")
+                raise HeldoutError(f"{function} and the key {role.key} do the same job. Keep one.")
         return self.model_copy(update={role.key: role.column for role in self.formula_roles})
 
     def grouped_by(self, group: str | None) -> "Model":

@@ -9,13 +9,13 @@ from pydantic import AfterValidator, BeforeValidator, Field, WithJsonSchema, mod
 from heldout.config.base import Label, Section
 
 Kind = Literal["compare", "contrast", "means", "slope", "test"]
-Scale = Literal["difference", "ratio", "odds_ratio"]
+Scale = Literal["difference", "ratio", "odds_ratio", "hazard_ratio"]
 # The keys that may go with each kind.
 KEYS: dict[Kind, tuple[str, ...]] = {
-    "compare": ("model", "by", "as", "pairs"),
-    "contrast": ("model", "by", "as"),
-    "means": ("model", "by"),
-    "slope": ("model", "by"),
+    "compare": ("model", "by", "as", "pairs", "at"),
+    "contrast": ("model", "by", "as", "at"),
+    "means": ("model", "by", "at"),
+    "slope": ("model", "by", "at"),
     "test": (),
 }
 
@@ -64,6 +64,8 @@ class Question(Section):
     scale: Scale = Field(default="difference", alias="as")
     pairs: Literal["all"] | None = None
     """Every pair of levels, with Tukey's adjustment."""
+    at: Annotated[float, Field(gt=0)] | None = None
+    """For a time to an event: the answer is about the probability of no event by this time."""
 
     @model_validator(mode="after")
     def _asks_one_thing(self) -> Self:
@@ -72,6 +74,8 @@ class Question(Section):
         given = {"as" if key == "scale" else key for key in self.model_fields_set}
         for key in sorted(given - {self.kind, *KEYS[self.kind]}):
             raise ValueError(f"{self.kind} takes no {key}")
+        if self.at and self.scale == "hazard_ratio":
+            raise ValueError("a hazard ratio is the same at every time, so it takes no at")
         if self.by in self.columns:
             raise ValueError("by must be another column than the one that is asked about")
         if (pair := self.values or self.test) and pair[0] == pair[1]:

@@ -37,7 +37,7 @@ def dot_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
     taken = {*spec.response.columns, *model.roles.values(), *_prediction_columns(spec)}
     dividing = [spec.split.column, spec.group, spec.frequency, spec.row_keys.get("cross_validation.group")]
     taken.update(filter(None, dividing), spec.derived.keys() - spec.derive)
-    taken.update(model.parsed.failures.columns if model.parsed.failures else ())
+    taken.update(name for node in model.parsed.beside_response for name in node.columns)
     # As in R, the dot takes in what is only written inside offset().
     taken -= {name for node in model.parsed.offsets for name in node.columns} - set(spec.response.columns)
     taken.update(model.parsed.random.group_columns if model.parsed.random else ())
@@ -110,6 +110,7 @@ def usage_signature(spec: Dataset) -> dict[str, Any]:
     return {
         "response": spec.response.name,
         "has_classes": spec.has_classes,
+        "follow_up": sorted({(role.key, role.column) for model in models for role in model.follow_up_roles}),
         "columns": sorted(columns),
         # A new table is not given the columns that only name clusters.
         "for_new_tables": sorted(for_new_tables) if any(one.path for one in spec.predict.values()) else [],

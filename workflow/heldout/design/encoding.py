@@ -114,7 +114,15 @@ class Encoding:
         return frame.fillna(self.medians) if self.medians else frame
 
     def in_formula_order(self) -> list[EncodedTerm]:
-        return sorted(self.terms, key=lambda term: term.position)
+        """Returns the terms that are reported, which are all but the strata."""
+        return sorted(
+            (term for term in self.terms if term is not self.strata), key=lambda term: term.position
+        )
+
+    @cached_property
+    def strata(self) -> EncodedTerm | None:
+        """The term whose coefficients hold the baseline hazards of a Cox model. It comes first."""
+        return next((term for term in self.terms[:1] if term.nodes[0].calls("strata")), None)
 
     @cached_property
     def _terms_by_predictor(self) -> dict[str, list[EncodedTerm]]:

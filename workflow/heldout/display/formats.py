@@ -19,6 +19,8 @@ METRICS = {
     "error_rate": "Error rate",
     "auc": "AUC",
     "cost": "Mean cost",
+    "brier": "Brier score",
+    "concordance": "Concordance",
 }
 SPLIT_NAMES = {"train": "training", "test": "test", "cv": "cross-validated"}
 PERCENTAGES = ("error_rate", "coverage_90", "share_below")
@@ -116,7 +118,7 @@ def interval(low: Any, high: Any, metric: str = "") -> str:
 
 def metric_in_sentence(metric: str) -> str:
     name = METRICS[metric]
-    return name if name.isupper() or name == "R²" else name.lower()
+    return name if name.isupper() or name in ("R²", "Brier score") else name.lower()
 
 
 def stated_p(value: float) -> str:
@@ -137,3 +139,8 @@ def name_of_errors(kind: str, column: str | None, lags: int | None) -> str:
         "cluster": f"clustered by {column}",
         "hac": f"robust to autocorrelation (Newey–West, {counted(lags or 0, 'lag')})",
     }.get(kind, kind)
+
+
+def as_loss(value: float, metric: str) -> float:
+    """Returns a score with the sign under which lower is better."""
+    return -value if metric == "concordance" else value

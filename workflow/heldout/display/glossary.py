@@ -39,6 +39,35 @@ TERMS = (
     Term(
         "Rate ratio", "rate ratio", "one expected count or rate divided by another. 1 means no association."
     ),
+    Term(
+        "Hazard ratio",
+        "hazard",
+        "one hazard divided by another, where the hazard is the rate of events among those who have had none "
+        "so far. 1 means no association. It is not a ratio of risks, nor of times.",
+    ),
+    Term(
+        "Time ratio", "time ratio", "how many times as long it takes until the event. 1 means no association."
+    ),
+    Term(
+        "Censored", "censored", "known only to lie beyond a value, as when follow-up ends before the event."
+    ),
+    Term(
+        "Kaplan–Meier estimate",
+        "Kaplan–Meier",
+        "the share without an event by each time, which counts everyone for as long as they were followed.",
+    ),
+    Term(
+        "Brier score",
+        "Brier",
+        "the mean squared error of a predicted probability. Rows are weighted to stand in for those that "
+        "were censored earlier. Lower is better.",
+    ),
+    Term(
+        "Concordance",
+        "concordance",
+        "the share of pairs of rows in which the one with the earlier event was given the higher risk. 0.5 "
+        "is guessing, and 1 is perfect.",
+    ),
     Term("Risk ratio", "risk ratio", "one probability divided by another. 1 means no association."),
     Term(
         "Tukey’s method",

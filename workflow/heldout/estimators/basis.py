@@ -140,6 +140,11 @@ class Basis:
     def of(cls, matrix: DesignMatrix, blockwise: bool) -> "Basis":
         scaling = Scaling.of(matrix)
         upper = _decomposed(matrix, scaling, blockwise) / np.sqrt(len(matrix))
+        return cls.of_factor(matrix, scaling, upper)
+
+    @classmethod
+    def of_factor(cls, matrix: DesignMatrix, scaling: Scaling, upper: Floats) -> "Basis":
+        """`upper` is R / √n, of the standardised columns or of what is left of them within strata."""
         rounding = ROUNDING * np.hypot(np.linalg.norm(upper, axis=0), scaling.centre / scaling.scale)
         spread = np.linalg.norm(upper[int(matrix.encoding.intercept) :], axis=0)
         kept = independent_columns(upper, ALIASED * spread, rounding)

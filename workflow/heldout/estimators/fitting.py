@@ -10,6 +10,8 @@ from heldout.estimators.joint.estimator import fit_jointly
 from heldout.estimators.mixed.estimator import fit_mixed
 from heldout.estimators.penalised.estimator import fit_penalised
 from heldout.estimators.solution import Solution
+from heldout.estimators.survival.cox import fit_cox
+from heldout.estimators.survival.matched import fit_matched
 from heldout.estimators.task import Design, Detail, Task
 from heldout.fitted.model import FittedModel
 from heldout.prepare.splitting import sorted_codes
@@ -21,6 +23,10 @@ def _solve(task: Task, design: Design, detail: Detail) -> Solution:
         return fit_penalised(task, design, detail)
     if task.model.parsed.random:
         return fit_mixed(design, task.model.parsed.random)
+    if design.family.compares_risk_sets:
+        return fit_cox(task, design)
+    if design.family.is_conditional:
+        return fit_matched(task, design)
     if design.family.is_fitted_jointly:
         return fit_jointly(task, design)
     if design.family.is_least_absolute:

@@ -36,10 +36,13 @@ class Task:
     blockwise_above: int
     ahead: tuple[str, Duration] | None = None
     clock: Clock = field(default_factory=Clock)
+    horizon: float | None = None
 
     @classmethod
     def of(cls, spec: Dataset, model: Model, record: CleanRecord, settings: Settings) -> "Task":
-        return cls(spec, model, record.columns, settings.blockwise_above, record.ahead, record.clock)
+        return cls(
+            spec, model, record.columns, settings.blockwise_above, record.ahead, record.clock, record.horizon
+        )
 
     @property
     def response(self) -> Response:
@@ -58,7 +61,7 @@ class Design:
 
     @classmethod
     def of(cls, task: Task, training: Table) -> "Design":
-        family = family_for(task.spec, task.model, training)
+        family = family_for(task.spec, task.model, training, task.horizon)
         observed = observe(task.response, family, training)
         return cls(
             training, learn(task.spec, task.model, task.kinds, training), family, observed, task.response

@@ -1,13 +1,13 @@
 """What a family is: a likelihood, and the facts about it that fitting and reporting need."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from heldout.config.combinations import FamilyOptions
-from heldout.families.links import Link
+from heldout.families.links import Link, LogMinusLog
 from heldout.families.observed import Observed
 from heldout.language.values import Floats, Mask
 
@@ -37,6 +37,8 @@ class Family:
     dispersion: float = 1.0
     """Its maximum-likelihood estimate, once fitted. It is 0 after an exact fit."""
     classes: tuple[str, ...] = ()
+    horizon: float | None = field(default=None, kw_only=True)
+    """For a time to an event, `mean` is the probability of no event by this time."""
 
     name: ClassVar[str]
     variant: ClassVar[str] = ""
@@ -59,6 +61,12 @@ class Family:
     """Whether a weight divides the dispersion in a row's density, rather than multiply its log-likelihood."""
     is_fitted_jointly: ClassVar[bool] = False
     """Whether it is no GLM, and gives `joint_derivatives` and `joint_start` instead of a deviance."""
+    has_scale_output: ClassVar[bool] = False
+    """Whether its second output is the logarithm of a scale, which is the same in every row."""
+    compares_risk_sets: ClassVar[bool] = False
+    """Whether it has Cox's partial likelihood."""
+    is_conditional: ClassVar[bool] = False
+    """Whether it is given the number of events in each stratum, and so predicts only whole strata."""
     is_least_absolute: ClassVar[bool] = False
     is_multinomial: ClassVar[bool] = False
     """Whether each class has coefficients of its own."""
@@ -78,6 +86,8 @@ class Family:
     """The name of its odds, where they are of no class and no success. {} stands for the response."""
     wider_family: ClassVar[str | None] = None
     """The family to try when the response varies more than this one allows."""
+    instead: ClassVar[str | None] = None
+    """What to use for a response outside its support, where that is not the gaussian family."""
 
     @classmethod
     def unfitted(cls, classes: tuple[str, ...] = ()) -> Self:
@@ -104,6 +114,16 @@ class Family:
     @property
     def ratio_name(self) -> str:
         return "ratio of means"
+
+    @property
+    def expectation_link(self) -> Link:
+        """The scale on which the confidence intervals of `expectation` are made."""
+        return LogMinusLog() if self.horizon else self.natural_link
+
+    @property
+    def limits(self) -> list[float]:
+        """The values at which the response is censored."""
+        return []
 
     @property
     def options(self) -> dict[str, float | None]:
@@ -191,8 +211,20 @@ class Family:
         `cholesky` holds, for each row, a Cholesky factor of the covariance of its outputs.
         """
         errors = np.linalg.norm(self.expectation_slopes(theta, observed) @ cholesky, axis=2)
-        link = self.natural_link
+        link = self.expectation_link
         return np.asarray(errors / link.slope(link(self.expectation(theta, observed))))
+
+    def log_effect(self, scale: str, theta: Floats) -> tuple[Floats, Floats]:
+        """Returns the values whose differences are the logarithms of a ratio, such as "odds_ratio".
+
+        Their derivatives come second, as rows × values × outputs.
+        """
+        identity = np.broadcast_to(np.eye(self.outputs), (len(theta), self.outputs, self.outputs))
+        return theta.reshape(len(theta), self.outputs), identity
+
+    def given_strata(self, theta: Floats, observed: Observed) -> Floats:
+        """Returns theta given the number of events in each stratum, for a conditional family."""
+        raise NotImplementedError
 
     def location_slopes(self, theta: Floats) -> Floats:
         """Returns the derivatives in theta of the mean on the natural scale."""

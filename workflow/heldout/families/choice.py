@@ -6,6 +6,8 @@ from heldout.config.dataset import Dataset
 from heldout.config.model import Model
 from heldout.errors import HeldoutError
 from heldout.families import Family, family_named
+from heldout.families.censored import LognormalTimes, Tobit
+from heldout.families.conditional import ConditionalLogit
 from heldout.families.links import LINKS
 from heldout.families.response import share_advice
 from heldout.families.zero_inflated import ZERO_INFLATED
@@ -14,6 +16,12 @@ from heldout.language.values import kind_of, number_in
 from heldout.prepare.levels import levels_in
 from heldout.store.tables import Table
 
+# The likelihoods that a key of config/combinations.py makes of a family.
+BY_KEY: dict[tuple[str, str], type[Family]] = {
+    ("gaussian", "censored"): Tobit,
+    ("lognormal", "Surv"): LognormalTimes,
+    ("binomial", "strata"): ConditionalLogit,
+}
 MOST_CLASSES = 200
 MOST_ORDERED_CLASSES = 20
 
@@ -65,12 +73,17 @@ def _is_whole(spec: Dataset, model: Model, training: Table) -> bool:
     return kind_of(response) != "number" or bool((response.dropna() % 1 == 0).all())
 
 
-def family_for(spec: Dataset, model: Model, training: Table) -> Family:
+def family_for(spec: Dataset, model: Model, training: Table, horizon: float | None = None) -> Family:
     """Returns the family of a model, not yet fitted."""
     if model.zero:
         return ZERO_INFLATED[model.family].unfitted()
     is_quasi = model.errors.kind == "quasi"
-    family = family_named(model.family).chosen(model, is_quasi, _is_whole(spec, model, training))
+    keys = model.combined_keys
+    variants = (variant for (name, key), variant in BY_KEY.items() if name == model.family and key in keys)
+    definition = next(variants, family_named(model.family))
+    family = definition.chosen(model, is_quasi, _is_whole(spec, model, training))
+    if horizon:
+        family = replace(family, horizon=horizon)
     if model.predicts_classes:
         family = replace(family, classes=_classes(spec, model, family, training))
     return replace(family, link=LINKS[model.link]) if model.link else family

@@ -88,10 +88,9 @@ class Distribution:
         slopes = self.family.location_slopes(self.theta)
         return slopes if self._is_natural else slopes * self._slope[:, None]
 
-    def log_odds(self) -> tuple[Floats, Floats]:
-        """Returns the log odds of each output, and their derivatives."""
-        slope = np.ones(len(self.eta)) if self._is_natural else self._slope
-        return self._in_columns(self.theta), slope[:, None, None] * np.eye(self.family.outputs)
+    def log_effect(self, scale: str) -> tuple[Floats, Floats]:
+        values, slopes = self.family.log_effect(scale, self.theta)
+        return values, slopes if self._is_natural else slopes * self._slope[:, None, None]
 
     def log_density(self, values: Floats) -> Floats:
         return self.family.log_density(self.theta, replace(self.observed, y=values))

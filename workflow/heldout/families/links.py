@@ -88,6 +88,21 @@ class Logit(Link):
         return np.asarray(special.expit(eta) * special.expit(-eta))
 
 
+class LogMinusLog(Link):
+    """The logarithm of the cumulative hazard, which falls as the probability of no event rises."""
+
+    name = "log-log"
+
+    def __call__(self, mean: Floats) -> Floats:
+        return np.log(-np.log(mean))
+
+    def inverse(self, eta: Floats) -> Floats:
+        return np.exp(-exp(eta))
+
+    def slope(self, eta: Floats) -> Floats:
+        return -np.exp(eta - exp(eta))
+
+
 class OfProbability(Link):
     """A link whose log odds are worked out from logarithms, so that they are precise near 0 and 1."""
 

@@ -1,6 +1,6 @@
 """The response of some rows, and what goes with it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,11 @@ class Observed:
     weights: Floats
     offset: Floats
     trials: Floats
+    event: Floats | None = None
+    """For a time to an event: 1 where it was seen, and 0 where the time is censored."""
+    start: Floats | None = None
+    stratum: NDArray[Any] | None = None
+    """The label of each row's stratum."""
 
     @classmethod
     def of(cls, y: Floats, weights: Any = 1.0, offset: Any = 0.0, trials: Any = 1.0) -> "Observed":
@@ -26,7 +31,9 @@ class Observed:
         return cls(y, *columns)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Observed":
-        return Observed(self.y[rows], self.weights[rows], self.offset[rows], self.trials[rows])
+        return replace(
+            self, **{name: column[rows] for name, column in vars(self).items() if column is not None}
+        )
 
     def __len__(self) -> int:
         return len(self.y)

@@ -1,6 +1,6 @@
 """The response of a model, checked against its family's support."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from heldout.families import Family, Observed
 from heldout.families.links import Identity
 from heldout.language.evaluate import Evaluator
 from heldout.language.syntax import Node, quote
-from heldout.language.values import Floats, as_numbers, kind_of, label_of
+from heldout.language.values import Floats, as_labels, as_numbers, kind_of, label_of
 from heldout.prepare.levels import codes_of
 from heldout.store.tables import Table
 
@@ -58,10 +58,14 @@ class Response:
     exposure: str | None
     trials: str | None
     offset: str | None = None
+    event: str | None = None
+    start: str | None = None
+    strata: str | None = None
 
     @classmethod
     def of(cls, spec: Dataset, model: Model) -> "Response":
-        return cls(spec.response, model.weights, model.exposure, model.trials, model.offset)
+        follow_up = {role.key: role.column for role in model.follow_up_roles}
+        return cls(spec.response, model.weights, model.exposure, model.trials, model.offset, **follow_up)
 
     @property
     def condition_columns(self) -> list[str]:
@@ -76,11 +80,20 @@ class Response:
     def conditions(self, table: Table, y: Floats | None = None) -> Observed:
         """Returns the rows' weights, offset and trials. New rows have no `y`, and may lack these too."""
         strict = y is not None
-        return Observed.of(
+        conditions = Observed.of(
             np.full(len(table), np.nan) if y is None else y,
             weights=_positive(table, "weights", self.weights, strict),
             offset=np.log(_positive(table, "exposure", self.exposure, strict)) + self.offsets(table),
             trials=_positive(table, "trials", self.trials, strict),
+        )
+        if y is None:
+            return conditions
+        frame = table.frame
+        return replace(
+            conditions,
+            event=as_numbers(frame[self.event], self.event) if self.event else None,
+            start=as_numbers(frame[self.start], self.start) if self.start else None,
+            stratum=as_labels(frame[self.strata]).to_numpy(object) if self.strata else None,
         )
 
 
@@ -105,8 +118,13 @@ def observe(response: Response, family: Family, table: Table) -> Observed:
     if invalid.any() and response.trials and ((observed.y >= 0) & (observed.y <= 1)).all():
         raise HeldoutError(share_advice(response.node, family, response.trials))
     if invalid.any():
-        other = "family: gaussian"
-        if not family.chosen(FamilyOptions(), is_quasi=True, is_whole=False).outside_support(observed).any():
+        other = family.instead or "family: gaussian"
+        if (
+            not family.instead
+            and not family.chosen(FamilyOptions(), is_quasi=True, is_whole=False)
+            .outside_support(observed)
+            .any()
+        ):
             other = "errors: {kind: hc3}, with which this family takes amounts that are not whole"
         raise HeldoutError(
             f'the {family.name} family needs {family.needs}, but column "{name}" holds '

@@ -1,6 +1,6 @@
 """FittedModel, which is what every estimator ends in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -116,6 +116,15 @@ class FittedModel:
         product = np.vstack([np.empty((0, self.family.outputs)), *map_blocks(of_block, matrix.lean_blocks)])
         product[~matrix.known] = np.nan
         return Distribution.at(self.family, product, self.conditions(rows))
+
+    def predict_observed(self, rows: Table, observed: Observed) -> Distribution:
+        """Predicts rows whose response is known. A conditional model is told each stratum's total of it."""
+        if not self.family.is_conditional:
+            predicted = self.predict(rows, strict=True)
+            return replace(predicted, observed=replace(observed, weights=predicted.observed.weights))
+        # What is aliased is the same throughout a stratum, and so drops out.
+        theta = replace(self, aliasing=None).predict(rows, strict=True).theta
+        return Distribution(self.family, self.family.given_strata(theta, observed), observed)
 
     def location_errors(self, rows: Combinations, predicted: Distribution) -> Floats:
         """Returns the standard error of each row's mean on the natural scale, for its prediction interval."""

@@ -17,6 +17,8 @@ from heldout.design import encoding, factors, wide
 from heldout.design.scaling import Scaling
 from heldout.errors import HeldoutError
 from heldout.families import Family, family_named
+from heldout.families.choice import BY_KEY
+from heldout.families.cox import BaselineHazard
 from heldout.families.links import LINKS
 from heldout.families.response import Response
 from heldout.families.zero_inflated import ZERO_INFLATED
@@ -41,7 +43,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         "response encoding family coefficients summary scaling standardised aliasing covariance "
         "predictive_covariance term_tests compares_deviances statsmodels_call components",
     ),
-    "response": (Response, "node weights exposure trials offset"),
+    "response": (Response, "node weights exposure trials offset event start strata"),
     "coefficients": (Coefficients, "values std_errors status column_sd"),
     "scaling": (Scaling, "centre scale"),
     "aliasing": (Aliasing, "null_space rounding"),
@@ -60,6 +62,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "block": (wide.Block, "node members divisor"),
     "principal components": (wide.Components, "node block mean loadings degree"),
     "words": (wide.Words, "node vocabulary rarity"),
+    "baseline hazard": (BaselineHazard, "strata stratum times cumulative"),
     "lasso path": (LassoPath, "strengths coefficients"),
     "random effects": (RandomEffects, "part standardising groupings mean_variance learned"),
     "random term": (RandomPart, "intercept slopes groupings written"),
@@ -106,8 +109,8 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
 
 
 def _variant_of(family: type[Family], variant: str) -> type[Family]:
-    """A variant descends from the family of its name, unless it is the zero-inflated one."""
-    candidates = [family, *ZERO_INFLATED.values()]
+    """A variant descends from the family of its name, unless a key chooses it."""
+    candidates = [family, *ZERO_INFLATED.values(), *BY_KEY.values()]
     for candidate in candidates:
         if (candidate.name, candidate.variant) == (family.name, variant):
             return candidate
@@ -135,7 +138,8 @@ def _decode(tree: Any, arrays: Any) -> Any:
             return _variant_of(family_named(name), variant)(LINKS[link], **parameters)
         case {"record": tag, "fields": stored}:
             kind, keys = RECORDS[tag]
-            return kind(*(_decode(stored[key], arrays) for key in keys.split()))
+            # Keys are only ever added at the end, and a file without them leaves their defaults.
+            return kind(*(_decode(stored[key], arrays) for key in keys.split()[: len(stored)]))
     return tree
 
 

@@ -103,7 +103,8 @@ class Effects:
 
 def _has_effects(fit: FittedModel) -> bool:
     is_wide = any(node.calls(*WIDE) for node in fit.encoding.factors)
-    return not is_wide and any(term.predictors for term in fit.encoding.terms)
+    has_predictors = any(term.predictors for term in fit.encoding.in_formula_order())
+    return has_predictors and not (is_wide or fit.family.is_conditional)
 
 
 def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:
@@ -126,7 +127,7 @@ def _rows_to_average(fit: FittedModel, training: Table, points: int) -> Table:
 @np.errstate(all="ignore")
 def _with_bands(fit: FittedModel, means: MarginalMeans) -> Floats:
     """Returns points × classes × (mean, low, high), by the delta method on the family's natural scale."""
-    link = fit.family.natural_link
+    link = fit.family.expectation_link
     values = np.where(np.array(means.reasons)[:, None] == "", means.values, np.nan)
     linked = link(values)
     margin = np.full(values.shape, np.nan)
@@ -191,7 +192,7 @@ def surface_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFr
     """Returns the fitted surface of a model of two numbers, on a grid."""
     names = fit.encoding.predictors
     has_groups = any(component.columns for component in fit.components)
-    if len(names) != 2 or fit.family.classes or has_groups or not _has_effects(fit):
+    if len(names) != 2 or fit.family.classes or fit.family.horizon or has_groups or not _has_effects(fit):
         return None
     axes = [Predictor(spec, fit, training.frame[name]) for name in names]
     if any(axis.is_categorical or kind_of(axis.column) != "number" for axis in axes):

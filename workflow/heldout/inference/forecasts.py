@@ -9,6 +9,7 @@ import pandas as pd
 from heldout.blocks import row_blocks
 from heldout.config.dataset import Dataset
 from heldout.design.matrix import DesignMatrix
+from heldout.errors import HeldoutError
 from heldout.families import Distribution, Family, Observed
 from heldout.fitted.combinations import Combinations
 from heldout.fitted.model import Estimates, FittedModel
@@ -40,7 +41,7 @@ def _bands(predicted: Distribution, estimates: Estimates | Unavailable) -> Float
         ends = [replace(predicted, eta=predicted.eta + side * margin).expectation() for side in (-1, 1)]
     else:
         # It is made on the natural scale, which keeps the interval of a probability within 0 and 1.
-        link = family.natural_link
+        link = family.expectation_link
         margin = critical * family.expectation_errors(predicted.theta, predicted.observed, estimates.cholesky)
         ends = [link.inverse(link(predicted.expectation()) + side * margin) for side in (-1, 1)]
     return np.sort(np.stack(ends, axis=2), axis=2).reshape(rows, -1)
@@ -68,6 +69,10 @@ def forecasts_at(
 
 def forecasts_for(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
     """A weight, exposure or number of trials that the table lacks counts as 1."""
+    if fit.family.is_conditional:
+        raise HeldoutError(
+            "a conditional logit has no intercept, and so cannot predict rows without a response."
+        )
     matrix = DesignMatrix.of(fit.encoding, table, strict=False)
     given = fit.conditions(table)
     frame = forecasts_at(spec, fit, lambda rows: Combinations(matrix.lean_block(rows)), matrix.known, given)

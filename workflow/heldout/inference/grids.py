@@ -32,7 +32,8 @@ class Predictor:
         self.column = column.dropna()
         self.sample = column.iloc[:: 1 + len(column) // SAMPLE].dropna()
         self.inflation = (fit.summary.diagnostics.variance_inflation or {}).get(self.name) or 1.0
-        self.is_categorical = self.name in fit.encoding.levels or kind_of(column) == "category"
+        is_stratum = bool(fit.encoding.strata and self.name in fit.encoding.strata.predictors)
+        self.is_categorical = is_stratum or self.name in fit.encoding.levels or kind_of(column) == "category"
         self.distinct = len(self.sample.unique())
         is_alone = len(fit.encoding.predictors) == 1
         self.has_few_values = self.is_categorical or (not is_alone and self.distinct <= FEW_VALUES)

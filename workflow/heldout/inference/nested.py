@@ -34,7 +34,7 @@ def _why_not_comparable(smaller: FittedModel, larger: FittedModel) -> str | None
     if smaller.family.options != larger.family.options:
         return f"the models are not nested: they are of different {next(iter(larger.family.options))}s"
     if smaller.response != larger.response:
-        return "the models are not nested: their weights, exposures, offsets or trials differ"
+        return "the models are not nested: their weights, exposures, offsets, trials or strata differ"
     return None
 
 

@@ -1,7 +1,6 @@
 """Each row's predictive distribution, as the columns of a table."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -63,6 +62,8 @@ def forecast(spec: Dataset, fit: FittedModel, predicted: Distribution, errors: F
     """Returns the columns that need no response. `errors` are the standard errors of the rows' locations."""
     if predicted.family.classes:
         return _class_columns(spec, predicted.family.classes, predicted.probabilities())
+    if predicted.family.horizon:
+        return {"predicted": predicted.mean()}
     low, high = prediction_interval(fit, predicted, errors)
     return {"predicted": predicted.mean(), "low_90": low, "high_90": high}
 
@@ -97,12 +98,15 @@ def prediction_table(spec: Dataset, table: Table, columns: dict[str, Any]) -> pd
     else:
         frame["observed"] = as_numbers(response, spec.response.name)
         frame["predicted"] = np.nan
+    for key, column in spec.first_model.roles.items():
+        if key in ("event", "start"):
+            frame[key] = as_numbers(table.frame[column], column)
     return pd.DataFrame(frame | {"log_likelihood": np.nan} | columns).astype({"split": "str"})
 
 
 def _predict(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
-    y = observe(fit.response, fit.family, table).y
-    predicted = fit.predict(table, strict=True)
+    predicted = fit.predict_observed(table, observe(fit.response, fit.family, table))
+    y = predicted.observed.y
     if fit.family.classes:
         predicted.eta[y < 0] = np.nan  # The training rows lacked this class.
     errors = _location_errors(fit, table, predicted)
@@ -110,7 +114,6 @@ def _predict(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
     def of_part(rows: slice) -> pd.DataFrame:
         part = predicted[rows]
         columns = forecast(spec, fit, part, errors[rows])
-        part = replace(part, observed=replace(part.observed, y=y[rows]))
         with np.errstate(all="ignore"):
             if fit.summary.exact_fit:
                 columns["quantile_residual"] = np.nan
@@ -127,8 +130,9 @@ def _predict(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
 
 def predictions_of(spec: Dataset, fit: FittedModel, table: Table) -> Iterator[pd.DataFrame]:
     """Yields the predictions in parts, so that a long table is never held twice."""
-    for start in progress(list(range(0, len(table), ROW_GROUP)), "predicting"):
-        yield _predict(spec, fit, table.take(np.arange(start, min(start + ROW_GROUP, len(table)))))
+    size = max(len(table), 1) if fit.family.is_conditional else ROW_GROUP
+    for start in progress(list(range(0, len(table), size)), "predicting"):
+        yield _predict(spec, fit, table.take(np.arange(start, min(start + size, len(table)))))
 
 
 def column_predictions(spec: Dataset, name: str, table: Table, classes: Sequence[str]) -> pd.DataFrame:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product, starmap
 from math import nan, prod
 
@@ -66,9 +66,13 @@ class Inquiry:
         self.rows = replace(rows, frame=fit.encoding.imputed(rows.frame))
         self.column = self.rows.frame[self.name]
         self.is_category = kind_of(self.column) == "category"
-        self.is_odds = question.scale == "odds_ratio"
+        self.scale = spec.scale_of(question)
+        self.is_of_coefficients = self.scale not in ("difference", "ratio")
+        """Whether it compares linear predictors, as an odds ratio does, and not averaged predictions."""
         # Of ordered classes, the odds of lying above each have the same ratio, so one is reported.
-        self.is_per_class = len(fit.family.classes) > 2 and not (self.is_odds and fit.family.shares_slopes)
+        self.is_per_class = len(fit.family.classes) > 2 and not (
+            self.is_of_coefficients and fit.family.shares_slopes
+        )
 
     @cached_property
     def settings(self) -> dict[str, object]:
@@ -81,11 +85,17 @@ class Inquiry:
 
     def _standardise(self, blocks: Iterable[RowBlock], settings: pd.DataFrame) -> list[dict[str, Estimand]]:
         """Returns, for each setting, the marginal mean of each class that is reported."""
-        means = marginal_means(blocks, settings, Distribution.log_odds if self.is_odds else expectation)
+        quantity = (
+            partial(Distribution.log_effect, scale=self.scale) if self.is_of_coefficients else expectation
+        )
+        means = marginal_means(blocks, settings, quantity)
         classes = self.fit.family.classes
-        labels = (classes[1:] if self.is_odds else classes) or ("",)
+        labels = (classes[1:] if self.is_of_coefficients else classes) or ("",)
         obstacles = (why_inseparable(self.spec, self.fit, name) for name in self.question.columns)
         obstacle = next(filter(None, obstacles), "")
+        strata = self.fit.encoding.strata
+        if self.is_of_coefficients and strata and set(self.question.columns) & set(strata.predictors):
+            obstacle = "each stratum has a baseline hazard of its own, so there is no one ratio between them"
         return [
             {
                 label: Estimand(float(value), gradient, obstacle or reason)
@@ -117,7 +127,12 @@ class Inquiry:
 
     def _if_estimable(self, estimand: Estimand) -> Estimand:
         """A linear function of the coefficients may be estimable although single predictions are not."""
-        is_linear = self.fit.family.link.effect == ("odds ratio" if self.is_odds else "difference")
+        family = self.fit.family
+        is_linear = (
+            family.link == family.natural_link
+            if self.is_of_coefficients
+            else family.link.effect == "difference"
+        )
         if estimand.reason != ALIASED or not is_linear or self.fit.aliasing is None:
             return estimand
         weights = Combinations(estimand.gradient).standardised(self.fit.scaling)
@@ -128,7 +143,7 @@ class Inquiry:
             for label, mean in means.items():
                 about = self._about(level, label, level)
                 answer = estimated(self.fit, self._if_estimable(mean), about, is_tested=False)
-                yield within_range(answer, self.fit.family.natural_link)
+                yield within_range(answer, self.fit.family.expectation_link)
 
     def _comparisons(self, rows: Table) -> Iterator[Answer]:
         """Compares each level with the first or, for `pairs`, with every earlier one."""
@@ -145,7 +160,7 @@ class Inquiry:
             for reference in levels[: index if self.question.pairs else 1]:
                 what = f"{level} {'/' if is_ratio else '−'} {reference}"
                 for label, mean in means[level].items():
-                    if self.question.scale == "ratio":
+                    if self.scale == "ratio":
                         contrast = mean.log() - means[reference][label].log()
                     else:
                         contrast = self._if_estimable(mean - means[reference][label])
@@ -170,7 +185,7 @@ class Inquiry:
         note = "" if all(starmap(self._is_inside, values.items())) else OUTSIDE
         for label in cells[0]:
             means = [cell[label] for cell in cells]
-            if self.question.scale == "ratio":
+            if self.scale == "ratio":
                 total = Estimand.weighted_sum([mean.log() for mean in means], weights)
             else:
                 total = self._if_estimable(Estimand.weighted_sum(means, weights))

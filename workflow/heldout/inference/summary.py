@@ -21,6 +21,7 @@ def described(model: Model, response: str, rows: int, total: int) -> Summary:
         sweep={key: values[0] for key, values in model.sweep.items()},
         quantile=model.quantile,
         zero=model.zero,
+        ties=model.ties,
         n=rows,
         n_total=total,
     )
@@ -50,6 +51,8 @@ def summarise(fit: FittedModel, model: Model, shapes: list[TermShape], total: in
         **dict(fit.summary),
         "link": family.link.name,
         "centre": family.centre,
+        "horizon": family.horizon,
+        "limits": family.limits or None,
         "meaning": _meaning(family),
         "family_parameters": family.reported_parameters,
         "discrete": family.is_discrete,

@@ -17,7 +17,9 @@ from heldout.fitted.schema import load_model
 from heldout.inference.nested import nested_test
 from heldout.inference.questions import Inquiry, shares_one_effect
 from heldout.jobs.fit import load_rows
+from heldout.language.evaluate import Evaluator
 from heldout.language.syntax import quote
+from heldout.prepare.follow_up import refuse_after_follow_up
 from heldout.store.answers import Answer
 from heldout.store.audit import OtherInterval
 from heldout.store.clean import CleanRecord
@@ -28,7 +30,11 @@ from heldout.store.tables import Table
 def crude_model(model: Model, fit: FittedModel, question: Question) -> Model | None:
     """Returns the unadjusted model, of the question's column within `by`, unless `model` is that."""
     by_column = [
-        " + ".join(node.written for node in fit.encoding.factors if node.columns == [name])
+        " + ".join(
+            node.written
+            for node in fit.encoding.factors
+            if node.columns == [name] and not node.calls("strata")
+        )
         for name in question.columns
     ]
     has_covariates = not set(fit.encoding.predictors) <= {*question.columns, question.by}
@@ -39,7 +45,10 @@ def crude_model(model: Model, fit: FittedModel, question: Question) -> Model | N
     offset = model.offset if fit.family.link.effect == "ratio" else None
     zero = model.zero and f"~ {factors}"
     within = f" * C({quote(question.by)})" if question.by else ""
-    formula = f"{model.parsed.response.written} ~ {factors}{within}"
+    formula = f"{model.parsed.left} ~ {factors}{within}"
+    formula += (
+        f" + {model.parsed.strata.written}" if fit.family.is_conditional and model.parsed.strata else ""
+    )
     formula += f" + {model.parsed.random.written}" if model.parsed.random else ""
     changes = {"formula": formula, "ridge": None, "lasso": None, "offset": offset, "zero": zero}
     return model.model_copy(update=changes)
@@ -53,8 +62,9 @@ class Questioner:
     settings: Settings
     models: Mapping[str, ModelFiles]
 
-    def _task(self, model: Model) -> Task:
-        return Task.of(self.spec, model, self.record, self.settings)
+    def _task(self, model: Model, at: float | None = None) -> Task:
+        task = Task.of(self.spec, model, self.record, self.settings)
+        return replace(task, horizon=at or task.horizon)
 
     def _rows(self, name: str, more: list[str]) -> Table:
         table = load_rows(self.dataset, self.record, self._task(self.spec.all_models[name]), more)
@@ -67,6 +77,10 @@ class Questioner:
         """Returns the adjusted answers, each with the crude one beside it where there is one."""
         fit = self._fit(name)
         rows = self._rows(name, [question.by] if question.by else [])
+        if question.at:
+            refuse_after_follow_up("at", question.at, Evaluator(rows.frame).number(self.spec.response).max())
+            # The baseline hazard at another time is another coefficient.
+            fit = fit_model(self._task(self.spec.all_models[name], question.at), rows, Detail.ERRORS)
         answers = Inquiry(self.spec, question, fit, rows).answers()
         model = crude_model(self.spec.all_models[name], fit, question)
         if model is None:
@@ -74,7 +88,7 @@ class Questioner:
         if question.by:
             rows = rows.take(rows.frame[question.by].notna().to_numpy())
         try:
-            crude_fit = fit_model(self._task(model), rows, Detail.ERRORS)
+            crude_fit = fit_model(self._task(model, question.at), rows, Detail.ERRORS)
             crudes = Inquiry(self.spec, question, crude_fit, rows).answers()
         except (FitError, HeldoutError):
             return answers
@@ -125,9 +139,11 @@ class Questioner:
         try:
             table = load_rows(self.dataset, self.record, task, subgroups)
             rows = table if self.spec.final_fit else table.take(~table.is_test)
-            fit = fit_model(task, rows, Detail.ERRORS)
+            times = {question.at for question in questions.values()}
+            fits = {at: fit_model(self._task(task.model, at), rows, Detail.ERRORS) for at in times}
             answers = {
-                key: Inquiry(self.spec, question, fit, rows).answers() for key, question in questions.items()
+                key: Inquiry(self.spec, question, fits[question.at], rows).answers()
+                for key, question in questions.items()
             }
         except (FitError, HeldoutError):
             return []

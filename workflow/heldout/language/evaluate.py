@@ -153,6 +153,10 @@ class Evaluator:
             case "duplicated":
                 rows = pd.DataFrame(dict(enumerate(map(self.value, inner.arguments))))
                 return (rows.duplicated() & rows.notna().all(axis=1)).astype(float)
+            case "strata":
+                first, *others = (values.as_labels(self.value(node)) for node in inner.arguments)
+                labels = [other.astype("str") for other in others]
+                return first.astype("str").str.cat(labels, sep=", ").astype("category") if others else first
             case "center" | "scale":
                 return self.standardise(node, self.number(inner))
             case "cut":

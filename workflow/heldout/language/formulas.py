@@ -28,6 +28,22 @@ class Formula:
     random: RandomPart | None = None
     parts: tuple[Node, ...] = ()
     """With zero inflation: the right sides for the count and for the zeros, of which `right` is the sum."""
+    event: Node | None = None
+    """Of Surv(time, event) or Surv(start, stop, event), whose time or stop is the response."""
+    start: Node | None = None
+    strata: Node | None = None
+    """One call of strata(), with the arguments of all that were written."""
+
+    @property
+    def left(self) -> str:
+        """The left side, as another formula of the same response can have it."""
+        if self.event is None:
+            return self.response.written
+        return f"Surv({', '.join(node.written for node in (self.start, self.response, self.event) if node)})"
+
+    @property
+    def beside_response(self) -> list[Node]:
+        return list(filter(None, [self.failures, self.event, self.start, self.strata]))
 
     @property
     def has_dot(self) -> bool:
@@ -36,7 +52,7 @@ class Formula:
     @property
     def named_columns(self) -> list[str]:
         """Every column that is written out, also those that are subtracted."""
-        parts = filter(None, [self.response, self.failures, self.right, *self.offsets])
+        parts = [self.response, *self.beside_response, self.right, *self.offsets]
         return list(dict.fromkeys([*(name for part in parts for name in part.columns), *self.random_columns]))
 
     @property
@@ -62,7 +78,8 @@ class Formula:
                 raise HeldoutError(f"{term_name(term)}: {', '.join(WIDE)} cannot be part of an interaction.")
             if self.response in term:
                 raise HeldoutError(f'the response "{self.response.name}" is also among the predictors.')
-        return terms
+        # A Cox model holds each stratum's baseline hazard as the coefficient of a term.
+        return [(self.strata,), *terms] if self.strata and self.event else terms
 
 
 def levelled(factor: Node) -> Node:
@@ -140,6 +157,14 @@ class FormulaParser(ExpressionParser):
         self.is_subtracted = False
         self.offsets: list[Node] = []
         self.random: RandomPart | None = None
+        self.strata: list[Node] = []
+
+    def _all_strata(self) -> Node | None:
+        if not self.strata:
+            return None
+        columns = tuple(dict.fromkeys(self.strata))
+        written = f"strata({', '.join(node.written for node in columns)})"
+        return Node("call", "strata", options=(("x", Node("list", "", columns)),), written=written)
 
     def formula(self) -> Formula:
         if not any(token.text == "~" for token in self.tokens):
@@ -147,7 +172,10 @@ class FormulaParser(ExpressionParser):
         response, failures = self.expression(), None
         if response.calls("cbind"):
             response, failures = functions.argument(response), functions.argument(response, "failures")
-        for side in filter(None, [response, failures]):
+        event = response.option("event") if response.calls("Surv") else None
+        start = response.option("start") if event else None
+        response = functions.argument(response) if event else response
+        for side in filter(None, [response, failures, event, start]):
             functions.check_scope(self.source, side, "expression")
             functions.check_scope(self.source, side, "factor")
         if not response.columns:
@@ -162,14 +190,13 @@ class FormulaParser(ExpressionParser):
             )
             fail(self.source, self.next.start, f"| stands only inside a random term. {advice}")
         self.expect_end()
-        for node in (node for node in right.walk() if node.calls("offset")):
-            fail(
-                self.source,
-                node.start,
-                "offset() must be added on its own, as in y ~ x + offset(log(years)).",
-            )
+        for node in (node for node in right.walk() if node.calls("offset", "strata")):
+            usage = functions.FUNCTIONS[node.value].usage
+            fail(self.source, node.start, f"{node.value}() must be added on its own, as in y ~ x + {usage}.")
+        offsets = tuple(dict.fromkeys(self.offsets))
+        strata = self._all_strata()
         return Formula(
-            response, self.intercept, right, failures, tuple(dict.fromkeys(self.offsets)), self.random
+            response, self.intercept, right, failures, offsets, self.random, (), event, start, strata
         )
 
     def sign(self) -> str:
@@ -193,6 +220,9 @@ class FormulaParser(ExpressionParser):
             elif (part := self.product()).calls("offset") and outermost and sign == "+":
                 self.offsets.append(functions.argument(part))
                 functions.check_scope(self.source, self.offsets[-1], "expression")
+            elif part.calls("strata") and outermost and sign == "+":
+                self.strata += functions.argument(part).arguments
+                functions.check_scope(self.source, part, "expression")
             else:
                 parts.append(self.node(start, "operator", sign, part))
             if self.next.text not in ("+", "-"):

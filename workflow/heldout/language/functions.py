@@ -57,6 +57,8 @@ FUNCTIONS = {
     "relevel": Signature("relevel(x, 'north')", {**X, "ref": "level"}, scope="term"),
     "offset": Signature("offset(log(years))", X, scope="term"),
     "cbind": Signature("cbind(successes, failures)", {**X, "failures": "value"}, scope="response"),
+    "Surv": Signature("Surv(time, event)", {**X, "event": "value"}, {"start": "value"}, "response"),
+    "strata": Signature("strata(site)", {"x": "list"}),
     "ns": Signature("ns(x, df=3)", X, {"df": "count", "knots": "numbers"}, "term"),
     "poly": Signature("poly(x, 3)", {**X, "degree": "count"}, {"raw": "flag"}, "term"),
     "bs": Signature("bs(x, df=4)", X, {"df": "count", "knots": "numbers", "degree": "count"}, "term"),
@@ -80,8 +82,8 @@ INSTEAD = {
         ("as.numeric", "as.integer"), "To read a column as numbers, give it type: number under columns."
     ),
     **dict.fromkeys(("np.log", "np.log10", "np.sqrt", "np.exp"), "Leave out the np."),
-    "Surv": "These models do not handle censored durations.",
-    "strata": "For a level of its own in each stratum, add C(column).",
+    "tt": "Split each row at some times, as in Surv(start, stop, event), and derive the term.",
+    "frailty": "For a unit with several rows, write group: at the top of the file.",
     "interaction": "Write a:b.",
     "ifelse": "A comparison is 1 or 0, as in I(x > 4); for more, use cut(), or levels under columns.",
     "weights": "Give the model the key weights.",
@@ -141,6 +143,14 @@ def check_name(source: str, name: str, position: int) -> None:
         )
 
 
+def _follow_up_arguments(given: list[tuple[str, Node]]) -> list[tuple[str, Node]]:
+    """As in R, the first of three arguments is the start of an interval. Its end, or the time, becomes x."""
+    in_order = ["start", "x", "event"] if len(given) > 2 else ["x", "event"]
+    names = {"time": in_order[0], "time2": "x", "stop": "x"}
+    keys = [*in_order, *[""] * len(given)]
+    return [(names.get(key, key) or keys[place], node) for place, (key, node) in enumerate(given)]
+
+
 def bind(
     source: str, name: str, position: int, given: list[tuple[str, Node]]
 ) -> tuple[tuple[str, Node], ...]:
@@ -148,7 +158,9 @@ def bind(
     signature = FUNCTIONS[name]
     parameters = signature.required | signature.optional
     example = f"For example: {signature.usage}."
-    if name == "duplicated" and given and all(key in ("", "x") for key, _ in given):
+    if name == "Surv":
+        given = _follow_up_arguments(given)
+    if name in ("duplicated", "strata") and given and all(key in ("", "x") for key, _ in given):
         given = [("x", Node("list", "", tuple(node for _, node in given)))]
     bound: dict[str, Node] = {}
     for index, (key, node) in enumerate(given):

@@ -16,6 +16,7 @@ from heldout.report.figures.gallery import Gallery
 from heldout.report.figures.pairs import pairs_plot
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.sheet import Sheet
+from heldout.report.figures.survival import survival_curves
 from heldout.report.figures.wide import weight_images
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text.answers import answered
@@ -57,5 +58,6 @@ def draw(results: DatasetResults, model: ShownModel) -> dict[str, Figure]:
             weight_images(results, model, album)
         if model.summary.converged:
             diagnostic_figure(results, model, album)
+        survival_curves(results, album)
         pairs_plot(results, album)
     return {name.replace(f"_{model.name}", "", 1): figure for name, figure in album.figures.items()}

@@ -10,13 +10,14 @@ import pandas as pd
 
 from heldout.audit.evidence import Evidence
 from heldout.errors import HeldoutError
-from heldout.language.values import Floats, Mask, as_labels, kind_of
+from heldout.language.values import Floats, Mask, as_labels, as_numbers, kind_of
 from heldout.prepare.levels import levels_in
 from heldout.prepare.splitting import Codes, sorted_codes
 
 STATISTICS = ["n", "missing", "share", "mean", "sd", "min", "median", "max", "missing_in_source"]
 MOST_LEVELS = 30
 MOST_PARTS, MOST_PARTS_UNASKED = 20, 6
+FOLLOW_UP = "Follow-up"
 NO_VALUE = "(no value)"
 
 
@@ -89,15 +90,37 @@ def _rows(
             yield row | {"level": f"({len(rest):,} other levels)", "n": count, "share": count / size}
 
 
+def _with_follow_up(
+    evidence: Evidence, columns: dict[str, pd.Series], groups: Codes | None
+) -> dict[str, pd.Series]:
+    """Puts each person's follow-up and events in place of the columns of Surv()."""
+    roles = evidence.spec.first_model.roles
+    replaced = (evidence.spec.response.name, roles["event"], roles.get("start"))
+    others = {name: column for name, column in columns.items() if name not in replaced}
+    times = evidence.response(evidence.table)
+    events = pd.Series(as_numbers(evidence.column(roles["event"]), roles["event"]))
+    if "start" in roles:
+        times = times - evidence.column(roles["start"])
+        if groups is not None:
+            times, events = (values.groupby(groups).transform("sum") for values in (times, events))
+    outcome = pd.Categorical.from_codes((events > 0).astype(int), ["censored", "event"])
+    return {FOLLOW_UP: times, "Outcome": pd.Series(outcome), **others}
+
+
 def _described(evidence: Evidence, key: str, masks: dict[str, Mask], but: str | None = None) -> pd.DataFrame:
     frame = evidence.table.frame
     roles = [
-        name for model in evidence.fitted for role, name in model.summary.roles.items() if role != "errors"
+        name
+        for model in evidence.fitted
+        for role, name in model.summary.roles.items()
+        if role not in ("errors", "strata")
     ]
     columns = {evidence.spec.response.name: evidence.response(evidence.table)}
     names = [*evidence.predictors, *roles, *evidence.spec.tables.description.rows]
     columns |= {name: frame[name] for name in names if name not in columns and name in frame}
     groups = sorted_codes(evidence.column(evidence.spec.group)) if evidence.spec.group else None
+    if evidence.spec.has_follow_up:
+        columns = _with_follow_up(evidence, columns, groups)
     parts = {label: Part.of(rows, groups) for label, rows in masks.items()}
     rows = [
         row

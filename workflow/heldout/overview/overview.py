@@ -13,7 +13,8 @@ from heldout.design.wide import principal_axes
 from heldout.errors import HeldoutError
 from heldout.language.values import Floats, kind_of
 from heldout.overview.changes import changes
-from heldout.overview.description import describing_column
+from heldout.overview.description import FOLLOW_UP, describing_column
+from heldout.overview.follow_up import follow_up
 from heldout.overview.layouts import checked_layouts
 from heldout.overview.stand_ins import irreducible_loss
 from heldout.overview.timeline import timeline
@@ -241,7 +242,8 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         response=spec.response.name,
         has_classes=spec.has_classes,
         has_process=spec.source.simulate is not None,
-        columns=_columns(evidence, shown),
+        columns=_columns(evidence, shown)
+        | ({FOLLOW_UP: ColumnAbout(unit=spec.column(spec.response.name).unit)} if spec.has_follow_up else {}),
         split=SplitAbout(**dict(spec.split)),
         cross_validation=Folds(**dict(spec.cross_validation), by=spec.validated_by[0])
         if spec.cross_validation
@@ -267,7 +269,8 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
                 kind=one.kind,
                 column=one.column,
                 by=one.by,
-                scale=one.scale,
+                scale=spec.scale_of(one),
+                at=one.at,
                 has_all_pairs=bool(one.pairs),
                 contrast=one.contrast or {},
             )
@@ -285,6 +288,7 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         mistakes=_worst_mistakes(evidence, images),
         timeline=timeline(evidence, _shown_model(evidence)),
         changes=list(changes(spec)),
+        follow_up=follow_up(evidence),
         words=_telling_words(evidence),
         tables=checked_layouts(evidence),
     )

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import Evidence
+from heldout.components import traits_of
 from heldout.config.dataset import Dataset
 from heldout.language.durations import Duration
 from heldout.language.values import as_numbers, kind_of
@@ -47,6 +48,8 @@ def _course(rows: pd.DataFrame, is_time: bool) -> Course:
 def timeline(evidence: Evidence, model: ModelFiles | None) -> Timeline | None:
     clock = evidence.clock or evidence.spec.split.column
     if model is None or evidence.spec.split.by != "time" or not clock or len(model.summary.classes) > 2:
+        return None
+    if not traits_of(model.summary).predicts_the_response:
         return None
     rows = model.predictions("test", [*VALUES, "probability"], MOST_ROWS).dropna(subset="predicted")
     if classes := model.summary.classes:

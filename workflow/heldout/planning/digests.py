@@ -40,7 +40,18 @@ class Digests:
         if name in self._prepared:
             return self._prepared[name]
         spec, files = self.catalogue[name].spec, self.source_paths(name)
-        keys = {"source", "join", "rename", "exclude", "split", "predict", "time", "group", "frequency"}
+        keys = {
+            "source",
+            "join",
+            "rename",
+            "exclude",
+            "split",
+            "predict",
+            "time",
+            "group",
+            "frequency",
+            "horizon",
+        }
         columns = {
             column: declared.model_dump(exclude=ONLY_ON_PAGES, exclude_defaults=True)
             for column, declared in spec.columns.items()

@@ -16,6 +16,7 @@ from heldout.language.expressions import parse_expression
 from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare import frequency
 from heldout.prepare.clock import find_clock
+from heldout.prepare.follow_up import check_follow_up
 from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unmatched, drop_unusable
 from heldout.prepare.levels import why_no_scale
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
@@ -103,7 +104,7 @@ def _check_response(spec: Dataset, table: Table) -> None:
     if (
         len(response)
         and (response == response.iloc[0]).all()
-        and not spec.first_model.roles.keys() & {"trials", "exposure", "offset"}
+        and not spec.first_model.roles.keys() & {"trials", "exposure", "offset", "event"}
     ):
         raise HeldoutError(
             f'the response "{spec.response.name}" is constant: it is {as_labels(response.iloc[:1]).iloc[0]} '
@@ -227,5 +228,6 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         ),
         parts=raw.parts,
         labels=raw.labels,
+        horizon=check_follow_up(spec, table),
     )
     return Cleaned(table, record, everything, ledger)

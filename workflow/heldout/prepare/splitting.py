@@ -25,6 +25,8 @@ def sorted_codes(column: pd.Series) -> Codes:
 
 
 def _strata(spec: Dataset, frame: pd.DataFrame) -> Codes:
+    if spec.has_follow_up:
+        return sorted_codes(frame[spec.first_model.roles["event"]])
     if not spec.has_classes:
         return np.zeros(len(frame), np.int8)
     return sorted_codes(Evaluator(frame).value(spec.response))

@@ -10,7 +10,7 @@ from heldout.config.dataset import Dataset
 from heldout.language.evaluate import Evaluator
 from heldout.language.values import Mask, as_labels
 from heldout.prepare.splitting import folds
-from heldout.scoring.metrics import NEEDED, scores_of
+from heldout.scoring.metrics import NEEDED, plain_metric, scores_of
 from heldout.scoring.seasonal import Season, find_season
 from heldout.scoring.tables import Scored
 from heldout.store.clean import CleanRecord
@@ -57,10 +57,10 @@ def backtest(
     by, column = spec.validated_by
     if column is None:
         return pd.DataFrame(columns=COLUMNS)
-    clock = record.clock.column if by == "time" and not spec.has_classes and not spec.group else None
+    clock = record.clock.column if by == "time" and plain_metric(spec) == "rmse" and not spec.group else None
     names = [column, clock, record.ahead[0] if record.ahead else None, *spec.response.columns]
     table = load_clean(name, record, filter(None, names))
-    metric = "error_rate" if spec.has_classes else "rmse"
+    metric = plain_metric(spec)
     lines = []
     season: Season | None = None
     # With trials, the models predict a share of them, which a count of the season before does not.

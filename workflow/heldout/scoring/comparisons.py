@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from heldout.display.formats import as_loss
 from heldout.scoring.bootstrap import Bootstrap
 from heldout.scoring.metrics import Score
 from heldout.scoring.verdicts import BETTER, NOT_JUDGED, TOO_FEW, UNCLEAR, WORSE
@@ -83,9 +84,9 @@ class Contest:
         low, high = self.bootstrap.interval(first.replicates - second.replicates)
         # Two spellings of one model differ by rounding, which can have the same sign on every row.
         rounding = 1e-9 * max(abs(first.value), abs(second.value))
-        verdict = (
-            TOO_FEW if np.isnan(low) else BETTER if high < -rounding else WORSE if low > rounding else UNCLEAR
-        )
+        least, most = sorted(as_loss(end, metric) for end in (low, high))
+        verdict = BETTER if most < -rounding else WORSE if least > rounding else UNCLEAR
+        verdict = TOO_FEW if np.isnan(low) else verdict
         is_doubtful = model.weighting.may_have_case_weights and against == "baseline" and verdict != BETTER
         if model.weighting.has_case_weights or rival.weighting.has_case_weights or is_doubtful:
             verdict = NOT_JUDGED
@@ -102,7 +103,7 @@ class Contest:
 
     def _least(self, names: list[str], metric: str) -> Best | None:
         scored = [name for name in names if self.contenders[name].has(metric)]
-        losses = {name: self.contenders[name].scores[metric].value for name in scored}
+        losses = {name: as_loss(self.contenders[name].scores[metric].value, metric) for name in scored}
         return Best(min(losses, key=losses.__getitem__), metric) if losses else None
 
     @property

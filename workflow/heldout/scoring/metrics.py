@@ -10,10 +10,21 @@ from heldout.config.dataset import Dataset
 from heldout.inference.predictions import cost_matrix
 from heldout.language.values import Floats
 from heldout.scoring.bootstrap import Bootstrap, area_under_curve, wilson
+from heldout.scoring.censored import brier_losses, concordant_pairs
 from heldout.store.results import probability_column
 from heldout.store.summary import Summary
 
-NEEDED = ("observed", "predicted", "log_likelihood", "low_90", "high_90", "decision", "probability")
+NEEDED = (
+    "observed",
+    "predicted",
+    "log_likelihood",
+    "low_90",
+    "high_90",
+    "decision",
+    "probability",
+    "event",
+    "start",
+)
 SHARES = ("error_rate", "coverage_90", "share_below")
 SEPARATED = "separation: the loss of a row that is confidently wrong depends on where the optimiser stopped"
 
@@ -27,7 +38,26 @@ class Score:
     note: str = ""
 
 
+def plain_metric(spec: Dataset) -> str:
+    """Returns the score by which any two of a dataset's models can be compared."""
+    if spec.has_follow_up:
+        # Where predictors change during follow-up, a person has no one prediction for the horizon.
+        return "concordance" if spec.first_model.parsed.start else "brier"
+    return "error_rate" if spec.has_classes else "rmse"
+
+
+def _concordance(rows: pd.DataFrame, bootstrap: Bootstrap | None) -> tuple[float, Floats | None]:
+    concordant, comparable = concordant_pairs(rows)
+    value = concordant.sum() / comparable.sum()
+    if bootstrap is None:
+        return value, None
+    # A pair is drawn as often as the product of its rows, which to first order doubles each row's part.
+    return value, (2 * bootstrap.means(concordant) / bootstrap.means(comparable) - value).clip(0, 1)
+
+
 def _row_losses(rows: pd.DataFrame, spec: Dataset, summary: Summary) -> dict[str, Any]:
+    if summary.horizon:
+        return {} if "start" in rows else {"brier": brier_losses(rows, summary.horizon)}
     classes = summary.classes
     losses = {"log_loss": -rows.log_likelihood.to_numpy(float)}
     if spec.has_classes:
@@ -61,6 +91,10 @@ def _why_none(metric: str, value: float, summary: Summary) -> str:
         return "infinite: an observed outcome was given probability 0"
     if metric == "auc":
         return "these rows hold only one class"
+    if metric == "brier":
+        return "none of these rows is followed until the horizon"
+    if metric == "concordance":
+        return "none of these rows has an event while another is still followed"
     if metric == "r2":
         return "the response never differs from the training mean"
     if not summary.meaning.has_likelihood:
@@ -81,7 +115,7 @@ def _with_interval(metric: str, value: float, replicates: Floats, bootstrap: Boo
         least, most = wilson(value, len(bootstrap.unit))
         low = min(low, least)
         high = max(high, most)
-    elif low == high and metric in ("auc", "cost"):
+    elif low == high and metric in ("auc", "cost", "concordance"):
         return Score(value, replicates, note="every resample gives this value, so there is no interval")
     return Score(value, replicates, low, high)
 
@@ -103,6 +137,8 @@ def scores_of(
             total, total_replicates = estimates.pop("about_mean")
             estimates["rmse"] = np.sqrt(mse), np.sqrt(mse_replicates)
             estimates["r2"] = 1 - mse / total, 1 - mse_replicates / total_replicates
+        elif summary.horizon:
+            estimates["concordance"] = _concordance(rows, bootstrap)
         elif len(classes) == 2 and probability_column(classes[1]) in rows:
             estimates["auc"] = _auc(rows, classes[1], bootstrap)
     scores = {}
@@ -114,6 +150,6 @@ def scores_of(
             scores[metric] = _with_interval(metric, float(value), replicates, bootstrap)
         else:
             scores[metric] = Score(float(value))
-    if bootstrap and summary.separation and not scores["log_loss"].note:
+    if bootstrap and summary.separation and "log_loss" in scores and not scores["log_loss"].note:
         scores["log_loss"] = replace(scores["log_loss"], note=SEPARATED)
     return scores

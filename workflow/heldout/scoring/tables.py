@@ -11,7 +11,7 @@ from heldout.display.formats import METRICS
 from heldout.prepare.splitting import sorted_codes
 from heldout.scoring.bootstrap import REPLICATES, Bootstrap, time_blocks
 from heldout.scoring.comparisons import Best, Comparison, Contender, Contest, Weighting
-from heldout.scoring.metrics import NEEDED, Score, scores_of
+from heldout.scoring.metrics import NEEDED, Score, plain_metric, scores_of
 from heldout.store.clean import CleanRecord
 from heldout.store.overview import Resampling, Unscored
 from heldout.store.results import ModelFiles
@@ -104,10 +104,10 @@ def _weighting(name: str, record: CleanRecord, model: ModelFiles) -> Weighting:
 def _contender(
     spec: Dataset, model: ModelFiles, scores: dict[str, Score], weighting: Weighting, observed: pd.Series
 ) -> Contender:
-    zeros = float((observed == 0).mean()) if model.summary.meaning.has_mass_at_zero else 0.0
+    masses = model.summary.limits or [0] * model.summary.meaning.has_mass_at_zero
     return Contender(
         scores=scores,
-        probability_share=1.0 if model.summary.discrete else zeros,
+        probability_share=1.0 if model.summary.discrete else float(observed.isin(masses).mean()),
         quantile=model.summary.quantile,
         baseline=None if model.name in spec.baselines else spec.baseline_of(spec.all_models[model.name]),
         weighting=weighting,
@@ -126,7 +126,6 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
     splits = ["cv"] if spec.cross_validation else []
     splits += ["test"] if record.rows.test else []
     mean = np.nan if spec.has_classes else float(models[0].predictions("train", ["observed"]).observed.mean())
-    plain = "error_rate" if spec.has_classes else "rmse"
     lines = []
     unscored = {}
     shared = {}
@@ -151,7 +150,7 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
         method = Resampling(
             units=units, count=bootstrap.draws.shape[1], replicates=REPLICATES, seed=spec.split.seed
         )
-        contests = {split: Contest(split, contenders, bootstrap, plain), **contests}
+        contests = {split: Contest(split, contenders, bootstrap, plain_metric(spec)), **contests}
     order = [model.name for model in models]
     return Scored(
         scores=pd.DataFrame(sorted(lines, key=lambda line: order.index(line[0])), columns=SCORE_COLUMNS),

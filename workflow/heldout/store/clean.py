@@ -112,6 +112,8 @@ class Cleaning(Record):
     parts: list[FilePart] = []
     labels: dict[str, str] = {}
     """What the source file says that its columns hold."""
+    horizon: float | None = if_given()
+    """For a time to an event: the time at which predictions are made."""
 
     @property
     def ahead(self) -> tuple[str, Duration] | None:

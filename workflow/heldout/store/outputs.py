@@ -51,7 +51,7 @@ BY_STAGE = {
             *_in_formats("tables", ("models", "description", "methods"), TABLE_SUFFIXES),
             "manifest.json",
         ),
-        sometimes=_in_formats("tables", ("answers", "description_by", "anova"), TABLE_SUFFIXES),
+        sometimes=_in_formats("tables", ("answers", "description_by", "anova", "follow_up"), TABLE_SUFFIXES),
         folders=("figures", "tables"),
     ),
 }

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from heldout.config.tables import Tables
 from heldout.store.record import FORMAT, Record, if_given
+from heldout.store.summary import ScoreTest
 
 
 class ColumnAbout(Record):
@@ -54,9 +55,10 @@ class QuestionAbout(Record):
     kind: Literal["compare", "contrast", "means", "slope", "test"]
     column: str | None
     by: str | None
-    scale: Literal["difference", "ratio", "odds_ratio"]
+    scale: Literal["difference", "ratio", "odds_ratio", "hazard_ratio", "time_ratio"]
     has_all_pairs: bool
     contrast: dict[str, dict[str, float]] = {}
+    at: float | None = None
 
     @property
     def columns(self) -> list[str]:
@@ -144,6 +146,33 @@ class Change(Record):
     how: str
 
 
+class SurvivalCurve(Record):
+    label: str
+    people: int
+    events: int
+    person_time: float
+    median: list[float | None]
+    """With the ends of its 95% confidence interval. Each is None where it is not reached."""
+    at_risk: list[int]
+    times: list[float]
+    """Those of the steps of the curve, from 0 to the longest follow-up."""
+    survival: list[float]
+    low: list[float | None]
+    high: list[float | None]
+
+
+class FollowUp(Record):
+    """The Kaplan–Meier curves of all the clean rows."""
+
+    event: str
+    by: str | None
+    ticks: list[float]
+    """The times at which the rows at risk are counted."""
+    curves: list[SurvivalCurve]
+    log_rank: ScoreTest | None
+    notes: list[str]
+
+
 class Overview(Record):
     format: int = FORMAT
     title: str
@@ -178,4 +207,5 @@ class Overview(Record):
     timeline: Timeline | None = None
     mistakes: Mistakes | None = None
     changes: list[Change] = []
+    follow_up: FollowUp | None = None
     tables: Tables = Tables()

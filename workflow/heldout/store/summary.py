@@ -45,6 +45,8 @@ class Diagnostics(Record):
     zeros: float | None = if_given()
     expected_zeros: float | None = if_given()
     unequal_odds: ScoreTest | None = if_given()
+    proportional_hazards: dict[str, ScoreTest] | None = if_given()
+    """A test of each term of a Cox model."""
 
 
 class VarianceComponent(Record):
@@ -172,6 +174,11 @@ class Summary(FitSummary):
     centre: str = "mean"
     quantile: float | None = if_given()
     zero: str | None = if_given()
+    horizon: float | None = if_given()
+    """For a time to an event: its predictions are the probabilities of no event by this time."""
+    ties: str | None = if_given()
+    limits: list[float] | None = if_given()
+    """The values at which the response is censored."""
     meaning: Meaning = Meaning.model_construct()
     discrete: bool = False
     classes: list[str] = []
@@ -208,8 +215,8 @@ class Summary(FitSummary):
 
     @property
     def has_one_curve(self) -> bool:
-        """With an exposure, trials or an offset, each row has a mean of its own."""
-        return not {"exposure", "trials", "offset"} & set(self.roles)
+        """With an exposure, trials or an offset, each row has a mean of its own. A censored time has none."""
+        return not {"exposure", "trials", "offset", "event"} & set(self.roles)
 
     @property
     def quoted_references(self) -> list[Reference]:

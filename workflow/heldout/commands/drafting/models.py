@@ -8,6 +8,7 @@ import pandas as pd
 
 from heldout.commands.drafting.draft import Draft, named
 from heldout.commands.drafting.family import check_response, choose_family, is_skewed
+from heldout.commands.drafting.follow_up import left_side
 from heldout.commands.drafting.leaks import find_leaks
 from heldout.commands.drafting.orders import declare_scale
 from heldout.commands.drafting.predictors import (
@@ -43,6 +44,7 @@ MOST_CODES, MOST_CODED_TREATMENTS = 12, 6
 ROWS_A_COEFFICIENT = {False: 2, True: 5}
 FEWEST_ROWS_FOR_RIDGE = 8
 RIDGE_FOLDS = 5
+TIMES_TO_EVENTS = ("cox", "is a time to an event")
 
 
 def _sampled(frame: pd.DataFrame) -> pd.DataFrame:
@@ -154,7 +156,7 @@ def _add_mixed(draft: Draft, structure: RowStructure, full: dict[str, Any]) -> N
     group = structure.group
     if (
         group
-        and not structure.time
+        and not (structure.time or structure.status)
         and full["family"] in families_that_take("random")
         and "ridge" not in full
     ):
@@ -180,6 +182,8 @@ def draft_models(
         frame = frame.loc[frame.index.repeat(frame[structure.frequency].fillna(0))].reset_index(drop=True)
     declared, exposure = Column.model_validate(draft.declared(response)), frame.get(structure.exposure)
     suited, nature = choose_family(frame[response], declared, exposure, structure.has_trials)
+    if structure.status:
+        suited, nature = TIMES_TO_EVENTS
     model: dict[str, Any] = {"family": family or suited}
     model |= {key: name for key in ("exposure", "trials") if (name := getattr(structure, key))}
     has_classes = may_be_classes(model["family"]) and not structure.has_trials
@@ -193,6 +197,8 @@ def draft_models(
         structure.trials,
         structure.failures,
         structure.exposure,
+        structure.status,
+        structure.start,
     )
     usable = frame.dropna(subset=[name for name in unfilled if name and "fill" not in draft.declared(name)])
     rows = fill_gaps(draft, usable[[name for name in predictors if name != effect]])
@@ -204,7 +210,7 @@ def draft_models(
         and not effect
     )
     takes_ridge = model["family"] in families_that_take("ridge")
-    penalised = penalised and (takes_ridge or not family)
+    penalised = penalised and not structure.status and (takes_ridge or not family)
     if penalised and not takes_ridge:
         of_numbers = "poisson" if family_named(suited).is_discrete else "gaussian"
         model["family"] = "categorical" if has_classes else of_numbers
@@ -240,8 +246,8 @@ def draft_models(
         lags = int(4 * (rows / 100) ** (2 / 9))
         errors = {"errors": {"kind": "hac", "lags": lags}}
         says.append(f"Standard errors allow for a correlation between rows up to {lags} steps apart.")
-    left = f"cbind({quote(response)}, {quote(structure.failures)})" if structure.failures else quote(response)
-    seasons = seasonal_terms(draft, frame, response, predictors)
+    left = left_side(draft, frame, response, structure, model["family"])
+    seasons = [] if structure.status else seasonal_terms(draft, frame, response, predictors)
     full = {
         "formula": " + ".join([f"{left} ~ {_right_side(draft, raw, terms)}", *seasons]),
         **model,

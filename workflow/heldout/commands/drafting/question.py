@@ -7,6 +7,7 @@ import pandas as pd
 
 from heldout.commands.drafting.draft import Draft, named
 from heldout.commands.drafting.predictors import reason_to_leave_out
+from heldout.config.combinations import FAMILY_KEYS
 from heldout.errors import HeldoutError
 from heldout.families import family_named
 from heldout.language.values import kind_of
@@ -41,6 +42,8 @@ def draft_question(
     question = {"model": list(draft.keys["models"])[-1]}
     if kind_of(column) == "category" or column.nunique() == 2 or terms[effect].startswith("C("):
         scale = SCALES.get(family_named(adjusted["family"]).natural_link.effect, "difference")
+        if FAMILY_KEYS[adjusted["family"]].ratios == ("hazard_ratio",):
+            scale = "hazard_ratio"
         question |= {"compare": effect, "as": scale}
         reason = (
             f'Each level of "{effect}" is compared with the first, the reference level. To choose another, '

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from heldout.audit.censoring import NOT_HANDLED, status_column
+from heldout.audit.censoring import start_column, status_column
 from heldout.commands.drafting.counts import exposure_column, failures_column, frequency_column, trials_column
 from heldout.commands.drafting.draft import Draft
 from heldout.commands.drafting.family import looks_like_a_count
@@ -36,6 +36,7 @@ class RowStructure:
     failures: str | None = None
     exposure: str | None = None
     status: str | None = None
+    start: str | None = None
 
     def without(self, column: str | None) -> "RowStructure":
         """The user has said that this column is a predictor. It may still be the time column."""
@@ -57,6 +58,7 @@ class RowStructure:
             self.failures: "it counts the other outcome.",
             self.exposure: "it is the exposure.",
             self.status: "it is part of the outcome.",
+            self.start: "it is the start of each row's follow-up.",
         }
         return {name: reason for name, reason in reasons.items() if name}
 
@@ -91,6 +93,7 @@ def find_structure(frame: pd.DataFrame, response: str, family: str | None) -> Ro
         return RowStructure(frequency=frequency)
     others, observed = frame.drop(columns=response), frame[response]
     status = status_column(observed, others, others.__getitem__)
+    start = start_column(response, others) if status else None
     trials = failures = exposure = None
     if not status and family in (None, *families_that_take("trials")):
         failures = failures_column(others, observed)
@@ -99,14 +102,20 @@ def find_structure(frame: pd.DataFrame, response: str, family: str | None) -> Ro
         exposure = exposure_column(
             others, observed, kind_of(observed) == "number" and looks_like_a_count(observed)
         )
-    others = others.drop(columns=list(filter(None, [trials, failures, exposure])))
+    others = others.drop(columns=list(filter(None, [trials, failures, exposure, start])))
     if others.columns.empty:
         return RowStructure()
     group = group_column(others, observed)
     groups = others[group] if group else None
     time = next((name for name, column in others.items() if _is_a_series(column, groups)), None)
     return RowStructure(
-        group=group, time=time, trials=trials, failures=failures, exposure=exposure, status=status
+        group=group,
+        time=time,
+        trials=trials,
+        failures=failures,
+        exposure=exposure,
+        status=status,
+        start=start,
     )
 
 
@@ -155,9 +164,4 @@ def declare_structure(draft: Draft, found: RowStructure, frame: pd.DataFrame, re
             f'"{response}" grows in proportion to "{name}", so that is taken to be the exposure, and the '
             f'models describe the rate per unit of "{name}". If it is not an exposure, remove exposure and '
             f"add log({quote(name)}) to the formula."
-        )
-    if name := found.status:
-        draft.reasons["models"].append(
-            f'"{response}" looks like a duration and "{name}" like its status, so it is probably censored. '
-            f'{NOT_HANDLED} If every duration is complete, rename "{name}" and add it to the formula.'
         )

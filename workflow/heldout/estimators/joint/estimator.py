@@ -191,4 +191,6 @@ def fit_jointly(task: Task, design: Design) -> JointSolution:
     present = (
         _columns_of_parts(task, design) if family.parts else np.ones((family.outputs, matrix.width), bool)
     )
+    if family.has_scale_output:
+        present[1, 1:] = False
     return JointSolution(design, Basis.of(matrix, blockwise=False), present)

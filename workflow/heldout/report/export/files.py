@@ -13,6 +13,7 @@ from heldout.report.export.word import write_word
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.tables.anova import anova_grid
 from heldout.report.tables.description import described_by_grid, description_grid
+from heldout.report.tables.follow_up import follow_up_grid
 from heldout.report.tables.paper import model_grid
 from heldout.report.text.answers import answered
 from heldout.report.text.methods import methods
@@ -158,6 +159,8 @@ def write_exports(results: DatasetResults, folder: Path) -> None:
     for name, describe in {"description": description_grid, "description_by": described_by_grid}.items():
         grid = describe(results, results.overview.tables.description)
         _write_tables(results, folder / name, [PaperTable(grid, [])] if grid else [])
+    if follow_up := follow_up_grid(results):
+        _write_tables(results, folder / "follow_up", [PaperTable(follow_up, [])])
     _write_tables(results, folder / "anova", _anova_tables(results))
     _write_tables(results, folder / "answers", _answer_tables(results))
     paragraph = one_line(methods(results))

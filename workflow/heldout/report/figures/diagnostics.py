@@ -13,7 +13,9 @@ from heldout.report.figures.marks import DENSE_ABOVE, DENSITY, cloud, dots, set_
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.sheet import legend_above
 from heldout.report.results import DatasetResults, ShownModel
+from heldout.report.text.quantities import averaged
 from heldout.scoring.calibration import calibration_bins
+from heldout.scoring.censored import calibration_at
 from heldout.store.results import probability_column
 
 MOST_ROWS = 100_000
@@ -26,7 +28,7 @@ CONFUSION_LABELS = {
     "predicted": ("Confusion matrix", "Predicted class"),
     "decision": ("Least-cost decisions", "Decision"),
 }
-COLUMNS = ("observed", "predicted", "quantile_residual", "probability", "decision")
+COLUMNS = ("observed", "predicted", "quantile_residual", "probability", "decision", "event", "start")
 
 
 def _diagonal(axes: Axes, through: float = 0.0) -> None:
@@ -122,6 +124,20 @@ def _calibration_panel(axes: Axes, rows: pd.DataFrame, classes: list[str], split
     )
 
 
+def _survival_panel(axes: Axes, rows: pd.DataFrame, horizon: float, outcome: str, split: str) -> None:
+    bins = calibration_at(rows, horizon)
+    _diagonal(axes)
+    axes.vlines(bins.predicted, bins.low, bins.high, color=BLUE, lw=1.5)
+    axes.plot(bins.predicted, bins.observed, "o", color=BLUE, ms=5, clip_on=False)
+    axes.set(
+        title=f"Calibration ({SPLIT_NAMES[split]})",
+        xlabel=wrapped(f"Predicted {outcome}", 36),
+        ylabel="Kaplan–Meier estimate",
+        xlim=(0, 1),
+        ylim=(0, 1),
+    )
+
+
 def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Gallery) -> Picture | None:
     classes = model.summary.classes
     share_below = model.traits.share_below
@@ -152,6 +168,15 @@ def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Galle
                 " A better ROC curve bends further to the top left. In the calibration plot, accurate "
                 "probabilities lie on the diagonal, and larger dots hold more rows."
             )
+    elif horizon := model.summary.horizon:
+        caption = "A censored time gets a residual that is drawn at random from beyond it."
+        if "start" not in held:
+            outcome = averaged(results, model.summary)
+            panels.append(lambda axes: _survival_panel(axes, held, horizon, outcome, split))
+            caption = (
+                "Rows are grouped by their predictions, and accurate probabilities lie on the diagonal. Bars "
+                f"are 95% confidence intervals. {caption}"
+            )
     else:
         panels.append(lambda axes: _observed_panel(axes, held, results, split))
         if has_residuals and split != "train":
@@ -161,6 +186,7 @@ def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Galle
             caption = f"All along the diagonal, {share_below:.0%} of the rows should lie below it."
     if has_residuals:
         response = results.axis_label(results.response)
+        response = response if model.traits.predicts_the_response else averaged(results, model.summary)
         panels.append(lambda axes: _residual_panel(axes, training, classes, response))
         panels.append(lambda axes: _qq_panel(axes, residuals))
         caption += (

@@ -89,6 +89,9 @@ def _coefficient_axis(results: DatasetResults, model: ShownModel) -> str:
     summary = model.summary
     if summary.meaning.effect == "other":
         return f"Coefficient, on the {summary.link} scale"
+    if model.wording.coefficients_of:
+        ratio_name = summary.meaning.ratio_name
+        return ratio_name.capitalize() if ratio_name else f"Difference in the {model.wording.coefficients_of}"
     if ratio_name := summary.meaning.ratio_name:
         outcome = (
             quantities.event(results, summary.event) if summary.event else f"of {model.wording.response}"

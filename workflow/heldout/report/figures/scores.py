@@ -18,10 +18,9 @@ def score_chart(results: DatasetResults, gallery: Gallery) -> Picture:
     own = next((own for own in results.own_scores if own.loss == results.plain_metric), None)
     names = [name for name, model in results.models.items() if model.traits.own_scores == own]
     known = results.scores[results.scores.value.notna() & results.scores.model.isin(names)]
-    sheet = gallery.sheet([1.3 + 0.36 * len(names)] * 2, WIDTH)
-    for axes, metric in zip(
-        sheet.panels, (results.plain_metric, own.other if own else "log_loss"), strict=True
-    ):
+    metrics = own.metrics if own else [results.plain_metric, "log_loss"]
+    sheet = gallery.sheet([1.3 + 0.36 * len(names)] * len(metrics), WIDTH)
+    for axes, metric in zip(sheet.panels, metrics, strict=True):
         scores = known[known.metric == metric]
         entries = []
         for split, part in scores.groupby("split"):

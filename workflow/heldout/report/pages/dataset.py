@@ -13,6 +13,7 @@ from heldout.report.figures.gallery import Gallery
 from heldout.report.figures.pairs import pairs_plot
 from heldout.report.figures.pictures import Picture
 from heldout.report.figures.scores import score_chart
+from heldout.report.figures.survival import survival_curves
 from heldout.report.figures.timeline import time_plot
 from heldout.report.figures.wide import image_sheet, telling_words, worst_mistakes
 from heldout.report.pages.definitions import with_definitions
@@ -20,6 +21,7 @@ from heldout.report.pages.models import ModelView, model_views
 from heldout.report.pages.render import Section, render
 from heldout.report.results import DatasetResults
 from heldout.report.tables import description, scores
+from heldout.report.tables.follow_up import follow_up_grid
 from heldout.report.text import intervals, methods, verdict
 from heldout.report.text.answers import Answered, answered
 
@@ -39,6 +41,7 @@ class Figures:
         scored = [list(results.models), results.audit.files["scores.csv"], results.unit(results.response)]
         self.answers = gallery.picture(asked, answer_forest, questions)
         self.timeline = gallery.picture([overview.timeline, data], time_plot, results)
+        self.survival = gallery.picture([overview.follow_up, data], survival_curves, results)
         self.pairs = gallery.picture(data, pairs_plot, results)
         self.images = gallery.picture(data, image_sheet, results)
         self.words = gallery.picture(data, telling_words, results)
@@ -51,6 +54,8 @@ def _lead_picture(
     results: DatasetResults, questions: list[Answered], figures: Figures, first: ModelView
 ) -> Picture | None:
     """Returns a picture of what the opening sentence is about: the first question, or the best model."""
+    if figures.survival:
+        return figures.survival
     if questions:
         is_drawn = bool(drawn_questions(questions[:1]))
         return (
@@ -126,6 +131,7 @@ def dataset_page(
         doubts=doubts.gravest(results, {leading, results.best, unfolded}),
         rows=methods.describe_rows(results),
         split=methods.describe_split(results),
+        follow_up=follow_up_grid(results),
         described_by=description.described_by_grid(results, Layout()),
         description=description.description_grid(results, Layout()),
         scores=scores.score_grids(results),

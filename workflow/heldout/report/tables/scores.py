@@ -4,10 +4,12 @@ import re
 from itertools import product
 
 from heldout.components.base import OwnScores
+from heldout.config.dataset import BASELINE
 from heldout.display import formats
 from heldout.display.formats import METRICS, SPLIT_NAMES, number
 from heldout.display.grid import Grid
 from heldout.report.results import DatasetResults
+from heldout.report.text.quantities import averaged
 from heldout.store.results import ModelFiles, read_result
 
 PREVIEW_ROWS = 10
@@ -68,13 +70,13 @@ def score_grids(results: DatasetResults) -> list[Grid]:
     grids = [
         _score_grid(results, ["error_rate" if results.has_classes else "rmse", "log_loss"], splits, None)
     ]
-    grids += [_score_grid(results, [own.loss, own.other], splits, own) for own in results.own_scores]
+    grids += [_score_grid(results, own.metrics, splits, own) for own in results.own_scores]
     return [grid for grid in grids if grid]
 
 
 def other_score_grid(results: DatasetResults) -> Grid | None:
     shown = {"error_rate", "rmse", "log_loss"}
-    shown |= {metric for own in results.own_scores for metric in (own.loss, own.other)}
+    shown |= {metric for own in results.own_scores for metric in own.metrics}
     metrics = [
         metric for metric in METRICS if metric not in shown and (results.scores.metric == metric).any()
     ]
@@ -130,7 +132,11 @@ def new_prediction_grid(results: DatasetResults, name: str, model: str | None) -
         model = next(iter(table.model[-1:]), "no model")
     table = table[table.model == model]
     dates = {column: title for column, title in date_titles.items() if column in table}
+    outcome = results.models[BASELINE].summary
+    if outcome.horizon:
+        table = table.assign(low_90=table.mean_low, high_90=table.mean_high)
     certainty = "Probability" if results.has_classes else "90% prediction interval"
+    certainty = "95% CI" if outcome.horizon else certainty
     rows = []
     for _, row in table.head(PREVIEW_ROWS).iterrows():
         place = [str(row.row), *(re.sub(r"(:\d\d):00$", r"\1", row[column]) for column in dates)]
@@ -140,9 +146,10 @@ def new_prediction_grid(results: DatasetResults, name: str, model: str | None) -
             rows.append([*place, row.predicted, number(row.get(f"probability[{row.predicted}]"))])
         else:
             rows.append([*place, number(row.predicted), formats.interval(row.low_90, row.high_90)])
-    unit = "" if results.has_classes else results.unit(results.response)
+    unit = "" if results.has_classes or outcome.horizon else results.unit(results.response)
+    predicted = averaged(results, outcome).capitalize() if outcome.horizon else "Predicted"
     note = f"{len(rows)} of {len(table):,} rows, by {model}{f', in {unit}' if unit else ''}."
-    return Grid(["Row", *dates.values(), "Predicted", certainty], rows, note)
+    return Grid(["Row", *dates.values(), predicted, certainty], rows, note)
 
 
 def confusion_grid(results: DatasetResults, model: ModelFiles) -> Grid | None:

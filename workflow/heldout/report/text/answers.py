@@ -13,7 +13,6 @@ from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text import quantities
 from heldout.report.text.comparisons import (
     CONTRAST,
-    DIFFERENCE,
     DOUBLE_DIFFERENCE,
     SLOPE,
     Estimate,
@@ -29,6 +28,7 @@ from heldout.store.overview import QuestionAbout
 MOST_SENTENCES = 3
 MOST_NAMED = 10
 SIGNIFICANCE = 0.05
+OF_TIMES = {"hazard_ratio": "hazard of the event", "time_ratio": "time to the event"}
 
 
 @dataclass(frozen=True)
@@ -79,6 +79,7 @@ class Answered:
         asked = (*self.question.columns, self.question.by)
         names = [self.results.label(name) for shape in shapes for name in shape.columns if name not in asked]
         names += [shape.term for shape in shapes if not shape.columns]
+        names += [self.results.label(name) for name in self.model.wording.held_alike if name not in asked]
         if not names and self.question.by in self.model.summary.predictors:
             names = [self.results.label(self.question.by or "")]
         return adjusted_for(names, MOST_NAMED)
@@ -91,9 +92,11 @@ class Answered:
     def _outcome(self, answer: Answer) -> str:
         if self.question.scale == "odds_ratio":
             return quantities.odds(self.results, self.model, answer.response_class)
+        if self.question.scale in OF_TIMES:
+            return OF_TIMES[self.question.scale]
         if self._is_at_own_exposure:
             return f"mean of {self.model.wording.response}"
-        return quantities.averaged(self.results, self.model.summary, answer.response_class)
+        return quantities.averaged(self.results, self.model.summary, answer.response_class, self.question.at)
 
     @property
     def _unit(self) -> str:
@@ -119,7 +122,7 @@ class Answered:
     def _single_name(self) -> str:
         """Returns the name of a comparison of two levels."""
         ratio = quantities.ratio_name(self.model.summary)
-        return {"difference": DIFFERENCE, "odds_ratio": "odds ratio", "ratio": ratio}[self.question.scale]
+        return ratio if self.question.scale == "ratio" else self.question.scale.replace("_", " ")
 
     @cached_property
     def _sides(self) -> list[tuple[str, str]]:
@@ -274,6 +277,8 @@ class Answered:
         if self.question.kind == "slope":
             unit = f"{unit} per {quantities.one_unit(self.results, self._column)}".lstrip()
             return quantities.axis_label(f"average slope of the {outcome}", unit)
+        if self.question.scale in OF_TIMES:
+            return self._name.capitalize()
         name = f"{self._name} {split_outcome(outcome)[1] if self.is_ratio else f'in the {outcome}'}"
         return quantities.axis_label(name, unit)
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from heldout.display.formats import SPLIT_NAMES, metric_in_sentence
 from heldout.language.english import counted, listed
 from heldout.report.results import DatasetResults, ShownModel
+from heldout.report.text.quantities import averaged
 from heldout.store.answers import Answer
 from heldout.store.overview import QuestionAbout
 
@@ -99,7 +100,7 @@ def _model(results: DatasetResults, model: ShownModel) -> Iterator[str]:
     overview = results.overview
     if summary.sweep and model.name == results.best and overview.best_by:
         score = f"{SPLIT_NAMES[results.quoted_split]} {metric_in_sentence(overview.best_by)}"
-        yield f"Of the values of {listed(summary.sweep)} that were tried, it had the lowest {score}."
+        yield f"Of the values of {listed(summary.sweep)} that were tried, it had the best {score}."
 
 
 def _errors(results: DatasetResults, model: ShownModel) -> str:
@@ -173,6 +174,11 @@ def _estimates(results: DatasetResults, question: QuestionAbout, answers: list[A
     by = results.label(question.by or "")
     if question.scale == "odds_ratio":
         yield _odds_ratios(results, question, model)
+    elif question.scale in ("hazard_ratio", "time_ratio"):
+        yield (
+            f"The {question.scale.replace('_', ' ')} for {label} was the exponential of a difference in the "
+            f"linear predictor of the {model.wording.regression}, averaged over the fitted rows."
+        )
     elif question.kind == "slope":
         yield (
             f"The slope in {label} was the average marginal effect: the derivative of the prediction, "
@@ -185,13 +191,16 @@ def _estimates(results: DatasetResults, question: QuestionAbout, answers: list[A
         )
         if question.kind == "compare":
             yield f"The adjusted means by {label} were compared by their {question.scale}s."
+    if model.summary.horizon and question.scale in ("difference", "ratio"):
+        yield f"Each prediction was the {averaged(results, model.summary, at=question.at)}."
     if question.contrast:
         of = {
             "difference": "adjusted means",
             "ratio": "logarithms of the adjusted means",
             "odds_ratio": "log odds",
         }
-        yield f"The contrast of {label} was a weighted sum of the {of[question.scale]}: {answers[0].what}."
+        summed = of.get(question.scale, "linear predictors")
+        yield f"The contrast of {label} was a weighted sum of the {summed}: {answers[0].what}."
     if by:
         yield f"Estimates for {label} within a level of {by} used the rows of that level."
     yield model.wording.methods_predictions
@@ -224,12 +233,19 @@ def _questions(results: DatasetResults) -> Iterator[str]:
             yield from _estimates(results, question, given)
 
 
+def _curves(results: DatasetResults) -> Iterator[str]:
+    if follow_up := results.overview.follow_up:
+        compared = ", and were compared by the log-rank test" if follow_up.log_rank else ""
+        yield f"Survival curves were Kaplan–Meier estimates, with bands on the log-log scale{compared}."
+
+
 def methods(results: DatasetResults) -> str:
     provenance = results.audit.provenance
     versions = [f"{name} {provenance.libraries[name]}" for name in LIBRARIES if name in provenance.libraries]
     sentences = [
         f"{results.mark}." if results.mark else "",
         *_rows(results),
+        *_curves(results),
         *_models(results),
         *dict.fromkeys(_questions(results)),
         "Confidence intervals are at 95%, and p-values are two-sided.",

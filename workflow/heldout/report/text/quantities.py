@@ -47,9 +47,16 @@ def event(results: DatasetResults, label: str) -> str:
     return f"that {results.label(results.response)} is “{label}”"
 
 
-def averaged(results: DatasetResults, summary: Summary, label: str | None = None) -> str:
+def averaged(
+    results: DatasetResults, summary: Summary, label: str | None = None, at: float | None = None
+) -> str:
     """Names what a model predicts of a row. For classes, that is the probability of the one with `label`."""
     response = results.label(results.response)
+    if horizon := at or summary.horizon:
+        unit = results.unit(results.response)
+        return (
+            f"probability of no event by {with_unit(f'{horizon:,g}', unit) if unit else f'time {horizon:,g}'}"
+        )
     if summary.classes:
         return f"probability {event(results, label or summary.classes[-1])}"
     if trials := summary.roles.get("trials"):
@@ -63,7 +70,11 @@ def rate_per(results: DatasetResults, summary: Summary) -> int:
 
 
 def _response_unit(results: DatasetResults, summary: Summary) -> str:
-    return "" if summary.classes or "trials" in summary.roles else results.unit(results.response)
+    return (
+        ""
+        if summary.classes or summary.horizon or "trials" in summary.roles
+        else results.unit(results.response)
+    )
 
 
 def averaged_unit(results: DatasetResults, summary: Summary) -> str:
@@ -86,6 +97,8 @@ def axis_label(name: str, unit: str) -> str:
 
 def ratio_name(summary: Summary) -> str:
     """Names a ratio of what `averaged` names."""
+    if summary.horizon:
+        return "ratio of probabilities"
     if summary.classes or "trials" in summary.roles:
         return "risk ratio"
     is_rate = "exposure" in summary.roles or summary.meaning.ratio_name == "rate ratio"

@@ -42,9 +42,11 @@ def largest_first(effects: pd.DataFrame, keys: str | list[str]) -> pd.Series:
     return (averages.max() - averages.min()).sort_values(ascending=False, kind="stable")
 
 
-def _adjustment(results: DatasetResults, summary: Summary, shape: TermShape) -> str:
+def _adjustment(results: DatasetResults, model: ShownModel, shape: TermShape) -> str:
+    summary = model.summary
     others = [term for term in summary.terms if term is not shape]
     labels = [results.label(name) for term in others for name in term.columns or [term.term]]
+    labels += map(results.label, model.wording.held_alike)
     if len(set(labels)) > MOST_NAMED or any(term.kind in WIDE for term in summary.terms):
         return "Adjusted for the other predictors"
     if any(set(term.columns) & set(shape.columns) for term in others):
@@ -58,7 +60,8 @@ def _estimate(results: DatasetResults, summary: Summary, row: pd.Series, step: f
         value, low, high = values
         return Estimate(DIFFERENCE, value, low, high, quantities.averaged_unit(results, summary))
     value, low, high = np.exp(np.minimum(values, 700))
-    name = "odds ratio" if summary.meaning.effect == "odds ratio" else quantities.ratio_name(summary)
+    is_of_predictions = summary.meaning.effect == "ratio" and not summary.horizon
+    name = quantities.ratio_name(summary) if is_of_predictions else str(summary.meaning.ratio_name)
     return Estimate(name, value, low, high)
 
 
@@ -124,12 +127,12 @@ def _single_effects(results: DatasetResults, model: ShownModel) -> list[str]:
         if doubts.is_unreadable(results, model.name, names):
             continue
         estimate, comparison = _compared(results, summary, shape, row)
-        outcome = quantities.averaged(results, summary)
+        outcome = model.wording.coefficients_of or quantities.averaged(results, summary)
         if summary.meaning.effect == "odds ratio":
             outcome = quantities.odds(results, model, row.get("class"))
         caveat = doubts.caveat(results, model.name, names, has_interval=not pd.isna(row.low))
         clause = f"{subject(outcome)} {comparison}{estimate.in_brackets()}"
-        sentences.append(f"{_adjustment(results, summary, shape)}, {clause}.{estimate.doubt}{caveat}")
+        sentences.append(f"{_adjustment(results, model, shape)}, {clause}.{estimate.doubt}{caveat}")
         if len(sentences) == READINGS:
             break
     return sentences

@@ -3,10 +3,11 @@
 import math
 
 from heldout.display import formats
-from heldout.display.formats import SPLIT_NAMES, metric_in_sentence, with_unit
+from heldout.display.formats import SPLIT_NAMES, as_loss, metric_in_sentence, with_unit
 from heldout.language.english import counted, listed
 from heldout.report import doubts
 from heldout.report.results import DatasetResults
+from heldout.report.text.quantities import averaged
 from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR
 
 
@@ -20,12 +21,12 @@ def leading_model(results: DatasetResults) -> str | None:
     levels = {name: results.models[name].traits.share_below for name, row in rows.items() if row}
     # Only models of the same quantile, or of none, compete.
     rivals = [name for name, level in levels.items() if level == next(iter(levels.values()))]
-    return min(rivals, key=lambda name: rows[name].value, default=None)
+    return min(rivals, key=lambda name: as_loss(rows[name].value, results.plain_metric), default=None)
 
 
 def with_its_unit(results: DatasetResults, score: float) -> str:
     """Formats a value of the score that sentences quote."""
-    unit = "" if results.has_classes else results.unit(results.response)
+    unit = results.unit(results.response) if results.plain_metric in ("rmse", "pinball") else ""
     return with_unit(formats.score(score, results.plain_metric), unit)
 
 
@@ -68,7 +69,7 @@ def _lower_elsewhere(results: DatasetResults, model: str) -> list[str]:
     split = results.quoted_split
     rivals = [name for name in results.models if name not in results.overview.unjudged]
     rows = [results.score(name, split, results.plain_metric) for name in [model, *rivals]]
-    lowest = min(filter(None, rows), key=lambda row: row.value)
+    lowest = min(filter(None, rows), key=lambda row: as_loss(row.value, row.metric))
     score = with_its_unit(results, lowest.value)
     if results.models[model].traits.share_below or score == with_its_unit(results, rows[0].value):
         return []
@@ -97,6 +98,10 @@ def _verdict(results: DatasetResults, model: str) -> list[str]:
     measured = f"{article} {metric} of {stated_score(results, model, split)} on {rows}"
     if results.models[model].traits.share_below:
         response = f"the {results.models[model].summary.centre} of {response}"
+    if not results.models[model].traits.predicts_the_response:
+        response = "the order of the events"
+        if results.plain_metric == "brier":
+            response = f"the {averaged(results, results.models[model].summary)}"
     if baseline and results.score(baseline, split, results.plain_metric) is None:
         measured += ", and its baseline has no score to set that against"
     elif baseline:
@@ -154,7 +159,7 @@ def short_answer(results: DatasetResults) -> str:
         return f"{model}: {score} (its baseline has no score)"
     doubt = results.comparison(model, "baseline")
     is_unclear = doubt and doubt.verdict != BETTER and results.overview.best_by == doubt.metric
-    against = "not clearly below the baseline's" if is_unclear else "baseline"
+    against = "not clearly better than the baseline's" if is_unclear else "baseline"
     against += f" {stated_score(results, baseline, split, with_interval=False)}"
     if naive := results.seasonal_naive.get(split):
         against += f"; seasonal naive {with_its_unit(results, naive.rmse)}"
