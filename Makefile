@@ -12,7 +12,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m "not slow"
 
 test-slow: .venv/installed-dev
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup -m slow
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

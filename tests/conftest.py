@@ -1,4 +1,6 @@
 import os
+from functools import cache
+from pathlib import Path
 
 # Before numpy is imported: the tests run in parallel, as the jobs do.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
@@ -6,7 +8,10 @@ os.environ["OPENBLAS_NUM_THREADS"] = "1"
 import pytest
 from hypothesis import settings
 
+from heldout.report.figures.gallery import Gallery
 from studies import Study
+
+DRAW = Gallery.add
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -17,6 +22,26 @@ def _no_outside_settings(monkeypatch):
     for name in [name for name in os.environ if name.startswith("HELDOUT_")]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("HELDOUT_OFFLINE", "1")
+
+
+@cache
+def _blank_drawing():
+    gallery = Gallery(Path())
+    gallery._write = lambda drawing: None
+    sheet = gallery.sheet([0.5] * 12, width=1)
+    DRAW(gallery, "blank", sheet, "")
+    return gallery.drawn[0]
+
+
+@pytest.fixture(autouse=True)
+def _no_pixels(request, monkeypatch):
+    """Figures are built, but turning them into pixels takes most of a report's time. Slow tests do that."""
+
+    def add(gallery, name, drawn, caption):
+        return gallery._write(_blank_drawing().model_copy(update={"name": name, "caption": caption}))
+
+    if not (request.node.get_closest_marker("slow") or request.node.get_closest_marker("draws")):
+        monkeypatch.setattr(Gallery, "add", add)
 
 
 @pytest.fixture

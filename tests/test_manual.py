@@ -140,7 +140,9 @@ def test_every_block_is_of_a_kind_that_is_checked(page):
     assert not re.search(r"```|~~~", prose_of(page)), "a fence is not closed"
     assert not re.search(r"\n\n {4,}\S", prose_of(page)), "an indented block needs a fence"
     if blocks("text", [page]):
-        assert any(block.is_run for block in blocks("sh", [page])), "no command prints its text"
+        # tests/notebook/test_fit.py runs that page.
+        is_run = page == "docs/python.md" or any(block.is_run for block in blocks("sh", [page]))
+        assert is_run, "no command prints its text"
 
 
 @each_block("sh")
@@ -411,7 +413,6 @@ def provide_files(script, folder):
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("manual")
 @pytest.mark.parametrize("page", [page for page in PAGES if script_of(page)])
 def test_commands_run_and_print_what_is_shown(page, tutorial, tmp_path):
     study, printed = tutorial
@@ -425,7 +426,6 @@ def test_commands_run_and_print_what_is_shown(page, tutorial, tmp_path):
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("manual")
 @pytest.mark.parametrize("block", list(filter(is_snakefile, blocks("python"))), ids=str)
 def test_snakefiles_pass_a_dry_run(block, tutorial, tmp_path):
     folder = shutil.copytree(tutorial[0], tmp_path / "study")

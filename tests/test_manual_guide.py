@@ -10,7 +10,9 @@ from scipy.special import expit
 from manual import blocks
 from studies import ROOT
 
-GUIDE = [f"docs/{name}.md" for name in ("preparing", "models", "predicting", "questions", "checking")]
+GUIDE = [
+    f"docs/{name}.md" for name in ("preparing", "models", "predicting", "questions", "checking", "survival")
+]
 ROWS = 600
 pytestmark = pytest.mark.slow
 

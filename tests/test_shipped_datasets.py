@@ -13,6 +13,8 @@ from heldout.sources.checks import check
 from http_server import Reply, serve
 from studies import ROOT, SHARED, needs_shared
 
+pytestmark = pytest.mark.slow
+
 PUBLISHER = "https://data.geo.admin.ch"
 MIRROR = {"mirror": SHARED / "mirror"}
 STAMP = "%d.%m.%Y %H:%M"
@@ -92,7 +94,6 @@ def serve_weather(server, last_hour, hours):
             server.add(path, Reply(content.getvalue()))
 
 
-@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize(
     "last_hour", ["2027-01-09 23:00", "2028-12-31 23:00"], ids=["10 January", "1 January"]

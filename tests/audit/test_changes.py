@@ -57,7 +57,15 @@ CASES = FAULTS | {
 }
 # These call for other data, another model, or a term that only the author can think of.
 NO_SETTING_HELPS = {
-    *("censoring", "drift", "baseline", "calibration", "calibration of classes", "few-clusters on one side"),
+    *(
+        "few-events",
+        "calibration of survival",
+        "drift",
+        "baseline",
+        "calibration",
+        "calibration of classes",
+        "few-clusters on one side",
+    ),
     *("leakage of a class", "overfit by many terms", "impossible-prediction far out"),
     *(name for name in CASES if name.startswith("bias")),
 }
@@ -102,7 +110,7 @@ def test_the_change_clears_the_warning(study, name):
 
 def test_only_three_checks_never_have_a_change():
     with_change = {name.split()[0] for name in CASES if name not in NO_SETTING_HELPS}
-    assert set(CHECKS) - with_change == {"censoring", "bias", "convergence"}
+    assert set(CHECKS) - with_change == {"few-events", "bias", "convergence"}
 
 
 def test_a_change_names_the_sweep_and_removes_what_no_longer_applies(study):

@@ -50,6 +50,7 @@ def raised(results):
         ("y ~ x + z + g + I(x^2)", "gaussian", BY_TIME),
         ("count ~ x + g", "poisson", RANDOM),
         ("wild_count ~ x", "negative_binomial", RANDOM),
+        ("Surv(exp(noise + x), z > 0) ~ x + g", "lognormal", RANDOM),
         ("event ~ x + g", "binomial", BY_TIME),
         ("cut(y, [-inf, 18, 20, 22, inf]) ~ x + z", "ordinal", RANDOM),
     ],
@@ -65,6 +66,7 @@ def test_a_model_that_is_right_raises_nothing(study, seed, formula, family, spli
 D = healthy()
 LATE, FIRST = D.t >= BY_TIME["test_from"], D.index == 0
 WANDERING = pd.Series(D.noise).ewm(alpha=0.1).mean() * 10
+COX = {"formula": "Surv(days, event) ~ x + g", "family": "cox"}
 FAULTS = {
     "missing": (D.assign(z=D.z.mask(D.index % 10 == 0)), {}, '"z" (60'),
     "duplicates": (pd.concat([D, D[:200]]), {"split": RANDOM}, "also occur in training"),
@@ -123,7 +125,7 @@ FAULTS = {
         '"school"',
     ),
     "repeated-rows side by side in time": (
-        D.assign(t=D.t[D.index // 10 * 10].to_numpy(), firm=D.index % 10, y=D.y + 2 * (D.index % 2)),
+        D.assign(t=D.t[D.index // 20 * 20].to_numpy(), firm=D.index % 20, y=D.y + 2 * (D.index % 2)),
         {"errors": {"kind": "hac", "lags": 1}},
         '"firm"',
     ),
@@ -164,7 +166,24 @@ FAULTS = {
         {"formula": "grade ~ x", "family": "ordinal"},
         "family: categorical",
     ),
-    "censoring": (D.assign(days=D.y).rename(columns={"event": "died"}), {"formula": "days ~ x"}, '"died"'),
+    "censoring": (
+        D.assign(days=D.y).rename(columns={"event": "died"}),
+        {"formula": "days ~ x + died"},
+        "Surv(days, died == 1)",
+    ),
+    "proportional-hazards": (
+        D.assign(days=np.exp(D.noise * np.where(D.g == "a", 3, 0.5))),
+        COX,
+        "of g changes",
+    ),
+    "proportional-hazards of a number": (D.assign(days=np.exp(D.noise * np.exp(D.x))), COX, "of x changes"),
+    "few-events": (D.assign(days=D.y, event=D.event * (D.index < 25)), COX, "for 3 coefficients"),
+    "no-events": (D.assign(days=D.y, event=D.event * (D.g != "b")), COX, '"g" is b'),
+    "calibration of survival": (
+        D.assign(days=np.exp(D.noise + 3 * (D.index > len(D) * 0.7)), event=1),
+        COX,
+        "Kaplan–Meier",
+    ),
     "calibration of classes": (
         D.assign(event=D.event.mask(LATE, 1 - D.event)),
         {"formula": "event ~ x", "family": "binomial"},

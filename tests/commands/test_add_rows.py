@@ -124,10 +124,23 @@ def test_school_years_are_not_months(add):
     assert keys.get("columns", {}).get("when", {}).get("type") != "time"
 
 
-def test_a_duration_with_a_status_is_said_to_be_censored(study, add):
-    _, model, said = add({"x": X, "followUpDays": AMOUNT, "event": TRIES % 2}, "followUpDays")
-    assert "do not handle censoring" in said and "event" not in model["formula"]
-    assert '"event"' in study.run("table").findings("censoring")[0]
+@pytest.mark.parametrize(
+    ("name", "codes", "event"),
+    [
+        ("event", [0, 1], "event == 1"),
+        ("status", [1, 2], "status == 2"),
+        ("censored", [0, 1], "censored == 0"),
+        ("alive", ["no", "yes"], "alive == 'no'"),
+        ("status", ["dead", "living"], "status == 'dead'"),
+        ("cens", [0, 1], "cens == 0"),
+        ("cens", [1, 0], "cens == 1"),
+    ],
+)
+def test_a_duration_with_a_status_is_drafted_as_a_time_to_an_event(study, add, name, codes, event):
+    status = np.take(codes, np.maximum(TRIES % 2, AMOUNT.max() == AMOUNT))
+    _, model, said = add({"x": X, "followUpDays": AMOUNT, name: status}, "followUpDays")
+    assert model == {"formula": f"Surv(followUpDays, {event}) ~ x", "family": "cox"}
+    assert "is taken for the event" in said
 
 
 @pytest.mark.parametrize(

@@ -46,12 +46,14 @@ def test_it_says_when_the_results_are_out_of_date(built, capsys):
     ("arguments", "message"),
     [(["cas"], 'mean "case"'), (["case", "lin"], 'mean "line"'), (["other"], "results/other/report.html")],
 )
+@pytest.mark.slow
 def test_what_it_cannot_show(built, capsys, arguments, message):
     built.write(DATA, name="other", models=MODELS)
     assert main(["show", *arguments]) == 1
     assert message in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_any_locale_will_do(built):
     ascii_only = os.environ | {"PYTHONIOENCODING": "ascii", "PYTHONPATH": str(ROOT / "workflow")}
     shown, schema = (

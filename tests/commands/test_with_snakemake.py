@@ -29,7 +29,7 @@ rule own:
     shell: "cp {input} {output}"
 """
 # Under `--dist loadgroup`, one worker runs the tutorial for all of these.
-pytestmark = pytest.mark.xdist_group("tutorial")
+pytestmark = pytest.mark.slow
 
 
 def blocks(page, language):
@@ -58,7 +58,6 @@ def tutorial(tmp_path_factory):
     return folder / "study"
 
 
-@pytest.mark.slow
 def test_the_tutorial(tutorial):
     (shown,) = (YAML(typ="safe").load(block) for block in blocks("tutorial.md", "yaml"))
     written = read_yaml(tutorial / "config/datasets/crime.yaml")
@@ -78,7 +77,6 @@ def test_a_new_directorys_dag_is_all_that_is_printed(study, heldout):
     assert graph.count('label = "fit_model') == 2
 
 
-@pytest.mark.slow
 def test_snakemakes_report_has_categories_and_captions(tutorial):
     shell("snakemake --report report.zip", tutorial)
     with zipfile.ZipFile(tutorial / "report.zip") as archive:
@@ -110,7 +108,6 @@ def test_a_dry_run_as_a_module(parent):
     assert not (parent / "results").exists()
 
 
-@pytest.mark.slow
 def test_a_run_as_a_module(parent):
     said = shell("snakemake --cores 2 heldout_all own; heldout verify", parent)
     assert "case (in place of remote): verified" in said

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from estimators.in_memory import RESPONSES, ROWS, coefficients, effects, fitted, summary_of, surface, terms
 from heldout.errors import FitError, HeldoutError
@@ -84,6 +85,7 @@ def gives_a_model(seed):
     return True
 
 
+@pytest.mark.slow
 def test_random_formulas(study):
     assert 30 < sum(gives_a_model(seed) for seed in range(200)) < 170
     assert not list(study.folder.iterdir())

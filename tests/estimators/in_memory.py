@@ -20,6 +20,7 @@ from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.values import kind_of
 from heldout.prepare.clock import find_clock
+from heldout.prepare.follow_up import check_follow_up
 from heldout.store.tables import Table
 
 HERE = Path(__file__).parent
@@ -79,7 +80,10 @@ def fitted(data, formula, path=STATSMODELS, dataset=None, **model):
             table.frame[spec.response.name].astype(str).astype("category").cat.as_ordered()
         )
     kinds = {name: kind_of(content) for name, content in table.frame.items()}
-    return Fitted(Task(spec, spec.all_models["m"], kinds, path, clock=find_clock(spec, table.frame)), table)
+    clock = find_clock(spec, table.frame)
+    return Fitted(
+        Task(spec, spec.all_models["m"], kinds, path, None, clock, check_follow_up(spec, table)), table
+    )
 
 
 def shapes(fit):

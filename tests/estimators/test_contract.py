@@ -38,9 +38,10 @@ from heldout.inference.terms import term_table
 
 SMOOTH = [
     name
-    for name in FAMILY_KEYS
+    for name in RESPONSES
     if not (family_named(name).is_least_absolute or family_named(name).is_fitted_jointly)
 ]
+OF_TIMES = ("cox", "weibull")
 SETTINGS = {
     "weights": {"weights": "w"},
     "offset": {"offset": "shift"},
@@ -55,7 +56,9 @@ SETTINGS = {
     "cluster": {"errors": {"kind": "cluster", "column": "firm"}},
     "hac": {"errors": {"kind": "hac", "lags": 2}},
     "quasi": {"errors": {"kind": "quasi"}},
-    "random": {},
+    "ties": {"ties": "breslow"},
+    "censored": {"censored": {"below": float(ROWS.amount.min())}},
+    **{key: {} for key in ("random", "Surv", "start", "strata")},
     "link": {},
 }
 # Its x has no effect, so that no link takes a mean out of its range.
@@ -66,8 +69,11 @@ def model_of(family, keys, link=None, right="x + h"):
     response = {"trials": "wins", "zero": "sparse"}
     left = next(
         (response[key] for key in keys if key in response),
-        "amount" if family == "gaussian" else RESPONSES[family],
+        "amount" if family == "gaussian" else RESPONSES.get(family),
     )
+    if family in OF_TIMES or {"Surv", "start"} & set(keys):
+        left = f"Surv({'amount / 3, ' * ('start' in keys)}amount, event)"
+    right += " + strata(firm)" * ("strata" in keys)
     model = {
         "formula": f"{left} ~ {right}{' + (1 | firm)' * ('random' in keys)}",
         "family": family,
@@ -81,12 +87,14 @@ def combinations_of(family):
     takes, links = ("weights", *FAMILY_KEYS[family].takes), FAMILY_KEYS[family].links
     for keys in (keys for size in range(len(takes) + 1) for keys in combinations(takes, size)):
         for link in links if len(set(keys) & set(ERRORS)) < 2 else ():
-            if not refusal(family, [*keys, *["link"] * (link != links[0])]):
+            if (family not in OF_TIMES or "Surv" in keys) and not refusal(
+                family, [*keys, *["link"] * (link != links[0])]
+            ):
                 yield keys, link
 
 
 def test_every_family_and_every_key_is_tried():
-    assert FAMILY_KEYS.keys() == RESPONSES.keys()
+    assert FAMILY_KEYS.keys() == {*RESPONSES, *OF_TIMES}
     assert {key for family in FAMILY_KEYS.values() for key in family.takes} | {
         "weights",
         "link",
@@ -96,17 +104,21 @@ def test_every_family_and_every_key_is_tried():
 @pytest.mark.parametrize(
     ("family", "link"), [(name, link) for name, keys in FAMILY_KEYS.items() for link in keys.links]
 )
+@pytest.mark.slow
 def test_every_combination_that_the_table_allows_is_whole(family, link, tmp_path):
     estimates = {}
     for keys in (keys for keys, own in combinations_of(family) if own == link):
         model = model_of(family, keys, link)
-        fit = fitted(D, model.pop("formula"), **model)
+        is_matched = family == "binomial" and "strata" in keys
+        fit = fitted(D.assign(w=1 + D.firm % 2) if is_matched else D, model.pop("formula"), **model)
         save_model(tmp_path, fit.model)
         loaded, spec, rows = load_model(tmp_path), fit.task.spec, fit.training
         (predicted,) = predictions_of(spec, loaded, rows)
         assert predicted.predicted.notna().all() and np.isfinite(predicted.quantile_residual).all(), keys
         table, tests = coefficient_table(loaded, rows, []).set_index("term"), term_table(loaded)
-        answer = Inquiry(spec, Question(compare="h"), loaded, rows).answers()[-1]
+        answer = Inquiry(
+            spec, Question(compare="h", **{"as": "odds_ratio"} if is_matched else {}), loaded, rows
+        ).answers()[-1]
         # Errors leave the estimates alone.
         others = tuple(key for key in keys if key not in ERRORS)
         assert table.estimate.to_numpy() == close(estimates.setdefault(others, table.estimate), 1e-6), keys
@@ -128,11 +140,14 @@ def test_every_pair_that_the_table_refuses_is_refused_with_its_reason(family):
                 Model.model_validate(
                     model_of(family, keys, other_link[0] if "link" in keys else None)
                 ).members("m")
-            alone = [refusal(family, [key], "(1 | firm)", "firm") for key in keys]
+            # A start brings Surv() with it.
+            alone = [
+                refusal(family, [key], "(1 | firm)", "firm") for key in (*keys, *["Surv"] * ("start" in keys))
+            ]
             assert any(text in str(error.value) for text in filter(None, [reason, *alone])), keys
 
 
-KINDS = [(name, STATSMODELS, ()) for name in FAMILY_KEYS] + [(name, BLOCKWISE, ()) for name in SMOOTH]
+KINDS = [(name, STATSMODELS, ()) for name in RESPONSES] + [(name, BLOCKWISE, ()) for name in SMOOTH]
 KINDS += [
     (name, STATSMODELS, (key,))
     for name, keys in FAMILY_KEYS.items()

@@ -95,6 +95,7 @@ def test_against_r(name):
 
 
 @pytest.mark.parametrize("name", [name for name in MODELS if name not in ONLY_AGAINST_R])
+@pytest.mark.slow
 def test_each_is_whole(study, name):
     formula, family, keys = MODELS[name]
     keys = {key: value for key, value in keys.items() if key != "weights"}

@@ -57,6 +57,7 @@ def draw(family, eta, generator):
 
 
 @every_family
+@pytest.mark.slow
 def test_95_percent_intervals_cover_about_95_percent(family):
     """Of 400 or more nearly independent intervals, so the share has a standard error of about 1.1%."""
     generator, truth, covered = np.random.default_rng(0), np.array([0.5, 0.3, -0.3, 0.2, 0.0]), []

@@ -49,6 +49,7 @@ def test_nist(name, right, certified, tolerance, path):
         ("lognormal", 2.60537896906, 0.048996911148, -72045.973067, 74.9272068065),
     ],
 )
+@pytest.mark.slow
 def test_bikes(bikes, family, estimate, error, log_likelihood, rmse, path):
     training, test = bikes
     fit = fitted(training, BIKES, path, family=family)

@@ -71,6 +71,7 @@ CASES = [
 
 @pytest.mark.parametrize(("family", "kind", "response", "from_r"), CASES)
 @pytest.mark.parametrize(("path", "estimator"), [(STATSMODELS, "statsmodels"), (BLOCKWISE, "blockwise")])
+@pytest.mark.slow
 def test_it_is_fitted_scored_audited_and_reported(
     study, monkeypatch, family, kind, response, from_r, path, estimator
 ):

@@ -7,10 +7,9 @@ import pytest
 from scipy import special, stats
 
 from estimators.in_memory import RESPONSES, ROWS, close, fitted
-from heldout.config.combinations import FAMILY_KEYS
 from heldout.families import Distribution, Observed, family_named
 
-FAMILIES = {name: family_named(name) for name in FAMILY_KEYS}
+FAMILIES = {name: family_named(name) for name in RESPONSES}
 ETA = np.array([-3.0, -0.4, 0.0, 1.2, 5.0])
 WEIGHTS, TRIALS, DISPERSION = np.array([1, 0.5, 2, 3, 1]), np.array([1, 4, 9, 30, 200]), 0.7
 SPREAD, MEAN = DISPERSION / WEIGHTS, np.exp(ETA)

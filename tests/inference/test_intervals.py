@@ -19,6 +19,7 @@ DRAWS = {
     ("family", "more"),
     [*((family, {}) for family in DRAWS), ("gaussian", {"ridge": 1}), ("poisson", {"ridge": 1})],
 )
+@pytest.mark.slow
 def test_coverage_with_four_rows_for_each_coefficient(family, more):
     rng, held = np.random.default_rng(0), []
     for _ in range(60):

@@ -9,6 +9,7 @@ import pytest
 import statsmodels.api as sm
 import statsmodels.formula.api as smf
 
+import heldout
 from estimators.in_memory import RESPONSES, ROWS, close
 from heldout.config.load import Catalogue
 from heldout.errors import HeldoutError
@@ -43,8 +44,11 @@ def ask(study, models, question, rows=ROWS, until="assess", **keys):
 
 
 @pytest.mark.parametrize("name", ASKED)
-def test_answers_are_those_of_emmeans(study, name):
-    answers = ask(study, *ASKED[name], until="report")
+def test_answers_are_those_of_emmeans(name):
+    model, question = ASKED[name]
+    fit = heldout.fit(data=ROWS, **model, questions={"q": question})
+    assert "95% CI" in repr(fit).partition("Model main")[0]
+    answers = fit.ask(**question)
     for column, expected in FROM_R[name].items():
         if (name, column) != ("means", "p_value"):
             assert answers[column].to_numpy() == close(expected, 2e-5), column
@@ -72,21 +76,21 @@ def test_nested_models_under_robust_errors_and_with_an_aliased_column(study):
     )
 
 
-def test_the_crude_figure_is_that_of_the_rows_as_they_stand(study):
+def test_the_crude_figure_is_that_of_the_rows_as_they_stand():
     means = ROWS.groupby(["g", "h"]).real.mean().unstack()
-    assert ask(study, {"formula": "real ~ h + x"}, {"compare": "h", "by": "g"}).crude.to_numpy() == close(
+    assert heldout.fit("real ~ h + x", ROWS).ask(compare="h", by="g").crude.to_numpy() == close(
         means.q - means.p
     )
 
 
-def test_with_a_final_fit_the_answer_is_from_all_rows(study):
-    answers = ask(study, {"formula": "real ~ x"}, {"slope": "x"}, split={"by": "random"}, final_fit=True)
+def test_with_a_final_fit_the_answer_is_from_all_rows():
+    answers = heldout.fit("real ~ x", ROWS, split={"by": "random"}, final_fit=True).ask(slope="x")
     assert answers.estimate[0] == close(smf.ols("real ~ x", ROWS).fit().params.x)
 
 
-def test_an_average_slope_is_the_marginal_effect(study):
+def test_an_average_slope_is_the_marginal_effect():
     expected = smf.logit("event ~ x + z", ROWS).fit(disp=False).get_margeff()
-    (answer,) = ask(study, {"formula": "event ~ x + z", "family": "binomial"}, {"slope": "x"}).itertuples()
+    (answer,) = heldout.fit("event ~ x + z", ROWS, family="binomial").ask(slope="x").itertuples()
     assert [answer.estimate, answer.std_error] == close([expected.margeff[0], expected.margeff_se[0]])
 
 

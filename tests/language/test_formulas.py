@@ -47,7 +47,7 @@ def test_terms_follow_r(text, terms, intercept):
         ("y ~ a | b", r"C\(b\)"),
         ("y ~ a + (a || b)", "one |"),
         ("y ~ a + (a | b/c)", "intercepts only"),
-        ("Surv(y, e) ~ a", "censored"),
+        ("y ~ a + Surv(b, c)", "whole left side"),
         ("y ~ factor(a, levels=c('b', 'a'))", "under columns"),
         ("y ~ C(a, Sum)", "relevel"),
         ("y ~ 2 * a", "a term needs a column"),

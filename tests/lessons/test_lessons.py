@@ -17,6 +17,8 @@ from heldout.planning.state import State
 from heldout.store.listing import Entry
 from studies import ROOT, Study
 
+pytestmark = pytest.mark.slow
+
 X, Y = np.array([0, 2, 2]), np.array([-1, 4, 3])
 
 

@@ -12,6 +12,8 @@ from heldout.report.figures.gallery import Gallery
 from heldout.report.results import DatasetResults
 from studies import ROOT, SHARED, needs_shared
 
+pytestmark = pytest.mark.slow
+
 # Bishop, Pattern Recognition and Machine Learning (2006), the table of polynomial coefficients.
 PUBLISHED = {
     0: [0.19],

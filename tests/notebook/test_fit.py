@@ -104,6 +104,7 @@ def test_a_warning_comes_with_keywords_that_mend_it():
     assert findings.set_index("check").severity["overdispersion"] == "pass"
 
 
+@pytest.mark.draws
 def test_figures_leave_the_users_style_alone():
     with mpl.rc_context({"font.size": 23, "axes.spines.top": True}):
         before = mpl.rcParams.copy()

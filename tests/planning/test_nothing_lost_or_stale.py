@@ -19,6 +19,8 @@ from heldout.errors import HeldoutError
 from heldout.jobs import fit
 from studies import ROOT, Study
 
+pytestmark = pytest.mark.slow
+
 DATA = pd.DataFrame({"x": range(40), "z": [3, 1, 4, 1, 5] * 8, "y": [2 * x + x % 7 for x in range(40)]})
 MODELS = {"m": {"formula": "y ~ x"}}
 KEYS = {"models": MODELS, "cross_validation": {"folds": 3}, "split": {"by": "none"}}
@@ -224,7 +226,6 @@ def test_a_refused_touch_changes_no_result(built, finished):
 @pytest.mark.parametrize(
     "profile", ["keep-going: true\n", "rerun-triggers: [code]\n"], ids=["new", "released"]
 )
-@pytest.mark.slow
 def test_own_rules_and_other_datasets_before_and_after_in_one_call(study, profile):
     main(["init", "."])
     Path("profiles/default/config.yaml").write_text(profile)
@@ -394,7 +395,6 @@ def test_names_that_differ_only_in_case_are_refused(tmp_path):
         Catalogue(tmp_path)["sales"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("seed", [0, 1])
 def test_any_history_ends_as_a_clean_build_does(built, tmp_path, seed):
     chance, data, keys = random.Random(seed), DATA.copy(), dict(KEYS)

@@ -11,6 +11,8 @@ from heldout.config.dataset import Dataset
 from heldout.planning import code
 from studies import ROOT, Study
 
+pytestmark = pytest.mark.slow
+
 DATA = pd.DataFrame({"x": range(20), "z": [3, 1, 4, 1, 5] * 4, "w": [2, 7] * 10, "y": [1, 4, 2, 8] * 5})
 MODELS = {"one": {"formula": "y ~ x"}, "two": {"formula": "y ~ x + z"}}
 LATER = {"assess_dataset", "report_dataset", "write_index"}
@@ -132,7 +134,6 @@ def test_a_removed_model_loses_its_files(copy):
     assert copy.results().coefficients("two").index.tolist() == ["Intercept", "x", "z"]
 
 
-@pytest.mark.slow
 def test_a_failed_run_says_why_fails_again_and_leaves_nothing_that_looks_current(copy):
     before = (copy.folder / "results" / "case" / "scores.csv").read_bytes()
     copy.write(DATA, models=MODELS | {"two": {"formula": "y ~ log(x) + z"}})

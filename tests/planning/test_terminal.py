@@ -11,6 +11,8 @@ import pytest
 
 from heldout.cli import main
 
+pytestmark = pytest.mark.slow
+
 DATA = {"x": range(40), "y": [3 * x + x % 3 for x in range(40)]}
 
 

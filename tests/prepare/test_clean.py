@@ -151,6 +151,7 @@ def test_the_textbook_tables_come_out_to_their_printed_digits(study):
     assert [claim["status"] for claim in claims] == ["reproduced"] * 8
 
 
+@pytest.mark.slow
 def test_the_slides_treatment_is_audited_and_its_claims_are_not_checked_on_a_stand_in(study):
     results = shipped(study).run("weather_slides_simulated")
     assert results.coefficients("all").index[:2].tolist() == ["Intercept", "time"]
@@ -160,6 +161,7 @@ def test_the_slides_treatment_is_audited_and_its_claims_are_not_checked_on_a_sta
 
 
 @needs_shared
+@pytest.mark.slow
 def test_the_official_weather_files_reach_the_reference_error(study):
     (study.folder / "mirror").mkdir()
     (study.folder / "mirror" / "weather_official").symlink_to(SHARED / "reference" / "meteoswiss")

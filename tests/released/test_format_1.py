@@ -11,6 +11,8 @@ import pytest
 from heldout.cli import main
 from studies import Study
 
+pytestmark = pytest.mark.slow
+
 DATASETS = ("visits", "regions", "known")
 # These say how a result was made, and by what.
 MAY_CHANGE = {

@@ -229,12 +229,14 @@ def test_a_variant_with_other_models_does_not_inherit_the_rows(study):
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not installed")
+@pytest.mark.slow
 def test_the_latex_fits_the_page(results, tmp_path):
     tables = [path for path in results.folder.glob("tables/*.tex") if path.stem != "methods"]
     assert "in alignment" not in typeset(tmp_path, "\n".join(path.read_text() for path in tables))
 
 
 @needs_chromium
+@pytest.mark.slow
 def test_text_files_download_and_back_returns_from_a_link(results):
     with chromium() as browser:
         page = browser.new_page(viewport=DESKTOP)

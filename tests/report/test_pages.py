@@ -16,6 +16,8 @@ from heldout.jobs.assess import gather
 from heldout.store.csv_files import read_csv, write_csv
 from studies import Study
 
+pytestmark = pytest.mark.slow
+
 SCRIPT = "<script>document.title='run'</script>"
 NASTY = r"$\bad{x}_% & #1 | [a] σ é"
 

@@ -18,6 +18,8 @@ from estimators.in_memory import ROWS, close
 from heldout.cli import main
 from studies import ROOT, Study
 
+pytestmark = pytest.mark.slow
+
 SPECTOR = sm.datasets.spector.load().data
 BY_HAND = smf.logit("GRADE ~ PSI + GPA + TUCE", SPECTOR).fit(disp=False)
 EXAMPLE = (ROOT / "docs" / "questions.md").read_text()

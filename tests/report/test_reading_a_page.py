@@ -16,6 +16,8 @@ from heldout.report.results import DatasetResults
 from heldout.report.tables import coefficients as coefficient_tables
 from studies import Study
 
+pytestmark = pytest.mark.slow
+
 HOURS = 24 * 100
 
 

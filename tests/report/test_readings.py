@@ -71,6 +71,7 @@ def test_sentences_follow_the_audit(study):
     )
 
 
+@pytest.mark.slow
 def test_the_index_and_the_page_agree_on_a_model_that_too_few_rows_cannot_judge(study):
     rows = {"x": [0, 2, 2, 1, 2, 3, 0], "y": [-1, 4, 3, 0, 3, 5, -1], "part": ["train"] * 3 + ["test"] * 4}
     study.write(

@@ -128,6 +128,7 @@ def test_the_opening_picture_and_the_pairs_plot_are_of_the_question(study, monke
     assert all(title for _, title in titles)
 
 
+@pytest.mark.draws
 def test_captions_describe_only_what_is_drawn(study):
     page = study.fit(ROWS, "real ~ g", "report", {"questions": {"q": {"means": "g"}}}, ridge=1).page
     absent = {

@@ -4,6 +4,7 @@ The clock starts after the imports. The last line printed holds the seconds and 
 """
 
 import json
+import os
 import sys
 import time
 from collections.abc import Callable
@@ -147,6 +148,29 @@ def spam_sklearn(dataset: str) -> Work:
         return [design.shape[1], float(np.linalg.norm(model.coef_))]
 
     return work
+
+
+def cox_heldout(dataset: str) -> Work:
+    import scipy.optimize  # noqa: F401
+
+    fit = _our_fit(dataset)
+
+    def work() -> list[float]:
+        coefficients = fit().coefficients
+        return [*coefficients.values[1:, 0], *coefficients.std_errors[1:, 0]]
+
+    return work
+
+
+def cox_r(_dataset: str) -> Work:
+    """R keeps its own time, which leaves out reading the table."""
+    script = """
+    library(survival); rows <- read.csv("times.csv")
+    seconds <- system.time(fit <- coxph(Surv(time, event) ~ ., rows))[["elapsed"]]
+    answer <- toString(c(coef(fit), sqrt(diag(vcov(fit)))))
+    cat('{"seconds": ', seconds, ', "answer": [', answer, ']}', sep = "")
+    """
+    os.execvp("Rscript", ["Rscript", "-e", script])
 
 
 def notebook_heldout() -> Work:

@@ -24,6 +24,18 @@ def write_dataset(folder: Path, name: str, **keys: Any) -> None:
     YAML().dump(keys, folder / "config" / "datasets" / f"{name}.yaml")
 
 
+def censored_times(folder: Path, rows: int) -> None:
+    """Simulated times in whole days, so with many ties, of which about a third are censored."""
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(rows, 20)).round(3)).add_prefix("x")
+    until = generator.exponential(1000 * np.exp(-0.2 * table.sum(axis=1)))
+    censoring = generator.uniform(0, 3650, rows)
+    table = table.assign(time=np.ceil(np.minimum(until, censoring)), event=(until < censoring).astype(int))
+    models = {"m": {"formula": "Surv(time, event) ~ .", "family": "cox"}}
+    write_dataset(folder, "times", source={"path": "times.csv"}, split={"by": "none"}, models=models)
+    pyarrow.csv.write_csv(pa.Table.from_pandas(table), folder / "times.csv")
+
+
 def resampled_bikes(folder: Path, mirror: Path, rows: int) -> None:
     """Writes the table, a dataset `all_rows` that fits on all of it, and `split`, which holds a fifth out."""
     generator = np.random.default_rng(0)

@@ -202,6 +202,17 @@ def shipped(folder: Path, _mirror: Path, repeats: int) -> None:
         sys.exit("  the second run had something to do")
 
 
+def cox(folder: Path, _mirror: Path, repeats: int) -> None:
+    for rows in (100_000, MILLION):
+        place = folder / str(rows)
+        inputs.censored_times(place, rows)
+        prepare(place, "times")
+        runs = {"heldout": partial(contend, place, "cox_heldout", "times")}
+        if shutil.which("Rscript"):
+            runs["R's coxph"] = partial(contend, place, "cox_r", "times")
+        require_agreement(in_turn(f"Cox, {rows:,} simulated rows and 20 columns", runs, repeats), 1e-5)
+
+
 def notebook(folder: Path, _mirror: Path, repeats: int) -> None:
     folder.mkdir()
     runs = {"heldout": partial(contend, folder, "notebook_heldout")}
@@ -216,7 +227,10 @@ def calibration(_folder: Path, _mirror: Path, _repeats: int) -> None:
 BENCHMARKS: dict[str, Any] = {
     "poisson": poisson,
     "poisson-10m": partial(poisson, rows=10 * MILLION),
-    **{one.__name__: one for one in (scaling, softmax, spam, small, notebook, shapes, shipped, calibration)},
+    **{
+        one.__name__: one
+        for one in (scaling, softmax, spam, cox, small, notebook, shapes, shipped, calibration)
+    },
 }
 
 

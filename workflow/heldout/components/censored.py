@@ -6,6 +6,7 @@ from heldout.display.formats import exact, with_unit
 from heldout.language.english import listed
 from heldout.language.formulas import parse_formula
 
+PARTIAL_AIC = "The AIC of a Cox model can be compared only with that of another that has the same strata."
 AT_THE_HORIZON = OwnScores(
     loss="brier",
     other="concordance",
@@ -40,7 +41,7 @@ class Matched(Component):
         wording.kind = "conditional logit"
         wording.fitted_by = "exact conditional maximum likelihood"
         wording.log_likelihood = "Conditional log-likelihood"
-        wording.methods_settings.append(f"a matched set for each value of {listed(wording.held_alike)}")
+        wording.methods_settings.append(f"a matched set for each value of {self.summary.roles['strata']}")
 
     def sentences(self, columns: Columns) -> list[str]:
         return [
@@ -84,10 +85,10 @@ class Cox(Component):
         wording.fitted_by = f"partial likelihood, with {ties}'s method for tied times"
         wording.estimation = f"Tied times are treated by {ties}'s method. {wording.estimation}"
         wording.log_likelihood = "Partial log-likelihood"
-        if wording.held_alike:
-            wording.methods_settings.append(
-                f"a baseline hazard for each value of {listed(wording.held_alike)}"
-            )
+        wording.estimation += f" {PARTIAL_AIC}"
+        wording.paper_notes.append(PARTIAL_AIC)
+        if strata := self.summary.roles.get("strata"):
+            wording.methods_settings.append(f"a baseline hazard for each value of {strata}")
         elif not self.summary.terms:
             wording.kind = "Kaplan–Meier"
 

@@ -115,6 +115,9 @@ FAMILY_KEYS = {
     ),
 }
 
+# Without terms, a model of this family gives that estimate.
+KAPLAN_MEIER = "cox"
+
 CLUSTER_INSTEAD = "take {random} out of the formula, and use errors: {{kind: cluster, column: {group}}}"
 # For a key that the family does not take: the nearest model that is supported.
 NEAREST = {

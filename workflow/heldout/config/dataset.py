@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from heldout.config.base import Label, Name, Section
 from heldout.config.claims import Assumption, Claim
-from heldout.config.combinations import FamilyOptions
+from heldout.config.combinations import KAPLAN_MEIER, FamilyOptions
 from heldout.config.model import Model
 from heldout.config.questions import Question, Scale
 from heldout.config.simulation import SPLIT_COLUMN
@@ -219,9 +219,9 @@ class Dataset(Section):
         return self.derive | {role.column: role.expression for role in roles if role.expression}
 
     def _intercept_only(self, model: Model) -> Model:
-        """That of a time to an event is the Kaplan–Meier estimate, which a Cox model without terms gives."""
+        """That of a time to an event is the Kaplan–Meier estimate."""
         if self.has_follow_up:
-            return Model(formula=f"{model.parsed.left} ~ 1", family="cox", weights=model.weights)
+            return Model(formula=f"{model.parsed.left} ~ 1", family=KAPLAN_MEIER, weights=model.weights)
         written = quote(self.response.value) if self.response.kind == "column" else self.response.written
         strata = model.parsed.strata
         return Model(

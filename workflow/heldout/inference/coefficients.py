@@ -67,27 +67,35 @@ def _note_filled_values(table: pd.DataFrame, encoding: Encoding, training: Table
 def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]) -> pd.DataFrame:
     listed = _listed(fit)
     places = (listed.column, listed.output)
-    table = listed.assign(
-        estimate=fit.coefficients.estimates[places] * listed.sign,
-        std_error=fit.coefficients.std_errors[places],
-        note=np.array([NOTES[status] for status in Status], object)[fit.coefficients.status[places]],
-        column_sd=fit.coefficients.column_sd[listed.column],
-        n=fit.summary.n,
-    )
+    estimate = fit.coefficients.estimates[places] * listed.sign.to_numpy()
+    std_error = fit.coefficients.std_errors[places]
+    columns = {
+        "estimate": estimate,
+        "std_error": std_error,
+        "note": np.array([NOTES[status] for status in Status], object)[fit.coefficients.status[places]],
+        "column_sd": fit.coefficients.column_sd[listed.column],
+        "n": fit.summary.n,
+    }
     df: Floats | float = fit.summary.df_tests or np.inf
     if isinstance(fit.covariance, Covariance) and fit.covariance.variation is not None:
         df = fit.covariance.degrees_of_freedom(_cholesky(fit, fit.covariance, listed))
-        table["df"] = np.where(table.std_error.isna(), np.nan, df)
-    table["statistic"] = table.estimate / table.std_error
-    table["p_value"] = 2 * special.stdtr(df, -table.statistic.abs())
-    table["low"] = table.estimate - critical_value(df) * table.std_error
-    table["high"] = table.estimate + critical_value(df) * table.std_error
-    with np.errstate(over="ignore"):
-        ratios = np.exp(table[["estimate", "low", "high"]].to_numpy())
-    has_ratio = np.isfinite(ratios) & listed[["has_ratio"]].to_numpy()
-    table[["ratio", "ratio_low", "ratio_high"]] = np.where(has_ratio, ratios, np.nan)
+        columns["df"] = np.where(np.isnan(std_error), np.nan, df)
+    low = estimate - critical_value(df) * std_error
+    high = estimate + critical_value(df) * std_error
+    with np.errstate(all="ignore"):
+        statistic = estimate / std_error
+        ratios = np.exp([estimate, low, high])
+    ratios = np.where(np.isfinite(ratios) & listed.has_ratio.to_numpy(bool), ratios, np.nan)
+    columns |= {
+        "statistic": statistic,
+        "p_value": 2 * special.stdtr(df, -np.abs(statistic)),
+        "low": low,
+        "high": high,
+    }
+    columns |= dict(zip(["ratio", "ratio_low", "ratio_high"], ratios, strict=True))
     parts = {shape.term: " × ".join(shape.columns) for shape in shapes if shape.is_partial}
-    table["part_of"] = [parts.get(term, "") for term in table.whole_term]
+    columns["part_of"] = [parts.get(term, "") for term in listed.whole_term]
+    table = pd.DataFrame({**listed, **columns})
     _note_filled_values(table, fit.encoding, training)
     return table[[name for name in (*COLUMNS, *LABELS, "df", "part_of") if name in table]]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -32,6 +33,8 @@ from heldout.store.journal import Writer
 from heldout.store.summary import FinalFit, Summary, TermShape
 from heldout.store.tables import Table, load_clean, read_table, stored_columns, stored_name, write_parquet
 
+Extent = Literal["predictions", "estimates", "all"]
+"""How much is written of a fit. A notebook needs only its baseline's predictions, and shows effects later."""
 # Of more coefficients than this, a matrix takes seconds to write as text.
 MOST_COVARIANCES_AS_TEXT = 500
 
@@ -122,13 +125,20 @@ class ModelJob:
         self._write_new_predictions(fit)
         return final
 
-    def _write_fit(self, fit: FittedModel) -> Summary:
-        spec = self.spec
-        shapes = self._write_estimates(fit, self.training, is_final=False)
-        write_parquet(self.folder / "predictions.parquet", predictions_of(spec, fit, self.table))
-        self._write_csv("effects.csv", effects.effect_table(spec, fit, self.training))
-        if (surface := effects.surface_table(spec, fit, self.training)) is not None:
+    def write_effects(self, fit: FittedModel) -> None:
+        self._write_csv("effects.csv", effects.effect_table(self.spec, fit, self.training))
+        if (surface := effects.surface_table(self.spec, fit, self.training)) is not None:
             self._write_csv("surface.csv", surface)
+
+    def _write_fit(self, fit: FittedModel, extent: Extent) -> Summary:
+        spec = self.spec
+        write_parquet(self.folder / "predictions.parquet", predictions_of(spec, fit, self.table))
+        if extent == "predictions":
+            return summarise(fit, self.task.model, [], len(self.table))
+        shapes = self._write_estimates(fit, self.training, is_final=False)
+        # The audit looks at the curve of a single predictor.
+        if extent == "all" or len(fit.encoding.predictors) == 1:
+            self.write_effects(fit)
         for component in fit.components:
             for file, table in component.tables(fit.encoding, fit.coefficients.column_sd).items():
                 self._write_csv(file, table)
@@ -144,7 +154,7 @@ class ModelJob:
         self._write_csv("effects.csv", pd.DataFrame(columns=effects.COLUMNS))
         return described(self.task.model, self.spec.response.name, len(self.training), len(self.table))
 
-    def run(self) -> Summary:
+    def run(self, extent: Extent) -> Summary:
         spec = self.spec
         model = self.task.model
         if model.prediction:
@@ -155,7 +165,7 @@ class ModelJob:
             # The test rows are checked too, and first, so that a long fit does not end in a refusal.
             observe(self.task.response, family_for(spec, model, self.training), self.table)
             try:
-                summary = self._write_fit(fit_model(self.task, self.training))
+                summary = self._write_fit(fit_model(self.task, self.training), extent)
             except (FitError, np.linalg.LinAlgError) as error:
                 Writer(self.dataset, "fit", self.folder.name).withdraw()
                 predictors = predictor_columns(spec, model, self.task.kinds)
@@ -164,7 +174,7 @@ class ModelJob:
         return summary.changed(cv_failure=self._cross_validate())
 
 
-def fit(dataset: DatasetFile, group: str, settings: Settings, digest: str) -> None:
+def fit(dataset: DatasetFile, group: str, settings: Settings, digest: str, extent: Extent = "all") -> None:
     spec = dataset.spec
     record = CleanRecord.read(paths.clean_record(dataset.name))
     for name, model in spec.fit_groups[group].items():
@@ -174,6 +184,6 @@ def fit(dataset: DatasetFile, group: str, settings: Settings, digest: str) -> No
         baselines = {key: spec.baseline_of(other) for key, other in spec.own_models.items() if other.formula}
         owner = next((key for key, baseline in baselines.items() if baseline == name), name)
         with located(f'model "{owner}"'):
-            summary = ModelJob(dataset.name, task, load_rows(dataset.name, record, task), folder).run()
+            summary = ModelJob(dataset.name, task, load_rows(dataset.name, record, task), folder).run(extent)
         files = hashes_of(Writer(dataset.name, "fit", name), folder)
         summary.changed(files=files, digest=digest).write(folder / "summary.json")

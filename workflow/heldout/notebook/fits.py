@@ -66,7 +66,7 @@ class Fit:
         """The figures that the report has of this model, by name."""
         from heldout.notebook.figures import draw  # matplotlib is slow to import.
 
-        with self._study.opened() as results:
+        with self._study.opened_with_effects(self._name) as results:
             return draw(results, results.models[self._name])
 
     def ask(self, **question: Any) -> pd.DataFrame:

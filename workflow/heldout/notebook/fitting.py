@@ -84,6 +84,8 @@ def fit(formula: str, data: Any, **keys: Any) -> Fit:
     with in_memory(files):
         write_clean(dataset, raw, [], digest="")
         for group in spec.fit_groups:
-            fit_job.fit(dataset, group, settings, digest="")
+            fit_job.fit(
+                dataset, group, settings, "", "predictions" if group in spec.baselines else "estimates"
+            )
         assess(dataset, settings, [], Software(code={}, libraries={}), digest="")
     return Fit(Study(dataset, settings, files, lambda: (raw.frame, []), frame), MODEL)

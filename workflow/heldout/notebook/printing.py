@@ -32,7 +32,7 @@ def _remedy(study: Study, name: str) -> show.Remedy:
 
 
 def as_text(study: Study, name: str) -> str:
-    with study.opened() as results:
+    with study.opened_with_effects(name) as results:
         text = show.described(results, name, _remedy(study, name))
     return text if study.is_current else f"{show.OUT_OF_DATE}\n\n{text}"
 
@@ -40,7 +40,7 @@ def as_text(study: Study, name: str) -> str:
 def as_html(study: Study, name: str) -> str:
     from heldout.report.pages.render import render  # Jinja is needed only here.
 
-    with study.opened() as results:
+    with study.opened_with_effects(name) as results:
         model = results.models[name]
         tables = {}
         if model.is_fitted:

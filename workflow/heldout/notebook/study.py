@@ -13,6 +13,9 @@ from heldout import paths
 from heldout.config.load import DatasetFile
 from heldout.config.settings import Settings
 from heldout.errors import HeldoutError
+from heldout.estimators.task import Task
+from heldout.fitted.schema import load_model
+from heldout.jobs.fit import ModelJob, load_rows
 from heldout.notebook.frames import Frame
 from heldout.prepare.joins import Lookup
 from heldout.report.results import DatasetResults
@@ -52,6 +55,18 @@ class Study:
     def opened(self) -> Iterator[DatasetResults]:
         with in_memory(self.files):
             yield self._results
+
+    @contextmanager
+    def opened_with_effects(self, name: str) -> Iterator[DatasetResults]:
+        """`fit` leaves the effects until they are shown."""
+        spec = self.dataset.spec
+        with self.opened() as results:
+            folder = results.models[name].folder
+            if folder / "effects.csv" not in self.files:
+                task = Task.of(spec, spec.all_models[name], self.record, self.settings)
+                job = ModelJob(results.name, task, load_rows(results.name, self.record, task), folder)
+                job.write_effects(load_model(folder))
+            yield results
 
     @cached_property
     def _results(self) -> DatasetResults:

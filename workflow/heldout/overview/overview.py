@@ -106,7 +106,7 @@ def display_sample(evidence: Evidence) -> tuple[Table, Pairs]:
         paired += absent[:PAIRED_PREDICTORS]
     else:
         paired = sorted([*absent, *paired], key=lambda column: column not in asked)[:PAIRED_PREDICTORS]
-    if not spec.pairs and (not spec.has_classes or not paired):
+    if not spec.pairs and not (paired and (spec.has_classes or spec.has_follow_up)):
         paired.append(name)
     about = Pairs(
         columns=paired,

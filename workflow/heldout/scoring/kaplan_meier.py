@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from heldout.families.links import LogMinusLog
 from heldout.language.values import Floats
 from heldout.store.summary import ScoreTest
 
@@ -35,14 +34,10 @@ class KaplanMeier:
         events = self.events.to_numpy(float)
         at_risk = self.at_risk(self.events.index.to_numpy())
         survival = np.cumprod(1 - events / at_risk)
-        link = LogMinusLog()
         with np.errstate(all="ignore"):
             error = np.sqrt(np.cumsum(events / at_risk / (at_risk - events))) / -np.log(survival)
-            margin = special.ndtri(0.975) * error
-            ends = {
-                "low": link.inverse(link(survival) + margin),
-                "high": link.inverse(link(survival) - margin),
-            }
+            factor = np.exp(special.ndtri(0.975) * error)
+            ends = {"low": survival**factor, "high": survival ** (1 / factor)}
         return pd.DataFrame({"survival": survival, **ends}, self.events.index)
 
     def at(self, time: float) -> pd.Series:

@@ -19,12 +19,14 @@ INNER_FORMULA = r"(['\"]*[=@+\-＝＠＋－])"
 MAY_NEED_A_MARK = re.compile(r"^['=@+\-＝＠＋－]|[;\t\r\n]")
 
 
-def _may_need_marks(cells: pd.Series | pd.Index) -> bool:
+def _may_need_marks(cells: pd.Series) -> bool:
     return any(MAY_NEED_A_MARK.search(str(cell)) for cell in cells.unique())
 
 
 def as_text(cells: pd.Series) -> pd.Series:
     text = cells.astype("str")
+    if not _may_need_marks(text):
+        return text
     text = text.str.replace(SEPARATOR + INNER_FORMULA, r"\1'\2", regex=True)
     return text.mask(text.str.fullmatch(FORMULA) & ~text.str.fullmatch(NUMBER), "'" + text)
 
@@ -43,9 +45,9 @@ def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
         for name, cells in table.items()
         if cells.dtype.kind == "O" and _may_need_marks(cells)
     }
-    header = as_text(pd.Series(table.columns)) if _may_need_marks(table.columns) else table.columns
+    header = as_text(pd.Series(table.columns))
     # Python 3.11 leaves a lone carriage return unquoted, and that would end the row.
-    has_return = any(cells.str.contains("\r", regex=False).any() for cells in (header, *texts.values()))
+    has_return = any("\r" in str(cell) for cells in (header, *texts.values()) for cell in cells.unique())
     with created(path) as file:
         table.assign(**texts).to_csv(
             file,

@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from heldout.store.csv_files import read_csv
 from heldout.store.summary import Summary
-from heldout.store.tables import open_parquet, read_parquet, stored_columns
+from heldout.store.tables import open_parquet
 
 TEXT_COLUMNS = (
     *("model", "against", "other", "split", "metric", "verdict", "note"),
@@ -59,14 +61,14 @@ class ModelFiles:
         """Those of `columns` that there are; "probability" stands for every class's. `most` thins evenly."""
         path = self.folder / ("cv_predictions.parquet" if split == "cv" else "predictions.parquet")
         wanted = {"row", *columns}
-        names = [name for name in stored_columns(path) if name.partition("[")[0] in wanted]
         parts: list[pd.DataFrame] = []
         with open_parquet(path) as file:
-            in_split = (read_parquet(path, ["split"]).split == split).to_numpy()
+            names = [name for name in file.schema_arrow.names if name.partition("[")[0] in wanted]
+            in_split = pc.equal(file.read(["split"]).column(0), split).to_numpy()
             stride, start = 1 + (int(in_split.sum()) - 1) // most if most and in_split.any() else 1, 0
             for group in range(file.num_row_groups):
                 rows = in_split[start : (start := start + file.metadata.row_group(group).num_rows)]
                 if rows.any() or not parts:
-                    part = file.read_row_group(group, names).to_pandas(ignore_metadata=True)
-                    parts.append(part[rows].iloc[::stride].copy())
+                    part = file.read_row_group(group, names).take(np.flatnonzero(rows)[::stride])
+                    parts.append(part.to_pandas(ignore_metadata=True))
         return pd.concat(parts, ignore_index=True)

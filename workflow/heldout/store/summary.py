@@ -4,7 +4,7 @@ from typing import Any, Literal
 
 from pydantic import model_validator
 
-from heldout.language.formulas import WIDE
+from heldout.language.formulas import WIDE, parse_formula
 from heldout.store.record import FORMAT, Record, if_given
 
 
@@ -225,9 +225,10 @@ class Summary(FitSummary):
     @property
     def narrow_predictors(self) -> list[str]:
         """Returns the predictors that are not pixels, genes or words."""
-        return list(
-            dict.fromkeys(name for term in self.terms if term.kind not in WIDE for name in term.columns)
-        )
+        names = [name for term in self.terms if term.kind not in WIDE for name in term.columns]
+        if "strata" in self.roles and (strata := parse_formula(self.formula or "").strata):
+            names += [name for name in strata.columns if name in self.predictors]
+        return list(dict.fromkeys(names))
 
     @property
     def has_final_fit(self) -> bool:

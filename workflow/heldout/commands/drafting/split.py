@@ -94,6 +94,10 @@ def choose_split(
         draft.keys["split"] = {"by": "none"}
         draft.reasons["split"].append("An effect is best estimated from all rows, so none is held out.")
         return
+    if structure.start and not structure.group:
+        draft.keys["split"] = {"by": "none"}
+        draft.reasons["split"].append("No column says which rows are of one person, so none is held out.")
+        return
     rows = int(frame[structure.frequency].sum()) if structure.frequency else len(frame)
     draft.keys["split"], reason = _split(frame.drop(columns=response), frame[response], structure, rows)
     draft.reasons["split"].append(reason)

@@ -116,7 +116,7 @@ def _note(results: DatasetResults, models: list[ShownModel], rows: list[list[str
         notes += [terms_not_shown(results, results.overview.tables.models, model), *model.wording.paper_notes]
         if len(_listed(results, model)) > MOST_TERMS:
             notes.append(f"The coefficients of “{model.name}” are too many to list; see coefficients.csv.")
-    return " ".join(filter(None, notes))
+    return " ".join(filter(None, dict.fromkeys(notes)))
 
 
 def model_grid(results: DatasetResults, models: list[ShownModel]) -> Grid:

@@ -66,7 +66,7 @@ class Estimate:
     @property
     def change(self) -> str:
         if self.is_ratio:
-            return f"{self.figure} times as high"
+            return f"{self.figure} times as {'long' if self.name == 'time ratio' else 'high'}"
         direction = "lower" if self.value < 0 else "higher"
         return f"{direction} by {self.size}" if "per" in self.unit.split() else f"{self.size} {direction}"
 

@@ -27,8 +27,8 @@ def _rivals(results: DatasetResults) -> list[list[ShownModel]]:
     for model in results.featured:
         summary = model.summary
         if model.is_fitted and model.traits.has_standard_errors:
-            roles = tuple(summary.roles.get(key) for key in ("exposure", "trials", "offset"))
-            scale = (summary.meaning.effect, summary.link, summary.centre)
+            roles = tuple(summary.roles.get(key) for key in ("exposure", "trials", "offset", "strata"))
+            scale = (summary.meaning.effect, summary.link, summary.centre, model.wording.coefficients_of)
             outputs = tuple(model.quoted("coefficients").columns.intersection(["class", "part"]))
             groups.setdefault((frozenset(model.shapes), roles, scale, outputs), []).append(model)
     return [models for models in groups.values() if len(models) > 1]
