@@ -71,7 +71,7 @@ def test_only_families_know_their_names():
         "config/simulation.py",
     )
     may_name += ("prepare/simulation.py", "commands/drafting/", "store/summary.py")
-    may_name += ("components/",)  # A kind of model may name another as its remedy.
+    may_name += ("components/", "audit/censoring.py")  # Their remedies are other families.
     for file, tree in MODULES.items():
         named = {node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)} & FAMILY_KEYS.keys()
         assert not named or file.startswith(may_name), (file, named)

@@ -99,6 +99,7 @@ def after(study, change, name="case"):
 
 
 @pytest.mark.parametrize("name", CASES)
+@pytest.mark.slow
 def test_the_change_clears_the_warning(study, name):
     data, settings, _ = CASES[name]
     check = name.split()[0]

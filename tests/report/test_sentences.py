@@ -51,6 +51,7 @@ def test_an_answer_has_the_name_that_a_textbook_gives_it(study, family, response
     assert f"The crude (unadjusted) {name} is" in text
 
 
+@pytest.mark.draws
 def test_an_exposure_gives_rates_in_a_round_unit(study):
     """Group a has 12 deaths in 4,000 person-years, and b 30 in 2,000."""
     rows = {"g": list("aaabbb"), "deaths": [2, 4, 6, 5, 10, 15], "time": [500, 1500, 2000, 400, 600, 1000]}
@@ -109,6 +110,7 @@ def test_a_sentence_and_a_caption_say_which_levels_they_cover(study):
     assert "only 8 of the 12 values of g" in caption(page, "effects_m")
 
 
+@pytest.mark.draws
 def test_the_opening_picture_and_the_pairs_plot_are_of_the_question(study, monkeypatch):
     titles = []
     add = Gallery.add
