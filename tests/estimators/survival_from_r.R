@@ -23,6 +23,7 @@ fits <- list(
   strata = coxph(Surv(time, dead) ~ x + arm + strata(site), d, control = tight),
   entry = coxph(Surv(entry, time, dead) ~ x + arm + strata(site), d, weights = w, control = tight),
   clustered = coxph(Surv(entry, time, dead) ~ x + arm + strata(site), d, weights = w, cluster = clinic, control = tight),
+  fractional = coxph(Surv(time, dead) ~ x + arm, d, weights = w / 7, control = tight),
   matched = clogit(case ~ x + arm + strata(set), d),
   weibull = survreg(Surv(time, dead) ~ x + arm, d),
   lognormal = survreg(Surv(time, dead) ~ x + arm, d, dist = "lognormal"),

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import statsmodels.formula.api as smf
 from scipy import special, stats
 
 from estimators.in_memory import (
@@ -59,6 +60,13 @@ def test_estimates_and_classical_tests(name, path):
     if "gamma" not in name and name != "binomial weights":
         jacobian = 2 * np.log(ROWS.amount).sum() * ("lognormal" in name)
         assert [summary["aic"] - jacobian] == close(expected["aic"])
+
+
+@both_paths
+def test_hc1_is_that_of_statsmodels(path):
+    fit = fitted(ROWS, "real ~ x + z", path, weights="w", errors={"kind": "hc1"})
+    expected = smf.wls("real ~ x + z", ROWS, weights=ROWS.w).fit(cov_type="HC1")
+    assert coefficients(fit).std_error.to_numpy() == close(expected.bse)
 
 
 @both_paths

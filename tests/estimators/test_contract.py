@@ -52,6 +52,7 @@ SETTINGS = {
     "zero": {"zero": "~ 1"},
     "ridge": {"ridge": 2.0},
     "lasso": {"lasso": 0.5},
+    "hc1": {"errors": {"kind": "hc1"}},
     "hc3": {"errors": {"kind": "hc3"}},
     "cluster": {"errors": {"kind": "cluster", "column": "firm"}},
     "hac": {"errors": {"kind": "hac", "lags": 2}},
@@ -110,7 +111,13 @@ def test_every_combination_that_the_table_allows_is_whole(family, link, tmp_path
     for keys in (keys for keys, own in combinations_of(family) if own == link):
         model = model_of(family, keys, link)
         is_matched = family == "binomial" and "strata" in keys
-        fit = fitted(D.assign(w=1 + D.firm % 2) if is_matched else D, model.pop("formula"), **model)
+        if is_matched and "hc1" in keys:
+            with pytest.raises(HeldoutError, match="kind: cluster"):
+                fitted(D, model.pop("formula"), **model)
+            continue
+        fit = fitted(
+            D.assign(w=1 + D.firm % 2) if is_matched or family == "cox" else D, model.pop("formula"), **model
+        )
         save_model(tmp_path, fit.model)
         loaded, spec, rows = load_model(tmp_path), fit.task.spec, fit.training
         (predicted,) = predictions_of(spec, loaded, rows)

@@ -71,7 +71,9 @@ def test_a_clustered_interval_of_survival_is_the_jackknifes():
     rows = ROWS.assign(clinic=ROWS.index % 12, nudge=1.0)
 
     def log_hazard(weights):
-        predicted = heldout.fit(formula, rows.assign(nudge=weights), weights="nudge", **keys).predict(NEW)
+        predicted = heldout.fit(
+            formula, rows.assign(nudge=weights), weights="nudge", errors={"kind": "hc1"}, **keys
+        ).predict(NEW)
         return np.log(-np.log(predicted.predicted[0]))
 
     whole = log_hazard(1.0)
@@ -209,7 +211,7 @@ PEOPLE = pd.DataFrame(
             "must be held out together",
         ),
         (ROWS, "time ~ x", {}, r"needs Surv\(time, event\)"),
-        (ROWS, PLAIN, {"horizon": 999}, "later than the longest follow-up"),
+        (ROWS, PLAIN, {"horizon": 999}, "too late, since in the training rows the longest follow-up"),
         (ROWS, PLAIN, {"questions": {"q": {"compare": "arm", "as": "ratio"}}}, "no constant time ratio"),
         (ROWS, "Surv(time, dead) ~ x:strata(site)", {}, "must be added on its own"),
     ],
@@ -235,3 +237,62 @@ def test_a_level_without_events_has_no_estimate_and_spares_the_others(family):
     without = heldout.fit(PLAIN, rows[rows.arm != "c"], family=family).coefficients.set_index("term")
     assert np.isnan(table.estimate["arm[c]"])
     assert table.std_error[without.index].tolist() == close(without.std_error, 1e-4)
+
+
+def test_fractional_weights_need_robust_errors_and_their_unit_changes_nothing():
+    with pytest.raises(heldout.HeldoutError, match="kind: hc1"):
+        heldout.fit(PLAIN, ROWS.assign(w=ROWS.w / 7), weights="w", **COX)
+    for unit in (1 / 7, 100.5):
+        fit = heldout.fit(PLAIN, ROWS.assign(w=ROWS.w * unit), weights="w", errors={"kind": "hc1"}, **COX)
+        assert fit.coefficients.std_error.tolist() == close(
+            np.sqrt(240 / 237) * np.array(FROM_R["fractional"]["std_error"]), 1e-5
+        )
+        assert not fit.findings.query(
+            "check in ['influence', 'proportional-hazards'] and severity == 'warn'"
+        ).size
+
+
+def test_no_probability_is_given_beyond_the_follow_up_of_a_stratum():
+    is_cut = (ROWS.arm == "b") & (ROWS.time > 6)
+    rows = ROWS.assign(time=ROWS.time.mask(is_cut, 6), dead=ROWS.dead.mask(is_cut, 0))
+    fit = heldout.fit("Surv(time, dead) ~ x + strata(arm)", rows, family="cox")
+    (answer,) = fit.ask(compare="arm", at=20).itertuples()
+    assert np.isnan(answer.estimate) and 'ends at 6 where arm is "b"' in answer.note
+    assert "no event by time 6 " in " ".join(repr(fit).split())
+
+
+def test_recurrent_events_give_hazard_ratios_and_no_probabilities():
+    rows = PEOPLE.assign(e=[1, 1, 0, 1, 0, 0, 1, 0] * 5, arm=PEOPLE.id % 3 == 0)
+    fit = heldout.fit("Surv(a, b, e) ~ arm", rows, family="cox", group="id")
+    assert fit.ask(compare="arm", as_="hazard_ratio").low.notna().all()
+    assert fit.ask(means="arm", at=7).note.str.contains("several events").all()
+    assert "effects" not in fit.figures
+    with pytest.raises(heldout.HeldoutError, match="several events"):
+        fit.predict(rows)
+
+
+def test_a_limit_that_just_misses_the_censored_rows_is_refused():
+    rows = ROWS.assign(spent=ROWS.spent.clip(0.1).astype("float32"))
+    with pytest.raises(heldout.HeldoutError, match=r"write below: 0\.10000000149"):
+        heldout.fit("spent ~ x", rows, censored={"below": 0.1})
+
+
+def test_a_column_that_marks_censoring_is_not_taken_for_the_event_in_silence():
+    fit = heldout.fit("Surv(time, censored) ~ x", ROWS.assign(censored=1 - ROWS.dead), family="cox")
+    assert "formula='Surv(time, censored == 0) ~ x'" in repr(fit)
+
+
+def test_the_date_on_which_follow_up_ended_is_no_order_of_the_rows():
+    rows = ROWS.assign(began=pd.Timestamp("2020-01-01"))
+    rows["ended"] = rows.began + pd.to_timedelta(rows.time, "D")
+    fit = heldout.fit("Surv(ended - began, dead) ~ x + arm", rows, family="cox")
+    assert fit.coefficients.estimate.tolist() == close(FROM_R["efron"]["estimate"], 1e-5)
+    assert "warn" not in fit.findings.severity.tolist()
+
+
+def test_a_model_that_predicts_no_held_out_row_gets_no_verdict():
+    fit = heldout.fit(
+        "Surv(time, dead) ~ x + strata(clinic)", ROWS, family="cox", group="clinic", split={"by": "group"}
+    )
+    assert repr(fit).startswith("No model could be scored")
+    assert 'whole values of "clinic" are held out' in fit.findings.message[0]

@@ -96,8 +96,30 @@ def _to_cox(evidence: Evidence, left: str, status: str) -> Change:
     return Change(every_formula=in_turn(edit, with_left_side(left)), every_model=removed | {"family": "cox"})
 
 
+def _reversed_event(evidence: Evidence) -> Iterator[Finding]:
+    """Looks only at a bare column. An author who wrote a condition has said what is meant."""
+    formula = evidence.spec.first_model.parsed
+    if formula.event is None or formula.event.kind != "column":
+        return
+    status = evidence.column(formula.event.value)
+    if status.nunique() == 2 and (
+        event := event_of(status, evidence.response(evidence.table))
+    ).casefold() in ("0", "false"):
+        left = f"{formula.left.rpartition(',')[0]}, {event_condition(formula.event.value, event)})"
+        yield Finding(
+            "warn",
+            f'"{status.name}" seems to mark the censored times, but is taken to mark the events, which '
+            f"would make every result wrong. If so, write {left}. If not, write the other value in that "
+            "condition.",
+            change=Change(every_formula=with_left_side(left)),
+            brief="The events and the censored times may have been taken the wrong way round.",
+        )
+
+
 def censoring(evidence: Evidence) -> Iterator[Finding]:
     spec = evidence.spec
+    if spec.has_follow_up:
+        yield from _reversed_event(evidence)
     if spec.has_classes or spec.has_follow_up or all(model.censored for model in spec.own_models.values()):
         return
     names = [name for name, kind in evidence.record.columns.items() if kind in ("number", "category")]

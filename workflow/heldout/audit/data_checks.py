@@ -273,6 +273,7 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
         new = set(labels[table.is_test].dropna().unique()) - set(labels[~table.is_test].unique())
         unseen += [f'"{label}" of {name}' for label in sorted(new)]
         with_new_levels += [name] if new else []
+    strata = [model.summary.roles["strata"] for model in evidence.fitted if "strata" in model.summary.roles]
     for split, lost in evidence.scored.unscored.items():
         if not lost.by_model:
             continue
@@ -287,16 +288,16 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
             cause = f"training has no {listed(unseen)}"
         counts = listed(f"{name} ({count:,})" for name, count in lost.by_model.items())
         remedy = "Merge the rare levels into one, or leave the column out."
-        if (group := evidence.spec.validated_by[1]) in evidence.categories:
+        if (group := evidence.spec.validated_by[1]) in (*evidence.categories, *strata):
             cause = f'whole values of "{group}" are held out, and it is also a term'
             remedy = "Leave it out of the formula, or hold out no rows."
             change = Change(dataset={"split": {"by": "none"}, "cross_validation": None})
+        left_out = f" {lost.left_out:,} are left out of every model's scores, which say nothing of such rows."
         worst = max(lost.by_model.values()) / lost.rows
         yield Finding(
             "fail" if worst >= MISSING_FAIL else "warn",
-            f"of {lost.rows:,} {SPLIT_NAMES[split]} rows, some get no "
-            f"prediction from {counts}, as {cause}. {lost.left_out:,} are left out of every model's "
-            f"scores, which say nothing of such rows. {remedy}",
+            f"of {lost.rows:,} {SPLIT_NAMES[split]} rows, {'some get no' if worst < 1 else 'none gets a'} "
+            f"prediction from {counts}, as {cause}.{left_out if lost.left_out else ''} {remedy}",
             change=change,
         )
 

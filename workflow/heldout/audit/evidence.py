@@ -65,6 +65,9 @@ class Evidence:
     @property
     def possible_clocks(self) -> list[str]:
         """Returns the time column or, where that is in doubt, each column of times."""
+        if self.spec.has_follow_up:
+            # The date on which follow-up ended goes with its length, and is no order of the rows.
+            return list(filter(None, [self.spec.time]))
         times = [name for name, kind in self.record.columns.items() if kind == "time"]
         return [self.clock] if self.clock else times[:MOST_CLOCKS]
 

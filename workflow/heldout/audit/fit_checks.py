@@ -68,6 +68,10 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
         if terms := model.summary.aliased:
             others = model.summary.aliased_with
             harm = f" Its effect is mixed into the coefficients of {listed(others)}." if others else ""
+            if "strata" in model.summary.roles and not others:
+                text = f"{listed(terms)} does not vary within the strata, so it has no estimate."
+                yield Finding("note", text, model.name, terms=tuple(terms), only_coefficients=True)
+                continue
             yield Finding(
                 "warn",
                 f"{listed(terms)} cannot be told from the other columns in the training rows (it is a linear "

@@ -215,7 +215,7 @@ def _off_survival(evidence: Evidence, model: ModelFiles, split: str) -> str | No
     if gap < max(CALIBRATION_GAP, 2 * np.average(by_chance, weights=bins.rows)):
         return None
     return (
-        f"its probabilities of no event by time {horizon:,g} are on average {100 * gap:.0f} percentage "
+        f"its probabilities of no event by time {horizon:,.10g} are on average {100 * gap:.0f} percentage "
         f"points from the Kaplan–Meier estimates in the {SPLIT_NAMES[split]} rows"
     )
 

@@ -53,6 +53,9 @@ def _p_value(value: float) -> str:
 
 
 def _coefficients(results: DatasetResults, model: ShownModel, table: pd.DataFrame) -> Iterator[str]:
+    if table.empty:
+        yield "It has none."
+        return
     if len(table) > MOST_ROWS:
         yield f"The {LARGEST_ROWS} of {len(table):,} that move the prediction most:"
         table = table.loc[effect_sizes(table).nlargest(LARGEST_ROWS).index]
@@ -104,6 +107,8 @@ def _model(results: DatasetResults, model: ShownModel) -> Iterator[str]:
         )
         yield _paragraph(grid.note)
     names = STATISTICS | {"log_likelihood": model.wording.log_likelihood}
+    if summary.dispersion_ml is None and summary.meaning.has_likelihood:
+        del names["dispersion"]
     statistics = [
         f"{name} {number(getattr(summary, key), 5)}" for key, name in names.items() if getattr(summary, key)
     ]

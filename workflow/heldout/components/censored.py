@@ -115,7 +115,7 @@ class Tobit(Component):
             with_unit(exact(limit), columns.unit(columns.response)) for limit in self.summary.limits or ()
         )
         return [
-            f"The coefficients describe {columns.label(columns.response)} as it would be if it were not "
-            f"censored at {listed(limits)}. Predictions and answers are of the recorded value, which "
-            "changes less."
+            f"Of the {self.summary.n:,} training rows, {self.summary.diagnostics.at_limits:,} are censored "
+            f"at {listed(limits)}. The coefficients describe {columns.label(columns.response)} as it would "
+            "be without that. Predictions and answers are of the recorded value, which changes less."
         ]

@@ -16,7 +16,7 @@ from heldout.errors import suggest
 
 LinkName = Literal["identity", "log", "logit", "probit", "cloglog"]
 PENALTIES = ("lasso", "ridge")
-ROBUST = ("hc3", "cluster", "hac")
+ROBUST = ("hc1", "hc3", "cluster", "hac")
 ERRORS = (*ROBUST, "quasi")
 
 
@@ -103,7 +103,7 @@ FAMILY_KEYS = {
         "cox:Cox",
         "times",
         ("log",),
-        ("Surv", "start", "strata", "ties", "offset", "cluster"),
+        ("Surv", "start", "strata", "ties", "offset", "hc1", "cluster"),
         ratios=("hazard_ratio",),
     ),
     "weibull": FamilyKeys(
@@ -133,8 +133,8 @@ NEAREST = {
     "censored": "For a censored time, write Surv(time, event) before the ~",
     **dict.fromkeys(
         ROBUST,
-        "For robust errors in a Cox model, use kind: cluster. A laplace model has its own, and takes no "
-        "errors",
+        "For robust errors in a Cox model, use kind: hc1 or cluster. A laplace model has its own, and "
+        "takes no errors",
     ),
 }
 NAMES = {

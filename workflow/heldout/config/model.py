@@ -23,7 +23,7 @@ Strength = Annotated[float, Field(gt=0, strict=True)]
 
 
 class Errors(Section):
-    kind: Literal["classical", "hc3", "cluster", "hac", "quasi"] = "classical"
+    kind: Literal["classical", "hc1", "hc3", "cluster", "hac", "quasi"] = "classical"
     column: Label | None = None
     """For cluster: the column that names the clusters. By default, the dataset's group."""
     lags: Annotated[int, Field(ge=0)] | None = None

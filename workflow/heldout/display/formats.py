@@ -135,6 +135,7 @@ def name_of_errors(kind: str, column: str | None, lags: int | None) -> str:
     """Returns the words that follow "the standard errors are"."""
     return {
         "quasi": "scaled by the dispersion (quasi-likelihood)",
+        "hc1": "robust (HC1)",
         "hc3": "robust (HC3)",
         "cluster": f"clustered by {column}",
         "hac": f"robust to autocorrelation (Newey–West, {counted(lags or 0, 'lag')})",

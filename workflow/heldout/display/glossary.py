@@ -42,8 +42,8 @@ TERMS = (
     Term(
         "Hazard ratio",
         "hazard",
-        "one hazard divided by another, where the hazard is the rate of events among those who have had none "
-        "so far. 1 means no association. It is not a ratio of risks, nor of times.",
+        "one hazard divided by another, where the hazard is the rate of events among those who are still at "
+        "risk. 1 means no association. It is not a ratio of risks, nor of times.",
     ),
     Term(
         "Time ratio", "time ratio", "how many times as long it takes until the event. 1 means no association."

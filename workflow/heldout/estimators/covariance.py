@@ -37,6 +37,15 @@ def sandwich(inverse_information: Floats, score_covariance: Floats) -> Floats:
     return congruent(score_covariance, inverse_information)
 
 
+def _hc1(solution: Unpenalised) -> Floats:
+    """Returns White's (1980) estimate, times n / (n − k), as Stata's robust does."""
+    rows = len(solution.design.training)
+    blocks = map(solution.scores, row_blocks(rows, len(solution.parameters)))
+    return np.asarray(
+        sum(dense(scores.T @ scores) for scores in blocks) * rows / max(rows - solution.rank, 1)
+    )
+
+
 def _hc3(solution: Unpenalised) -> tuple[Floats, Floats]:
     """Returns MacKinnon and White's (1985) estimate, and the directions along which it does not exist."""
 
@@ -122,6 +131,8 @@ def covariance_of(task: Task, solution: Unpenalised) -> ParameterCovariance:
     elif errors.lags is not None:
         series = sorted_codes(frame[task.spec.group]) if task.spec.group else None
         score_covariance = _newey_west(solution, errors.lags, series)
+    elif errors.kind == "hc1":
+        score_covariance = _hc1(solution)
     else:
         score_covariance, undefined = _hc3(solution)
     matrix = sandwich(solution.inverse_information, score_covariance)

@@ -37,12 +37,12 @@ class Task:
     ahead: tuple[str, Duration] | None = None
     clock: Clock = field(default_factory=Clock)
     horizon: float | None = None
+    has_recurrent_events: bool = False
 
     @classmethod
     def of(cls, spec: Dataset, model: Model, record: CleanRecord, settings: Settings) -> "Task":
-        return cls(
-            spec, model, record.columns, settings.blockwise_above, record.ahead, record.clock, record.horizon
-        )
+        known = (record.ahead, record.clock, record.horizon, record.has_recurrent_events)
+        return cls(spec, model, record.columns, settings.blockwise_above, *known)
 
     @property
     def response(self) -> Response:

@@ -121,6 +121,11 @@ class Family:
         return LogMinusLog() if self.horizon else self.natural_link
 
     @property
+    def why_only_ratios(self) -> str | None:
+        """Says why it gives only the ratios of its coefficients, and no means or new predictions."""
+        return None
+
+    @property
     def limits(self) -> list[float]:
         """The values at which the response is censored."""
         return []

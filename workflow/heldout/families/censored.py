@@ -13,12 +13,15 @@ import pandas as pd
 from scipy import special
 
 from heldout.config.combinations import FamilyOptions
+from heldout.errors import HeldoutError
 from heldout.families.base import Family
 from heldout.families.links import Identity, Log, exp
 from heldout.families.observed import Observed
 from heldout.language.values import Floats, Mask
 
 LOG_SCALE = "Log(scale)"
+# A share of the range of the response.
+NEARLY = 0.01
 
 
 def _normal_log_density(z: Floats) -> Floats:
@@ -122,6 +125,17 @@ class Tobit(LocationScale):
 
     def sides(self, observed: Observed) -> Floats:
         return np.asarray((observed.y >= self.above).astype(float) - (observed.y <= self.below))
+
+    def joint_start(self, observed: Observed) -> Floats:
+        """Refuses a limit that just misses a pile of values, which would otherwise not count as censored."""
+        y = observed.y
+        for key, limit, extreme in (("below", self.below, y.min()), ("above", self.above, y.max())):
+            if 0 < abs(extreme - limit) < NEARLY * np.ptp(y) and (count := (y == extreme).sum()) > 1:
+                raise HeldoutError(
+                    f"no row is at the limit {limit:g}, but {count:,} are at {float(extreme)!r}. If those "
+                    f"are the censored ones, write {key}: {float(extreme)!r}. If none is, remove {key}."
+                )
+        return super().joint_start(observed)
 
     def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
         return np.asarray(

@@ -109,6 +109,10 @@ class ConditionalLogit(Binomial):
     regression = "conditional logistic regression"
     is_conditional = True
 
+    @property
+    def why_only_ratios(self) -> str:
+        return "a conditional logit has no intercept, and so predicts no probability"
+
     def label_coefficients(self, rows: pd.DataFrame) -> pd.DataFrame:
         return super().label_coefficients(rows[rows.column > 0])
 

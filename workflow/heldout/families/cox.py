@@ -40,9 +40,10 @@ class BaselineHazard:
 class Cox(Family):
     ties: str = "efron"
     baseline: BaselineHazard | None = None
+    is_recurrent: bool = False
 
     name = "cox"
-    stored_fields = ("horizon", "ties", "baseline")
+    stored_fields = ("horizon", "ties", "baseline", "is_recurrent")
     regression = "Cox proportional hazards model"
     natural_link = Log()
     compares_risk_sets = True
@@ -54,6 +55,15 @@ class Cox(Family):
     @property
     def ratio_name(self) -> str:
         return "hazard ratio"
+
+    @property
+    def why_only_ratios(self) -> str | None:
+        if not self.is_recurrent:
+            return None
+        return (
+            "some people have several events, so the model gives no probability of having none. For that, "
+            "exclude the rows after each person's first event"
+        )
 
     @property
     def options(self) -> dict[str, float | None]:

@@ -104,7 +104,7 @@ class Effects:
 def _has_effects(fit: FittedModel) -> bool:
     is_wide = any(node.calls(*WIDE) for node in fit.encoding.factors)
     has_predictors = any(term.predictors for term in fit.encoding.in_formula_order())
-    return has_predictors and not (is_wide or fit.family.is_conditional)
+    return has_predictors and not (is_wide or fit.family.why_only_ratios)
 
 
 def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:

@@ -90,7 +90,7 @@ def estimated(
     if np.isnan(error):
         return without_error(NOTES[Status.NO_HC3])
     if error == 0:
-        return without_error("the model fixes it, so it has no standard error")
+        return without_error("it is the same whatever the coefficients are, so it has no standard error")
     df = round(float(fit.degrees_of_freedom(cholesky)[0]), 4)
     margin = _critical_value(df, family_size) * error
     return replace(

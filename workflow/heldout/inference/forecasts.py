@@ -69,10 +69,8 @@ def forecasts_at(
 
 def forecasts_for(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
     """A weight, exposure or number of trials that the table lacks counts as 1."""
-    if fit.family.is_conditional:
-        raise HeldoutError(
-            "a conditional logit has no intercept, and so cannot predict rows without a response."
-        )
+    if reason := fit.family.why_only_ratios:
+        raise HeldoutError(f"new rows cannot be predicted: {reason}.")
     matrix = DesignMatrix.of(fit.encoding, table, strict=False)
     given = fit.conditions(table)
     frame = forecasts_at(spec, fit, lambda rows: Combinations(matrix.lean_block(rows)), matrix.known, given)

@@ -96,6 +96,8 @@ class Inquiry:
         strata = self.fit.encoding.strata
         if self.is_of_coefficients and strata and set(self.question.columns) & set(strata.predictors):
             obstacle = "each stratum has a baseline hazard of its own, so there is no one ratio between them"
+        if not self.is_of_coefficients:
+            obstacle = self.fit.family.why_only_ratios or obstacle
         return [
             {
                 label: Estimand(float(value), gradient, obstacle or reason)

@@ -17,9 +17,8 @@ from heldout.fitted.schema import load_model
 from heldout.inference.nested import nested_test
 from heldout.inference.questions import Inquiry, shares_one_effect
 from heldout.jobs.fit import load_rows
-from heldout.language.evaluate import Evaluator
 from heldout.language.syntax import quote
-from heldout.prepare.follow_up import refuse_after_follow_up
+from heldout.prepare.follow_up import end_of_follow_up
 from heldout.store.answers import Answer
 from heldout.store.audit import OtherInterval
 from heldout.store.clean import CleanRecord
@@ -77,8 +76,16 @@ class Questioner:
         """Returns the adjusted answers, each with the crude one beside it where there is one."""
         fit = self._fit(name)
         rows = self._rows(name, [question.by] if question.by else [])
+        if (time := question.at or fit.family.horizon) and self.spec.scale_of(question) in (
+            "difference",
+            "ratio",
+        ):
+            end, why = end_of_follow_up(self.spec, rows, fit.response.strata)
+            if time > end:
+                return [
+                    Answer(what=question.column or "", note=f"time {time:,.10g} is too late, since {why}")
+                ]
         if question.at:
-            refuse_after_follow_up("at", question.at, Evaluator(rows.frame).number(self.spec.response).max())
             # The baseline hazard at another time is another coefficient.
             fit = fit_model(self._task(self.spec.all_models[name], question.at), rows, Detail.ERRORS)
         answers = Inquiry(self.spec, question, fit, rows).answers()

@@ -48,7 +48,7 @@ def _dataset_file(formula: str, keys: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_levels(content: dict[str, Any], frame: Frame) -> dict[str, Any]:
-    """Writes the order of each categorical into the dataset file, unless that says otherwise."""
+    """Writes the order of categoricals and the unit of durations into the file, unless it has its own."""
     spec = validated(content, CALL)
     columns = dict(content.get("columns", {}))
     for old_name, levels in frame.levels.items():
@@ -63,6 +63,9 @@ def _with_levels(content: dict[str, Any], frame: Frame) -> dict[str, Any]:
             columns[name] = columns.get(name, {}) | {
                 "levels": [level for level in levels if level not in missing]
             }
+    for name in (spec.rename.get(name, name) for name in frame.durations):
+        if name not in spec.derived and not spec.column(name).implied_type:
+            columns[name] = {"unit": "seconds"} | columns.get(name, {})
     return content | {"columns": columns} if columns else content
 
 

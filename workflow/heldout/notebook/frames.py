@@ -25,6 +25,7 @@ class Frame(NamedTuple):
     index: pd.Index
     levels: dict[str, list[str]]
     """The categories of each column for which somebody chose an order. A Parquet file does not keep it."""
+    durations: list[str]
     faults: dict[str, str]
     """The columns that were left out, with the error to give if one is used."""
 
@@ -114,6 +115,9 @@ def frame_of(data: Any, name: str) -> Frame:
         names.append(label)
         if _has_chosen_order(column):
             levels[label] = list(dict.fromkeys(map(_label, column.cat.categories)))
+    durations = [
+        label for label, array in zip(names, arrays, strict=True) if pa.types.is_duration(array.type)
+    ]
     file = io.BytesIO()
     pq.write_table(pa.table(arrays, names), file)
-    return Frame(name, file.getvalue(), table.index, levels, faults)
+    return Frame(name, file.getvalue(), table.index, levels, durations, faults)

@@ -71,7 +71,9 @@ def follow_up(evidence: Evidence) -> FollowUp | None:
     first_event = rows.observed.where(rows.event == 1).groupby(rows.person).transform("min")
     if (is_later := rows.observed > first_event).any():
         rows = rows[~is_later]
-        notes.append("Each person is followed here only until their first event.")
+        notes.append(
+            "Some people have several events. The curves follow them until the first, and the models use all."
+        )
     if (rows.groupby("person").label.nunique() > 1).any():
         notes.append("People who change groups count in each while they are in it.")
     if spec.group and not has_people:

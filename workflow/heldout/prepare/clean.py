@@ -16,7 +16,7 @@ from heldout.language.expressions import parse_expression
 from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare import frequency
 from heldout.prepare.clock import find_clock
-from heldout.prepare.follow_up import check_follow_up
+from heldout.prepare.follow_up import check_follow_up, has_recurrent_events
 from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unmatched, drop_unusable
 from heldout.prepare.levels import why_no_scale
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
@@ -229,5 +229,6 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         parts=raw.parts,
         labels=raw.labels,
         horizon=check_follow_up(spec, table),
+        has_recurrent_events=has_recurrent_events(spec, table),
     )
     return Cleaned(table, record, everything, ledger)

@@ -12,6 +12,9 @@ from heldout.language.values import TRUTHS, Floats, as_labels, as_numbers, kind_
 from heldout.prepare.splitting import sorted_codes
 from heldout.store.tables import Table
 
+# A stratum with this share of the rows must be followed until the horizon.
+LARGE_STRATUM = 0.05
+
 
 def event_condition(column: str, label: str) -> str:
     return f"{quote(column)} == {label if number_in(label) is not None else repr(label)}"
@@ -100,9 +103,27 @@ def _check_intervals(spec: Dataset, table: Table, start: Floats, stop: Floats) -
         )
 
 
-def refuse_after_follow_up(key: str, time: float, longest: float) -> None:
-    if time > longest:
-        raise HeldoutError(f"{key}: {time:g} is later than the longest follow-up, which ends at {longest:g}.")
+def end_of_follow_up(
+    spec: Dataset, table: Table, strata: str | None, least_share: float = 0
+) -> tuple[float, str]:
+    """Returns the time until which every stratum with that share of the rows is followed, and says so."""
+    times = Evaluator(table.frame).value(spec.response).astype(float)
+    ends = pd.Series(dtype=float)
+    if strata:
+        by_stratum = times.groupby(as_labels(table.frame[strata]), observed=True)
+        ends = by_stratum.max()[by_stratum.size() >= least_share * len(times)]
+    if ends.empty:
+        return times.max(), f"the longest follow-up ends at {times.max():,.10g}"
+    return ends.min(), f'follow-up ends at {ends.min():,.10g} where {strata} is "{ends.idxmin()}"'
+
+
+def has_recurrent_events(spec: Dataset, table: Table) -> bool:
+    roles = spec.first_model.roles
+    if not (spec.group and "start" in roles):
+        return False
+    is_event = as_numbers(table.frame[roles["event"]], roles["event"]) == 1
+    # The copies that a frequency makes are different people.
+    return bool(table.frame[spec.group][is_event & ~pd.Index(table.row).duplicated()].duplicated().any())
 
 
 def check_follow_up(spec: Dataset, table: Table) -> float | None:
@@ -120,8 +141,11 @@ def check_follow_up(spec: Dataset, table: Table) -> float | None:
     training = ~table.is_test
     if not (is_event & training & (stop > 0)).any():
         raise HeldoutError(f'no training row has an event: "{roles["event"]}" is 1 for none of them.')
-    if spec.horizon:
-        refuse_after_follow_up("horizon", spec.horizon, stop[training].max())
+    rows = table.take(training)
+    all_strata = {model.roles.get("strata") for model in spec.all_models.values()}
+    end, why = min(end_of_follow_up(spec, rows, strata, LARGE_STRATUM) for strata in all_strata)
+    if spec.horizon and spec.horizon > end:
+        raise HeldoutError(f"horizon: {spec.horizon:,.10g} is too late, since in the training rows {why}.")
     # Half of the events lie on each side of it, so that both outcomes are common.
     median = float(np.median(stop[is_event & training & (stop > 0)]))
-    return spec.horizon or min(float(f"{median:.2g}"), float(stop[training].max()))
+    return spec.horizon or min(float(f"{median:.2g}"), end or median)

@@ -114,6 +114,7 @@ class Cleaning(Record):
     """What the source file says that its columns hold."""
     horizon: float | None = if_given()
     """For a time to an event: the time at which predictions are made."""
+    has_recurrent_events: bool = False
 
     @property
     def ahead(self) -> tuple[str, Duration] | None:

@@ -44,6 +44,7 @@ class Diagnostics(Record):
     """Its place among the rows of the source."""
     zeros: float | None = if_given()
     expected_zeros: float | None = if_given()
+    at_limits: int | None = if_given()
     unequal_odds: ScoreTest | None = if_given()
     proportional_hazards: dict[str, ScoreTest] | None = if_given()
     """A test of each term of a Cox model."""

@@ -145,6 +145,8 @@ class JointSolution(Unpenalised):
         diagnostics = self.influence(self.left_out(slice(None)).distances)
         if family.shares_slopes and not self.separated.size:
             diagnostics = diagnostics.changed(unequal_odds=unequal_slopes(self.likelihood, self.parameters))
+        if family.limits:
+            diagnostics = diagnostics.changed(at_limits=int(np.isin(observed.y, family.limits).sum()))
         if family.is_discrete and not family.classes:
             variances = np.maximum(family.variance(self.fitted.theta, observed), TINY)
             chi_squared = float(observed.weights @ ((observed.y - self.fitted.mean()) ** 2 / variances))

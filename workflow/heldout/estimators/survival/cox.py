@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from scipy import linalg, special
 
-from heldout.errors import FitError
+from heldout.errors import FitError, HeldoutError
 from heldout.estimators.basis import Basis, blocks_for_sums, standardised_rows
 from heldout.estimators.solution import Evaluation
 from heldout.estimators.survival.partial import PartialSolution, refuse_unsuitable
@@ -167,7 +167,10 @@ class CoxSolution(PartialSolution):
             columns = encoding.columns_of([term])
             own = self.basis.coordinates[self.intercepts :, columns[self.basis.kept[columns]]]
             if df := own.shape[1]:
-                statistic = float(score @ own @ np.linalg.pinv(own.T @ variance @ own) @ own.T @ score)
+                statistic = (
+                    float(score @ own @ np.linalg.pinv(own.T @ variance @ own) @ own.T @ score)
+                    / self.unit_of_weights
+                )
                 tests[term.name] = ScoreTest(
                     statistic=statistic, df=df, p_value=special.chdtrc(df, max(statistic, 0))
                 )
@@ -184,8 +187,19 @@ def fit_cox(task: Task, design: Design) -> CoxSolution:
     observed = design.observed
     if observed.event is None or not observed.event.any():
         raise FitError("no row has an event")
+    if (
+        (observed.weights % 1).any()
+        and not task.model.errors.is_robust
+        and design.matrix.encoding.in_formula_order()
+    ):
+        raise HeldoutError(
+            f'the weights in "{task.model.weights}" are not whole numbers, so they do not count people, and '
+            "classical standard errors would be wrong. Add errors: {kind: hc1}, as R does for such weights."
+        )
     rows = len(observed)
     is_small = rows <= MOST_ROWS_IN_STATSMODELS and rows * design.matrix.width <= task.blockwise_above
     # PHReg takes no weights, and counts a row as at risk at its very start.
     uses_statsmodels = is_small and observed.start is None and not task.model.weights
+    assert isinstance(design.family, Cox)
+    design = replace(design, family=replace(design.family, is_recurrent=task.has_recurrent_events))
     return CoxSolution(design, Basis.of(design.matrix, blockwise=not is_small), uses_statsmodels)

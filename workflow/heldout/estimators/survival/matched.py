@@ -73,6 +73,12 @@ class MatchedSolution(PartialSolution):
 
 def fit_matched(task: Task, design: Design) -> MatchedSolution:
     refuse_unsuitable(design)
+    if task.model.errors.kind == "hc1":
+        # The rows of a set are not independent given its total, so the set is the unit.
+        raise HeldoutError(
+            "for robust errors in a conditional logit, use errors: {kind: cluster, column: "
+            f"{design.response.strata}}}."
+        )
     for key, column in {"weight": task.model.weights, "cluster": task.model.errors.column}.items():
         values = design.training.frame[column].groupby(design.observed.stratum) if column else None
         if values is not None and (varies := values.transform("nunique").to_numpy() > 1).any():

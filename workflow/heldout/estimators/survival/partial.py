@@ -51,6 +51,9 @@ class PartialSolution(Unpenalised):
         self.estimator = "Newton"
         self.of_slopes = basis.to_standardised(np.eye(basis.rank, self.rank, -intercepts))
         """Takes the slopes to the standardised coefficients."""
+        weights = design.observed.weights
+        self.unit_of_weights = float(weights.mean()) if (weights % 1).any() else 1.0
+        """Weights that are no counts have no unit, so the diagnostics take their mean for 1."""
         self.events = float(design.observed.weights @ self.is_event)
 
     @property
@@ -107,6 +110,8 @@ class PartialSolution(Unpenalised):
         loss = self.optimum.point.loss
         if self.rank:
             # Cook's distance is per parameter, and the intercepts are none of the fit's.
-            distances = self.left_out(slice(None)).distances * len(self.parameters) / self.rank
+            distances = (
+                self.left_out(slice(None)).distances * len(self.parameters) / self.rank / self.unit_of_weights
+            )
             summary = summary.changed(diagnostics=self.influence(distances))
         return summary.changed(log_likelihood=-loss, aic=2 * (self.rank + loss))

@@ -187,7 +187,8 @@ def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Galle
     if has_residuals:
         response = results.axis_label(results.response)
         response = response if model.traits.predicts_the_response else averaged(results, model.summary)
-        panels.append(lambda axes: _residual_panel(axes, training, classes, response))
+        if "start" not in training:
+            panels.append(lambda axes: _residual_panel(axes, training, classes, response))
         panels.append(lambda axes: _qq_panel(axes, residuals))
         caption += (
             " If the family is right, the quantile residuals form an even band about 0 and their Q-Q plot "

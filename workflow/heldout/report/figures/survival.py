@@ -44,4 +44,4 @@ def survival_curves(results: DatasetResults, gallery: Gallery) -> Picture | None
     table.tick_params(length=0, labelbottom=False)
     table.set_frame_on(False)
     caption = "Kaplan–Meier estimates of the probability of no event by each time, with 95% confidence bands."
-    return gallery.add("survival", figure, f"{caption} They use all rows, and are not adjusted.")
+    return gallery.add("survival", figure, " ".join([caption, "They are not adjusted.", *follow_up.notes]))

@@ -8,7 +8,7 @@ from markupsafe import Markup
 from heldout.display.glossary import Term, terms_in
 
 # Definitions go before these tags, which end a passage. A user's text is escaped, and so holds none.
-PASSAGE_END = re.compile(r"(?=<h2 id=|<h4|</?details|<article|</section>|</main>)")
+PASSAGE_END = re.compile(r"(?=<h2 id=|<h4|</?details|<article|</?section|</main>)")
 NOT_PROSE = re.compile(r'(?s)<(style|script|nav|pre|code)\b.*?</\1>|<p class="files">.*?</p>|<[^>]*>')
 DEFINITION = Markup("<li><dfn>{0.name}</dfn>: {0.meaning}</li>")
 

@@ -95,7 +95,7 @@ def described_by_grid(results: DatasetResults, layout: Layout) -> Grid | None:
 
 
 def change_grid(results: DatasetResults) -> Grid | None:
-    kinds = {"missing": "read as missing", "filled": "gaps filled"}
+    kinds = {"missing": "read as missing", "filled": "missing values filled"}
     rows = [
         [change.column, kinds.get(change.kind, change.kind), change.how]
         for change in results.overview.changes

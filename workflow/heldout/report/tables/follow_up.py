@@ -9,7 +9,7 @@ from heldout.report.results import DatasetResults
 
 
 def _time(value: float | None) -> str:
-    return "not reached" if value is None else f"{value:,.6g}"
+    return "not reached" if value is None else f"{float(f'{value:.6g}'):,.15g}"
 
 
 def follow_up_grid(results: DatasetResults) -> Grid | None:

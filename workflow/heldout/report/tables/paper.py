@@ -68,7 +68,8 @@ def _term_cells(results: DatasetResults, model: ShownModel) -> dict[RowKey, list
         is_slope = row.whole_term in model.shapes
         as_ratio = bool(model.summary.meaning.ratio_name and (is_slope or model.traits.intercepts_are_ratios))
         estimate = _estimate(row, as_ratio, signs_of(results, model, row), layout.digits)
-        cells[key(row.whole_term, row.term, _output(row))] = [estimate, formats.p_value(row.p_value)]
+        suffix = _output(row) + " (not a ratio)" * bool(model.summary.meaning.ratio_name and not as_ratio)
+        cells[key(row.whole_term, row.term, suffix)] = [estimate, formats.p_value(row.p_value)]
     return cells
 
 
@@ -128,6 +129,6 @@ def model_grid(results: DatasetResults, models: list[ShownModel]) -> Grid:
     for cells_of in (_term_cells, _fact_cells):
         columns = [cells_of(results, model) for model in models]
         keys = dict.fromkeys(key for column in columns for key in column)
-        for key in sorted(keys, key=lambda key: key.place):
+        for key in sorted(keys, key=lambda key: (key.place, key.name != "Intercept")):
             rows.append([key.label, *(cell for column in columns for cell in column.get(key, ["", ""]))])
     return Grid(header, rows, _note(results, models, rows))

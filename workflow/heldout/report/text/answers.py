@@ -144,6 +144,9 @@ class Answered:
         outcome = self._outcome(answer)
         if not self._sides:
             figure = with_unit(estimate.figure, estimate.unit)
+            if self.is_ratio:
+                contrast = f"the contrast {answer.what} of {self.label}"
+                return f"{contrast}, applied to the logarithm of the {outcome}, gives the ratio {figure}"
             return f"the contrast {answer.what} of {self.label} is {figure} for the {outcome}"
         first, *second = self._sides
         if not second:

@@ -118,6 +118,7 @@ def _errors(results: DatasetResults, model: ShownModel) -> str:
     kind = {
         "classical": scaled if is_scaled else "model-based",
         "quasi": scaled,
+        "hc1": "robust (HC1)",
         "hc3": "heteroscedasticity-consistent (HC3)",
         "cluster": f"cluster-robust (HC1), with a cluster for each {results.label(errors.column or '')}",
         "hac": f"robust to autocorrelation (Newey–West, {counted(errors.lags or 0, 'lag')}{within})",
@@ -237,6 +238,7 @@ def _curves(results: DatasetResults) -> Iterator[str]:
     if follow_up := results.overview.follow_up:
         compared = ", and were compared by the log-rank test" if follow_up.log_rank else ""
         yield f"Survival curves were Kaplan–Meier estimates, with bands on the log-log scale{compared}."
+        yield from follow_up.notes
 
 
 def methods(results: DatasetResults) -> str:

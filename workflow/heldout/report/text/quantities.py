@@ -54,9 +54,8 @@ def averaged(
     response = results.label(results.response)
     if horizon := at or summary.horizon:
         unit = results.unit(results.response)
-        return (
-            f"probability of no event by {with_unit(f'{horizon:,g}', unit) if unit else f'time {horizon:,g}'}"
-        )
+        time = f"{horizon:,.10g}"
+        return f"probability of no event by {with_unit(time, unit) if unit else f'time {time}'}"
     if summary.classes:
         return f"probability {event(results, label or summary.classes[-1])}"
     if trials := summary.roles.get("trials"):

@@ -127,11 +127,23 @@ def _verdict(results: DatasetResults, model: str) -> list[str]:
     ]
 
 
+def _has_scores(results: DatasetResults) -> bool:
+    """Tells whether the leading model has a score, and a model other than a baseline has one too."""
+    scored = [
+        name for name in results.models if results.score(name, results.quoted_split, results.plain_metric)
+    ]
+    return leading_model(results) in scored and any(map(results.baseline_of, scored))
+
+
 def answer(results: DatasetResults) -> str:
     model = leading_model(results)
     split = results.quoted_split
-    if model is None or results.score(model, split, results.plain_metric) is None:
-        return f"No model could be scored on the {SPLIT_NAMES[split]} rows. The audit says why."
+    if model is None or not _has_scores(results):
+        scores = results.scores[(results.scores.split == split) & results.scores.value.isna()]
+        scores = scores[scores.metric == results.plain_metric]
+        metric = metric_in_sentence(results.plain_metric)
+        why = f"There is no {metric}: {scores.note.iloc[0]}." if len(scores) else "The audit says why."
+        return f"No model could be scored on the {SPLIT_NAMES[split]} rows. {why}"
     if model in results.overview.unjudged:
         return _unjudged(results, model)
     sentences = _verdict(results, model)
@@ -147,7 +159,7 @@ def short_answer(results: DatasetResults) -> str:
     """Returns a few words, for a row of a table."""
     model = leading_model(results)
     split = results.quoted_split
-    if model is None or results.score(model, split, results.plain_metric) is None:
+    if model is None or not _has_scores(results):
         return "no model could be scored"
     if model in results.overview.unjudged:
         return "no verdict: the scores ignore the weights (see frequency)"
