@@ -81,12 +81,10 @@ class Wording:
     common_odds: str | None = None
     """Names the odds, where one odds ratio serves every class."""
     odds_against: str = ""
-    ratio_axis: str | None = None
     coefficients_of: str | None = None
     """Names what a coefficient changes, where that is not what the model predicts."""
     held_alike: list[str] = field(default_factory=list)
     """The columns that its estimates are adjusted for, besides those of its terms."""
-    confidence_band: str = "Bands and bars are 95% confidence intervals of that prediction."
     paper_rows: dict[str, str] = field(default_factory=dict)
     paper_classes_note: str = ""
     paper_notes: list[str] = field(default_factory=list)

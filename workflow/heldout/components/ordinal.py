@@ -24,7 +24,6 @@ class Ordinal(Component):
         )
         wording.paper_classes_note = "Odds ratios are of a higher class. The thresholds are log odds."
         wording.common_odds = f"odds of a higher class of {wording.response}"
-        wording.ratio_axis = f"Ratio of the {wording.common_odds}"
 
     def checks(self) -> dict[str, ModelCheck]:
         return {"unequal-odds": self._unequal_odds} if self.summary.diagnostics.unequal_odds else {}

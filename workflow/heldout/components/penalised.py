@@ -32,7 +32,6 @@ class Penalised(Component):
         wording.fitted_by = f"penalised {wording.fitted_by}"
         wording.methods_settings.append(f"a {text}, on {columns} predictors")
         wording.methods_errors = "no standard errors or intervals are given, because of the penalty"
-        wording.confidence_band = "A penalised fit has no confidence band."
 
     def sentences(self, columns: Columns) -> list[str]:
         return ["The penalty shrinks the estimates towards no association, so they have no intervals."]

@@ -20,4 +20,3 @@ class ZeroInflated(Component):
         wording.coefficients_note = f"The {PARTS}"
         wording.paper_notes.append(f"In {wording.model}, the {PARTS}")
         wording.units_of_parts["zero"] = "log odds"
-        wording.ratio_axis = "Rate ratio of the count, or odds ratio of an excess zero"
