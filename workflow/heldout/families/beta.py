@@ -21,10 +21,7 @@ class Beta(Family):
     is_fitted_jointly = True
     needs = "shares strictly between 0 and 1"
     odds_of = "odds of the mean {}"
-
-    @property
-    def ratio_name(self) -> str:
-        return "odds ratio"
+    ratio_name = "odds ratio"
 
     @property
     def reported_parameters(self) -> dict[str, float]:

@@ -26,10 +26,7 @@ class Categorical(Family):
     is_discrete = True
     reaches_its_bounds = True
     is_multinomial = True
-
-    @property
-    def ratio_name(self) -> str:
-        return "odds ratio"
+    ratio_name = "odds ratio"
 
     @property
     def outputs(self) -> int:

@@ -12,7 +12,7 @@ from heldout.families.links import LINKS
 from heldout.families.response import share_advice
 from heldout.families.zero_inflated import ZERO_INFLATED
 from heldout.language.evaluate import Evaluator
-from heldout.language.values import kind_of, number_in
+from heldout.language.values import is_whole, kind_of, number_in
 from heldout.prepare.levels import levels_in
 from heldout.store.tables import Table
 
@@ -70,7 +70,7 @@ def _is_whole(spec: Dataset, model: Model, training: Table) -> bool:
     if model.errors.kind == "classical" and not is_baseline:
         return True
     response = Evaluator(training.frame).value(spec.response)
-    return kind_of(response) != "number" or bool((response.dropna() % 1 == 0).all())
+    return kind_of(response) != "number" or is_whole(response)
 
 
 def family_for(spec: Dataset, model: Model, training: Table, horizon: float | None = None) -> Family:

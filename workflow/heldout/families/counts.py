@@ -44,10 +44,7 @@ class Rates(Counts):
     """Counts with no upper limit."""
 
     natural_link = Log()
-
-    @property
-    def ratio_name(self) -> str:
-        return "rate ratio"
+    ratio_name = "rate ratio"
 
     def theta_of_response(self, observed: Observed) -> Floats:
         return np.log(observed.y + 0.5)

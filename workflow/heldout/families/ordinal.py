@@ -28,10 +28,7 @@ class Ordinal(Family):
     reaches_its_bounds = True
     is_fitted_jointly = True
     shares_slopes = True
-
-    @property
-    def ratio_name(self) -> str:
-        return "odds ratio"
+    ratio_name = "odds ratio"
 
     @property
     def outputs(self) -> int:

@@ -21,20 +21,14 @@ class ZeroInflated(Counts):
     natural_link = Log()
     variant = "zero-inflated"
     is_fitted_jointly = True
+    outputs = 2
     parts = ("count", "zero")
+    ratio_name = "ratio"
     of_count: ClassVar[type[Rates]]
 
     @property
     def count(self) -> Rates:
         return self.of_count(self.link, self.dispersion)
-
-    @property
-    def ratio_name(self) -> str:
-        return "ratio"
-
-    @property
-    def outputs(self) -> int:
-        return 2
 
     def label_coefficients(self, rows: pd.DataFrame) -> pd.DataFrame:
         return rows.assign(part=np.array(self.parts)[rows.output])
