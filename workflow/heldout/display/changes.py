@@ -9,10 +9,11 @@ from ruamel.yaml import YAML
 NO_WRAPPING = 1_000_000
 
 
-def as_yaml(content: dict[str, Any]) -> str:
+def as_yaml(content: dict[str, Any], width: int = NO_WRAPPING, inline: bool = False) -> str:
+    """Keeps the order of the keys. With `inline`, the innermost lists and maps are written in brackets."""
     yaml = YAML(typ="safe", pure=True)
-    yaml.default_flow_style = False
-    yaml.width = NO_WRAPPING
+    yaml.default_flow_style = None if inline else False
+    yaml.width = width
     yaml.representer.sort_base_mapping_type_on_output = False
     text = io.StringIO()
     yaml.dump(content, text)

@@ -1,13 +1,11 @@
 """A dataset file in the making, with the reason for each choice."""
 
-import io
 import textwrap
 from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
-from ruamel.yaml import YAML
-
+from heldout.display.changes import as_yaml
 from heldout.language.english import listed
 
 SCHEMA_COMMENT = "# yaml-language-server: $schema=../dataset.schema.json"
@@ -68,15 +66,11 @@ class Draft:
     def as_yaml(self) -> str:
         blocks = []
         for key in ORDER:
-            text = io.StringIO()
+            text = ""
             for sentence in self._sentences(key):
                 lines = textwrap.wrap(sentence, WIDTH, subsequent_indent="  ", break_on_hyphens=False)
-                text.writelines(f"# {line}\n" for line in lines)
+                text += "".join(f"# {line}\n" for line in lines)
             if self.keys.get(key):
-                yaml = YAML(typ="safe", pure=True)
-                yaml.default_flow_style = False if key in BLOCK_STYLE else None
-                yaml.representer.sort_base_mapping_type_on_output = False
-                yaml.width = WIDTH
-                yaml.dump({key: self.keys[key]}, text)
-            blocks.append(text.getvalue())
+                text += as_yaml({key: self.keys[key]}, WIDTH, inline=key not in BLOCK_STYLE)
+            blocks.append(text)
         return f"{SCHEMA_COMMENT}\n" + "\n".join(filter(None, blocks))
