@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from heldout.display.formats import CURRENCY_SIGNS, SPLIT_NAMES, number
+from heldout.display.formats import CURRENCY_SIGNS, SPLIT_NAMES, number, with_unit
 from heldout.display.grid import Grid
 from heldout.lessons.sections.shared import section
 from heldout.report.figures.gallery import BLUE, ORANGE, Gallery
@@ -30,7 +30,7 @@ def _is_line(results: DatasetResults, model: ShownModel) -> bool:
 
 def _amount(value: float, unit: str) -> str:
     if unit in CURRENCY_SIGNS:
-        return f"{'−' if value < 0 else ''}{unit}{number(abs(value), 5)}"
+        return with_unit(number(value, 5), unit)
     return f"{number(value, 4)} {unit}".strip()
 
 
