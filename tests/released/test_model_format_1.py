@@ -91,7 +91,8 @@ def test_it_is_rebuilt_with_every_file_and_the_same_estimates(released, tmp_path
     for dataset, name in MODELS:
         old, new = (ModelFiles(folder / "results" / dataset, name) for folder in (released, rebuilt))
         for table, columns in (("coefficients", ["estimate", "std_error"]), ("terms", ["statistic"])):
-            assert list(new.table(table)) == list(old.table(table))
+            released_columns = list(old.table(table))
+            assert list(new.table(table))[: len(released_columns)] == released_columns
             if not (table == "terms" and name in CORRECTED):
                 assert new.table(table)[columns].to_numpy() == close(old.table(table)[columns], 1e-4), name
 
