@@ -27,8 +27,8 @@ def share_advice(share: Node, family: Family, trials: str | None) -> str:
     factor = f"({share.written})" if share.kind == "operator" else share.written
     return (
         f'"{share.name}" is a share, and the {family.name} family needs the number of successes. {unknown}'
-        f"Write round({factor} * {quote(trials)}) before the ~, and give {trials} as trials, not as weights "
-        f"(trials: {trials})."
+        f"Write round({factor} * {quote(trials)}) before the ~, or make that a column under derive. Give "
+        f"{trials} as trials, not as weights (trials: {trials})."
     )
 
 
