@@ -59,11 +59,12 @@ SETTINGS = {
     "quasi": {"errors": {"kind": "quasi"}},
     "ties": {"ties": "breslow"},
     "censored": {"censored": {"below": float(ROWS.amount.min())}},
-    **{key: {} for key in ("random", "Surv", "start", "strata")},
+    **{key: {} for key in ("random", "Surv", "start", "strata", "absorbed", "instruments")},
     "link": {},
 }
 # Its x has no effect, so that no link takes a mean out of its range.
 D = ROWS.assign(x=np.cos(ROWS.index), shift=ROWS.z / 200, sparse=(ROWS["count"] + 1) * (ROWS.index % 4 > 0))
+D["sign"] = np.sign(D.z - D.z.median())
 
 
 def model_of(family, keys, link=None, right="x + h"):
@@ -75,11 +76,9 @@ def model_of(family, keys, link=None, right="x + h"):
     if family in OF_TIMES or {"Surv", "start"} & set(keys):
         left = f"Surv({'amount / 3, ' * ('start' in keys)}amount, event)"
     right += " + strata(firm)" * ("strata" in keys)
-    model = {
-        "formula": f"{left} ~ {right}{' + (1 | firm)' * ('random' in keys)}",
-        "family": family,
-        "link": link,
-    }
+    right += " + (1 | firm)" * ("random" in keys) + " | firm" * ("absorbed" in keys)
+    right += " | z ~ sign" * ("instruments" in keys)
+    model = {"formula": f"{left} ~ {right}", "family": family, "link": link}
     return model | {name: value for key in keys for name, value in SETTINGS[key].items()}
 
 

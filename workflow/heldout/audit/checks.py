@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
-from heldout.audit import data_checks, dependence, fit_checks, prediction_checks, score_checks
+from heldout.audit import data_checks, dependence, fit_checks, panels, prediction_checks, score_checks
 from heldout.audit.censoring import censoring
 from heldout.audit.evidence import Evidence, Finding, for_each_fit
 from heldout.audit.few_clusters import few_clusters
@@ -144,6 +145,30 @@ CHECKS = {
         "every level has an event.",
         "A level has no events, so its ratio cannot be estimated.",
     ),
+    "nesting": Check(
+        _left_to_components("nesting"),
+        COEFFICIENTS + INTERVALS,
+        "no crossed groups look as if they were nested.",
+        "Groups that the model crosses may be nested.",
+    ),
+    "staggered-treatment": Check(
+        panels.staggered_treatment,
+        COEFFICIENTS,
+        "no treatment was found that starts at different times.",
+        "Units start treatment at different times, so effects for units and periods can mislead.",
+    ),
+    "weak-instrument": Check(
+        _left_to_components("weak-instrument"),
+        COEFFICIENTS + INTERVALS,
+        "every first stage has an F of 10 or more.",
+        "The instruments are weak, so the estimate may be biased and its interval too narrow.",
+    ),
+    "overidentification": Check(
+        _left_to_components("overidentification"),
+        COEFFICIENTS,
+        "no model's instruments are shown to disagree.",
+        "The instruments disagree about the effect, so one of them may be invalid.",
+    ),
     "heteroscedasticity": Check(
         fit_checks.heteroscedasticity,
         INTERVALS,
@@ -151,7 +176,7 @@ CHECKS = {
         "The residuals do not have a constant variance, so the intervals may be wrong.",
     ),
     "repeated-rows": Check(
-        dependence.repeated_rows,
+        lambda evidence: chain(dependence.repeated_rows(evidence), panels.correlated_within_units(evidence)),
         INTERVALS,
         "no column was found by which residuals cluster while the standard errors ignore it.",
         "The rows are not independent, so the intervals may be wrong.",

@@ -9,6 +9,7 @@ import pandas as pd
 from heldout.audit.evidence import BEYOND_CHANCE, Evidence, Finding
 from heldout.audit.remedies import without_columns
 from heldout.audit.rows import can_be_filled, excluding_copies, filling, merging_levels
+from heldout.components import traits_of
 from heldout.components.change import Change
 from heldout.display.formats import SPLIT_NAMES
 from heldout.language.english import counted, listed
@@ -291,6 +292,19 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
         if (group := evidence.spec.validated_by[1]) in (*evidence.categories, *strata):
             cause = f'whole values of "{group}" are held out, and it is also a term'
             remedy = "Leave it out of the formula, or hold out no rows."
+            change = Change(dataset={"split": {"by": "none"}, "cross_validation": None})
+        elif absorbed := [
+            name
+            for model in evidence.fitted
+            if model.name in lost.by_model
+            for name in traits_of(model.summary).absorbed_columns
+        ]:
+            cause = (
+                f"the fit has no absorbed effect for their level of {' or '.join(dict.fromkeys(absorbed))}"
+            )
+            remedy = (
+                "Such a model cannot predict a new level. To estimate its coefficients, hold out no rows."
+            )
             change = Change(dataset={"split": {"by": "none"}, "cross_validation": None})
         left_out = f" {lost.left_out:,} are left out of every model's scores, which say nothing of such rows."
         worst = max(lost.by_model.values()) / lost.rows

@@ -10,7 +10,7 @@ from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding
 from heldout.audit.remedies import takes, to_errors
 from heldout.components import traits_of
 from heldout.components.change import Change, adding
-from heldout.config.model import Errors
+from heldout.config.model import CLUSTER_ROLES, Errors
 from heldout.language.english import counted
 from heldout.language.syntax import quote
 from heldout.language.values import Floats, is_whole, kind_of
@@ -50,14 +50,19 @@ def first_training_rows(evidence: Evidence, most: int) -> np.typing.NDArray[np.i
 
 
 def residuals_of(model: ModelFiles, count: int) -> Floats:
-    return np.asarray(model.predictions("train", ["quantile_residual"]).quantile_residual.to_numpy()[:count])
+    """A row that the model leaves out gets 0, since an effect of its own would fit it exactly."""
+    residuals = model.predictions("train", ["quantile_residual"]).quantile_residual
+    return np.asarray(residuals.iloc[:count].fillna(0))
 
 
 def _candidates(evidence: Evidence) -> Iterator[Candidate]:
     spec = evidence.spec
     rows = first_training_rows(evidence, MOST_ROWS)
     roles = [
-        name for model in spec.own_models.values() for key, name in model.roles.items() if key != "errors"
+        name
+        for model in spec.own_models.values()
+        for key, name in model.roles.items()
+        if key not in CLUSTER_ROLES
     ]
     others = {*spec.response.columns, spec.frequency, *evidence.block_columns, *roles}
     names = [name for name, kind in evidence.record.columns.items() if name not in others and kind != "text"]
@@ -92,7 +97,7 @@ def _ignored(
     units = candidate.units
     amounts = candidate.amounts
     rows = first_training_rows(evidence, MOST_ROWS)
-    if candidate.name in model.summary.categories:
+    if candidate.name in (*model.summary.categories, *traits_of(model.summary).absorbed_columns):
         return None
     if errors.kind == "hac":
         # Lags cover what follows from the time, but not units that are seen side by side.
@@ -101,10 +106,10 @@ def _ignored(
         )
         if not is_side_by_side or np.bincount(units).max() <= (errors.lags or 0) + 1:
             return None
-    if errors.column:
-        clusters = sorted_codes(evidence.column(errors.column).iloc[rows])
-        if _is_constant_within(clusters, units):
-            return None
+    ways = [sorted_codes(evidence.column(name).iloc[rows]) for name in errors.columns]
+    if any(_is_constant_within(clusters, units) for clusters in ways):
+        return None
+    for clusters in ways:
         means = unit_means(residuals, clusters)
         if _is_constant_within(units, clusters):
             first = np.unique(clusters, return_index=True)[1]
@@ -113,9 +118,17 @@ def _ignored(
     return clustering(residuals, units, amounts)
 
 
-def _is_nested_with(evidence: Evidence, candidate: Candidate, column: str) -> bool:
-    groups = sorted_codes(evidence.column(column).iloc[first_training_rows(evidence, MOST_ROWS)])
-    return _is_constant_within(groups, candidate.units) or _is_constant_within(candidate.units, groups)
+def _clustered_also_by(evidence: Evidence, model: ModelFiles, candidate: Candidate) -> Errors | None:
+    """The model keeps its own clusters, unless they lie within the new ones."""
+    rows = first_training_rows(evidence, MOST_ROWS)
+    kept = [
+        name
+        for name in model.summary.errors.columns
+        if not _is_constant_within(candidate.units, sorted_codes(evidence.column(name).iloc[rows]))
+    ]
+    if len(kept) > 1 or not takes(model.summary, "cluster"):
+        return None
+    return Errors(kind="cluster", column=(*kept, candidate.name) if kept else candidate.name)
 
 
 def _is_an_omitted_predictor(evidence: Evidence, model: ModelFiles, candidate: Candidate) -> bool:
@@ -143,16 +156,17 @@ def _ignored_units(
             change=Change(formula=adding([f"C({quote(name)})"])),
             brief=f'The response also depends on "{name}", which the model leaves out.',
         )
-    errors = Errors(kind="cluster", column=name) if takes(model.summary, "cluster") else None
+    errors = _clustered_also_by(evidence, model, candidate)
     change = to_errors(errors) if errors else None
     remedy = "cluster the standard errors by it" if errors else "use a family whose errors can be clustered"
-    if change and not (spec.row_keys or spec.split.by == "time"):
+    if model.summary.errors.columns and not (errors and errors.column == name):
+        remedy = "cluster the standard errors by it as well, which is possible in up to two ways"
+    elif change and not (spec.row_keys or spec.split.by == "time"):
         change = replace(change, dataset={"group": name})
         remedy = f"write group: {name}, which clusters the standard errors by it"
-    if groups := traits_of(model.summary).group_columns:
-        remedy = "give it a random intercept, which needs it to be nested with the model's groups"
-        if all(_is_nested_with(evidence, candidate, column) for column in groups):
-            change = Change(formula=adding([f"(1 | {quote(name)})"]))
+    if traits_of(model.summary).group_columns:
+        remedy = "give it a random intercept"
+        change = Change(formula=adding([f"(1 | {quote(name)})"]))
     return Finding(
         "warn",
         f"{seen} If that column names a unit that is measured repeatedly, {remedy}. If it is a cause, add "

@@ -10,8 +10,10 @@ import pandas as pd
 
 from heldout.audit.dependence import with_errors
 from heldout.audit.evidence import Evidence, Finding
-from heldout.audit.remedies import terms_of
+from heldout.audit.remedies import robust_errors, terms_of, to_errors
+from heldout.components import traits_of
 from heldout.components.change import Change, adding
+from heldout.config.model import Errors
 from heldout.language.english import counted, listed
 from heldout.language.evaluate import Evaluator
 from heldout.language.formulas import WIDE, levelled, term_name
@@ -81,8 +83,12 @@ def _own_effects(evidence: Evidence, model: ModelFiles, column: str) -> Change |
     others = [name for name in model.summary.narrow_predictors if name != column]
     if any(frame.groupby(column, observed=True)[name].nunique().max() == 1 for name in others):
         return None
-    terms = [] if column in model.summary.categories else [f"C({quote(column)})"]
-    change = Change(model={"errors": {"kind": "hc3"}}, formula=adding(terms))
+    if not (errors := robust_errors(model.summary)):
+        return None
+    if others := [name for name in model.summary.errors.columns if name != column]:
+        errors = Errors(kind="cluster", column=others[0])
+    has_effects = column in (*model.summary.categories, *traits_of(model.summary).absorbed_columns)
+    change = replace(to_errors(errors), formula=adding([] if has_effects else [f"C({quote(column)})"]))
     if evidence.spec.validated_by == ("group", column):
         # A cluster that is held out whole would have no coefficient.
         unsplit = {"group": None, "split": {"by": "none"}, "cross_validation": None}
@@ -93,15 +99,17 @@ def _own_effects(evidence: Evidence, model: ModelFiles, column: str) -> Change |
 def few_clusters(evidence: Evidence) -> Iterator[Finding]:
     for model in with_errors(evidence):
         count = model.summary.clusters
-        column = model.summary.errors.column
         yield from evidence.own_findings(model, "few-clusters")
-        if not (count and column):
+        if not (count and model.summary.errors.columns):
             continue
+        column = min(model.summary.errors.columns, key=lambda name: evidence.training.frame[name].nunique())
         if count < FEWEST_CLUSTERS:
             change = _own_effects(evidence, model, column)
             remedy = "A predictor that is constant within clusters needs data from more of them."
             if change:
-                remedy = "Give each cluster a coefficient of its own instead, with robust (hc3) errors."
+                remedy = (
+                    "Give each an effect of its own instead, with robust errors that do not cluster by it."
+                )
             if change and change.dataset:
                 remedy += " Such a model cannot predict new clusters, so none can be held out."
             yield Finding(

@@ -6,6 +6,7 @@ from heldout.audit import dependence
 from heldout.audit.checks import CHECKS
 from heldout.audit.evidence import Evidence
 from heldout.audit.leakage import FEWEST_ROWS
+from heldout.audit.panels import panels_of
 from heldout.audit.patches import patch_for
 from heldout.audit.seasons import dated_column
 from heldout.config.load import DatasetFile
@@ -22,6 +23,9 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
     has_counts = any(summary.diagnostics.zeros is not None for summary in summaries)
     has_errors = bool(dependence.with_errors(evidence))
     is_judged = any(map(evidence.held_out_splits, evidence.own_models))
+    has_panel = check == "staggered-treatment" and any(
+        panels_of(evidence, model) for model in evidence.fitted
+    )
     of_scores = ("bias", "overfit", "calibration")
     of_numbers = ("impossible-prediction", "heteroscedasticity", "overdispersion", "censoring")
     reasons = [
@@ -41,6 +45,10 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
         (("unequal-odds",), unchecked, "no ordinal model could be tested"),
         (("proportional-hazards",), unchecked, "no Cox model could be tested"),
         (("few-events", "no-events"), unchecked, "no model is of a time to an event"),
+        (("nesting",), unchecked, "there is no mixed model"),
+        (("staggered-treatment",), not has_panel, "no model has effects for both units and periods"),
+        (("weak-instrument",), unchecked, "no model has instruments"),
+        (("overidentification",), unchecked, "no model has more instruments than it needs"),
         (("censoring",), evidence.spec.has_follow_up, "the models allow for censoring"),
         ((*of_numbers, "bias"), evidence.spec.has_follow_up, "the response is a time to an event"),
         (
@@ -88,8 +96,8 @@ def run_checks(
             if record.is_raised and finding.errors and finding.model:
                 intervals = answer_again(finding.model, finding.errors)
                 errors = finding.errors
-                column = errors.column and (evidence.spec.column(errors.column).label or errors.column)
-                kind = name_of_errors(errors.kind, column, errors.lags)
+                labels = [evidence.spec.column(name).label or name for name in errors.columns]
+                kind = name_of_errors(errors.kind, labels, errors.lags)
                 record = record.changed(other_errors=kind, other_intervals=intervals)
             records.append(record)
     return sorted(records, key=lambda record: -SEVERITIES.index(record.severity))

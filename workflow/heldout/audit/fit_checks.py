@@ -9,6 +9,7 @@ from heldout.audit.remedies import (
     asked_columns,
     either,
     families_above_zero,
+    robust_errors,
     simpler,
     takes,
     terms_of,
@@ -65,7 +66,20 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
                 undermines=(),
             )
     for model in evidence.fitted:
-        if terms := model.summary.aliased:
+        traits = traits_of(model.summary)
+        if absorbed := traits.absorbed_terms:
+            yield Finding(
+                "warn",
+                f"there is no estimate for {listed(absorbed)}: the absorbed effects of "
+                f"{listed(traits.absorbed_columns)} account for all the variation. Leave out the term or, to "
+                "estimate it, use a random intercept or clustered errors in place of the effect that "
+                "absorbs it.",
+                model.name,
+                terms=tuple(absorbed),
+                only_coefficients=True,
+                change=_without_aliased(evidence, model),
+            )
+        if terms := [term for term in model.summary.aliased if term not in absorbed]:
             others = model.summary.aliased_with
             harm = f" Its effect is mixed into the coefficients of {listed(others)}." if others else ""
             if "strata" in model.summary.roles and not others:
@@ -161,6 +175,8 @@ def overdispersion(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
     if ratio >= max(MILD_OVERDISPERSION, 1 + BEYOND_CHANCE * np.sqrt(2 / (summary.df_residual or 1))):
         wider = summary.meaning.wider_family
         remedy = f"Use family: {wider}." if wider else "Look for a missing term."
+        if traits_of(summary).group_columns and not wider:
+            remedy += " A random intercept for each row, by a column that numbers them, also allows for it."
         factor = f"about {np.sqrt(ratio):.1f} times too small"
         is_classical = summary.errors.kind == "classical"
         harm = f"prediction intervals are {factor}; its robust standard errors stand"
@@ -206,7 +222,9 @@ def heteroscedasticity(evidence: Evidence, model: ModelFiles) -> Iterator[Findin
     traits = traits_of(summary)
     if summary.discrete or summary.exact_fit or traits.share_below or not traits.predicts_the_response:
         return
-    rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS)
+    rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS).dropna(
+        subset="predicted"
+    )
     thirds = rows.quantile_residual.groupby((rows.predicted.round(9).rank() - 1) * 3 // len(rows))
     spreads = thirds.std()
     if len(rows) < SPREAD_FEWEST_ROWS or len(spreads.dropna()) < 2 or spreads.min() < ROUNDING:
@@ -215,8 +233,8 @@ def heteroscedasticity(evidence: Evidence, model: ModelFiles) -> Iterator[Findin
     if ratio >= SPREAD_RATIO and np.log(ratio) > (BEYOND_CHANCE + 0.5) / np.sqrt(thirds.size().min()):
         is_classical = traits.has_classical_errors
         harmed = "standard errors and prediction intervals" if is_classical else "prediction intervals"
-        errors = Errors(kind="hc3") if is_classical and takes(summary, "hc3") else None
-        remedies = ["robust (hc3) standard errors"] if errors else []
+        errors = robust_errors(summary) if is_classical else None
+        remedies = [f"robust ({errors.kind}) standard errors"] if errors else []
         change = to_errors(errors) if errors else None
         if spreads.idxmax() > spreads.idxmin() and (families := families_above_zero(evidence, summary)):
             remedies.append(f"a family whose spread grows with the mean ({either(families)})")

@@ -35,11 +35,18 @@ def families_above_zero(evidence: Evidence, summary: Summary) -> list[str]:
         return []
     kinds = ["positive"] if response.min() > 0 else []
     kinds += ["counts"] if (response % 1 == 0).all() else []
-    # A penalty or a quantile may be given up for another family, but the groups of a random term remain.
-    keys = [key for key in summary.combined_keys if key == "random"]
+    # A penalty or a quantile may be given up for another family, but the parts of the formula remain.
+    keys = [key for key in summary.combined_keys if key in ("random", "absorbed", "instruments")]
     families = [name for name, family in FAMILY_KEYS.items() if family.response in (kinds or ["amounts"])]
     possible = [name for name in families if refusal(name, keys) is None]
     return sorted(possible, key=lambda name: refusal(name, summary.combined_keys) is not None)
+
+
+def robust_errors(summary: Summary) -> Errors | None:
+    """Returns HC3, or HC1 for a model that has no leverages."""
+    if takes(summary, "hc3"):
+        return Errors(kind="hc3")
+    return Errors(kind="hc1") if takes(summary, "hc1") else None
 
 
 def to_errors(errors: Errors) -> Change:

@@ -41,8 +41,13 @@ class Traits:
     intercepts_are_ratios: bool = True
     predicts_the_response: bool = True
     """Whether its predictions can be set against the response, as errors."""
+    competes: bool = True
+    """Whether it may be named the best predictor. A model that only estimates an effect may not."""
     group_columns: list[str] = field(default_factory=list)
-    """The columns whose groups have effects of their own in its predictions."""
+    """The columns whose groups have random effects."""
+    absorbed_columns: list[str] = field(default_factory=list)
+    absorbed_terms: list[str] = field(default_factory=list)
+    """The columns of the design matrix that have no estimate because of those."""
     share_below: float | None = None
     """The share of rows that should lie below the predictions. Such residuals follow no distribution."""
     own_scores: OwnScores | None = None
@@ -55,6 +60,8 @@ class Wording:
 
     model: str
     response: str
+    label: Callable[[str], str]
+    """Gives a column's label."""
     kind: str
     """Stands under the model's name among the scores."""
     regression: str
@@ -85,13 +92,26 @@ class Wording:
     """Names what a coefficient changes, where that is not what the model predicts."""
     held_alike: list[str] = field(default_factory=list)
     """The columns that its estimates are adjusted for, besides those of its terms."""
+    coefficient_clause: str = ""
+    """Goes with every sentence on a coefficient, to say what it holds for."""
+    average_clause: str = ""
+    """Goes with every sentence on averaged predictions."""
+    rows_left_out: str = ""
+    """A sentence on the rows that this model alone leaves out."""
+    causal_note: str = (
+        "These are associations. One is a causal effect only if the model adjusts for every common cause of "
+        "the predictor and the response, and for nothing that the predictor itself affects."
+    )
+    crude_model: str = "the same kind of model"
     paper_rows: dict[str, str] = field(default_factory=dict)
     paper_classes_note: str = ""
     paper_notes: list[str] = field(default_factory=list)
 
     @classmethod
-    def of_plain_model(cls, summary: Summary, model: str, response: str) -> "Wording":
-        errors = name_of_errors(summary.errors.kind, summary.errors.column, summary.errors.lags)
+    def of_plain_model(
+        cls, summary: Summary, model: str, response: str, label: Callable[[str], str]
+    ) -> "Wording":
+        errors = name_of_errors(summary.errors.kind, summary.errors.columns, summary.errors.lags)
         parameters = {name: number(value) for name, value in summary.family_parameters.items()}
         estimation = [f"Its {name} is {value}." for name, value in parameters.items()]
         estimation.append(f"The standard errors are {errors}.")
@@ -100,6 +120,7 @@ class Wording:
         return cls(
             model,
             response,
+            label,
             kind=summary.family or "given predictions",
             regression=summary.meaning.regression
             or f"generalised linear model ({summary.family} family, {summary.link} link)",

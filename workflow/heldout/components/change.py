@@ -27,9 +27,23 @@ class Change:
     """Is added to `exclude`."""
 
 
+def _of_predictors(edit: FormulaEdit) -> FormulaEdit:
+    """Confines an edit to what stands before any absorbed effects and instruments."""
+
+    def confined(formula: str) -> str:
+        depth = 0
+        for token in re.finditer(r"""`.*?`|".*?"|'.*?'|[()|]""", formula):
+            depth += (token[0] == "(") - (token[0] == ")")
+            if token[0] == "|" and not depth:
+                return f"{edit(formula[: token.start()].rstrip())} {formula[token.start() :]}"
+        return edit(formula.rstrip())
+
+    return confined
+
+
 def adding(terms: Iterable[str]) -> FormulaEdit:
     added = list(terms)
-    return lambda formula: " + ".join([formula.rstrip(), *added])
+    return _of_predictors(lambda formula: " + ".join([formula, *added]))
 
 
 def replacing(old: str, new: str) -> FormulaEdit:
@@ -55,7 +69,7 @@ def _without(formula: str, term: Term) -> str:
             return shorter
     except HeldoutError:
         pass  # A sweep's formula cannot be parsed until its values are put in.
-    return f"{formula.rstrip()} - {written}"
+    return f"{formula} - {written}"
 
 
 def dropping(terms: list[Term]) -> FormulaEdit:
@@ -64,4 +78,4 @@ def dropping(terms: list[Term]) -> FormulaEdit:
             formula = _without(formula, term)
         return formula
 
-    return edit
+    return _of_predictors(edit)

@@ -1,10 +1,11 @@
-"""Random effects, fitted by REML."""
+"""Random effects."""
 
 import math
 from collections.abc import Iterator
 
 from heldout.components.base import Columns, Component, Finding, ModelCheck, Traits, Wording
 from heldout.components.change import Change, replacing
+from heldout.components.nesting import crossed_or_nested
 from heldout.components.random_slopes import unshared_slopes
 from heldout.config.model import Model
 from heldout.display.formats import number, ratio, with_unit
@@ -19,6 +20,8 @@ FEWEST_GROUPS = 5
 
 
 class Mixed(Component):
+    """A linear mixed model, unless `GeneralisedMixed` amends it."""
+
     def applies(self) -> bool:
         return bool(self.summary.random)
 
@@ -38,7 +41,8 @@ class Mixed(Component):
             for effect in self._scored.components
             if effect.grouping == grouping
         ]
-        correlated = " (allowed to correlate)" if effects[1:] else ""
+        components = (effect for effect in self._scored.components if effect.grouping == grouping)
+        correlated = " (allowed to correlate)" if any(effect.correlations for effect in components) else ""
         return f"a random {listed(effects)}{correlated} for each {grouping}"
 
     def amend_traits(self, traits: Traits) -> None:
@@ -72,6 +76,8 @@ class Mixed(Component):
         deviation = math.sqrt(effect.variance)
         if self.summary.meaning.effect == "difference":
             return with_unit(number(deviation), columns.unit(columns.response))
+        if self.summary.meaning.effect == "odds ratio":
+            return f"{number(deviation)} in the log odds (an odds ratio of {ratio(math.exp(deviation))})"
         return f"{number(deviation)} on the log scale (a factor of {ratio(math.exp(deviation))})"
 
     def _between_groups(self, effect: VarianceComponent, columns: Columns) -> str:
@@ -90,11 +96,14 @@ class Mixed(Component):
         return f"Beyond what the predictors explain, {response} differs between {groups} {spread}{at_zero}."
 
     def sentences(self, columns: Columns) -> list[str]:
-        *effects, residual = self._quoted.components
-        between = " ".join(self._between_groups(effect, columns) for effect in effects)
-        rows = "rows of weight 1" if "weights" in self.summary.roles else "rows"
-        spread = self._spread(residual, columns)
-        return [f"{between} Within a group, {rows} differ with a standard deviation of {spread}."]
+        within = f"Within a group, rows{' of weight 1' if 'weights' in self.summary.roles else ''} differ"
+        sentences = [
+            self._between_groups(effect, columns)
+            if effect.grouping
+            else f"{within} with a standard deviation of {self._spread(effect, columns)}."
+            for effect in self._quoted.components
+        ]
+        return [" ".join(sentences)]
 
     def tables(self) -> dict[str, Grid]:
         random = self._quoted
@@ -109,22 +118,25 @@ class Mixed(Component):
             ]
             for effect in random.components
         ]
-        note = (
-            f"The intraclass correlation is {random.intraclass_correlation:.2f}: that share of the variance "
-            "that the predictors leave unexplained lies between groups."
-        )
-        note += (
-            " The fit lies on the boundary: a variance is 0, or a correlation is ±1."
-            if random.on_boundary
-            else ""
-        )
-        return {"Variance components": Grid(header, rows, note, text_columns=(0, 1))}
+        notes = []
+        if random.intraclass_correlation is not None:
+            scale = ", on the scale of the log odds," if self.summary.discrete else ""
+            notes.append(
+                f"The intraclass correlation is {random.intraclass_correlation:.2f}: that share of the "
+                f"variance that the predictors leave unexplained{scale} lies between groups."
+            )
+        elif self.summary.discrete:
+            notes.append("The variances are on the log scale.")
+        if random.on_boundary:
+            notes.append("The fit lies on the boundary: a variance is 0, or a correlation is ±1.")
+        return {"Variance components": Grid(header, rows, " ".join(notes), text_columns=(0, 1))}
 
     def checks(self) -> dict[str, ModelCheck]:
         return {
             "convergence": self._boundary,
             "few-clusters": self._few_groups,
             "repeated-rows": unshared_slopes,
+            "nesting": crossed_or_nested,
         }
 
     def _boundary(self, *_: object) -> Iterator[Finding]:
@@ -139,14 +151,49 @@ class Mixed(Component):
     def _few_groups(self, _: ModelFiles, settings: Model, __: Table) -> Iterator[Finding]:
         random = settings.parsed.random
         assert random
-        change = None
-        if len(random.group_columns) == 1:
-            change = Change(formula=replacing(random.written, f"C({quote(random.group_columns[0])})"))
+        alone = {term.group_columns[0]: term for term in random.terms if len(term.group_columns) == 1}
         for grouping, groups in self._scored.levels.items():
             if groups < FEWEST_GROUPS:
+                term = alone.get(grouping)
                 yield Finding(
                     "warn",
                     f'the variance between the groups of "{grouping}" is estimated from only {groups} of '
                     "them, which is too few. Give each group a coefficient of its own instead, with C().",
-                    change=change,
+                    change=Change(formula=replacing(term.written, f"C({quote(grouping)})")) if term else None,
                 )
+
+
+class GeneralisedMixed(Component):
+    """Under a link, a figure for a given group differs from its average over the groups."""
+
+    def applies(self) -> bool:
+        return bool(self.summary.random and self.summary.discrete)
+
+    def amend_wording(self, wording: Wording) -> None:
+        assert self.summary.random
+        groups = listed(dict.fromkeys(map(wording.label, ":".join(self.summary.random.levels).split(":"))))
+        parameters = "".join(
+            f" Its {name} is {number(value)}." for name, value in self.summary.family_parameters.items()
+        )
+        wording.errors = "those of the mixed model"
+        wording.estimation = (
+            "A mixed model, fitted by maximum likelihood with Laplace's approximation. Its coefficients are "
+            f"for a given {groups}. A row of a known group is predicted with that group's effects, and one "
+            f"of a new group by averaging over the random effects.{parameters}"
+        )
+        wording.regression = wording.regression.replace("linear model", "linear mixed model")
+        wording.fitted_by = "maximum likelihood with Laplace's approximation"
+        wording.methods_errors = (
+            "standard errors came from the observed information of all the parameters, the variances "
+            "included, and Wald intervals and tests used the normal distribution"
+        )
+        wording.methods_predictions = (
+            f"The coefficients and any odds ratios of “{wording.model}” were for a given {groups}, while its "
+            "predictions were averaged over the distribution of the random effects."
+        )
+        wording.log_likelihood = "Log-likelihood"
+        wording.analysis_of = "deviance"
+        wording.coefficient_clause = f"for a given {groups}"
+        wording.average_clause = f"averaged over the population of groups by {groups}"
+        wording.coefficients_note = f"{wording.coefficients_note} Each is for a given {groups}.".lstrip()
+        wording.paper_notes.append(f"The estimates of “{wording.model}” are for a given {groups}.")

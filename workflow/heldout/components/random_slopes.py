@@ -51,22 +51,32 @@ def unshared_slopes(model: ModelFiles, settings: Model, table: Table) -> Iterato
     assert random
     frame = table.frame.iloc[np.flatnonzero(~table.is_test)[:MOST_ROWS]]
     residuals = model.predictions("train", ["quantile_residual"]).quantile_residual.to_numpy()[: len(frame)]
-    groups = frame.groupby(random.group_columns, observed=True).ngroup().to_numpy()
-    names = [name for name in model.summary.narrow_predictors if name not in random.slope_columns]
-    found = [
-        name
-        for name in names
-        if (values := _amounts(frame[name])) is not None
-        and _slopes_differ(residuals, values, groups, SIGNIFICANCE / len(names))
-    ]
-    if found:
-        slopes = " + ".join([*(slope.written for slope in random.slopes), *map(quote, found)])
-        wider = f"({int(random.intercept)} + {slopes} | {':'.join(map(quote, random.group_columns))})"
+    for columns, term in {tuple(term.group_columns): term for term in random.terms}.items():
+        groups = frame.groupby(list(columns), observed=True).ngroup().to_numpy()
+        slopes = {
+            name
+            for other in random.terms
+            if other.groupings == term.groupings
+            for name in other.slope_columns
+        }
+        names = [name for name in model.summary.narrow_predictors if name not in slopes]
+        found = [
+            name
+            for name in names
+            if (values := _amounts(frame[name])) is not None
+            and _slopes_differ(residuals, values, groups, SIGNIFICANCE / len(names))
+        ]
+        if not found:
+            continue
+        written = " + ".join([*(slope.written for slope in term.slopes), *map(quote, found)])
+        grouping = ("/" if term.groupings[1:] else ":").join(map(quote, columns))
         yield Finding(
             "warn",
-            f"the slope of {listed(found)} differs between the groups, but the model gives every group the "
-            "same slope, so its standard error is too small. Add a random slope, or use clustered standard "
-            "errors in place of random effects.",
-            change=Change(formula=replacing(random.written, wider)) if len(random.groupings) == 1 else None,
+            f"the slope of {listed(found)} differs between the groups by {listed(columns)}, but the model "
+            "gives every group the same slope, so its standard error is too small. Add a random slope, or "
+            "use clustered standard errors in place of random effects.",
+            change=Change(
+                formula=replacing(term.written, f"({int(term.intercept)} + {written} | {grouping})")
+            ),
             brief=f"The slope of {listed(found)} differs between groups, so its interval is too narrow.",
         )

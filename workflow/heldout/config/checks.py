@@ -23,7 +23,7 @@ def check_dataset(dataset: Dataset, file: str) -> None:
         _check_names(dataset)
     for name, model in dataset.models.items():
         with located(f'{file}, model "{name}"'):
-            if model.errors.kind == "cluster" and not (model.errors.column or dataset.group):
+            if model.errors.kind == "cluster" and not (model.errors.columns or dataset.group):
                 raise HeldoutError(
                     "errors: kind: cluster needs column, or else group at the top of the file."
                 )

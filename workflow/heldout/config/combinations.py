@@ -2,7 +2,8 @@
 
 The validator, the audit's remedies, `heldout add`, the manual and the contract test all read it. A key here
 is a key of a model, a kind of `errors`, `link` for a link other than the family's default, or a part of the
-formula: `random` for a random term, `Surv`, `start` for its form with three arguments, and `strata`.
+formula: `random` for a random term, `Surv`, `start` for its form with three arguments, `strata`, `absorbed`
+for absorbed effects, and `instruments`.
 """
 
 from collections.abc import Collection
@@ -70,7 +71,7 @@ FAMILY_KEYS = {
         "continuous:Gaussian",
         "numbers",
         ("identity", "log"),
-        ("offset", *ROBUST, *PENALTIES, "random", "censored"),
+        ("offset", *ROBUST, *PENALTIES, "random", "absorbed", "instruments", "censored"),
         "sd",
     ),
     "laplace": FamilyKeys("quantile:Laplace", "numbers", ("identity",), ("quantile",), "scale"),
@@ -78,7 +79,7 @@ FAMILY_KEYS = {
         "continuous:Lognormal",
         "positive",
         ("log",),
-        (*RATES, "random", "Surv"),
+        (*RATES, "random", "absorbed", "Surv"),
         "sdlog",
         ratios=("time_ratio",),
     ),
@@ -86,16 +87,19 @@ FAMILY_KEYS = {
     "tweedie": FamilyKeys("tweedie:Tweedie", "amounts", ("log",), (*RATES, "power")),
     "beta": FamilyKeys("beta:Beta", "shares", ("logit",), ("offset", *ROBUST)),
     "poisson": FamilyKeys(
-        "counts:Poisson", "counts", ("log", "identity"), (*RATES, "quasi", *PENALTIES, "zero")
+        "counts:Poisson",
+        "counts",
+        ("log", "identity"),
+        (*RATES, "quasi", *PENALTIES, "zero", "random", "absorbed"),
     ),
     "negative_binomial": FamilyKeys(
-        "counts:NegativeBinomial", "counts", ("log", "identity"), (*RATES, "zero"), "alpha"
+        "counts:NegativeBinomial", "counts", ("log", "identity"), (*RATES, "zero", "random"), "alpha"
     ),
     "binomial": FamilyKeys(
         "binomial:Binomial",
         "successes",
         ("logit", "probit", "cloglog", "log", "identity"),
-        ("offset", "trials", *ERRORS, *PENALTIES, "strata"),
+        ("offset", "trials", *ERRORS, *PENALTIES, "random", "strata"),
     ),
     "ordinal": FamilyKeys("ordinal:Ordinal", "classes", ("logit",), ROBUST, is_ordered=True),
     "categorical": FamilyKeys("categorical:Categorical", "classes", ("logit",), (*ROBUST, "ridge")),
@@ -129,7 +133,10 @@ NEAREST = {
     "random": f"Here, {CLUSTER_INSTEAD}",
     "Surv": "The usual one is family: cox",
     "start": "Use family: cox",
-    "strata": "For a level of its own in each stratum, add C(column)",
+    "strata": "For a level of its own in each stratum, absorb it, as in y ~ x | column, or add C(column)",
+    "absorbed": "For binomial and cox, write strata(column) in its place, for counts use poisson with "
+    "clustered errors, and otherwise add C(column). For zero inflation, use the key zero",
+    "instruments": "For a response of 0 and 1, gaussian gives the linear probability model",
     "censored": "For a censored time, write Surv(time, event) before the ~",
     **dict.fromkeys(
         ROBUST,
@@ -142,6 +149,8 @@ NAMES = {
     "Surv": "Surv()",
     "start": "Surv(start, stop, event)",
     "strata": "strata()",
+    "absorbed": "an absorbed effect, which follows a |,",
+    "instruments": "two-stage least squares",
 }
 # No key on the left goes with any key on the right.
 CONFLICTS = [
@@ -167,7 +176,22 @@ CONFLICTS = [
         ["trials", "link", *PENALTIES, "hc3", "hac", "quasi"],
         "a conditional logit takes no {right}. Remove that, or write C(column) in place of strata()",
     ),
-    (["random"], PENALTIES, "a mixed model takes no {right}. Remove that, or {random}"),
+    (
+        ["random"],
+        [*PENALTIES, "zero", "strata", "absorbed", "instruments"],
+        "a mixed model takes no {right}. Remove that, or {random}",
+    ),
+    (
+        ["absorbed"],
+        [*PENALTIES, "link", "zero", "Surv", "censored"],
+        "a model with absorbed effects takes no {right}. Remove that, or write C(column) in their place",
+    ),
+    (
+        ["instruments"],
+        [*PENALTIES, "link", "censored"],
+        "two-stage least squares takes no {right}. Remove that",
+    ),
+    (["absorbed", "instruments"], ["hc3"], "this model has no leverages, which hc3 needs. Use kind: hc1"),
     (
         ["random"],
         ERRORS,
@@ -194,6 +218,7 @@ def refusal(family: str, keys: Collection[str], random: str = "", group: str = "
         left = next((key for key in lefts if key in keys), None)
         right = next((key for key in rights if key in keys), None)
         if left and right:
+            right = "absorbed effects" if right == "absorbed" else right
             return message.format(left=left, right=right, random=random, group=group)
     return None
 

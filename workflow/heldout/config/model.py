@@ -20,12 +20,13 @@ from heldout.errors import HeldoutError, located
 from heldout.language.formulas import Formula, parse_formula
 
 Strength = Annotated[float, Field(gt=0, strict=True)]
+CLUSTER_ROLES = ("errors", "second_errors")
 
 
 class Errors(Section):
     kind: Literal["classical", "hc1", "hc3", "cluster", "hac", "quasi"] = "classical"
-    column: Label | None = None
-    """For cluster: the column that names the clusters. By default, the dataset's group."""
+    column: Label | Annotated[tuple[Label, ...], Field(min_length=1, max_length=2)] | None = None
+    """For cluster: the column that names the clusters, or a list of two. By default, the dataset's group."""
     lags: Annotated[int, Field(ge=0)] | None = None
     """For hac: how many rows, in time order, the errors may be correlated over."""
 
@@ -35,7 +36,13 @@ class Errors(Section):
             raise ValueError("kind: cluster needs column, and no other kind takes it")
         if (self.kind == "hac") != (self.lags is not None):
             raise ValueError("kind: hac needs lags, and no other kind takes it")
+        if len(set(self.columns)) < len(self.columns):
+            raise ValueError("clusters in two ways need two different columns")
         return self
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return (self.column,) if isinstance(self.column, str) else self.column or ()
 
     @property
     def is_robust(self) -> bool:
@@ -153,6 +160,8 @@ class Model(FamilyOptions):
             "Surv": parsed.event,
             "start": parsed.start,
             "strata": parsed.strata,
+            "absorbed": parsed.absorbed,
+            "instruments": parsed.instrumented,
         }
         return [*self._keys_beside_formula, *(key for key, part in parts.items() if part)]
 
@@ -174,7 +183,8 @@ class Model(FamilyOptions):
     def roles(self) -> dict[str, str]:
         """The columns that the model uses beside its formula, by their key."""
         keys = ("weights", "exposure", "trials", "offset", "prediction")
-        given = {**{key: getattr(self, key) for key in keys}, "errors": self.errors.column}
+        given = {key: getattr(self, key) for key in keys}
+        given |= dict(zip(CLUSTER_ROLES, self.errors.columns, strict=False))
         given |= {role.key: role.column for role in self.follow_up_roles}
         return {key: column for key, column in given.items() if column}
 

@@ -41,6 +41,8 @@ def dot_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
     # As in R, the dot takes in what is only written inside offset().
     taken -= {name for node in model.parsed.offsets for name in node.columns} - set(spec.response.columns)
     taken.update(model.parsed.random.group_columns if model.parsed.random else ())
+    taken.update(names[0] for names in model.parsed.absorbed if len(names) == 1)
+    taken.update(model.parsed.instrumented.own_columns if model.parsed.instrumented else ())
     if spec.source.may_stack:
         taken.add(SOURCE_FILE)
     return [name for name, kind in kinds.items() if name not in taken and kind != "text"]
@@ -64,9 +66,9 @@ def predictor_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
 def needed_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
     """The columns in which a missing value drops the row. A column of predictions may have some."""
     roles = [column for key, column in model.roles.items() if key != "prediction"]
-    random = model.parsed.random_columns if model.formula else []
+    others = model.parsed.columns_beside_terms if model.formula else []
     return list(
-        dict.fromkeys([*spec.response.columns, *predictor_columns(spec, model, kinds), *roles, *random])
+        dict.fromkeys([*spec.response.columns, *predictor_columns(spec, model, kinds), *roles, *others])
     )
 
 
@@ -98,7 +100,9 @@ def usage_signature(spec: Dataset) -> dict[str, Any]:
     dots: set[tuple[str, ...]] = set()
     for model in models:
         nodes = [node for term in model.parsed.terms() for factor in term for node in factor.walk()]
-        predictors = [node.value for node in nodes if node.kind == "column"] + model.parsed.random_columns
+        predictors = [
+            node.value for node in nodes if node.kind == "column"
+        ] + model.parsed.columns_beside_terms
         columns.update(predictors, model.roles.values())
         for_new_tables.update(predictors, filter(None, [model.exposure, model.trials, model.offset]))
         prefixes.update(argument(node, "prefix").value for node in nodes if node.calls("starts_with"))

@@ -63,10 +63,18 @@ def coded_otherwise_in_r(encoding: Encoding) -> list[str]:
     return list(dict.fromkeys(node.written for node, first in pairs if node in comparisons and not first))
 
 
-def learn(spec: Dataset, model: Model, kinds: Kinds, training: Table) -> DesignMatrix:
-    """Returns the design matrix of the training rows. Its `encoding` replays it on others."""
-    in_formula = model_terms(spec, model, kinds)
+def learn(
+    spec: Dataset, model: Model, kinds: Kinds, training: Table, in_formula: list[Term] | None = None
+) -> DesignMatrix:
+    """Returns the design matrix of the training rows, for the model's terms unless others are given.
+
+    Its `encoding` replays it on other rows.
+    """
     predictors = predictor_columns(spec, model, kinds)
+    if in_formula is None:
+        in_formula = model_terms(spec, model, kinds)
+    else:
+        predictors += [name for node in chain(*in_formula) for name in node.columns if name not in predictors]
     filled = [name for name in predictors if name in spec.columns and spec.columns[name].fill == "median"]
     medians = {name: float(training.frame[name].median()) for name in filled}
     for name, median in medians.items():

@@ -131,13 +131,13 @@ def statistic(value: float, df: float, df_residual: float) -> str:
     return f"{name} = {number(0 if abs(value) < ROUNDING else value)}"
 
 
-def name_of_errors(kind: str, column: str | None, lags: int | None) -> str:
+def name_of_errors(kind: str, columns: list[str], lags: int | None) -> str:
     """Returns the words that follow "the standard errors are"."""
     return {
         "quasi": "scaled by the dispersion (quasi-likelihood)",
         "hc1": "robust (HC1)",
         "hc3": "robust (HC3)",
-        "cluster": f"clustered by {column}",
+        "cluster": f"clustered by {' and by '.join(columns)}",
         "hac": f"robust to autocorrelation (Newey–West, {counted(lags or 0, 'lag')})",
     }.get(kind, kind)
 

@@ -170,6 +170,24 @@ TERMS = (
         "a model in which each group departs from the common coefficients by random amounts of its own.",
     ),
     Term(
+        "Laplace's approximation",
+        "Laplace.s approximation",
+        "averages the likelihood over the random effects by treating it as a normal curve about its peak.",
+    ),
+    Term(
+        "Absorbed (fixed) effects",
+        "absorbed effect|absorbs fixed effects",
+        "an intercept for each level, such as each firm, which is fitted but not reported. They adjust for "
+        "everything that is constant within a level.",
+    ),
+    Term(
+        "Instrument",
+        r"as (instruments|the instrument)|two-stage least squares",
+        "a column that moves a confounded (endogenous) predictor, and is otherwise unrelated to the "
+        "response. Two-stage least squares uses only the part of that predictor that the instruments "
+        "explain.",
+    ),
+    Term(
         "REML",
         "REML",
         "restricted maximum likelihood, which estimates variances while allowing for the coefficients having "

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from heldout.blocks import map_blocks, progress, row_blocks, sum_blocks
@@ -121,8 +122,9 @@ def refuse_oversized(design: Design) -> None:
             )
     if encoding.width * design.family.outputs > MOST_COEFFICIENTS:
         raise HeldoutError(
-            f"{size}, and more than {MOST_COEFFICIENTS:,} coefficients are too many for memory "
-            f"without a penalty: {widest}. Use fewer columns, or add a ridge penalty (ridge: cv)."
+            f"{size}, and more than {MOST_COEFFICIENTS:,} coefficients are too many for memory without a "
+            f"penalty: {widest}. Use fewer columns, add a ridge penalty (ridge: cv), or absorb a category, "
+            "as in y ~ x | firm."
         )
 
 
@@ -143,11 +145,16 @@ class Basis:
         return cls.of_factor(matrix, scaling, upper)
 
     @classmethod
-    def of_factor(cls, matrix: DesignMatrix, scaling: Scaling, upper: Floats) -> "Basis":
-        """`upper` is R / √n, of the standardised columns or of what is left of them within strata."""
+    def of_factor(
+        cls, matrix: DesignMatrix, scaling: Scaling, upper: Floats, least: Floats | None = None
+    ) -> "Basis":
+        """`upper` is R / √n, of the standardised columns or of what is left of them within strata.
+
+        A column is aliased if the earlier ones leave less of it than `least`.
+        """
         rounding = ROUNDING * np.hypot(np.linalg.norm(upper, axis=0), scaling.centre / scaling.scale)
         spread = np.linalg.norm(upper[int(matrix.encoding.intercept) :], axis=0)
-        kept = independent_columns(upper, ALIASED * spread, rounding)
+        kept = independent_columns(upper, ALIASED * spread if least is None else least, rounding)
         if not kept.any():
             raise HeldoutError("every column of the design is 0, and there is no intercept.")
         if not kept.all():
@@ -172,6 +179,12 @@ class Basis:
         standardised = np.zeros((len(self.kept), coefficients.shape[1]))
         standardised[self.kept] = solve_triangular(self.r, coefficients, check_finite=False)
         return standardised
+
+    def added_by(self, columns: NDArray[np.intp], skipped: int) -> Floats:
+        """Returns the directions, after the first `skipped`, that a model without these columns lacks."""
+        others = np.delete(self.coordinates[skipped:], columns, axis=1)
+        _, sizes, directions = np.linalg.svd(others.T, full_matrices=len(others.T) < len(others))
+        return np.asarray(directions[(sizes > ALIASED).sum() :].T)
 
     def orthonormal(self, standardised: Floats) -> Floats:
         """Takes rows of the standardised design matrix to rows of Z."""

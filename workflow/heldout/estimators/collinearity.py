@@ -50,7 +50,7 @@ def variance_inflation(encoding: Encoding, basis: Basis, within: Collection[str]
 
 def inflation_within_units(task: Task, encoding: Encoding, basis: Basis) -> dict[str, float] | None:
     """A predictor that mostly differs between units is the reason for their effects, and no fault."""
-    declared = {task.spec.group, task.model.errors.column}
+    declared = {task.spec.group, *task.model.errors.columns}
     units = [
         ", ".join(term.predictors)
         for term in encoding.terms

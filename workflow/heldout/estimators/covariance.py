@@ -59,8 +59,9 @@ def _hc3(solution: Unpenalised) -> tuple[Floats, Floats]:
     return score_covariance, undefined[:, lengths > 0] / lengths[lengths > 0]
 
 
-def _clustered(solution: Unpenalised, clusters: Codes, count: int) -> Floats:
-    """Returns Liang and Zeger's (1986) estimate, with the correction for small samples of Stata and HC1."""
+def _one_way(solution: Unpenalised, clusters: Codes) -> Floats:
+    """Returns Liang and Zeger's (1986) estimate, times G / (G − 1) for G clusters."""
+    count = int(clusters.max()) + 1
     size = len(solution.parameters)
     score_covariance = np.zeros((size, size))
     # The totals of all the clusters may not fit in memory at once.
@@ -74,9 +75,24 @@ def _clustered(solution: Unpenalised, clusters: Codes, count: int) -> Floats:
             members = sparse.csr_array((np.ones(len(inside)), (places, inside)), (len(present), len(codes)))
             totals[present - first] += dense(members @ solution.scores(rows))
         score_covariance += totals.T @ totals
-    return (
-        score_covariance * count / (count - 1) * (len(clusters) - 1) / max(len(clusters) - solution.rank, 1)
-    )
+    return score_covariance * count / (count - 1)
+
+
+def _clustered(solution: Unpenalised, ways: list[Codes]) -> Floats:
+    """It has the correction for small samples of Stata and HC1.
+
+    In two ways it is Cameron, Gelbach and Miller's (2011): the sum of the two estimates, less that of their
+    intersections, with any negative eigenvalue raised to 0.
+    """
+    score_covariance = _one_way(solution, ways[0])
+    if len(ways) == 2:
+        first, second = ways
+        cells = np.unique(first.astype(np.int64) * (second.max() + 1) + second, return_inverse=True)[1]
+        score_covariance += _one_way(solution, second) - _one_way(solution, cells)
+        eigenvalues, directions = np.linalg.eigh(score_covariance)
+        score_covariance = directions * np.maximum(eigenvalues, 0) @ directions.T
+    rows = len(ways[0])
+    return score_covariance * (rows - 1) / max(rows - solution.rank + solution.nested_effects(ways), 1)
 
 
 def _newey_west(solution: Unpenalised, lags: int, series: Codes | None) -> Floats:
@@ -119,14 +135,16 @@ def covariance_of(task: Task, solution: Unpenalised) -> ParameterCovariance:
         return ParameterCovariance(np.full((len(undefined),) * 2, np.nan), df, undefined, None)
     if not errors.is_robust:
         return ParameterCovariance(solution.classical_covariance, df, undefined, solution.covariance_by)
-    if errors.column:
-        clusters = sorted_codes(frame[errors.column])
-        count = int(clusters.max()) + 1
+    if errors.columns:
+        ways = [sorted_codes(frame[name]) for name in errors.columns]
+        count, name = min(
+            (int(codes.max()) + 1, name) for codes, name in zip(ways, errors.columns, strict=True)
+        )
         if count < 2:
             raise HeldoutError(
-                f'clustered errors need two clusters or more, and "{errors.column}" has one in training.'
+                f'clustered errors need two clusters or more, and "{name}" has one in training.'
             )
-        score_covariance = _clustered(solution, clusters, count)
+        score_covariance = _clustered(solution, ways)
         df = count - 1.0
     elif errors.lags is not None:
         series = sorted_codes(frame[task.spec.group]) if task.spec.group else None

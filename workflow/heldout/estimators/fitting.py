@@ -7,6 +7,7 @@ from heldout.estimators.builder import fitted_model
 from heldout.estimators.glm.estimator import fit_glm
 from heldout.estimators.glm.quantile import fit_quantile
 from heldout.estimators.joint.estimator import fit_jointly
+from heldout.estimators.linear.estimator import fit_linear
 from heldout.estimators.mixed.estimator import fit_mixed
 from heldout.estimators.penalised.estimator import fit_penalised
 from heldout.estimators.solution import Solution
@@ -23,6 +24,8 @@ def _solve(task: Task, design: Design, detail: Detail) -> Solution:
         return fit_penalised(task, design, detail)
     if task.model.parsed.random:
         return fit_mixed(design, task.model.parsed.random)
+    if task.model.parsed.absorbed or task.model.parsed.instrumented:
+        return fit_linear(task, design)
     if design.family.compares_risk_sets:
         return fit_cox(task, design)
     if design.family.is_conditional:

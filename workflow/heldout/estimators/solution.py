@@ -24,6 +24,7 @@ from heldout.fitted.covariance import Covariance, PredictiveCovariance
 from heldout.fitted.status import Status
 from heldout.language.values import Floats, Mask
 from heldout.linear_algebra import pivoted_cholesky
+from heldout.prepare.splitting import Codes
 from heldout.store.summary import Diagnostics, FitSummary
 
 Indices = NDArray[np.intp]
@@ -145,6 +146,10 @@ class Unpenalised(Solution):
         """Returns how much the deviance rises without these columns. It may raise FitError."""
         raise NotImplementedError
 
+    def nested_effects(self, clusters: list[Codes]) -> int:
+        """Returns how much of `rank` the correction of these clustered errors does not count."""
+        return 0
+
     def covariance_variation(self, cholesky: Floats) -> Floats | None:
         """Returns the derivatives of the covariance for Satterthwaite's method, if the model needs it."""
         return None
@@ -201,6 +206,17 @@ class Unpenalised(Solution):
             most_influential=self.design.training.locate(np.arange(len(distances)) == distances.argmax()),
             most_influential_row=int(self.design.training.row[distances.argmax()]),
         )
+
+    def with_r2(self, summary: FitSummary, deviance: float) -> FitSummary:
+        observed = self.design.observed
+        intercept = self.design.matrix.encoding.intercept
+        target = self.family.linked_response(observed) - observed.offset
+        centre = np.average(target, weights=observed.weights) if intercept else 0.0
+        unexplained = float(deviance / (observed.weights @ (target - centre) ** 2))
+        adjusted = (
+            1 - unexplained * (len(observed) - intercept) / self.residual_df if self.residual_df else None
+        )
+        return summary.changed(r2=1 - unexplained, adjusted_r2=adjusted)
 
     def predictive_covariance(self) -> PredictiveCovariance | None:
         """As in R's predict, it is the classical one. Without one, the intervals hold the noise alone."""

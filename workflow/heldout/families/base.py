@@ -235,6 +235,10 @@ class Family:
         """Returns the derivatives in theta of the mean on the natural scale."""
         return np.ones((len(theta), 1))
 
+    def with_random_effects(self, observed: Observed, of_new: Floats, of_known: Floats) -> Observed:
+        """Adds the variances of the effects of new groups, and of the predicted effects of known ones."""
+        raise NotImplementedError
+
     # Fitting a GLM (McCullagh and Nelder, 1989). Derivatives are in theta, at a dispersion of 1.
 
     def deviance(self, theta: Floats, observed: Observed) -> Floats:

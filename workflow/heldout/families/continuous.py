@@ -1,5 +1,7 @@
 """The normal, lognormal and gamma families. A row of weight w has its dispersion divided by w."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import special
 
@@ -33,6 +35,10 @@ class LeastSquares(ExponentialDispersion):
 
     def derivatives(self, theta: Floats, observed: Observed) -> tuple[Floats, Floats]:
         return self.natural_link(observed.y) - theta, np.ones_like(theta)
+
+    def with_random_effects(self, observed: Observed, of_new: Floats, of_known: Floats) -> Observed:
+        """A row's variance is the dispersion over its weight, so a lower weight adds to it."""
+        return replace(observed, weights=1 / (1 / observed.weights + (of_new + of_known) / self.dispersion))
 
     def sd(self, observed: Observed) -> Floats:
         return np.sqrt(self.dispersion / observed.weights)

@@ -75,7 +75,7 @@ class Distribution:
         return self.family.mean(self.theta, self.observed)
 
     def probabilities(self) -> Floats:
-        return self.family.probabilities(self.theta)
+        return self.expectation()
 
     def expectation(self) -> Floats:
         return self.family.expectation(self.theta, self.observed)

@@ -22,6 +22,10 @@ class Observed:
     start: Floats | None = None
     stratum: NDArray[Any] | None = None
     """The label of each row's stratum."""
+    random_variance: Floats | None = None
+    """The variance of the random effects that the row's prediction is averaged over."""
+    offset_variance: Floats | None = None
+    """The uncertainty of the group effects that its offset holds. It widens prediction intervals."""
 
     @classmethod
     def of(cls, y: Floats, weights: Any = 1.0, offset: Any = 0.0, trials: Any = 1.0) -> "Observed":

@@ -1,11 +1,15 @@
 """What only some models have, such as random effects or the path of a lasso."""
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heldout.design.encoding import Encoding
-from heldout.families import Observed
+from heldout.families import Family, Observed
 from heldout.language.values import Floats
 from heldout.store.tables import Table
+
+Notes = NDArray[np.object_]
 
 
 class Component:
@@ -20,13 +24,17 @@ class Component:
         """The columns that it reads, besides the predictors."""
         return []
 
-    def for_rows(self, conditions: Observed, rows: Table, dispersion: float) -> Observed:
+    def for_rows(self, conditions: Observed, rows: Table, family: Family) -> Observed:
         """Returns the offsets and weights with which these rows are predicted."""
         return conditions
 
-    def for_population(self, conditions: Observed, dispersion: float) -> Observed:
-        """Returns the offsets and weights with which effects and answers are predicted."""
+    def for_population(self, conditions: Observed, rows: Table | None, family: Family) -> Observed:
+        """Returns those with which effects and answers are predicted. Without `rows`, for a typical row."""
         return conditions
+
+    def unknown_levels(self, rows: Table) -> Notes:
+        """Says of each row why it has no prediction, or gives it an empty note."""
+        return np.full(len(rows), "", object)
 
     def tables(self, encoding: Encoding, column_sd: Floats) -> dict[str, pd.DataFrame]:
         """Returns the tables to write in the model's folder, by the names of their files."""

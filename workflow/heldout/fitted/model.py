@@ -12,13 +12,16 @@ from heldout.design.scaling import Scaling
 from heldout.families import Distribution, Family, Observed
 from heldout.families.response import Response
 from heldout.fitted.combinations import Aliasing, Combinations
-from heldout.fitted.component import Component
+from heldout.fitted.component import Component, Notes
 from heldout.fitted.covariance import Covariance, PredictiveCovariance
-from heldout.fitted.status import NO_ESTIMATE, NOTES, Status, Unavailable
+from heldout.fitted.status import NO_ESTIMATE, NOTES, WITHOUT_COLUMN, Status, Unavailable
 from heldout.fitted.wald import Test
 from heldout.language.values import Floats, Mask
 from heldout.store.summary import FitSummary
 from heldout.store.tables import Table
+
+# The intercept drops out of a function whose numerical gradient gives it less than this share.
+CANCELLED = 1e-5
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Coefficients:
     @property
     def aliased(self) -> Mask:
         """Which columns of the design matrix are aliased."""
-        return np.isin(self.status[:, 0], (Status.CONSTANT, Status.ALIASED, Status.HELD_AT_ZERO))
+        return np.isin(self.status[:, 0], (*WITHOUT_COLUMN, Status.HELD_AT_ZERO))
 
 
 @dataclass(frozen=True)
@@ -84,14 +87,32 @@ class FittedModel:
         """Returns all that the distribution of a row depends on, besides its predictors."""
         conditions = self.response.conditions(rows)
         for component in self.components:
-            conditions = component.for_rows(conditions, rows, self.family.dispersion)
+            conditions = component.for_rows(conditions, rows, self.family)
         return conditions
 
-    def in_the_population(self, conditions: Observed) -> Observed:
+    def in_the_population(self, conditions: Observed, rows: Table | None = None) -> Observed:
         """Returns the same for rows that stand for the population, as those of a new group do."""
         for component in self.components:
-            conditions = component.for_population(conditions, self.family.dispersion)
+            conditions = component.for_population(conditions, rows, self.family)
         return conditions
+
+    def unknown_levels(self, rows: Table) -> Notes:
+        """Says of each row why a component cannot predict it, or gives it an empty note."""
+        notes = (component.unknown_levels(rows) for component in self.components)
+        return sum(notes, np.full(len(rows), "", object))
+
+    def fitted_rows(self, training: Table) -> Table:
+        """Returns the training rows without those that this model left out."""
+        return (
+            training
+            if len(training) == self.summary.n
+            else training.take(self.unknown_levels(training) == "")
+        )
+
+    @property
+    def is_intercept_absorbed(self) -> bool:
+        """If so, only what does not depend on the intercept has a standard error."""
+        return self.encoding.intercept and self.coefficients.status[0, 0] == Status.ABSENT
 
     def linear_predictor(self, rows: Combinations, coefficients: Floats | None = None) -> Floats:
         """Returns a column for each output, without the offset. A row that is not estimable is NaN."""
@@ -101,7 +122,8 @@ class FittedModel:
         rows = rows.standardised(self.scaling)
         product = rows @ standardised
         is_known = np.asarray(np.isfinite(product).all(axis=1))
-        if self.aliasing:
+        # A column that the effects absorb is aliased with them, and not with other columns.
+        if self.aliasing and not self.is_intercept_absorbed:
             is_known &= self.aliasing.is_estimable(rows)
         return np.where(is_known[:, None], product, np.nan)
 
@@ -121,20 +143,31 @@ class FittedModel:
         """Predicts rows whose response is known. A conditional model is told each stratum's total of it."""
         if not self.family.is_conditional:
             predicted = self.predict(rows, strict=True)
-            return replace(predicted, observed=replace(observed, weights=predicted.observed.weights))
+            return replace(
+                predicted,
+                observed=replace(
+                    predicted.observed,
+                    y=observed.y,
+                    event=observed.event,
+                    start=observed.start,
+                    stratum=observed.stratum,
+                ),
+            )
         # What is aliased is the same throughout a stratum, and so drops out.
         theta = replace(self, aliasing=None).predict(rows, strict=True).theta
         return Distribution(self.family, self.family.given_strata(theta, observed), observed)
 
     def location_errors(self, rows: Combinations, predicted: Distribution) -> Floats:
         """Returns the standard error of each row's mean on the natural scale, for its prediction interval."""
+        of_offset = predicted.observed.offset_variance
+        variance = np.zeros(len(predicted.eta)) if of_offset is None else of_offset
         if self.predictive_covariance is None:
-            return np.zeros(len(predicted.eta))
+            return np.sqrt(variance)
         rows = rows.standardised(self.scaling)
         slopes = predicted.location_slopes()
         factors = self.predictive_covariance.cholesky
         cholesky = sum((rows @ factor) * slopes[:, [output]] for output, factor in enumerate(factors))
-        return np.asarray(np.sqrt(np.einsum("ij,ij->i", cholesky, cholesky)))
+        return np.asarray(np.sqrt(variance + np.einsum("ij,ij->i", cholesky, cholesky)))
 
     def degrees_of_freedom(self, cholesky: Floats) -> Floats:
         """Returns those of the estimates that have these rows of a Cholesky factor."""
@@ -156,6 +189,10 @@ class FittedModel:
             cholesky += rows @ factor
             if covariance.undefined.size:
                 cholesky[rows.moves_along(covariance.undefined[output])] = np.nan
+            if self.is_intercept_absorbed:
+                cholesky[np.abs(rows.weights[:, 0]) > CANCELLED * np.linalg.norm(rows.weights, axis=1)] = (
+                    np.nan
+                )
         return cholesky
 
     def contrast(self, weights: Combinations) -> Estimates | Unavailable:
@@ -172,7 +209,7 @@ class FittedModel:
             status[rows.moves_along(directions)] = Status.SEPARATED
         status[np.isnan(values).any(axis=1)] = Status.ALIASED
         cholesky = np.stack([rows @ factor for factor in covariance.cholesky], axis=1)
-        cholesky[status != Status.TESTED] = np.nan
+        cholesky[(status != Status.TESTED) | self.is_intercept_absorbed] = np.nan
         values[status == Status.SEPARATED] = np.nan
         return Estimates(values, cholesky, status, covariance.degrees_of_freedom(cholesky[:, 0]))
 

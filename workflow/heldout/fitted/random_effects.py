@@ -5,22 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from heldout.families import Observed
+from heldout.families import Family, Observed
 from heldout.fitted.component import Component
+from heldout.fitted.groups import Groups
 from heldout.language.evaluate import Evaluator, Learned
 from heldout.language.random_effects import RandomPart
-from heldout.language.values import Floats, as_labels
+from heldout.language.values import Floats
 from heldout.store.tables import Table
-
-SEPARATOR = "\x1f"
-
-
-def group_labels(columns: tuple[str, ...], table: Table) -> pd.Series:
-    """Returns each row's group, which is missing if the row lacks one of the columns."""
-    if not set(columns) <= set(table.frame):
-        return pd.Series([None] * len(table), dtype="str")
-    first, *others = (as_labels(table.frame[name]).astype("str") for name in columns)
-    return first.str.cat(others, sep=SEPARATOR) if others else first
 
 
 def random_design(part: RandomPart, table: Table, learned: Learned) -> Floats:
@@ -31,11 +22,6 @@ def random_design(part: RandomPart, table: Table, learned: Learned) -> Floats:
 
 def quadratic_forms(rows: Floats, matrices: Floats) -> Floats:
     return np.asarray(np.einsum("...j,...jk,...k->...", rows, matrices, rows))
-
-
-def _with_variance(conditions: Observed, variance: Floats | float, dispersion: float) -> Observed:
-    """A row's variance is the dispersion over its weight, so a lower weight adds to it."""
-    return replace(conditions, weights=1 / (1 / conditions.weights + variance / dispersion))
 
 
 @dataclass(frozen=True)
@@ -52,6 +38,8 @@ class Grouping:
 
 @dataclass(frozen=True)
 class RandomEffects(Component):
+    """The effects of some nested groupings. Those that are crossed with them are another component."""
+
     part: RandomPart
     standardising: Floats
     """Takes `random_design` to the orthonormal columns that the stored effects multiply."""
@@ -66,25 +54,33 @@ class RandomEffects(Component):
     def columns(self) -> list[str]:
         return [*self.part.slope_columns, *self.part.group_columns]
 
-    def for_rows(self, conditions: Observed, rows: Table, dispersion: float) -> Observed:
-        """A row gets the effects of its finest known group, and the prior variance of any finer ones."""
-        design = random_design(self.part, rows, self.learned) @ self.standardising
-        mean = np.zeros(len(rows))
-        variance = np.zeros(len(rows))
-        for grouping in self.groupings:
-            groups = grouping.labels.get_indexer(group_labels(grouping.columns, rows))
-            known = groups >= 0
-            variance += quadratic_forms(design, grouping.prior)
-            mean[known] = np.einsum("ij,ij->i", design[known], grouping.effects[groups[known]])
-            variance[known] = quadratic_forms(design[known], grouping.covariances[groups[known]])
-        offset = conditions.offset + np.where(np.isnan(variance), np.nan, mean)
-        return _with_variance(replace(conditions, offset=offset), variance, dispersion)
+    def _design(self, rows: Table) -> Floats:
+        return random_design(self.part, rows, self.learned) @ self.standardising
 
-    def for_population(self, conditions: Observed, dispersion: float) -> Observed:
-        return _with_variance(conditions, self.mean_variance, dispersion)
+    def for_rows(self, conditions: Observed, rows: Table, family: Family) -> Observed:
+        """A row gets the effects of its finest known group, and the prior variance of any finer ones."""
+        design = self._design(rows)
+        mean = np.zeros(len(rows))
+        of_new = np.zeros(len(rows))
+        of_known = np.zeros(len(rows))
+        for grouping in self.groupings:
+            groups = Groups.of(grouping.columns, rows).places_among(grouping.labels)
+            known = groups >= 0
+            of_new = np.where(known, 0.0, of_new + quadratic_forms(design, grouping.prior))
+            mean[known] = np.einsum("ij,ij->i", design[known], grouping.effects[groups[known]])
+            of_known[known] = quadratic_forms(design[known], grouping.covariances[groups[known]])
+        offset = conditions.offset + np.where(np.isnan(of_new), np.nan, mean)
+        return family.with_random_effects(replace(conditions, offset=offset), of_new, of_known)
+
+    def for_population(self, conditions: Observed, rows: Table | None, family: Family) -> Observed:
+        variance = np.full(len(conditions), self.mean_variance)
+        if rows is not None and self.part.slopes:
+            prior = np.sum([grouping.prior for grouping in self.groupings], axis=0)
+            variance = quadratic_forms(self._design(rows), prior)
+        return family.with_random_effects(conditions, variance, np.zeros(len(variance)))
 
     def why_not_nested(self, others: tuple[Component, ...]) -> str | None:
         parts = [replace(other.part, written="") for other in others if isinstance(other, RandomEffects)]
-        if parts != [replace(self.part, written="")]:
+        if replace(self.part, written="") not in parts:
             return "their random effects differ, and only fixed effects can be tested"
         return None

@@ -20,9 +20,11 @@ from heldout.families import Family, family_named
 from heldout.families.choice import BY_KEY
 from heldout.families.cox import BaselineHazard
 from heldout.families.links import LINKS
+from heldout.families.mixed import MIXED
 from heldout.families.response import Response
 from heldout.families.zero_inflated import ZERO_INFLATED
 from heldout.fitted import format_1
+from heldout.fitted.absorbed_effects import AbsorbedEffect, AbsorbedEffects, ConnectedSets
 from heldout.fitted.combinations import Aliasing
 from heldout.fitted.covariance import Covariance, PredictiveCovariance
 from heldout.fitted.lasso_path import LassoPath
@@ -66,6 +68,9 @@ RECORDS: dict[str, tuple[type, str]] = {
     "lasso path": (LassoPath, "strengths coefficients"),
     "random effects": (RandomEffects, "part standardising groupings mean_variance learned"),
     "random term": (RandomPart, "intercept slopes groupings written"),
+    "absorbed effects": (AbsorbedEffects, "effects connected mean"),
+    "absorbed effect": (AbsorbedEffect, "columns labels effects variances"),
+    "connected sets": (ConnectedSets, "first second of_first of_second"),
     "grouping": (Grouping, "columns labels prior effects covariances"),
 }
 TAGS = {kind: tag for tag, (kind, _) in RECORDS.items()}
@@ -110,7 +115,7 @@ def _encode(value: Any, arrays: dict[str, Any]) -> Any:
 
 def _variant_of(family: type[Family], variant: str) -> type[Family]:
     """A variant descends from the family of its name, unless a key chooses it."""
-    candidates = [family, *ZERO_INFLATED.values(), *BY_KEY.values()]
+    candidates = [family, *ZERO_INFLATED.values(), *BY_KEY.values(), *MIXED.values()]
     for candidate in candidates:
         if (candidate.name, candidate.variant) == (family.name, variant):
             return candidate

@@ -21,9 +21,12 @@ class Status(IntEnum):
     LEFT_OUT = 11
     ABSENT = 12
     NO_EXCESS = 13
+    ABSORBED = 14
 
 
-NO_ESTIMATE = (Status.CONSTANT, Status.ALIASED, Status.SEPARATED, Status.NO_EXCESS)
+WITHOUT_COLUMN = (Status.CONSTANT, Status.ALIASED, Status.ABSORBED)
+"""The fit goes ahead as if the design matrix lacked these columns."""
+NO_ESTIMATE = (*WITHOUT_COLUMN, Status.SEPARATED, Status.NO_EXCESS)
 NOTES = {
     Status.TESTED: "",
     Status.CONSTANT: "aliased: it is constant in the training rows, so it has no estimate",
@@ -42,6 +45,7 @@ NOTES = {
     Status.NOT_ASKED: "it was fitted only to predict",
     Status.ABSENT: "it is not in this part of the model",
     Status.NO_EXCESS: "the count part gives all the zeros that there are, so the zero part has no estimate",
+    Status.ABSORBED: "aliased: the absorbed effects account for all its variation, so it has no estimate",
     Status.LEFT_OUT: "the lasso holds it at 0",
 }
 

@@ -100,7 +100,8 @@ class RowBlock:
         self.rows = rows
         self.trials = conditions.trials.sum()
         self.multipliers = conditions.trials * scale
-        self.conditions = fit.in_the_population(replace(conditions, trials=np.ones(len(rows))))
+        self.own_conditions = replace(conditions, trials=np.ones(len(rows)))
+        self.conditions = fit.in_the_population(self.own_conditions, rows)
         self.design = matrix.lean_block(slice(None))
         self.is_known = matrix.known.all()
         self.coefficients = against_first_class(fit.coefficients.values, fit.family)
@@ -124,10 +125,23 @@ class RowBlock:
             for setting, varied_design in enumerate(designs):
                 design[:, varied.columns] = varied_design[varied.pattern_of_row]
                 is_separated = self._is_separated(Combinations(design))
-                is_aliased[setting] = np.isnan(self.fit.linear_predictor(Combinations(design))).any()
+                if aliasing := self.fit.aliasing:
+                    # A fitted row is estimable as it is, so only the change need be.
+                    change = Combinations(design - dense(self.design)).standardised(self.fit.scaling)
+                    is_aliased[setting] = not aliasing.is_estimable(change).all()
                 is_newly_separated[setting] = (is_separated & ~was_separated).any()
                 unseparated_rows[setting] = (~is_separated).sum()
         return is_aliased, is_newly_separated, unseparated_rows
+
+    def _conditions_at(self, settings: pd.DataFrame) -> Observed:
+        """Repeats the rows for each setting, which may move a column that has a random slope."""
+        setting, row = np.indices((len(settings), len(self.rows))).reshape(2, -1)
+        read = [name for component in self.fit.components for name in component.columns]
+        moved = {name: settings[name].array[setting] for name in settings if name in read}
+        if not moved or self.fit.is_intercept_absorbed:
+            return self.conditions[row]
+        frame = self.rows.frame[list(dict.fromkeys(read))].iloc[row].reset_index(drop=True).assign(**moved)
+        return self.fit.in_the_population(self.own_conditions[row], Table.of(frame))
 
     def _batch(self, varied: VariedTerms, rest: Floats, settings: pd.DataFrame, quantity: Quantity) -> Sums:
         """`rest` is what the terms that are not varied add to each row's linear predictor."""
@@ -136,7 +150,7 @@ class RowBlock:
         designs, is_known = varied.design_at(settings)
         added = (designs @ self.coefficients[varied.columns]).take(varied.pattern_of_row, axis=1)
         linear_predictor = (rest + added).reshape(count * rows, -1)
-        conditions = self.conditions[np.tile(np.arange(rows), count)]
+        conditions = self._conditions_at(settings)
         values, slopes = quantity(Distribution.at(self.fit.family, linear_predictor, conditions))
         # By the chain rule, a gradient is the sum of each row's slope times its row of the design matrix.
         by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1) * self.multipliers

@@ -118,7 +118,10 @@ def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:
 
 
 def _rows_to_average(fit: FittedModel, training: Table, points: int) -> Table:
-    if len(fit.encoding.predictors) == 1 and not (fit.response.offset or fit.response.weights):
+    rows_differ = (
+        fit.response.offset or fit.response.weights or any(component.columns for component in fit.components)
+    )
+    if len(fit.encoding.predictors) == 1 and not rows_differ:
         return training.take(np.arange(1))
     cells_a_row = max(points * fit.family.outputs**2, fit.encoding.width)
     return training.sampled(max(FEWEST_ROWS, MOST_CELLS // cells_a_row))

@@ -14,6 +14,10 @@ from heldout.language.values import Floats
 from heldout.store.answers import Answer
 
 NOT_POSITIVE = "a ratio needs two means above 0, and the model puts one at or below it"
+ON_ABSORBED = (
+    "it depends on the absorbed effects, which have no standard errors. A difference in a linear model has "
+    "an interval, and so has a ratio (as: ratio) under the log link"
+)
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,7 @@ def estimated(
         return without_error(cholesky.reason)
     error = float(np.linalg.norm(cholesky))
     if np.isnan(error):
-        return without_error(NOTES[Status.NO_HC3])
+        return without_error(ON_ABSORBED if fit.is_intercept_absorbed else NOTES[Status.NO_HC3])
     if error == 0:
         return without_error("it is the same whatever the coefficients are, so it has no standard error")
     df = round(float(fit.degrees_of_freedom(cholesky)[0]), 4)

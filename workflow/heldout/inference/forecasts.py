@@ -42,8 +42,10 @@ def _bands(predicted: Distribution, estimates: Estimates | Unavailable) -> Float
     else:
         # It is made on the natural scale, which keeps the interval of a probability within 0 and 1.
         link = family.expectation_link
-        margin = critical * family.expectation_errors(predicted.theta, predicted.observed, estimates.cholesky)
-        ends = [link.inverse(link(predicted.expectation()) + side * margin) for side in (-1, 1)]
+        one_trial = replace(predicted.observed, trials=np.ones(rows))
+        centre = link(family.expectation(predicted.theta, one_trial))
+        margin = critical * family.expectation_errors(predicted.theta, one_trial, estimates.cholesky)
+        ends = [predicted.observed.trials[:, None] * link.inverse(centre + side * margin) for side in (-1, 1)]
     return np.sort(np.stack(ends, axis=2), axis=2).reshape(rows, -1)
 
 
@@ -74,5 +76,7 @@ def forecasts_for(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame
     matrix = DesignMatrix.of(fit.encoding, table, strict=False)
     given = fit.conditions(table)
     frame = forecasts_at(spec, fit, lambda rows: Combinations(matrix.lean_block(rows)), matrix.known, given)
-    notes = pd.DataFrame({"note": np.where(frame.predicted.isna(), UNKNOWN, "")})
+    reasons = fit.unknown_levels(table)
+    reasons = np.where(reasons == "", UNKNOWN, "no prediction: " + reasons)
+    notes = pd.DataFrame({"note": np.where(frame.predicted.isna(), reasons, "")}, dtype="str")
     return pd.concat([pd.DataFrame({"row": table.row}), frame, notes], axis=1)

@@ -9,7 +9,7 @@ from heldout.design.matrix import DesignMatrix
 from heldout.fitted.combinations import Combinations
 from heldout.fitted.covariance import Covariance
 from heldout.fitted.model import FittedModel
-from heldout.fitted.status import NOTES, Status, Unavailable
+from heldout.fitted.status import NOTES, WITHOUT_COLUMN, Status, Unavailable
 from heldout.fitted.wald import NO_WALD, Test, wald_statistic
 from heldout.language.values import Floats, Mask
 from heldout.linear_algebra import complement, r_factor
@@ -25,12 +25,14 @@ def _why_not_comparable(smaller: FittedModel, larger: FittedModel) -> str | None
         return "a penalised fit has no test"
     if smaller.family.parts != larger.family.parts:
         return "no excess zeros is the edge of what a zero-inflated model allows, where this test fails"
-    if (type(smaller.family), smaller.family.link) != (type(larger.family), larger.family.link):
-        return "the models are not nested: their families or links differ"
     for fit, other in ((smaller, larger), (larger, smaller)):
         for component in fit.components:
             if reason := component.why_not_nested(other.components):
                 return reason
+    if (type(smaller.family), smaller.family.link) != (type(larger.family), larger.family.link):
+        return "the models are not nested: their families or links differ"
+    if smaller.summary.instruments and not larger.summary.instruments:
+        return "the smaller model has instruments, and the larger has none"
     if smaller.family.options != larger.family.options:
         return f"the models are not nested: they are of different {next(iter(larger.family.options))}s"
     if smaller.response != larger.response:
@@ -50,7 +52,9 @@ def _joint_r_factor(smaller: FittedModel, larger: FittedModel, rows: Table) -> F
 
 
 def _has_coefficient(fit: FittedModel, output: int) -> Mask:
-    return ~np.isin(fit.coefficients.status[:, output], (Status.ALIASED, Status.CONSTANT, Status.ABSENT))
+    has_coefficient = ~np.isin(fit.coefficients.status[:, output], (*WITHOUT_COLUMN, Status.ABSENT))
+    has_coefficient[0] |= fit.is_intercept_absorbed
+    return has_coefficient
 
 
 def _constraints(upper: Floats, in_larger: Mask, in_smaller: Mask) -> Floats | None:
@@ -92,7 +96,8 @@ def _test(smaller: FittedModel, larger: FittedModel, rows: Table) -> Test | Unav
         return Unavailable(reason)
     upper = _joint_r_factor(smaller, larger, rows)
     constraints = []
-    for output in range(1 if larger.family.shares_slopes else larger.family.outputs):
+    outputs = [output for output in range(larger.family.outputs) if _has_coefficient(larger, output).any()]
+    for output in outputs[:1] if larger.family.shares_slopes else outputs:
         of_output = _constraints(upper, _has_coefficient(larger, output), _has_coefficient(smaller, output))
         if of_output is None:
             return Unavailable("the models are not nested: each can fit something that the other cannot")

@@ -63,6 +63,7 @@ class Inquiry:
         self.spec = spec
         self.question = question
         self.fit = fit
+        rows = fit.fitted_rows(rows)
         self.rows = replace(rows, frame=fit.encoding.imputed(rows.frame))
         self.column = self.rows.frame[self.name]
         self.is_category = kind_of(self.column) == "category"

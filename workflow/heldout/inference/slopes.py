@@ -9,7 +9,7 @@ from heldout.design.factors import Levels
 from heldout.design.learning import is_comparison
 from heldout.design.matrix import DesignMatrix
 from heldout.fitted.model import FittedModel
-from heldout.fitted.status import Status
+from heldout.fitted.status import WITHOUT_COLUMN, Status
 from heldout.inference.averages import ALIASED, SEPARATED, RowBlock
 from heldout.language.values import Floats, kind_of
 from heldout.store.tables import Table
@@ -83,4 +83,4 @@ def why_no_slope(fit: FittedModel, name: str) -> str:
     status = fit.coefficients.status[fit.encoding.columns_of(fit.encoding.terms_with(name))]
     if (status == Status.SEPARATED).any():
         return SEPARATED
-    return ALIASED if np.isin(status, (Status.ALIASED, Status.CONSTANT)).all() else ""
+    return ALIASED if np.isin(status, WITHOUT_COLUMN).all() else ""

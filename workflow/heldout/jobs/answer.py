@@ -37,6 +37,7 @@ def crude_model(model: Model, fit: FittedModel, question: Question) -> Model | N
         for name in question.columns
     ]
     has_covariates = not set(fit.encoding.predictors) <= {*question.columns, question.by}
+    has_covariates |= bool(model.parsed.absorbed or model.parsed.instrumented)
     if not all(by_column) or not (has_covariates or shares_one_effect(fit, question)):
         return None
     factors = " * ".join(f"({factors})" for factors in by_column)
@@ -111,7 +112,7 @@ class Questioner:
         smaller, larger = sorted(names, key=lambda name: fits[name].summary.rank or 0)
         about = Answer(model=larger, what=f"{larger} against {smaller}", against=smaller)
         rows = self._rows(larger, fits[smaller].encoding.predictors)
-        return nested_test(fits[smaller], fits[larger], rows, about)
+        return nested_test(fits[smaller], fits[larger], fits[larger].fitted_rows(rows), about)
 
     def answer(self, question: Question) -> list[Answer]:
         names = self.spec.models_asked(question)

@@ -100,6 +100,7 @@ class ModelJob:
 
     def _write_estimates(self, fit: FittedModel, rows: Table, is_final: bool) -> list[TermShape]:
         prefix = "final_" if is_final else ""
+        rows = fit.fitted_rows(rows)
         shapes = term_shapes(self.spec, fit, rows)
         save_model(self.folder, fit, is_final)
         self._write_csv(f"{prefix}coefficients.csv", coefficients.coefficient_table(fit, rows, shapes))
@@ -121,12 +122,13 @@ class ModelJob:
                 return FinalFit(converged=False, reason=str(error))
             self._write_estimates(fit, self.table, is_final=True)
             levels = coefficients.reference_levels(fit)
-            final = FinalFit(converged=True, n=len(self.table), references=levels, random=fit.summary.random)
+            shared = {name: value for name, value in fit.summary if name in FinalFit.model_fields}
+            final = FinalFit(converged=True, references=levels, **shared)
         self._write_new_predictions(fit)
         return final
 
     def write_effects(self, fit: FittedModel) -> None:
-        self._write_csv("effects.csv", effects.effect_table(self.spec, fit, self.training))
+        self._write_csv("effects.csv", effects.effect_table(self.spec, fit, fit.fitted_rows(self.training)))
         if (surface := effects.surface_table(self.spec, fit, self.training)) is not None:
             self._write_csv("surface.csv", surface)
 

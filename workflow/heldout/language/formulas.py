@@ -7,7 +7,13 @@ from functools import cache
 from heldout.errors import HeldoutError
 from heldout.language import functions
 from heldout.language.expressions import ExpressionParser
-from heldout.language.random_effects import RandomPart, is_at_random_term, random_term
+from heldout.language.random_effects import (
+    RandomPart,
+    RandomTerms,
+    group_column,
+    is_at_random_term,
+    random_term,
+)
 from heldout.language.syntax import Node, column_node, fail
 
 Term = tuple[Node, ...]
@@ -18,6 +24,36 @@ WIDE = ("starts_with", "pca", "words", "tfidf")
 
 
 @dataclass(frozen=True)
+class Instrumented:
+    """The three sums in y ~ exogenous | endogenous ~ instruments."""
+
+    exogenous: Node
+    endogenous: Node
+    instruments: Node
+
+    @property
+    def endogenous_terms(self) -> list[Term]:
+        return _expand(self.endogenous, ())
+
+    @property
+    def instrument_terms(self) -> list[Term]:
+        return _expand(self.instruments, ())
+
+    @property
+    def own_columns(self) -> list[str]:
+        """The endogenous columns and the instruments, but not those that they are only multiplied by."""
+        return _columns_alone([*self.endogenous_terms, *self.instrument_terms])
+
+
+def _columns_alone(terms: list[Term]) -> list[str]:
+    return [term[0].columns[0] for term in terms if len(term) == len(term[0].columns) == 1]
+
+
+def _sum(*parts: Node) -> Node:
+    return Node("operator", "sum", tuple(Node("operator", "+", (part,)) for part in parts))
+
+
+@dataclass(frozen=True)
 class Formula:
     response: Node
     intercept: bool
@@ -25,7 +61,7 @@ class Formula:
     failures: Node | None = None
     """Of cbind(successes, failures), whose successes are the response."""
     offsets: tuple[Node, ...] = ()
-    random: RandomPart | None = None
+    random: RandomTerms | None = None
     parts: tuple[Node, ...] = ()
     """With zero inflation: the right sides for the count and for the zeros, of which `right` is the sum."""
     event: Node | None = None
@@ -33,6 +69,9 @@ class Formula:
     start: Node | None = None
     strata: Node | None = None
     """One call of strata(), with the arguments of all that were written."""
+    absorbed: tuple[tuple[str, ...], ...] = ()
+    """Each of these effects has a level for every combination of its columns."""
+    instrumented: "Instrumented | None" = None
 
     @property
     def left(self) -> str:
@@ -53,19 +92,28 @@ class Formula:
     def named_columns(self) -> list[str]:
         """Every column that is written out, also those that are subtracted."""
         parts = [self.response, *self.beside_response, self.right, *self.offsets]
-        return list(dict.fromkeys([*(name for part in parts for name in part.columns), *self.random_columns]))
+        names = [name for part in parts for name in part.columns]
+        return list(dict.fromkeys([*names, *self.columns_beside_terms]))
 
     @property
-    def random_columns(self) -> list[str]:
-        return [*self.random.slope_columns, *self.random.group_columns] if self.random else []
+    def group_columns(self) -> list[str]:
+        """The columns whose levels have random or absorbed effects."""
+        return (
+            self.random.group_columns if self.random else [name for names in self.absorbed for name in names]
+        )
+
+    @property
+    def columns_beside_terms(self) -> list[str]:
+        slopes = self.random.slope_columns if self.random else []
+        instruments = self.instrumented.instruments.columns if self.instrumented else []
+        return [*slopes, *self.group_columns, *instruments]
 
     def with_zero_part(self, zero: "Formula") -> "Formula":
-        if zero.offsets or zero.random or not (zero.intercept and self.intercept):
+        if zero.offsets or zero.columns_beside_terms or not (zero.intercept and self.intercept):
             raise HeldoutError(
                 "with zero, both parts keep their intercept, and zero takes no offset or random effect."
             )
-        added = tuple(Node("operator", "+", (part,)) for part in (self.right, zero.right))
-        return replace(self, right=Node("operator", "sum", added), parts=(self.right, zero.right))
+        return replace(self, right=_sum(self.right, zero.right), parts=(self.right, zero.right))
 
     def terms_by_part(self, others: Sequence[str]) -> list[set[frozenset[Node]]]:
         return [set(map(frozenset, _expand(part, others))) for part in self.parts]
@@ -156,7 +204,7 @@ class FormulaParser(ExpressionParser):
         self.intercept = True
         self.is_subtracted = False
         self.offsets: list[Node] = []
-        self.random: RandomPart | None = None
+        self.random: list[RandomPart] = []
         self.strata: list[Node] = []
 
     def _all_strata(self) -> Node | None:
@@ -182,22 +230,81 @@ class FormulaParser(ExpressionParser):
             fail(self.source, response.start, "the response must be a column.")
         self.expect("~")
         right = self.sum(outermost=True)
-        if self.next.text == "|":
-            name = self.after_next.text or "g"
-            advice = (
-                f"For a level of its own for each value, add C({name}); for a random intercept, (1 | "
-                f"{name}). For zero inflation, use the key zero."
-            )
-            fail(self.source, self.next.start, f"| stands only inside a random term. {advice}")
+        absorbed = self._absorbed(right) if not self._is_at_instruments() and self.accept("|") else ()
+        instrumented = self._instrumented(right) if self.accept("|") else None
+        if instrumented:
+            right = _sum(right, instrumented.endogenous)
         self.expect_end()
         for node in (node for node in right.walk() if node.calls("offset", "strata")):
             usage = functions.FUNCTIONS[node.value].usage
             fail(self.source, node.start, f"{node.value}() must be added on its own, as in y ~ x + {usage}.")
         offsets = tuple(dict.fromkeys(self.offsets))
         strata = self._all_strata()
+        random = RandomTerms(tuple(self.random)) if self.random else None
+        # Absorbed effects hold the intercept, so categories are coded as if there were one.
+        intercept = self.intercept or bool(absorbed)
         return Formula(
-            response, self.intercept, right, failures, offsets, self.random, (), event, start, strata
+            response,
+            intercept,
+            right,
+            failures,
+            offsets,
+            random,
+            (),
+            event,
+            start,
+            strata,
+            absorbed,
+            instrumented,
         )
+
+    def _is_at_instruments(self) -> bool:
+        ahead = [token.text for token in self.tokens[self.index :] if token.text in ("|", "~")]
+        return ahead[:2] == ["|", "~"]
+
+    def _absorbed(self, right: Node) -> tuple[tuple[str, ...], ...]:
+        effects: list[tuple[str, ...]] = []
+        while not effects or self.accept("+"):
+            start = self.next.start
+            columns = [group_column(self)]
+            while self.accept(":") or self.accept("^"):
+                columns.append(group_column(self))
+            if len(columns) == 1 and (column_node(columns[0]),) in _expand(right, ()):
+                fail(
+                    self.source,
+                    start,
+                    f'"{columns[0]}" is both a predictor and an absorbed effect. Keep one. For instruments, '
+                    "write y ~ x | d ~ z, and for zero inflation use the key zero.",
+                )
+            effects.append(tuple(columns))
+        return tuple(dict.fromkeys(effects))
+
+    def _instrumented(self, exogenous: Node) -> Instrumented:
+        start = self.next.start
+        endogenous = self.sum(outermost=False)
+        self.expect("~")
+        parts = Instrumented(exogenous, endogenous, self.sum(outermost=False))
+        nodes = [*endogenous.walk(), *parts.instruments.walk()]
+        is_plain = not any(node == DOT or node.calls(*WIDE, "offset", "strata") for node in nodes)
+        if not (is_plain and parts.endogenous_terms and parts.instrument_terms):
+            fail(self.source, start, "name the endogenous predictors and their instruments, as in | d ~ z.")
+        for name in set(_columns_alone(parts.endogenous_terms)) & {
+            *exogenous.columns,
+            *parts.instruments.columns,
+        }:
+            fail(
+                self.source,
+                start,
+                f'"{name}" is endogenous, so every term in it belongs between the | and the second ~.',
+            )
+        if shared := set(parts.instrument_terms) & set(_expand(exogenous, ())):
+            fail(
+                self.source,
+                start,
+                f"{min(map(term_name, shared))} is a predictor, and so already its own instrument. After the "
+                "second ~, list only the instruments that are no predictors.",
+            )
+        return parts
 
     def sign(self) -> str:
         """Of a run of them, as in + -1."""
@@ -216,7 +323,7 @@ class FormulaParser(ExpressionParser):
             if self.next.text in ("0", "1"):
                 self.intercept = (self.take().text == "1") != self.is_subtracted
             elif outermost and sign == "+" and is_at_random_term(self):
-                self.random = random_term(self, self.random)
+                self.random.append(random_term(self))
             elif (part := self.product()).calls("offset") and outermost and sign == "+":
                 self.offsets.append(functions.argument(part))
                 functions.check_scope(self.source, self.offsets[-1], "expression")

@@ -11,6 +11,8 @@ MOST_SLOPES = 3
 
 @dataclass(frozen=True)
 class RandomPart:
+    """One random term."""
+
     intercept: bool
     slopes: tuple[Node, ...]
     groupings: tuple[tuple[str, ...], ...]
@@ -26,6 +28,23 @@ class RandomPart:
         return list(dict.fromkeys(name for slope in self.slopes for name in slope.columns))
 
 
+@dataclass(frozen=True)
+class RandomTerms:
+    terms: tuple[RandomPart, ...]
+
+    @property
+    def written(self) -> str:
+        return " + ".join(term.written for term in self.terms)
+
+    @property
+    def group_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.terms for name in term.group_columns))
+
+    @property
+    def slope_columns(self) -> list[str]:
+        return list(dict.fromkeys(name for term in self.terms for name in term.slope_columns))
+
+
 def is_at_random_term(parser: ExpressionParser) -> bool:
     depth = 0
     for token in parser.tokens[parser.index :] if parser.next.text == "(" else ():
@@ -35,7 +54,7 @@ def is_at_random_term(parser: ExpressionParser) -> bool:
     return False
 
 
-def _column(parser: ExpressionParser) -> str:
+def group_column(parser: ExpressionParser) -> str:
     node = parser.atom()
     node = functions.argument(node) if node.calls("C") else node
     if node.kind != "column":
@@ -48,19 +67,21 @@ def _groupings(parser: ExpressionParser) -> tuple[tuple[str, ...], ...]:
         fail(
             parser.source,
             parser.next.start,
-            "|| is not supported. With one |, the correlation is estimated too.",
+            "in place of (x || g), write (1 | g) + (0 + x | g).",
         )
-    columns, groupings = [_column(parser)], []
+    columns = [group_column(parser)]
+    groupings = []
     while parser.next.text in ("/", ":"):
         if parser.take().text == "/":
             groupings.append(tuple(columns))
-        columns.append(_column(parser))
+        columns.append(group_column(parser))
     return (*groupings, tuple(columns))
 
 
-def random_term(parser: ExpressionParser, earlier: RandomPart | None) -> RandomPart:
-    """Together with those before it in the formula."""
-    start, intercept, slopes = parser.take().start, True, []
+def random_term(parser: ExpressionParser) -> RandomPart:
+    start = parser.take().start
+    intercept = True
+    slopes = []
     while not parser.accept("|"):
         is_removed = parser.accept("-")
         if parser.accept("+"):
@@ -75,18 +96,6 @@ def random_term(parser: ExpressionParser, earlier: RandomPart | None) -> RandomP
     groupings = _groupings(parser)
     parser.expect(")")
     written = parser.source[start : parser.tokens[parser.index - 1].end]
-    if earlier:
-        groupings, written = (
-            tuple(dict.fromkeys(earlier.groupings + groupings)),
-            f"{earlier.written} + {written}",
-        )
-    if (len(groupings) > 1 or earlier) and (slopes or (earlier and earlier.slopes)):
-        fail(
-            parser.source,
-            start,
-            "random slopes go in one term with one grouping, as in (x | g). Nested groups have intercepts "
-            "only: (1 | a/b).",
-        )
     if not intercept + len(slopes) >= 1 or len(slopes) > MOST_SLOPES:
         fail(parser.source, start, f"a random term has an intercept, up to {MOST_SLOPES} slopes, or both.")
     return RandomPart(intercept, tuple(dict.fromkeys(slopes)), groupings, written)

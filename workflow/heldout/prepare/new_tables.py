@@ -40,6 +40,7 @@ def _needed(spec: Dataset, models: list[Model], kinds: Kinds) -> list[str]:
         for name in (*predictor_columns(spec, model, kinds), model.exposure, model.trials, model.offset)
     ]
     names += [name for model in models if model.parsed.random for name in model.parsed.random.slope_columns]
+    names += [name for model in models for effect in model.parsed.absorbed for name in effect]
     # The trials of cbind() are made from the response, so a new row is one trial.
     of_response = {model.trials for model in models if model.parsed.failures} & spec.derived.keys()
     return [name for name in dict.fromkeys(names) if name and name not in of_response]
@@ -96,8 +97,7 @@ def shape_new_rows(
     source, kinds, lookups, clock = known
     needed = _needed(spec, models, kinds)
     optional = [model.weights for model in models if model.weights]
-    randoms = [model.parsed.random for model in models]
-    optional += [name for random in randoms if random for name in random.group_columns]
+    optional += [name for model in models if model.parsed.random for name in model.parsed.group_columns]
     dated_by = [clock] if clock else []
     # A few rows cannot show a column's type as well as the source did.
     declared = source_hints(spec)

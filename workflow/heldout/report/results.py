@@ -1,5 +1,6 @@
 """A dataset's result files, and the names that its pages use."""
 
+from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -29,11 +30,11 @@ class SeasonalNaive(NamedTuple):
 class ShownModel(ModelFiles):
     """A model's files, with what its components make of them."""
 
-    def __init__(self, results: Path, name: str, response_label: str) -> None:
+    def __init__(self, results: Path, name: str, response: str, label: Callable[[str], str]) -> None:
         super().__init__(results, name)
         self.components = components_of(self.summary)
         self.traits = traits_of(self.summary)
-        self.wording = wording_of(self.summary, name, response_label)
+        self.wording = wording_of(self.summary, name, label(response), label)
         self.shapes = {shape.term: shape for shape in self.summary.terms}
 
     def _read(self, name: str) -> pd.DataFrame:
@@ -54,7 +55,7 @@ class DatasetResults:
         self.quoted_split = self.held_out or "train"
         self.best = self.overview.best
         self.models = {
-            model.name: ShownModel(self.folder, model.name, self.label(self.response))
+            model.name: ShownModel(self.folder, model.name, self.response, self.label)
             for model in self.overview.models
         }
         exact_fits = [name for name, model in self.models.items() if model.summary.exact_fit]

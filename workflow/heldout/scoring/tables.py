@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from heldout.components import traits_of
 from heldout.config.dataset import Dataset
 from heldout.display.formats import METRICS
 from heldout.prepare.splitting import sorted_codes
@@ -146,17 +147,20 @@ def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles
             rows = rows[rows.row.isin(shared[split])]
             scores = scores_of(rows, spec, model.summary, mean, bootstrap)
             lines += _score_rows(model.name, split, scores, len(shared[split]))
-            contenders[model.name] = _contender(spec, model, scores, weightings[model.name], rows.observed)
+            if traits_of(model.summary).competes:
+                weighting = weightings[model.name]
+                contenders[model.name] = _contender(spec, model, scores, weighting, rows.observed)
         method = Resampling(
             units=units, count=bootstrap.draws.shape[1], replicates=REPLICATES, seed=spec.split.seed
         )
         contests = {split: Contest(split, contenders, bootstrap, plain_metric(spec)), **contests}
     order = [model.name for model in models]
+    competing = [traits_of(model.summary).competes for model in models if model.name in spec.own_models]
     return Scored(
         scores=pd.DataFrame(sorted(lines, key=lambda line: order.index(line[0])), columns=SCORE_COLUMNS),
         contests=contests,
         rows=shared,
-        best=contests[splits[-1]].best() if splits else None,
+        best=contests[splits[-1]].best() if splits and any(competing) else None,
         unscored=unscored,
         weightings={name: weightings[name] for name in weightings if name in spec.own_models},
         bootstrap=method,

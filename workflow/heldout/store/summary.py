@@ -62,9 +62,41 @@ class VarianceComponent(Record):
 class RandomSummary(Record):
     components: list[VarianceComponent]
     levels: dict[str, int]
-    intraclass_correlation: float
-    """The groups' share of the variance; with slopes, on average over the rows."""
+    intraclass_correlation: float | None
+    """The groups' share of the variance; with slopes, on average over the rows. Counts have none."""
     on_boundary: bool
+
+
+class AbsorbedSummary(Record):
+    levels: dict[str, int]
+    singletons: int
+    """The rows that were left out for being alone in a level."""
+    rows_of_zeros: int
+    """The rows that were left out for being in a level whose counts are all 0."""
+    within_r2: float | None = None
+    predictors: list[str] = []
+    """The columns of the design matrix that the effects absorb."""
+
+
+class InstrumentCoefficient(Record):
+    term: str
+    estimate: float
+    std_error: float | None
+
+
+class FirstStage(Record):
+    column: str
+    coefficients: list[InstrumentCoefficient]
+    f_statistic: float | None = None
+    df: int | None = None
+    df_residual: float | None = None
+    p_value: float | None = None
+
+
+class InstrumentsSummary(Record):
+    first_stages: list[FirstStage]
+    overidentification: ScoreTest | None
+    """It needs more instruments than endogenous columns."""
 
 
 class FitSummary(Record):
@@ -80,6 +112,8 @@ class FitSummary(Record):
     ridge: Penalty | None = None
     lasso: Penalty | None = if_given()
     random: RandomSummary | None = if_given()
+    absorbed: AbsorbedSummary | None = if_given()
+    instruments: InstrumentsSummary | None = if_given()
     log_likelihood: float | None = None
     aic: float | None = None
     deviance: float | None = None
@@ -91,6 +125,7 @@ class FitSummary(Record):
     df_tests: float | None = None
     """None for z tests."""
     clusters: int | None = None
+    """With clusters in two ways, the smaller number."""
     diagnostics: Diagnostics = Diagnostics.model_construct()
 
     @property
@@ -101,7 +136,12 @@ class FitSummary(Record):
 class ErrorsRecord(Record):
     kind: str
     column: str | None = if_given()
+    second_column: str | None = if_given()
     lags: int | None = if_given()
+
+    @property
+    def columns(self) -> list[str]:
+        return list(filter(None, [self.column, self.second_column]))
 
 
 class TermShape(Record):
@@ -134,6 +174,8 @@ class FinalFit(Record):
     n: int | None = if_given()
     references: list[Reference] = []
     random: RandomSummary | None = if_given()
+    absorbed: AbsorbedSummary | None = if_given()
+    instruments: InstrumentsSummary | None = if_given()
 
 
 class Meaning(Record):
@@ -216,12 +258,16 @@ class Summary(FitSummary):
 
     @property
     def has_one_curve(self) -> bool:
-        """With an exposure, trials or an offset, each row has a mean of its own. A censored time has none."""
-        return not {"exposure", "trials", "offset", "event"} & set(self.roles)
+        """An exposure, trials, an offset or effects give each row its own mean. A censored time has none."""
+        return not ({"exposure", "trials", "offset", "event"} & set(self.roles) or self.absorbed)
+
+    @property
+    def quoted_fit(self) -> "FinalFit | Summary":
+        return self.final_fit if self.final_fit and self.has_final_fit else self
 
     @property
     def quoted_references(self) -> list[Reference]:
-        return self.final_fit.references if self.final_fit and self.has_final_fit else self.references
+        return self.quoted_fit.references
 
     @property
     def narrow_predictors(self) -> list[str]:

@@ -24,7 +24,7 @@ from heldout.commands.drafting.rows import RowStructure, declare_structure, find
 from heldout.commands.drafting.seasons import seasonal_terms
 from heldout.commands.drafting.split import choose_split
 from heldout.commands.drafting.units import is_named_as_unit
-from heldout.config.combinations import FAMILY_KEYS, families_that_take, may_be_classes
+from heldout.config.combinations import FAMILY_KEYS, families_that_take, may_be_classes, refusal
 from heldout.config.dataset import Dataset
 from heldout.config.source import Column
 from heldout.config.split import Split
@@ -167,6 +167,31 @@ def _add_mixed(draft: Draft, structure: RowStructure, full: dict[str, Any]) -> N
         )
 
 
+def _add_within(
+    draft: Draft, structure: RowStructure, frame: pd.DataFrame, terms: dict[str, str], full: dict[str, Any]
+) -> None:
+    """In a panel, an effect can be estimated from the changes within units. It is the first of `terms`."""
+    # The Poisson's estimates hold for any spread of the counts, and the errors are clustered.
+    family = "poisson" if full["family"] == "negative_binomial" else full["family"]
+    if not (structure.group and structure.time) or structure.status or refusal(family, ["absorbed"]):
+        return
+    effects = [structure.group, structure.time]
+    varying = [
+        name for name in terms if all(frame.groupby(effect)[name].nunique().max() > 1 for effect in effects)
+    ]
+    if next(iter(terms)) in varying:
+        left = full["formula"].partition(" ~ ")[0]
+        formula = (
+            f"{left} ~ {' + '.join(terms[name] for name in varying)} | {' + '.join(map(quote, effects))}"
+        )
+        draft.keys["models"]["within"] = full | {"formula": formula, "family": family}
+        draft.reasons["models"].append(
+            f"within absorbs fixed effects for {named(effects)}, and so also adjusts for all that is "
+            "constant within a unit or a period, whether it was measured or not. To have it answer the "
+            "question, name it there."
+        )
+
+
 def draft_models(
     draft: Draft, raw: RawTable, shaped: pd.DataFrame, response: str, family: str | None, effect: str | None
 ) -> None:
@@ -257,6 +282,7 @@ def draft_models(
         draft.reasons["models"][:0] = says
         draft_question(draft, frame[effect], terms, left, full)
         _add_mixed(draft, structure, full)
+        _add_within(draft, structure, usable, terms, full)
         return
     draft.keys["models"] = {"full": full}
     first, why = _simplest(draft, raw, predictors, response)

@@ -148,17 +148,6 @@ class GlmSolution(Unpenalised):
             expected_zeros=float(observed.weights @ self.fitted.cdf(np.zeros(len(observed)))),
         )
 
-    def _with_r2(self, summary: FitSummary, deviance: float) -> FitSummary:
-        observed = self.likelihood.observed
-        intercept = self.design.matrix.encoding.intercept
-        target = self.family.linked_response(observed) - observed.offset
-        centre = np.average(target, weights=observed.weights) if intercept else 0.0
-        unexplained = float(deviance / (observed.weights @ (target - centre) ** 2))
-        adjusted = (
-            1 - unexplained * (len(observed) - intercept) / self.residual_df if self.residual_df else None
-        )
-        return summary.changed(r2=1 - unexplained, adjusted_r2=adjusted)
-
     def with_goodness_of_fit(self, summary: FitSummary) -> FitSummary:
         log_likelihood, deviance = log_likelihood_and_deviance(self.fitted)
         diagnostics = Diagnostics() if self.is_exact else self.diagnostics()
@@ -167,4 +156,4 @@ class GlmSolution(Unpenalised):
         if self.family.has_likelihood and not self.is_exact:
             aic = 2 * (self.likelihood.size + self.family.nuisance_parameters - log_likelihood)
             summary = summary.changed(log_likelihood=log_likelihood, aic=aic)
-        return self._with_r2(summary, deviance) if self.family.is_least_squares else summary
+        return self.with_r2(summary, deviance) if self.family.is_least_squares else summary

@@ -1,1 +1,1 @@
-"""Linear mixed models."""
+"""Mixed models."""

@@ -1,30 +1,21 @@
 """The REML criterion of a linear mixed model, profiled as in lme4 (Bates and others, 2015).
 
-The model is y = Xβ + ZΛu + ε, in which u and ε are independent normal with the variance σ². Λ repeats a
-lower triangular factor for each group, and `theta` lists the triangles of one grouping after another.
+The model is y = Xβ + ZΛu + ε, in which u and ε are independent normal with the variance σ².
 """
 
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.linalg import splu
 
 from heldout.errors import FitError
+from heldout.estimators.mixed.design import RandomDesign
+from heldout.estimators.mixed.effects import NO_GAIN, factorised, onto_boundary
 from heldout.language.values import Floats
-from heldout.prepare.splitting import Codes
 
-# A smaller gain in the criterion is none.
-NO_GAIN = 1e-7
-# A smaller diagonal entry of Λ is 0, as in lme4.
-BOUNDARY = 1e-4
 # Curvature below this is that of a variance on the boundary, as in lmerTest.
 FLAT = 1e-6
 STEP = 1e-4
-# Variance parameters whose scaled information has a smaller eigenvalue cannot be told apart.
-UNIDENTIFIED = 1e-10
 
 
 @dataclass(frozen=True)
@@ -40,77 +31,21 @@ class Profile:
     solver: Any
     """The factorisation of Λ′Z′ZΛ + I."""
 
-    def conditional(self, right: Floats) -> Floats:
-        """Multiplies by the conditional covariance of the random effects, over σ²."""
-        return np.asarray(self.factor @ self.solver.solve(self.factor.T @ right))
-
 
 class Criterion:
-    def __init__(self, x: Floats, y: Floats, columns: Floats, groupings: list[Codes]) -> None:
-        """Each group of each grouping has a random effect for each of the `columns`."""
-        rows, self.size = columns.shape
-        self.counts = [int(groups.max()) + 1 for groups in groupings]
-        self.residual_df = rows - x.shape[1]
-        starts = np.arange(rows + 1) * self.size
-        parts = []
-        for groups in groupings:
-            places = groups[:, None] * self.size + np.arange(self.size)
-            parts.append(sparse.csr_array((columns.ravel(), places.ravel(), starts)))
-        z = sparse.hstack(parts, format="csc")
+    def __init__(self, random: RandomDesign, x: Floats, y: Floats, root_weights: Floats) -> None:
+        self.random = random
+        self.residual_df = len(x) - x.shape[1]
+        z = random.as_sparse(random.columns * root_weights).tocsc()
         # The criterion needs only the cross products of Z and of [X y].
-        xy = np.column_stack([x, y])
+        xy = np.column_stack([x, y]) * root_weights
         self.zz = z.T @ z
         self.z_xy = z.T @ xy
         self.xy_xy = xy.T @ xy
 
-    def factors(self, theta: Floats) -> Floats:
-        factors = np.zeros((len(self.counts), self.size, self.size))
-        factors[:, *np.tril_indices(self.size)] = theta.reshape(len(self.counts), -1)
-        return factors
-
-    def is_identified(self) -> bool:
-        """Whether the residuals of the fixed effects can tell all the variance parameters apart.
-
-        Each parameter multiplies one matrix in the covariance of those residuals. The parameters are
-        identified if these matrices are linearly independent, which their inner products show.
-        """
-        # Z′PZ, where P takes out the fixed effects, is Z′Z − UU′. Written out it would be dense.
-        projected = np.linalg.solve(np.linalg.cholesky(self.xy_xy[:-1, :-1]), self.z_xy[:, :-1].T).T
-        ends = np.cumsum([0, *self.counts]) * self.size
-        parameters = [
-            (slice(start + first, stop, self.size), slice(start + second, stop, self.size))
-            for start, stop in pairwise(ends)
-            for first, second in zip(*np.tril_indices(self.size), strict=True)
-        ]
-
-        def trace(a: slice, b: slice, c: slice, d: slice) -> float:
-            """Returns the trace of P Za Zb′ P Zc Zd′."""
-            left = self.zz[b, c]
-            right = self.zz[a, d]
-            return float(
-                left.multiply(right).sum()
-                - np.vdot(left @ projected[d], projected[a])
-                - np.vdot(right @ projected[c], projected[b])
-                + np.vdot(projected[b].T @ projected[a], projected[c].T @ projected[d])
-            )
-
-        products = np.full((len(parameters) + 1,) * 2, float(self.residual_df))
-        sizes = np.full(len(products), float(self.residual_df))
-        for row, (a, b) in enumerate(parameters):
-            products[row, -1] = self.zz[a, b].trace() - np.vdot(projected[a], projected[b])
-            products[-1, row] = products[row, -1]
-            sizes[row] = self.zz[a, a].multiply(self.zz[b, b]).sum()
-            for column, (c, d) in enumerate(parameters):
-                products[row, column] = (trace(a, b, c, d) + trace(a, b, d, c)) / 2
-        return bool(np.linalg.eigvalsh(products / np.sqrt(np.outer(sizes, sizes)))[0] > UNIDENTIFIED)
-
     def profile(self, theta: Floats) -> Profile:
-        pairs = zip(self.counts, self.factors(theta), strict=True)
-        factor = sparse.block_diag(
-            [sparse.kron(sparse.eye_array(count), lower) for count, lower in pairs], format="csc"
-        )
-        system = (factor.T @ self.zz @ factor + sparse.eye_array(factor.shape[0])).tocsc()
-        solver = splu(system, permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
+        factor = self.random.whole_factor(theta)
+        solver = factorised(factor, self.zz)
         crossed = factor.T @ self.z_xy
         # These are the cross products of [X y] under the inverse of the rows' covariance.
         products = self.xy_xy - crossed.T @ solver.solve(crossed)
@@ -128,16 +63,11 @@ class Criterion:
         return float(profile.log_determinant + profile.residual_squares / variance + normalising)
 
     def minimum(self) -> Floats:
-        """Returns the best theta. The search starts from Λ = I, since the criterion is flat at 0."""
         from scipy.optimize import minimize
 
-        start = np.tile(np.eye(self.size)[np.tril_indices(self.size)], len(self.counts))
         options = {"gtol": 1e-6 * np.sqrt(self.residual_df)}
-        theta = np.asarray(minimize(self.deviance, start, method="BFGS", jac="3-point", options=options).x)
-        for place in np.flatnonzero(np.abs(theta) < 100 * BOUNDARY):
-            at_zero = np.where(np.arange(len(theta)) == place, 0.0, theta)
-            if self.deviance(at_zero) <= self.deviance(theta) + NO_GAIN:
-                theta = at_zero
+        found = minimize(self.deviance, self.random.start, method="BFGS", jac="3-point", options=options)
+        theta = onto_boundary(self.deviance, found.x)
         steps = 1e-3 * np.diag(np.maximum(np.abs(theta), 1))
         least = self.deviance(theta) - 10 * NO_GAIN
         if not all(self.deviance(theta + step) >= least for step in (*steps, *-steps)):
@@ -146,7 +76,8 @@ class Criterion:
 
     def effects(self, profile: Profile) -> Floats:
         """Returns the best linear unbiased predictions, for one grouping after another."""
-        return profile.conditional(self.z_xy @ np.append(-profile.coefficients, 1.0))
+        of_residuals = self.z_xy @ np.append(-profile.coefficients, 1.0)
+        return np.asarray(profile.factor @ profile.solver.solve(profile.factor.T @ of_residuals))
 
     def covariance_variation(self, theta: Floats, sigma: float) -> Floats:
         """Returns what Satterthwaite's method needs (Kuznetsova, Brockhoff and Christensen, 2017).

@@ -79,7 +79,10 @@ def fit_matched(task: Task, design: Design) -> MatchedSolution:
             "for robust errors in a conditional logit, use errors: {kind: cluster, column: "
             f"{design.response.strata}}}."
         )
-    for key, column in {"weight": task.model.weights, "cluster": task.model.errors.column}.items():
+    for key, column in [
+        ("weight", task.model.weights),
+        *(("cluster", name) for name in task.model.errors.columns),
+    ]:
         values = design.training.frame[column].groupby(design.observed.stratum) if column else None
         if values is not None and (varies := values.transform("nunique").to_numpy() > 1).any():
             raise HeldoutError(

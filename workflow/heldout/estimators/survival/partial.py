@@ -10,7 +10,7 @@ import numpy as np
 from scipy import linalg
 
 from heldout.errors import HeldoutError
-from heldout.estimators.basis import ALIASED, Basis, refuse_oversized
+from heldout.estimators.basis import Basis, refuse_oversized
 from heldout.estimators.influence import LeftOut
 from heldout.estimators.solution import Evaluation, Indices, Unpenalised
 from heldout.estimators.task import Design
@@ -86,17 +86,11 @@ class PartialSolution(Unpenalised):
         distances = np.einsum("ij,ij->i", scores @ self.optimum.inverse_information, scores)
         return LeftOut(scores, distances, np.empty((len(self.parameters), 0)))
 
-    def _constraints(self, columns: Indices) -> Floats:
-        """Returns the directions of the slopes that a model without these columns lacks."""
-        others = np.delete(self.basis.coordinates[self.intercepts :], columns, axis=1)
-        _, sizes, directions = np.linalg.svd(others.T, full_matrices=len(others.T) < self.rank)
-        return np.asarray(directions[(sizes > ALIASED).sum() :].T)
-
     def added_by(self, columns: Indices) -> Floats:
-        return self._as_parameters(self._constraints(columns))
+        return self._as_parameters(self.basis.added_by(columns, self.intercepts))
 
     def deviance_without(self, columns: Indices) -> float:
-        constraints = self._constraints(columns)
+        constraints = self.basis.added_by(columns, self.intercepts)
         if not constraints.size:
             return 0.0
         within = linalg.null_space(constraints.T)

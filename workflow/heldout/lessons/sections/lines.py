@@ -23,6 +23,8 @@ def _is_line(results: DatasetResults, model: ShownModel) -> bool:
     return (
         [term.kind for term in summary.terms] == ["column"]
         and summary.columns == 2
+        and summary.has_one_curve
+        and model.traits.competes
         and not results.is_time(summary.predictors[0])
         and bool(model.table("coefficients").estimate.notna().all())
     )

@@ -47,6 +47,8 @@ def target_coefficients(
         or not np.isfinite(eta).all()
         or fit.encoding.width > MOST_COLUMNS
         or fit.coefficients.aliased.any()
+        or fit.summary.absorbed
+        or fit.summary.instruments
     ):
         return None
     matrix = DesignMatrix.of(fit.encoding, places.table, strict=False)

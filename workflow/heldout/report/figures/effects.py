@@ -72,6 +72,7 @@ def _caption(results: DatasetResults, model: ShownModel, effects: list[pd.DataFr
         rows = f"{'a random sample of' if count < summary.n else 'the'} {count:,} training rows"
         caption += f", averaged over the other predictors as they are in {rows}"
         caption += ", each counted once whatever its exposure" * ("exposure" in summary.roles)
+    caption += f", {model.wording.average_clause}" if model.wording.average_clause else ""
     caption += ". Each panel has its own scale." if effects[1:] else "."
     marks = {
         "bars" if _has_bars(effect) else "bands" for effect in effects if effect.average_low.notna().any()

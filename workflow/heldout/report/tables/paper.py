@@ -79,7 +79,7 @@ def _fact_cells(results: DatasetResults, model: ShownModel) -> dict[RowKey, list
     facts = {
         "Model": model.wording.regression,
         "Standard errors": model.wording.errors,
-        "Rows fitted": f"{summary.n_total if summary.has_final_fit else summary.n:,} of {summary.n_total:,}",
+        "Rows fitted": f"{summary.quoted_fit.n or summary.n_total:,} of {summary.n_total:,}",
     }
     own_scores = model.traits.own_scores
     usual = ["aic", own_scores.loss] if own_scores else ["aic", results.plain_metric, "log_loss"]

@@ -82,7 +82,9 @@ class Answered:
         names += [self.results.label(name) for name in self.model.wording.held_alike if name not in asked]
         if not names and self.question.by in self.model.summary.predictors:
             names = [self.results.label(self.question.by or "")]
-        return adjusted_for(names, MOST_NAMED)
+        wording = self.model.wording
+        clause = wording.coefficient_clause if self.question.scale == "odds_ratio" else wording.average_clause
+        return ", ".join(filter(None, [adjusted_for(names, MOST_NAMED), clause]))
 
     @property
     def _is_at_own_exposure(self) -> bool:

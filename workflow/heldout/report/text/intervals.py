@@ -30,7 +30,8 @@ def _rivals(results: DatasetResults) -> list[list[ShownModel]]:
             roles = tuple(summary.roles.get(key) for key in ("exposure", "trials", "offset", "strata"))
             scale = (summary.meaning.effect, summary.link, summary.centre, model.wording.coefficients_of)
             outputs = tuple(model.quoted("coefficients").columns.intersection(["class", "part"]))
-            groups.setdefault((frozenset(model.shapes), roles, scale, outputs), []).append(model)
+            terms = frozenset([*model.shapes, *model.wording.held_alike, model.wording.coefficient_clause])
+            groups.setdefault((terms, roles, scale, outputs), []).append(model)
     return [models for models in groups.values() if len(models) > 1]
 
 

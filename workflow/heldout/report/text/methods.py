@@ -93,10 +93,12 @@ def _model(results: DatasetResults, model: ShownModel) -> Iterator[str]:
     settings += model.wording.methods_settings
     response = results.label(results.response) + (f" being “{summary.event}”" if summary.event else "")
     rows = f"all {summary.n:,} rows" if summary.n == summary.n_total else f"the {summary.n:,} training rows"
+    rows = counted(summary.n, "row") if summary.n < results.audit.rows.train else rows
     yield (
         f"We modelled {response} by a {model.wording.regression} (“{model.name}”: {summary.formula})"
         f"{f' with {_all_of(settings)}' if settings else ''}, fitted to {rows} by {model.wording.fitted_by}."
     )
+    yield model.wording.rows_left_out
     overview = results.overview
     if summary.sweep and model.name == results.best and overview.best_by:
         score = f"{SPLIT_NAMES[results.quoted_split]} {metric_in_sentence(overview.best_by)}"
@@ -115,15 +117,17 @@ def _errors(results: DatasetResults, model: ShownModel) -> str:
     within = f" within each {results.label(group)}" if group else ""
     scaled = "model-based and scaled by Pearson's estimate of the dispersion"
     is_scaled = summary.r2 is None and (summary.df_tests or not summary.meaning.has_likelihood)
+    clusters = " and for each ".join(map(results.label, errors.columns))
     kind = {
         "classical": scaled if is_scaled else "model-based",
         "quasi": scaled,
         "hc1": "robust (HC1)",
         "hc3": "heteroscedasticity-consistent (HC3)",
-        "cluster": f"cluster-robust (HC1), with a cluster for each {results.label(errors.column or '')}",
+        "cluster": f"cluster-robust (HC1), with a cluster for each {clusters}",
         "hac": f"robust to autocorrelation (Newey–West, {counted(errors.lags or 0, 'lag')}{within})",
     }[errors.kind]
     df = " on one degree of freedom fewer than there were clusters" if errors.column else ""
+    df += " of the kind with fewer" if errors.second_column else ""
     distribution = f"t distribution{df}" if summary.df_tests else "normal distribution"
     wald = "" if summary.r2 is not None and errors.kind == "classical" else "Wald "
     return f"standard errors were {kind}, and {wald}intervals and tests used the {distribution}"
@@ -217,7 +221,7 @@ def _estimates(results: DatasetResults, question: QuestionAbout, answers: list[A
     if any(not math.isnan(answer.crude) for answer in answers):
         kept = f"{label}, {by} and their interaction" if by else label
         penalty = " and no penalty" if not model.traits.has_standard_errors else ""
-        yield f"Crude estimates came from the same kind of model, with no predictor but {kept}{penalty}."
+        yield f"Crude estimates came from {model.wording.crude_model}, with no predictor but {kept}{penalty}."
 
 
 def _is_symmetric(answer: Answer) -> bool:

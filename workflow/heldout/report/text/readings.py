@@ -132,7 +132,8 @@ def _single_effects(results: DatasetResults, model: ShownModel) -> list[str]:
             outcome = quantities.odds(results, model, row.get("class"))
         caveat = doubts.caveat(results, model.name, names, has_interval=not pd.isna(row.low))
         clause = f"{subject(outcome)} {comparison}{estimate.in_brackets()}"
-        sentences.append(f"{_adjustment(results, model, shape)}, {clause}.{estimate.doubt}{caveat}")
+        clauses = [_adjustment(results, model, shape), model.wording.coefficient_clause, clause]
+        sentences.append(f"{', '.join(filter(None, clauses))}.{estimate.doubt}{caveat}")
         if len(sentences) == READINGS:
             break
     return sentences
@@ -223,7 +224,7 @@ class WholeEffect:
         )
         return f"as {self.results.label(self.x)} goes from {first} to {last}, the {self.what} {changes}"
 
-    def sentence(self) -> str:
+    def sentence(self, average_clause: str) -> str:
         """What it leaves out comes first, so that it is not read as covering more."""
         varied = [self.x, *settings_of(self.points.by.iloc[0], self.summary.predictors)]
         others = [self.results.label(name) for name in self.summary.predictors if name not in varied]
@@ -233,7 +234,7 @@ class WholeEffect:
             clauses.append(
                 f"averaged over {listed(others) if len(others) <= MOST_NAMED else 'the other predictors'}"
             )
-        text = ", ".join([*clauses, self._description()])
+        text = ", ".join(filter(None, [*clauses, average_clause, self._description()]))
         return text[0].upper() + text[1:]
 
 
@@ -262,7 +263,7 @@ def _whole_effects(results: DatasetResults, model: ShownModel) -> list[str]:
         if len(sentences) < READINGS and not doubts.is_unreadable(results, model.name, names):
             effect = WholeEffect(results, summary, table[(table.effect == name) & (table["class"] == label)])
             caveat = doubts.caveat(results, model.name, names, has_interval=False)
-            sentences.append(f"{effect.sentence()}.{fit}{caveat}")
+            sentences.append(f"{effect.sentence(model.wording.average_clause)}.{fit}{caveat}")
     return sentences
 
 

@@ -13,11 +13,15 @@ from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR
 
 def leading_model(results: DatasetResults) -> str | None:
     """Returns the best model on held-out rows or, failing that, the closest fit to the training rows."""
+    own = [model for name, model in results.models.items() if results.baseline_of(name)]
+    if own and not any(model.traits.competes for model in own):
+        return own[0].name
     if results.best is None and (unjudged := results.overview.unjudged):
         return min(unjudged, key=lambda name: results.models[name].summary.aic or math.inf)
     if results.held_out:
         return results.best
-    rows = {name: results.score(name, "train", results.plain_metric) for name in results.models}
+    competing = [name for name, model in results.models.items() if model.traits.competes]
+    rows = {name: results.score(name, "train", results.plain_metric) for name in competing}
     levels = {name: results.models[name].traits.share_below for name, row in rows.items() if row}
     # Only models of the same quantile, or of none, compete.
     rivals = [name for name, level in levels.items() if level == next(iter(levels.values()))]
@@ -67,7 +71,8 @@ def _against_others(results: DatasetResults, model: str) -> list[str]:
 def _lower_elsewhere(results: DatasetResults, model: str) -> list[str]:
     """The best model by log loss need not have the least of the score that is quoted."""
     split = results.quoted_split
-    rivals = [name for name in results.models if name not in results.overview.unjudged]
+    competing = (name for name, rival in results.models.items() if rival.traits.competes)
+    rivals = [name for name in competing if name not in results.overview.unjudged]
     rows = [results.score(name, split, results.plain_metric) for name in [model, *rivals]]
     lowest = min(filter(None, rows), key=lambda row: as_loss(row.value, row.metric))
     score = with_its_unit(results, lowest.value)
@@ -138,6 +143,8 @@ def _has_scores(results: DatasetResults) -> bool:
 def answer(results: DatasetResults) -> str:
     model = leading_model(results)
     split = results.quoted_split
+    if model and not results.models[model].traits.competes:
+        return f"The model “{model}” estimates an effect, and so is not judged by how well it predicts."
     if model is None or not _has_scores(results):
         scores = results.scores[(results.scores.split == split) & results.scores.value.isna()]
         scores = scores[scores.metric == results.plain_metric]
@@ -159,6 +166,8 @@ def short_answer(results: DatasetResults) -> str:
     """Returns a few words, for a row of a table."""
     model = leading_model(results)
     split = results.quoted_split
+    if model and not results.models[model].traits.competes:
+        return f"{model}: estimates an effect, and is not judged by its scores"
     if model is None or not _has_scores(results):
         return "no model could be scored"
     if model in results.overview.unjudged:

@@ -1,0 +1,131 @@
+"""Checks of panels: units that are seen in several periods, with an effect for each unit."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import permutations
+
+import numpy as np
+import pandas as pd
+
+from heldout.audit.dependence import SERIAL_CORRELATION, SERIAL_ROWS, first_training_rows, residuals_of
+from heldout.audit.evidence import BEYOND_CHANCE, Evidence, Finding, for_each_fit
+from heldout.audit.remedies import terms_of, to_errors
+from heldout.components import traits_of
+from heldout.config.model import Errors
+from heldout.language.evaluate import Evaluator
+from heldout.language.formulas import WIDE, levelled
+from heldout.language.values import Mask, as_labels, kind_of
+from heldout.prepare.splitting import Codes, sorted_codes
+from heldout.store.results import ModelFiles
+
+# A treatment is one that starts if at least this share of the treated units never leave it.
+STAYING = 0.9
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The first training rows, by unit and period."""
+
+    unit: str
+    period: str
+    units: Codes
+    periods: Codes
+
+
+def panels_of(evidence: Evidence, model: ModelFiles) -> list[Panel]:
+    """Returns each way to read the model's effects as those of units and of periods, the likeliest first."""
+    absorbed = traits_of(model.summary).absorbed_columns
+    effects = [*absorbed, *model.summary.categories]
+    units = {*absorbed, *model.summary.errors.columns}
+    rows = first_training_rows(evidence, SERIAL_ROWS)
+    pairs = [(unit, period) for unit, period in permutations(effects, 2) if unit in units]
+    codes = {name: sorted_codes(evidence.column(name).iloc[rows]) for name in set().union(*pairs)}
+    panels = [Panel(unit, period, codes[unit], codes[period]) for unit, period in pairs]
+    return sorted(panels, key=lambda panel: (panel.period != evidence.clock, panel.periods.max()))
+
+
+def _treated_rows(values: pd.Series, is_levelled: bool) -> Mask | None:
+    """A treatment has two values, or is a category that counts the periods since its start."""
+    if values.nunique() == 2:
+        return np.asarray(sorted_codes(values) == 1)
+    if is_levelled or kind_of(values) == "category":
+        labels = as_labels(values).cat
+        periods = pd.to_numeric(labels.categories, errors="coerce")
+        if periods.min() < 0:
+            return np.asarray(periods >= 0)[labels.codes]
+    return None
+
+
+def _is_staggered(panel: Panel, is_treated: Mask) -> bool:
+    """Whether some unit is already treated in a period in which another is still to be."""
+    first_treated = np.full(panel.units.max() + 1, np.inf)
+    last_untreated = np.full(len(first_treated), -1.0)
+    np.minimum.at(first_treated, panel.units[is_treated], panel.periods[is_treated].astype(float))
+    np.maximum.at(last_untreated, panel.units[~is_treated], panel.periods[~is_treated].astype(float))
+    switches = np.isfinite(first_treated) & (last_untreated >= 0)
+    stays = np.isfinite(first_treated) & (last_untreated < first_treated)
+    if not switches.any() or stays[switches].mean() < STAYING:
+        return False
+    return bool(last_untreated[stays].max() >= first_treated[stays].min())
+
+
+@for_each_fit
+def staggered_treatment(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
+    if not (panels := panels_of(evidence, model)):
+        return
+    evaluator = Evaluator(evidence.table.frame.iloc[first_training_rows(evidence, SERIAL_ROWS)])
+    factors = (factor for term in terms_of(evidence, model) for factor in term)
+    for factor in dict.fromkeys(factors):
+        if factor.calls(*WIDE, "poly", "bs", "ns"):
+            continue
+        values = evaluator.value(levelled(factor))
+        is_treated = _treated_rows(values, is_levelled=levelled(factor) is not factor)
+        if is_treated is None:
+            continue
+        # Which of two labels means "treated" is not known.
+        sides = [is_treated, ~is_treated] if kind_of(values) == "category" else [is_treated]
+        found = (panel for panel in panels for side in sides if _is_staggered(panel, side))
+        if panel := next(found, None):
+            yield Finding(
+                "warn",
+                f'the treatment in {levelled(factor).name} does not start in the same "{panel.period}" for '
+                f'every "{panel.unit}". With effects for both, '
+                "units that are already treated serve as '
+                "controls "
+                "for those that start later. If the effect changes with time or differs between units, the "
+                "estimate can then be far from any unit's effect, and even have the wrong sign. Compare each "
+                "starting period with the units that are never treated, by excluding the other rows.",
+            )
+            return
+
+
+@for_each_fit
+def correlated_within_units(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
+    """An absorbed effect takes out a unit's mean, but not the likeness of one period to the next."""
+    absorbed = traits_of(model.summary).absorbed_columns
+    if not absorbed or model.summary.exact_fit or model.summary.errors.kind in ("cluster", "hac"):
+        return
+    rows = first_training_rows(evidence, SERIAL_ROWS)
+    residuals = residuals_of(model, SERIAL_ROWS)
+    codes = {name: sorted_codes(evidence.column(name).iloc[rows]) for name in absorbed}
+    correlations = {}
+    by_chance = {}
+    for name, units in codes.items():
+        # Without an effect for the periods, the rows of a unit are taken in the order of the table.
+        order = np.lexsort([*(other for other in codes.values() if other is not units), units])
+        products = (residuals[order][1:] * residuals[order][:-1])[np.diff(units[order]) == 0]
+        correlations[name] = products.mean() / residuals.var()
+        # Taking out a unit's mean makes independent errors correlate negatively.
+        by_chance[name] = -(units.max() + 1) / max(len(products), 1)
+    name = max(correlations, key=lambda name: correlations[name] - by_chance[name])
+    if correlations[name] - by_chance[name] >= max(SERIAL_CORRELATION, BEYOND_CHANCE / np.sqrt(len(rows))):
+        errors = Errors(kind="cluster", column=name)
+        yield Finding(
+            "warn",
+            f'within a value of "{name}", successive residuals have a correlation of '
+            f"{correlations[name]:.2f}, where independent errors would give {by_chance[name]:.2f}. "
+            "The absorbed effects do not allow for that, so the standard errors are probably too small. "
+            f'Cluster them by "{name}".',
+            change=to_errors(errors),
+            errors=errors,
+        )
