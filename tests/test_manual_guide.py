@@ -11,7 +11,8 @@ from manual import blocks
 from studies import ROOT
 
 GUIDE = [
-    f"docs/{name}.md" for name in ("preparing", "models", "predicting", "questions", "checking", "survival")
+    f"docs/{name}.md"
+    for name in ("preparing", "models", "predicting", "questions", "checking", "survival", "groups")
 ]
 ROWS = 600
 pytestmark = pytest.mark.slow
@@ -42,6 +43,7 @@ def simulated_table():
             **{name: draw.integers(1, 4, ROWS) for name in ("district", "readings", "people")},
             **{f"sensor{index}": price / 100 + noise() for index in range(5)},
             "date": pd.date_range("2024-01-01", periods=ROWS, freq="h"),
+            "examiner": row % 7,
             "start": "01/02/2024",
             "part": np.where(row % 5, "train", "test"),
             "region": draw.choice(["north", "south", "west"], ROWS),

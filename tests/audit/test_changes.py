@@ -67,7 +67,7 @@ NO_SETTING_HELPS = {
         "few-clusters on one side",
     ),
     *("leakage of a class", "overfit by many terms", "impossible-prediction far out"),
-    *(name for name in CASES if name.startswith("bias")),
+    *(name for name in CASES if name.startswith(("bias", "staggered", "weak", "overident"))),
 }
 
 
@@ -109,9 +109,17 @@ def test_the_change_clears_the_warning(study, name):
         assert raised(after(study, change)) & {check, "aliased", "convergence"} == set()
 
 
-def test_only_three_checks_never_have_a_change():
+def test_few_checks_never_warn_with_a_change():
     with_change = {name.split()[0] for name in CASES if name not in NO_SETTING_HELPS}
-    assert set(CHECKS) - with_change == {"few-events", "bias", "convergence"}
+    assert set(CHECKS) - with_change == {
+        "few-events",
+        "bias",
+        "convergence",
+        "nesting",
+        "staggered-treatment",
+        "weak-instrument",
+        "overidentification",
+    }
 
 
 def test_a_change_names_the_sweep_and_removes_what_no_longer_applies(study):

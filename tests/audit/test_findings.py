@@ -15,6 +15,7 @@ from studies import ROOT, SHARED, needs_shared
 N = 600
 BY_TIME = {"by": "time", "column": "t", "test_from": "2021-05-01"}
 RANDOM = {"by": "random"}
+NONE = {"by": "none"}
 
 
 def healthy(seed=0):
@@ -66,6 +67,7 @@ def test_a_model_that_is_right_raises_nothing(study, seed, formula, family, spli
 D = healthy()
 LATE, FIRST = D.t >= BY_TIME["test_from"], D.index == 0
 WANDERING = pd.Series(D.noise).ewm(alpha=0.1).mean() * 10
+PANEL = D.assign(firm=D.index % 30, year=D.index // 30)
 COX = {"formula": "Surv(days, event) ~ x + g", "family": "cox"}
 FAULTS = {
     "missing": (D.assign(z=D.z.mask(D.index % 10 == 0)), {}, '"z" (60'),
@@ -177,6 +179,48 @@ FAULTS = {
         "of g changes",
     ),
     "proportional-hazards of a number": (D.assign(days=np.exp(D.noise * np.exp(D.x))), COX, "of x changes"),
+    "aliased by absorbed effects": (
+        PANEL.assign(z=PANEL.firm**2),
+        {"formula": "y ~ x + z | firm"},
+        "no estimate for z: the absorbed effects of firm",
+    ),
+    "unseen-level of an absorbed effect": (PANEL, {"formula": "y ~ x + z | year"}, "their level of year"),
+    "repeated-rows within absorbed effects": (
+        PANEL.assign(y=D.y + 2 * D.z[PANEL.firm].to_numpy() * (PANEL.year - 10)),
+        {"formula": "y ~ x + z | year + firm", "split": NONE},
+        'Cluster them by "firm"',
+    ),
+    "repeated-rows across the clusters": (
+        PANEL.assign(y=D.y + 2 * D.z[PANEL.year].to_numpy()),
+        {"errors": {"kind": "cluster", "column": "firm"}, "split": NONE},
+        "by it as well",
+    ),
+    "repeated-rows across the random effect": (
+        PANEL.assign(y=D.y + 2 * D.z[PANEL.year].to_numpy() + D.x[PANEL.firm].to_numpy()),
+        {"formula": "y ~ x + z + (1 | firm)", "split": NONE},
+        "give it a random intercept",
+    ),
+    "season with absorbed effects": (
+        PANEL.assign(y=D.y + 3 * (D.t.dt.day_of_week > 4)),
+        {"formula": "y ~ x + z | firm"},
+        "C(weekday(t))",
+    ),
+    "staggered-treatment": (
+        PANEL.assign(law=(PANEL.year >= 5 + 10 * (PANEL.firm % 3)).astype(int)),
+        {"formula": "y ~ x + z + law | firm + year", "split": NONE},
+        'law does not start in the same "year" for every "firm"',
+    ),
+    "staggered-treatment in an event study": (
+        PANEL.assign(since=np.where(PANEL.firm % 3, (PANEL.year - 5 * (PANEL.firm % 3)).clip(-3, 3), -1)),
+        {"formula": "y ~ x + z + C(since) + C(firm) + C(year)", "split": NONE, "dataset": {"group": "firm"}},
+        "since does not start",
+    ),
+    "weak-instrument": (D.assign(w=D.x / 20 + D.z[::-1].to_numpy()), {"formula": "y ~ z | x ~ w"}, "by w"),
+    "overidentification": (
+        D.assign(v=D.x + D.noise, w=D.x + D.z[::-1].to_numpy()),
+        {"formula": "y ~ z | x ~ v + w"},
+        "(v and w) give different estimates",
+    ),
     "few-events": (D.assign(days=D.y, event=D.event * (D.index < 25)), COX, "for 3 coefficients"),
     "no-events": (D.assign(days=D.y, event=D.event * (D.g != "b")), COX, '"g" is b'),
     "calibration of survival": (
@@ -379,9 +423,6 @@ def finding_of(results, check):
     return finding
 
 
-NONE = {"by": "none"}
-
-
 def test_events_over_person_time_are_not_overdispersed(study):
     generator, rows = np.random.default_rng(0), healthy()
     time = generator.weibull(0.5, N) * np.exp(-rows.x)
@@ -465,3 +506,31 @@ def test_a_baseline_that_is_not_unique_draws_no_note(study):
     results = audit(study, healthy(), "y ~ x", NONE, family="laplace")
     assert not results.summary("baseline")["diagnostics"]["is_unique"]
     assert results.findings("convergence", ["note"]) == []
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_panel_whose_treatment_starts_at_one_time_raises_nothing(study, seed):
+    rows = healthy(seed).assign(firm=PANEL.firm, year=PANEL.year).sample(frac=0.8, random_state=seed)
+    rows["law"] = ((rows.year >= 10) & (rows.firm < 15)).astype(int)
+    assert raised(audit(study, rows, "y ~ x + z + law | year + firm", NONE)) == set()
+
+
+@pytest.mark.parametrize("classes", [[5], [3, 4, 5]], ids=["balanced", "unbalanced"])
+@pytest.mark.parametrize("terms", ["(1 | class) + (1 | school)", "(1 | school) + (1 | class)"])
+def test_labels_that_repeat_across_parents_are_offered_as_nested_the_right_way_round(study, classes, terms):
+    school = D.index // 50
+    rows = D.assign(school=school, **{"class": D.index % np.take(classes, school, mode="wrap")})
+    rows["y"] += 2 * D.z[school].to_numpy() + D.x[5 * school + rows["class"]].to_numpy()
+    change = finding_of(audit(study, rows, f"y ~ x + z + {terms}", NONE), "nesting")["change"]
+    assert change["models"]["m"]["formula"] == "y ~ x + z + " + terms.replace("class", "school:class")
+
+
+def test_a_model_with_instruments_does_not_compete(study):
+    rows = D.assign(w=D.x + D.z[::-1].to_numpy() / 10)
+    models = {"iv": {"formula": "y ~ z | x ~ w"}, "poor": {"formula": "y ~ x"}}
+    results = study.write(rows, models=models).run(until="report")
+    assert results.score("rmse", "iv").value < results.score("rmse", "poor").value
+    assert "the model “poor” predicts y best" in results.page
+    assert "iv" not in set(results.table("comparisons.csv").model)
+    alone = study.write(rows, models={"iv": models["iv"]}).run(until="report")
+    assert "“iv” estimates an effect, and so is not judged" in alone.page

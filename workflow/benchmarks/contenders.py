@@ -17,6 +17,7 @@ import pandas as pd
 Work = Callable[[], list[float]]
 CATEGORIES = ["month", "hour", "weather"]
 NUMBERS = ["workingday", "temp", "humidity", "windspeed"]
+PANEL_FORMULA = "y ~ x0 + x1 + x2 | worker + firm"
 SOFTMAX_STRENGTH, SPAM_STRENGTH = 10.0, 0.01
 
 
@@ -150,7 +151,7 @@ def spam_sklearn(dataset: str) -> Work:
     return work
 
 
-def cox_heldout(dataset: str) -> Work:
+def slopes_heldout(dataset: str) -> Work:
     import scipy.optimize  # noqa: F401
 
     fit = _our_fit(dataset)
@@ -162,15 +163,26 @@ def cox_heldout(dataset: str) -> Work:
     return work
 
 
-def cox_r(_dataset: str) -> Work:
+def slopes_r(library: str, call: str, slopes: str) -> Work:
     """R keeps its own time, which leaves out reading the table."""
-    script = """
-    library(survival); rows <- read.csv("times.csv")
-    seconds <- system.time(fit <- coxph(Surv(time, event) ~ ., rows))[["elapsed"]]
-    answer <- toString(c(coef(fit), sqrt(diag(vcov(fit)))))
-    cat('{"seconds": ', seconds, ', "answer": [', answer, ']}', sep = "")
+    script = f"""
+    library({library}); rows <- read.csv("rows.csv")
+    seconds <- system.time(fit <- {call})[["elapsed"]]
+    cat('{{"seconds": ', seconds, ', "answer": [', toString({slopes}), ']}}', sep = "")
     """
     os.execvp("Rscript", ["Rscript", "-e", script])
+
+
+def panel_pyfixest() -> Work:
+    import pyfixest
+
+    def work(rows: int | None = None) -> list[float]:
+        table = pd.read_parquet("data/clean/rows.parquet", columns=["y", "x0", "x1", "x2", "worker", "firm"])
+        fit = pyfixest.feols(PANEL_FORMULA, table[:rows], vcov={"CRV1": "worker"})
+        return [*fit.coef(), *fit.se()]
+
+    work(100_000)  # It compiles its loops on first use.
+    return work
 
 
 def notebook_heldout() -> Work:

@@ -1,8 +1,10 @@
 """The benchmarks' working directories. The long tables are resampled, and are not real data."""
 
 import shutil
+import subprocess
 from collections.abc import Callable
 from functools import partial
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-from contenders import CATEGORIES, NUMBERS, SOFTMAX_STRENGTH, SPAM_STRENGTH
+from contenders import CATEGORIES, NUMBERS, PANEL_FORMULA, SOFTMAX_STRENGTH, SPAM_STRENGTH
 from ruamel.yaml import YAML
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -31,9 +33,48 @@ def censored_times(folder: Path, rows: int) -> None:
     until = generator.exponential(1000 * np.exp(-0.2 * table.sum(axis=1)))
     censoring = generator.uniform(0, 3650, rows)
     table = table.assign(time=np.ceil(np.minimum(until, censoring)), event=(until < censoring).astype(int))
-    models = {"m": {"formula": "Surv(time, event) ~ .", "family": "cox"}}
-    write_dataset(folder, "times", source={"path": "times.csv"}, split={"by": "none"}, models=models)
-    pyarrow.csv.write_csv(pa.Table.from_pandas(table), folder / "times.csv")
+    _write_one_model(folder, table, formula="Surv(time, event) ~ .", family="cox")
+
+
+def _write_one_model(folder: Path, table: pd.DataFrame, **model: Any) -> None:
+    write_dataset(folder, "rows", source={"path": "rows.csv"}, split={"by": "none"}, models={"m": model})
+    pyarrow.csv.write_csv(pa.Table.from_pandas(table), folder / "rows.csv")
+
+
+def verbal_aggression(folder: Path) -> str:
+    """Writes real answers of 316 people to 24 items, which come with lme4, and returns their formula."""
+    script = "write.csv(transform(lme4::VerbAgg, r2 = as.numeric(r2 == 'Y')), row.names = FALSE)"
+    table = pd.read_csv(BytesIO(subprocess.check_output(["Rscript", "-e", script])))
+    formula = "r2 ~ Anger + Gender + btype + (1 | id) + (1 | item)"
+    _write_one_model(folder, table, formula=formula, family="binomial")
+    return formula
+
+
+def grouped_events(folder: Path) -> str:
+    """Writes 100,000 simulated rows in 5,000 groups, and returns their formula."""
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(100_000, 3)).round(3)).add_prefix("x")
+    groups = generator.integers(5000, size=len(table))
+    latent = 0.3 * table.sum(axis=1) + generator.normal(size=5000)[groups]
+    table = table.assign(g=groups, y=(generator.logistic(size=len(table)) < latent).astype(int))
+    formula = "y ~ x0 + x1 + x2 + (1 | g)"
+    _write_one_model(folder, table, formula=formula, family="binomial")
+    return formula
+
+
+def workers_and_firms(folder: Path) -> None:
+    """Writes a million simulated rows of 100,000 workers in 1,000 firms."""
+    generator = np.random.default_rng(0)
+    rows = 1_000_000
+    worker = generator.integers(100_000, size=rows)
+    firm = generator.integers(1000, size=rows)
+    effects = generator.normal(size=100_000)[worker] + generator.normal(size=1000)[firm]
+    table = pd.DataFrame(generator.normal(size=(rows, 3)) + 0.3 * effects[:, None]).round(4).add_prefix("x")
+    y = (table.sum(axis=1) + effects + generator.normal(size=rows)).round(4)
+    errors = {"kind": "cluster", "column": "worker"}
+    _write_one_model(
+        folder, table.assign(worker=worker, firm=firm, y=y), formula=PANEL_FORMULA, errors=errors
+    )
 
 
 def resampled_bikes(folder: Path, mirror: Path, rows: int) -> None:

@@ -47,11 +47,11 @@ def execute(command: list[str], folder: Path, **environment: str) -> Measured:
         return Measured(time.perf_counter() - start, int(peak.read()) * 1024 / 1e9, done.stdout + done.stderr)
 
 
-def contend(folder: Path, name: str, *arguments: str) -> Measured:
+def contend(folder: Path, name: str, *arguments: str, python: str = sys.executable) -> Measured:
     # heldout runs its own threads over single-threaded BLAS, as its jobs do.
     blas = "1" if name.endswith("heldout") else str(CORES)
     threads = {"OPENBLAS_NUM_THREADS": blas, "OMP_NUM_THREADS": str(CORES), "HELDOUT_THREADS": str(CORES)}
-    run = execute([sys.executable, contenders.__file__, name, *arguments], folder, **threads)
+    run = execute([python, contenders.__file__, name, *arguments], folder, **threads)
     result = json.loads(next(line for line in run.answer.splitlines() if line.startswith('{"seconds"')))
     return Measured(result["seconds"], run.gigabytes, result["answer"])
 
@@ -206,11 +206,45 @@ def cox(folder: Path, _mirror: Path, repeats: int) -> None:
     for rows in (100_000, MILLION):
         place = folder / str(rows)
         inputs.censored_times(place, rows)
-        prepare(place, "times")
-        runs = {"heldout": partial(contend, place, "cox_heldout", "times")}
+        prepare(place, "rows")
+        runs = {"heldout": partial(contend, place, "slopes_heldout", "rows")}
         if shutil.which("Rscript"):
-            runs["R's coxph"] = partial(contend, place, "cox_r", "times")
+            runs["R's coxph"] = partial(
+                contend,
+                place,
+                "slopes_r",
+                "survival",
+                "coxph(Surv(time, event) ~ ., rows)",
+                "coef(summary(fit))[, c(1, 3)]",
+            )
         require_agreement(in_turn(f"Cox, {rows:,} simulated rows and 20 columns", runs, repeats), 1e-5)
+
+
+def mixed(folder: Path, _mirror: Path, repeats: int) -> None:
+    if not shutil.which("Rscript"):
+        print("\nThe benchmark of mixed models needs R, with glmmTMB.")
+        return
+    tables = {"verbagg": inputs.verbal_aggression, "100,000 simulated rows": inputs.grouped_events}
+    for title, write in tables.items():
+        place = folder / write.__name__
+        call = f"glmmTMB({write(place)}, rows, binomial)"
+        prepare(place, "rows")
+        runs = {
+            "heldout": partial(contend, place, "slopes_heldout", "rows"),
+            "glmmTMB": partial(
+                contend, place, "slopes_r", "glmmTMB", call, "coef(summary(fit))$cond[-1, 1:2]"
+            ),
+        }
+        require_agreement(in_turn(f"A binomial mixed model, {title}", runs, repeats), 1e-3)
+
+
+def panel(folder: Path, _mirror: Path, repeats: int) -> None:
+    inputs.workers_and_firms(folder)
+    prepare(folder, "rows")
+    runs = {"heldout": partial(contend, folder, "slopes_heldout", "rows")}
+    if python := os.environ.get("PYFIXEST_PYTHON"):
+        runs["pyfixest"] = partial(contend, folder, "panel_pyfixest", python=python)
+    require_agreement(in_turn("Absorbed effects, a million simulated rows", runs, repeats), 1e-5)
 
 
 def notebook(folder: Path, _mirror: Path, repeats: int) -> None:
@@ -229,7 +263,7 @@ BENCHMARKS: dict[str, Any] = {
     "poisson-10m": partial(poisson, rows=10 * MILLION),
     **{
         one.__name__: one
-        for one in (scaling, softmax, spam, cox, small, notebook, shapes, shipped, calibration)
+        for one in (scaling, softmax, spam, cox, mixed, panel, small, notebook, shapes, shipped, calibration)
     },
 }
 

@@ -52,7 +52,7 @@ def _treated_rows(values: pd.Series, is_levelled: bool) -> Mask | None:
         labels = as_labels(values).cat
         periods = pd.to_numeric(labels.categories, errors="coerce")
         if periods.min() < 0:
-            return np.asarray(periods >= 0)[labels.codes]
+            return np.asarray((periods >= 0)[labels.codes])
     return None
 
 
@@ -89,10 +89,9 @@ def staggered_treatment(evidence: Evidence, model: ModelFiles) -> Iterator[Findi
             yield Finding(
                 "warn",
                 f'the treatment in {levelled(factor).name} does not start in the same "{panel.period}" for '
-                f'every "{panel.unit}". With effects for both, '
-                "units that are already treated serve as '
-                "controls "
-                "for those that start later. If the effect changes with time or differs between units, the "
+                f'every "{panel.unit}". With effects for both, units that are already treated serve as '
+                "controls for those that start later. "
+                "If the effect changes with time or differs between units, the "
                 "estimate can then be far from any unit's effect, and even have the wrong sign. Compare each "
                 "starting period with the units that are never treated, by excluding the other rows.",
             )
