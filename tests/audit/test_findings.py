@@ -511,7 +511,7 @@ def test_a_baseline_that_is_not_unique_draws_no_note(study):
 @pytest.mark.parametrize("seed", range(3))
 def test_a_panel_whose_treatment_starts_at_one_time_raises_nothing(study, seed):
     rows = healthy(seed).assign(firm=PANEL.firm, year=PANEL.year).sample(frac=0.8, random_state=seed)
-    rows["law"] = ((rows.year >= 10) & (rows.firm < 15)).astype(int)
+    rows["law"] = np.where((rows.year >= 10) & (rows.firm < 15), "passed", "none")
     assert raised(audit(study, rows, "y ~ x + z + law | year + firm", NONE)) == set()
 
 

@@ -1,8 +1,8 @@
 """Checks of panels: units that are seen in several periods, with an effect for each unit."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from heldout.store.results import ModelFiles
 
 # A treatment is one that starts if at least this share of the treated units never leave it.
 STAYING = 0.9
+PERIOD_NAME = re.compile(r"(?i)(^|_)(t|year|yr|time|period|wave|quarter|month|week|day|date)$")
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,22 @@ class Panel:
 
 
 def panels_of(evidence: Evidence, model: ModelFiles) -> list[Panel]:
-    """Returns each way to read the model's effects as those of units and of periods, the likeliest first."""
+    """Takes the likeliest of the model's effects for that of the periods, and each other for the units'."""
     absorbed = traits_of(model.summary).absorbed_columns
-    effects = [*absorbed, *model.summary.categories]
-    units = {*absorbed, *model.summary.errors.columns}
+    clusters = model.summary.errors.columns
+    effects = dict.fromkeys([*absorbed, *model.summary.categories])
+    if not set(effects) & {*absorbed, *clusters}:
+        return []
     rows = first_training_rows(evidence, SERIAL_ROWS)
-    pairs = [(unit, period) for unit, period in permutations(effects, 2) if unit in units]
-    codes = {name: sorted_codes(evidence.column(name).iloc[rows]) for name in set().union(*pairs)}
-    panels = [Panel(unit, period, codes[unit], codes[period]) for unit, period in pairs]
-    return sorted(panels, key=lambda panel: (panel.period != evidence.clock, panel.periods.max()))
+    codes = {name: sorted_codes(evidence.column(name).iloc[rows]) for name in effects}
+
+    def unlikeliness(name: str) -> tuple[bool, bool, bool, bool, int]:
+        is_named = bool(PERIOD_NAME.search(name))
+        return name != evidence.clock, not is_named, name not in absorbed, name in clusters, codes[name].max()
+
+    period = min(effects, key=unlikeliness)
+    units = [name for name in effects if name != period and name in (*absorbed, *clusters)]
+    return [Panel(unit, period, codes[unit], codes[period]) for unit in units]
 
 
 def _treated_rows(values: pd.Series, is_levelled: bool) -> Mask | None:
