@@ -65,6 +65,7 @@ NO_SETTING_HELPS = {
         "calibration",
         "calibration of classes",
         "few-clusters on one side",
+        "few-clusters on one side of two ways",
     ),
     *("leakage of a class", "overfit by many terms", "impossible-prediction far out"),
     *(name for name in CASES if name.startswith(("bias", "staggered", "weak", "overident"))),

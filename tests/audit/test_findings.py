@@ -215,6 +215,22 @@ FAULTS = {
         {"formula": "y ~ x + z + C(since) + C(firm) + C(year)", "split": NONE, "dataset": {"group": "firm"}},
         "since does not start",
     ),
+    "staggered-treatment in named periods": (
+        PANEL.assign(
+            law=(PANEL.year >= 5 + 10 * (PANEL.firm % 3)).astype(int), year=PANEL.year.map("week {}".format)
+        ),
+        {"formula": "y ~ x + z + law + C(firm) + year", "split": NONE},
+        "law does not start",
+    ),
+    "few-clusters on one side of two ways": (
+        PANEL.assign(law=((PANEL.firm == 0) & (PANEL.year >= 10)).astype(int)),
+        {
+            "formula": "y ~ x + law | firm + year",
+            "split": NONE,
+            "errors": {"kind": "cluster", "column": ["year", "firm"]},
+        },
+        'law is "1" in only 1',
+    ),
     "weak-instrument": (D.assign(w=D.x / 20 + D.z[::-1].to_numpy()), {"formula": "y ~ z | x ~ w"}, "by w"),
     "overidentification": (
         D.assign(v=D.x + D.noise, w=D.x + D.z[::-1].to_numpy()),
@@ -458,7 +474,7 @@ def test_few_treated_clusters_are_found_however_the_term_is_written(study, term,
     results = audit(study, panel(treated), f"y ~ {term} + tax + unit + C(period)", NONE, errors=errors)
     finding = finding_of(results, "few-clusters")
     assert (f"in only {treated}" in finding["message"]) == is_raised
-    assert len(finding["terms"]) == is_raised
+    assert (finding["terms"] == ["unit"]) != is_raised and len(finding["terms"]) == 1
 
 
 def test_few_control_clusters_are_found_in_a_product(study):
@@ -512,7 +528,8 @@ def test_a_baseline_that_is_not_unique_draws_no_note(study):
 def test_a_panel_whose_treatment_starts_at_one_time_raises_nothing(study, seed):
     rows = healthy(seed).assign(firm=PANEL.firm, year=PANEL.year).sample(frac=0.8, random_state=seed)
     rows["law"] = np.where((rows.year >= 10) & (rows.firm < 15), "passed", "none")
-    assert raised(audit(study, rows, "y ~ x + z + law | year + firm", NONE)) == set()
+    rows["grown"] = (rows.year > rows.firm % 15).astype(int)
+    assert raised(audit(study, rows, "y ~ x + z + law + grown | year + firm", NONE)) == set()
 
 
 @pytest.mark.parametrize("classes", [[5], [3, 4, 5]], ids=["balanced", "unbalanced"])
@@ -532,5 +549,5 @@ def test_a_model_with_instruments_does_not_compete(study):
     assert results.score("rmse", "iv").value < results.score("rmse", "poor").value
     assert "the model “poor” predicts y best" in results.page
     assert "iv" not in set(results.table("comparisons.csv").model)
-    alone = study.write(rows, models={"iv": models["iv"]}).run(until="report")
+    alone = study.write(rows, "alone", models={"iv": models["iv"]}).run("alone", until="report")
     assert "“iv” estimates an effect, and so is not judged" in alone.page

@@ -199,3 +199,16 @@ def test_an_ordered_response_is_ordinal_and_units_get_a_mixed_model(study, add):
     assert study.run("table").summary("mixed")["random"]["intraclass_correlation"] == pytest.approx(
         0.5, abs=0.15
     )
+
+
+def test_a_panel_gets_absorbed_effects_and_a_rate_made_from_the_response_is_left_out(add):
+    draw = np.random.default_rng(0)
+    rows = pd.DataFrame(
+        product([f"s{index}" for index in range(30)], range(2000, 2010)), columns=["state", "year"]
+    )
+    rows["population"] = draw.uniform(1e3, 5e4, len(rows)).round()
+    rows["tax"] = draw.normal(size=len(rows))
+    rows["y"] = draw.poisson(rows.population / 500 * np.repeat(draw.uniform(0.5, 2, 30), 10))
+    keys, within, _ = add(rows.assign(per_head=rows.y / rows.population), "y", "--effect", "tax")
+    assert within == {"formula": "y ~ tax | state + year", "family": "poisson", "exposure": "population"}
+    assert "per_head" not in keys["models"]["adjusted"]["formula"]

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.formula.api as smf
 from scipy import integrate, special, stats
 
 import heldout
@@ -185,3 +186,16 @@ def test_a_predictor_that_the_effects_absorb_is_named_and_changes_nothing():
 def test_a_model_that_cannot_be_fitted_says_why(formula, keys, message):
     with pytest.raises((heldout.HeldoutError, FitError, ValueError), match=re.escape(message)):
         fitted(ROWS, formula, **keys)
+
+
+@pytest.mark.parametrize("terms", ["treated * post", "treated:post"])
+def test_a_difference_in_differences_is_a_contrast_and_its_columns_alone_have_no_answer(terms):
+    rows = ROWS.assign(treated=(ROWS.firm > 20).astype(int), post=(ROWS.year > 5).astype(int))
+    fit = heldout.fit(f"y ~ {terms} | firm + year", rows, group="firm")
+    expected = smf.ols("y ~ treated:post + C(firm) + C(year)", rows).fit().params["treated:post"]
+    sides = {"1": 1, "0": -1}
+    assert fit.ask(contrast={"treated": sides, "post": sides}).estimate.item() == close(expected)
+    alone = fit.ask(compare="treated").iloc[0]
+    assert np.isnan(alone.estimate) and "constant within the levels of firm" in alone.note
+    assert "the fitted mean" not in repr(fit)
+    assert "warn" not in set(fit.findings.query("check == 'aliased'").severity)

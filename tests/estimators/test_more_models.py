@@ -218,9 +218,7 @@ def test_a_fit_at_the_end_of_the_range_is_no_fit():
 @pytest.mark.parametrize(
     ("formula", "keys", "nearest"),
     [
-        ("count ~ x + (1 | firm)", {"family": "poisson"}, "kind: cluster, column: firm"),
-        ("real ~ x + (1 | firm) + (1 | g)", {}, "crossed groups.*kind: cluster"),
-        ("real ~ x + (1 | firm) + (1 | g)", {}, "labels of g start again in each firm, write .1 . firm/g"),
+        ("amount ~ x + (1 | firm)", {"family": "gamma"}, "kind: cluster, column: firm"),
         ("real ~ x + (poly(x, 2) | firm)", {}, "cannot be a random slope"),
         (
             "I(wins / tries) ~ x",

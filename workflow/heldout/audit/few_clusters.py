@@ -96,35 +96,44 @@ def _own_effects(evidence: Evidence, model: ModelFiles, column: str) -> Change |
     return change
 
 
+def _of_one_way(evidence: Evidence, model: ModelFiles, column: str) -> Iterator[Finding]:
+    is_only_way = len(model.summary.errors.columns) == 1
+    count = (model.summary.clusters or 0) if is_only_way else evidence.training.frame[column].nunique()
+    if count < FEWEST_CLUSTERS:
+        change = _own_effects(evidence, model, column)
+        remedy = "A predictor that is constant within clusters needs data from more of them."
+        if change:
+            remedy = "Give each an effect of its own instead, with robust errors that do not cluster by it."
+        if change and change.dataset:
+            remedy += " Such a model cannot predict new clusters, so none can be held out."
+        yield Finding(
+            "warn",
+            f'its standard errors rest on only {counted(count, "cluster")} of "{column}". With fewer '
+            f"than {FEWEST_CLUSTERS}, clustered standard errors tend to be too small. {remedy}",
+            model.name,
+            change=change,
+        )
+    elif cells := _terms_of_few_clusters(evidence, model, column):
+        yield Finding(
+            "warn",
+            f'of the {count:,} clusters of "{column}", {listed(dict.fromkeys(cells.values()))}. The '
+            f"clustered errors of {listed(cells)} are therefore too small, however many rows there are. "
+            "Merge such a level with another, or get more such clusters.",
+            model.name,
+            terms=tuple(cells),
+        )
+    elif column in model.summary.categories:
+        yield Finding(
+            "note",
+            f'each coefficient of "{column}" rests on one cluster, so do not quote its interval or p-value. '
+            "The other terms are not affected.",
+            model.name,
+            terms=(column,),
+        )
+
+
 def few_clusters(evidence: Evidence) -> Iterator[Finding]:
     for model in with_errors(evidence):
-        count = model.summary.clusters
         yield from evidence.own_findings(model, "few-clusters")
-        if not (count and model.summary.errors.columns):
-            continue
-        column = min(model.summary.errors.columns, key=lambda name: evidence.training.frame[name].nunique())
-        if count < FEWEST_CLUSTERS:
-            change = _own_effects(evidence, model, column)
-            remedy = "A predictor that is constant within clusters needs data from more of them."
-            if change:
-                remedy = (
-                    "Give each an effect of its own instead, with robust errors that do not cluster by it."
-                )
-            if change and change.dataset:
-                remedy += " Such a model cannot predict new clusters, so none can be held out."
-            yield Finding(
-                "warn",
-                f'its standard errors rest on only {counted(count, "cluster")} of "{column}". With fewer '
-                f"than {FEWEST_CLUSTERS}, clustered standard errors tend to be too small. {remedy}",
-                model.name,
-                change=change,
-            )
-        elif cells := _terms_of_few_clusters(evidence, model, column):
-            yield Finding(
-                "warn",
-                f'of the {count:,} clusters of "{column}", {listed(dict.fromkeys(cells.values()))}. The '
-                f"clustered errors of {listed(cells)} are therefore too small, however many rows there are. "
-                "Merge such a level with another, or get more such clusters.",
-                model.name,
-                terms=tuple(cells),
-            )
+        for column in model.summary.errors.columns if model.summary.clusters else ():
+            yield from _of_one_way(evidence, model, column)

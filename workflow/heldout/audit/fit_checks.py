@@ -40,14 +40,30 @@ COOK_NOTE = 0.5
 COOK_WARN = 1.0
 
 
+def _within_interactions(evidence: Evidence, model: ModelFiles) -> set[str]:
+    """Returns the terms that an estimated interaction contains. Without them it would be coded otherwise."""
+    table = model.table("coefficients")
+    estimated = set(table.whole_term[table.estimate.notna()])
+    terms = terms_of(evidence, model)
+    return {
+        term_name(term)
+        for term in terms
+        if any(set(term) < set(other) and term_name(other) in estimated for other in terms)
+    }
+
+
 def _without_aliased(evidence: Evidence, model: ModelFiles) -> Change | None:
     """Only a term that has no estimate at all can go without changing the fit."""
     table = model.table("coefficients")
     is_aliased = table.term.isin(model.summary.aliased)
-    lost = set(table.whole_term[is_aliased])
+    lost = set(table.whole_term[is_aliased]) - _within_interactions(evidence, model)
     terms = [term for term in terms_of(evidence, model) if term_name(term) in lost]
     is_asked = any(set(factor.columns) <= asked_columns(evidence) for term in terms for factor in term)
-    if lost & set(table.whole_term[~is_aliased]) or (is_asked and all(len(term) == 1 for term in terms)):
+    if (
+        not terms
+        or lost & set(table.whole_term[~is_aliased])
+        or (is_asked and all(len(term) == 1 for term in terms))
+    ):
         return None
     return Change(formula=dropping(terms))
 
@@ -68,12 +84,19 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.fitted:
         traits = traits_of(model.summary)
         if absorbed := traits.absorbed_terms:
+            table = model.table("coefficients")
+            is_usual = set(table.whole_term[table.term.isin(absorbed)]) <= _within_interactions(
+                evidence, model
+            )
+            remedy = (
+                "Leave out the term or, to estimate it, use a random intercept or clustered errors in place "
+                "of the effect that absorbs it."
+            )
             yield Finding(
-                "warn",
+                "note" if is_usual else "warn",
                 f"there is no estimate for {listed(absorbed)}: the absorbed effects of "
-                f"{listed(traits.absorbed_columns)} account for all the variation. Leave out the term or, to "
-                "estimate it, use a random intercept or clustered errors in place of the effect that "
-                "absorbs it.",
+                f"{listed(traits.absorbed_columns)} account for all the variation. "
+                f"{'The interactions are not affected.' if is_usual else remedy}",
                 model.name,
                 terms=tuple(absorbed),
                 only_coefficients=True,

@@ -9,17 +9,18 @@ import pandas as pd
 
 from heldout.audit.dependence import SERIAL_CORRELATION, SERIAL_ROWS, first_training_rows, residuals_of
 from heldout.audit.evidence import BEYOND_CHANCE, Evidence, Finding, for_each_fit
-from heldout.audit.remedies import terms_of, to_errors
+from heldout.audit.remedies import asked_columns, terms_of, to_errors
 from heldout.components import traits_of
 from heldout.config.model import Errors
 from heldout.language.evaluate import Evaluator
-from heldout.language.formulas import WIDE, levelled
+from heldout.language.formulas import WIDE, Term, levelled
 from heldout.language.values import Mask, as_labels, kind_of
 from heldout.prepare.splitting import Codes, sorted_codes
 from heldout.store.results import ModelFiles
 
 # A treatment is one that starts if at least this share of the treated units never leave it.
 STAYING = 0.9
+FEWEST_UNITS = 10
 PERIOD_NAME = re.compile(r"(?i)(^|_)(t|year|yr|time|period|wave|quarter|month|week|day|date)$")
 
 
@@ -33,22 +34,34 @@ class Panel:
     periods: Codes
 
 
+def _in_time_order(column: pd.Series) -> Codes:
+    """Labels such as months need not sort by time, so they are taken in the order in which they occur."""
+    is_unordered = kind_of(column) == "category" and not column.cat.ordered
+    if is_unordered and pd.to_numeric(column.cat.categories, errors="coerce").isna().any():
+        return np.asarray(pd.factorize(column)[0])
+    return sorted_codes(column)
+
+
 def panels_of(evidence: Evidence, model: ModelFiles) -> list[Panel]:
     """Takes the likeliest of the model's effects for that of the periods, and each other for the units'."""
     absorbed = traits_of(model.summary).absorbed_columns
     clusters = model.summary.errors.columns
     effects = dict.fromkeys([*absorbed, *model.summary.categories])
-    if not set(effects) & {*absorbed, *clusters}:
+    if len(effects) < 2 or not (absorbed or clusters or any(map(PERIOD_NAME.search, effects))):
         return []
     rows = first_training_rows(evidence, SERIAL_ROWS)
-    codes = {name: sorted_codes(evidence.column(name).iloc[rows]) for name in effects}
+    codes = {name: _in_time_order(evidence.column(name).iloc[rows]) for name in effects}
 
     def unlikeliness(name: str) -> tuple[bool, bool, bool, bool, int]:
         is_named = bool(PERIOD_NAME.search(name))
         return name != evidence.clock, not is_named, name not in absorbed, name in clusters, codes[name].max()
 
     period = min(effects, key=unlikeliness)
-    units = [name for name in effects if name != period and name in (*absorbed, *clusters)]
+    units = [
+        name
+        for name in effects
+        if name != period and (name in (*absorbed, *clusters) or codes[name].max() + 1 >= FEWEST_UNITS)
+    ]
     return [Panel(unit, period, codes[unit], codes[period]) for unit in units]
 
 
@@ -64,8 +77,8 @@ def _treated_rows(values: pd.Series, is_levelled: bool) -> Mask | None:
     return None
 
 
-def _is_staggered(panel: Panel, is_treated: Mask) -> bool:
-    """Whether some unit is already treated in a period in which another is still to be."""
+def _is_staggered(panel: Panel, is_treated: Mask) -> bool | None:
+    """Whether one unit is treated while another is still to be. It is None if no treatment starts."""
     first_treated = np.full(panel.units.max() + 1, np.inf)
     last_untreated = np.full(len(first_treated), -1.0)
     np.minimum.at(first_treated, panel.units[is_treated], panel.periods[is_treated].astype(float))
@@ -73,8 +86,13 @@ def _is_staggered(panel: Panel, is_treated: Mask) -> bool:
     switches = np.isfinite(first_treated) & (last_untreated >= 0)
     stays = np.isfinite(first_treated) & (last_untreated < first_treated)
     if not switches.any() or stays[switches].mean() < STAYING:
-        return False
+        return None
     return bool(last_untreated[stays].max() >= first_treated[stays].min())
+
+
+def _is_by_period(term: Term, panel: Panel) -> bool:
+    """An effect for each period is the usual cure, and needs no warning."""
+    return any(factor.columns == [panel.period] for factor in term)
 
 
 @for_each_fit
@@ -82,7 +100,12 @@ def staggered_treatment(evidence: Evidence, model: ModelFiles) -> Iterator[Findi
     if not (panels := panels_of(evidence, model)):
         return
     evaluator = Evaluator(evidence.table.frame.iloc[first_training_rows(evidence, SERIAL_ROWS)])
-    factors = (factor for term in terms_of(evidence, model) for factor in term)
+    asked = asked_columns(evidence)
+    factors = [
+        factor for term in terms_of(evidence, model) for factor in term if not _is_by_period(term, panels[0])
+    ]
+    # The treatment is the column that is asked about or, failing that, the first that starts at some time.
+    factors.sort(key=lambda factor: asked.isdisjoint(factor.columns))
     for factor in dict.fromkeys(factors):
         if factor.calls(*WIDE, "poly", "bs", "ns"):
             continue
@@ -92,8 +115,8 @@ def staggered_treatment(evidence: Evidence, model: ModelFiles) -> Iterator[Findi
             continue
         # Which of two labels means "treated" is not known.
         sides = [is_treated, ~is_treated] if kind_of(values) == "category" else [is_treated]
-        found = (panel for panel in panels for side in sides if _is_staggered(panel, side))
-        if panel := next(found, None):
+        verdicts = [(panel, _is_staggered(panel, side)) for panel in panels for side in sides]
+        if panel := next((panel for panel, is_staggered in verdicts if is_staggered), None):
             yield Finding(
                 "warn",
                 f'the treatment in {levelled(factor).name} does not start in the same "{panel.period}" for '
@@ -103,6 +126,7 @@ def staggered_treatment(evidence: Evidence, model: ModelFiles) -> Iterator[Findi
                 "estimate can then be far from any unit's effect, and even have the wrong sign. Compare each "
                 "starting period with the units that are never treated, by excluding the other rows.",
             )
+        if any(is_staggered is not None for _, is_staggered in verdicts):
             return
 
 

@@ -17,6 +17,7 @@ from heldout.store.summary import RandomSummary, VarianceComponent
 from heldout.store.tables import Table
 
 FEWEST_GROUPS = 5
+LARGEST_EXPONENT = 10
 
 
 class Mixed(Component):
@@ -76,6 +77,8 @@ class Mixed(Component):
         deviation = math.sqrt(effect.variance)
         if self.summary.meaning.effect == "difference":
             return with_unit(number(deviation), columns.unit(columns.response))
+        if deviation > LARGEST_EXPONENT:
+            return f"{number(deviation)} on the scale of the link"
         if self.summary.meaning.effect == "odds ratio":
             return f"{number(deviation)} in the log odds (an odds ratio of {ratio(math.exp(deviation))})"
         return f"{number(deviation)} on the log scale (a factor of {ratio(math.exp(deviation))})"

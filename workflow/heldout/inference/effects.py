@@ -103,16 +103,15 @@ class Effects:
 
 def _has_effects(fit: FittedModel) -> bool:
     is_wide = any(node.calls(*WIDE) for node in fit.encoding.factors)
-    has_predictors = any(term.predictors for term in fit.encoding.in_formula_order())
-    return has_predictors and not (is_wide or fit.family.why_only_ratios)
+    return bool(_varied_together(fit)) and not (is_wide or fit.family.why_only_ratios)
 
 
 def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:
     """A term that is part of an interaction is read in the interaction's effect."""
     sets: dict[frozenset[str], tuple[str, ...]] = {}
     for term in fit.encoding.in_formula_order():
-        if term.predictors:
-            sets.setdefault(frozenset(term.predictors), term.predictors)
+        if names := tuple(name for name in term.predictors if name not in fit.absorbed_predictors):
+            sets.setdefault(frozenset(names), names)
     joint = [key for key in sets if len(key) > 1]
     return [names for key, names in sets.items() if not any(key < other for other in joint)]
 

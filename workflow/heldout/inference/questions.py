@@ -94,6 +94,12 @@ class Inquiry:
         labels = (classes[1:] if self.is_of_coefficients else classes) or ("",)
         obstacles = (why_inseparable(self.spec, self.fit, name) for name in self.question.columns)
         obstacle = next(filter(None, obstacles), "")
+        # A difference of differences leaves out the effect of each column on its own.
+        if len(self.question.columns) == 1 and (effect := self.fit.absorbed_predictors.get(self.name)):
+            obstacle = (
+                f"{self.name} is constant within the levels of {effect}, whose absorbed effects take in its "
+                "own. For its interaction with another column, ask for a contrast of both"
+            )
         strata = self.fit.encoding.strata
         if self.is_of_coefficients and strata and set(self.question.columns) & set(strata.predictors):
             obstacle = "each stratum has a baseline hazard of its own, so there is no one ratio between them"

@@ -76,6 +76,8 @@ class AbsorbedSummary(Record):
     within_r2: float | None = None
     predictors: list[str] = []
     """The columns of the design matrix that the effects absorb."""
+    constant_within: dict[str, str] = {}
+    """For each column of the table that is constant within the levels of an effect, that effect."""
 
 
 class InstrumentCoefficient(Record):

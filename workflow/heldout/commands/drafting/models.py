@@ -75,6 +75,11 @@ def _choose_predictors(
     rows = _sampled(frame)
     usable = [name for name in others if name not in reasons and name != effect]
     leaks = find_leaks(rows[usable], rows[response], has_classes)
+    if size := structure.exposure or structure.trials:
+        rates = (rows[response] / rows[size].where(rows[size] > 0)).dropna().rename(f"{response} / {size}")
+        leaks |= find_leaks(
+            rows.loc[rates.index, [name for name in usable if name not in leaks]], rates, False
+        )
     chosen = [*filter(None, [effect]), *(name for name in usable if name not in leaks)]
     if not chosen:
         # A series has only its times, an experiment may number its doses, and a law is exact.

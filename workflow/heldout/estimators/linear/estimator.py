@@ -233,6 +233,13 @@ def fit_linear(task: Task, design: Design) -> LinearSolution:
             levels={groups.name: len(groups) for groups in levels.groupings},
             singletons=int(is_alone.sum()),
             rows_of_zeros=int(is_among_zeros.sum()),
+            constant_within={
+                name: groups.name
+                for name in design.matrix.encoding.predictors
+                for groups in levels.groupings
+                if name in design.training.frame
+                and groups.lies_within(design.training.frame[name].factorize()[0])
+            },
         )
     refuse_oversized(design)
     if len(design.matrix) * design.matrix.width > MOST_CELLS:

@@ -124,7 +124,8 @@ def _single_effects(results: DatasetResults, model: ShownModel) -> list[str]:
         row = table.loc[index]
         shape = shapes[row.whole_term]
         names = doubts.names_of(shape, row.term)
-        if doubts.is_unreadable(results, model.name, names):
+        is_of_one_cluster = shape.kind == "category" and set(shape.columns) & set(summary.errors.columns)
+        if is_of_one_cluster or doubts.is_unreadable(results, model.name, names):
             continue
         estimate, comparison = _compared(results, summary, shape, row)
         outcome = model.wording.coefficients_of or quantities.averaged(results, summary)
