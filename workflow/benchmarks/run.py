@@ -254,8 +254,8 @@ def notebook(folder: Path, _mirror: Path, repeats: int) -> None:
 
 
 def calibration(_folder: Path, _mirror: Path, _repeats: int) -> None:
-    script = Path(__file__).with_name("calibration.py")
-    subprocess.run([sys.executable, script], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, check=True)
+    for script in map(Path(__file__).with_name, ("intervals.py", "calibration.py")):
+        subprocess.run([sys.executable, script], env=os.environ | {"OPENBLAS_NUM_THREADS": "1"}, check=True)
 
 
 BENCHMARKS: dict[str, Any] = {

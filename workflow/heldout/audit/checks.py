@@ -10,6 +10,7 @@ from heldout.audit.evidence import Evidence, Finding, for_each_fit
 from heldout.audit.few_clusters import few_clusters
 from heldout.audit.leakage import leakage
 from heldout.audit.seasons import season
+from heldout.audit.weights import sampling_weights
 from heldout.store.audit import ASPECTS, Aspect
 
 SCORES: tuple[Aspect, ...] = ("scores",)
@@ -36,6 +37,13 @@ CHECKS = {
         SCORES + COEFFICIENTS,
         "no row has a missing value in a column that is used.",
         "Some of the data is missing, so the estimates may be biased.",
+    ),
+    "sampling-weights": Check(
+        sampling_weights,
+        ASPECTS,
+        "no model's weights look like those of a survey.",
+        "Sampling weights seem to be used without the survey's design, so the answers and intervals may be "
+        "wrong.",
     ),
     "duplicates": Check(
         data_checks.duplicates,

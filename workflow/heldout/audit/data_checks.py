@@ -8,9 +8,10 @@ import pandas as pd
 
 from heldout.audit.evidence import BEYOND_CHANCE, Evidence, Finding
 from heldout.audit.remedies import without_columns
-from heldout.audit.rows import can_be_filled, excluding_copies, filling, merging_levels
+from heldout.audit.rows import can_be_filled, can_be_imputed, excluding_copies, filling, merging_levels
 from heldout.components import traits_of
 from heldout.components.change import Change
+from heldout.config.sample import Impute
 from heldout.display.formats import SPLIT_NAMES
 from heldout.language.english import counted, listed
 from heldout.language.evaluate import Evaluator
@@ -77,17 +78,32 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
             causes.append(f'"{line.column}" ({line.count:,}{whose})')
         fillable = [line for line in lines if can_be_filled(evidence, line.column or "")]
         total = lost + rows.train + rows.test
-        helps = share >= MISSING_WARN > (lost - sum(line.count for line in fillable)) / total
+        imputed = [line for line in lines if can_be_imputed(evidence, line.column or "")]
         remedy = "Only more complete data can bring these rows back."
-        if fillable:
+        change = None
+        if imputed:
+            remedy = "To keep the rows that lack only predictors, impute their missing values."
+            change = Change(dataset={"impute": Impute().model_dump()}) if share >= MISSING_WARN else None
+        elif fillable:
             remedy = "To keep such rows, leave the predictor out or fill its missing values, and compare."
+            if share >= MISSING_WARN > (lost - sum(line.count for line in fillable)) / total:
+                change = filling(evidence, [line.column or "" for line in fillable])
         left_out = f"{lost:,} of {total:,} rows {'was' if lost == 1 else 'were'} left out for missing values"
         yield Finding(
             _severity_of_loss(share),
             f"{left_out} ({share:.1%}), in {listed(causes)}. All models use the same rows, so every "
             f"coefficient and score describes only the complete rows. {remedy}",
-            change=filling(evidence, [line.column or "" for line in fillable]) if helps else None,
+            change=change,
             brief=f"{left_out}, so the estimates may be biased.",
+        )
+    plan = evidence.record.imputation
+    counts = {name: evidence.column(name).isna().sum() for name in (plan.imputed if plan else ())}
+    if drawn := [f'"{name}" ({count:,})' for name, count in counts.items() if count]:
+        yield Finding(
+            "note",
+            f"missing values were imputed in {listed(drawn)}. The estimates hold if those are missing at "
+            "random, which the data cannot test. Compare them with those of the complete cases.",
+            undermines=("coefficients",),
         )
     for column, count in evidence.record.filled.items():
         how = (

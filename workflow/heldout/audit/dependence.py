@@ -179,7 +179,7 @@ def _ignored_units(
 
 
 def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
-    models = with_errors(evidence)
+    models = [] if evidence.spec.survey else with_errors(evidence)
     candidates = list(_candidates(evidence)) if models else []
     for model in models:
         yield from evidence.own_findings(model, "repeated-rows")
@@ -210,7 +210,7 @@ def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
     rows = first_training_rows(evidence, SERIAL_ROWS)
     for model in with_errors(evidence) if evidence.possible_clocks else ():
         summary = model.summary
-        if summary.errors.kind in ("hac", "cluster"):
+        if summary.errors.kind in ("hac", "cluster", "survey"):
             continue
         correlation, clock = evidence.serial_correlation(residuals_of(model, SERIAL_ROWS), rows)
         if correlation < max(SERIAL_CORRELATION, BEYOND_CHANCE / np.sqrt(len(rows))):

@@ -40,6 +40,16 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
         (("duplicates",), bool(evidence.spec.frequency), "with a frequency, rows are meant to repeat"),
         (of_scores, not is_judged, "no model has held-out scores that could judge it"),
         (("few-clusters",), unchecked and not has_clusters, "no errors are clustered"),
+        (
+            ("sampling-weights",),
+            not any("weights" in summary.roles for summary in summaries),
+            "no model has weights",
+        ),
+        (
+            ("repeated-rows", "autocorrelation"),
+            bool(evidence.spec.survey),
+            "the errors follow the survey's design",
+        ),
         (("repeated-rows", "autocorrelation"), not has_errors, "no model has standard errors"),
         (("excess-zeros",), not has_counts, "there is no plain model of counts"),
         (("unequal-odds",), unchecked, "no ordinal model could be tested"),

@@ -134,7 +134,7 @@ def staggered_treatment(evidence: Evidence, model: ModelFiles) -> Iterator[Findi
 def correlated_within_units(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
     """An absorbed effect takes out a unit's mean, but not the likeness of one period to the next."""
     absorbed = traits_of(model.summary).absorbed_columns
-    if not absorbed or model.summary.exact_fit or model.summary.errors.kind in ("cluster", "hac"):
+    if not absorbed or model.summary.exact_fit or model.summary.errors.kind in ("cluster", "hac", "survey"):
         return
     rows = first_training_rows(evidence, SERIAL_ROWS)
     residuals = residuals_of(model, SERIAL_ROWS)

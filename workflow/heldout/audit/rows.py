@@ -6,8 +6,10 @@ import pandas as pd
 from heldout.audit.evidence import Evidence
 from heldout.audit.remedies import asked_columns
 from heldout.components.change import Change
+from heldout.config.combinations import refusal
 from heldout.language.syntax import quote
 from heldout.language.values import as_labels, kind_of
+from heldout.prepare.imputable import imputable
 from heldout.store.results import ModelFiles
 
 MOST_COLUMNS = 20
@@ -49,6 +51,15 @@ def can_be_filled(evidence: Evidence, column: str) -> bool:
     fixed = {*spec.response.columns, spec.split.column, *spec.row_keys.values(), *roles}
     is_predictor = column in evidence.predictors and column not in fixed | asked_columns(evidence)
     return is_predictor and evidence.record.columns[column] in ("number", "category")
+
+
+def can_be_imputed(evidence: Evidence, column: str) -> bool:
+    spec = evidence.spec
+    models = (model for model in spec.own_models.values() if model.formula)
+    is_refused = any(refusal(model.family, [*model.combined_keys, "impute"]) for model in models)
+    return not (is_refused or evidence.block_columns) and bool(
+        imputable(spec, evidence.record.columns, [column])
+    )
 
 
 def filling(evidence: Evidence, columns: list[str]) -> Change:

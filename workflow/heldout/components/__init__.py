@@ -11,6 +11,7 @@ from heldout.components.multinomial import Multinomial
 from heldout.components.ordinal import Ordinal
 from heldout.components.penalised import Lasso, Penalised
 from heldout.components.quantile import Laplace, Quantile
+from heldout.components.samples import Imputed, Surveyed
 from heldout.components.zero_inflated import ZeroInflated
 from heldout.store.summary import Summary
 
@@ -19,6 +20,7 @@ KINDS = (
     *(Multinomial, Ordinal, ZeroInflated, Laplace, Quantile, Penalised, Lasso),
     *(Mixed, GeneralisedMixed, Absorbed, Instruments),
     *(Stratified, Matched, TimeToEvent, Cox, Tobit),
+    *(Surveyed, Imputed),
 )
 
 

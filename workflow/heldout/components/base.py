@@ -79,6 +79,10 @@ class Wording:
     methods_settings: list[str] = field(default_factory=list)
     methods_errors: str | None = None
     """A clause on its standard errors and intervals, where they are none of the kinds under `errors`."""
+    methods_distribution: str | None = None
+    """Names the distribution of its tests, where that is not the usual one."""
+    methods_missing: str = ""
+    """A clause on what was done about missing values."""
     methods_predictions: str = ""
     """A sentence on the predictions that answers are made from."""
     coefficients_note: str = ""
@@ -197,7 +201,7 @@ class Component(ABC):
         """Returns what must be read beside the model's effects."""
         return []
 
-    def tables(self) -> dict[str, Grid]:
+    def tables(self, model: ModelFiles) -> dict[str, Grid]:
         """Returns its own tables, by their titles."""
         return {}
 

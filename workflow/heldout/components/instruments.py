@@ -7,6 +7,7 @@ from heldout.display.formats import number, p_value, stated_p, statistic
 from heldout.display.grid import Grid
 from heldout.language.english import listed
 from heldout.language.formulas import parse_formula
+from heldout.store.results import ModelFiles
 from heldout.store.summary import FirstStage, InstrumentsSummary
 
 # This is Staiger and Stock's (1997) rule of thumb.
@@ -88,7 +89,7 @@ class Instruments(Component):
             )
         return [text]
 
-    def tables(self) -> dict[str, Grid]:
+    def tables(self, model: ModelFiles) -> dict[str, Grid]:
         stages = self._quoted.first_stages
         rows = [
             [stage.column, row.term, number(row.estimate, 4), number(row.std_error, 4)]

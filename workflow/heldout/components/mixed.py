@@ -108,7 +108,7 @@ class Mixed(Component):
         ]
         return [" ".join(sentences)]
 
-    def tables(self) -> dict[str, Grid]:
+    def tables(self, model: ModelFiles) -> dict[str, Grid]:
         random = self._quoted
         header = ["Grouping", "Term", "Variance", "Std. deviation", "Correlation"]
         rows = [

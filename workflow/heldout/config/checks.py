@@ -18,7 +18,11 @@ def check_dataset(dataset: Dataset, file: str) -> None:
             parse_expression(expression)
     for name, model in dataset.models.items():
         with located(f'{file}, model "{name}"'):
-            model.members(name)
+            for member in model.members(name).values():
+                if member.formula:
+                    member.require_combinable(*dataset.sample_keys)
+            if model.errors.kind == "survey" and not dataset.survey:
+                raise HeldoutError("errors: kind: survey needs the key survey at the top of the file.")
     with located(f"{file}, models"):
         _check_names(dataset)
     for name, model in dataset.models.items():
@@ -129,6 +133,14 @@ def _check_row_keys(dataset: Dataset, file: str) -> None:
         raise HeldoutError(
             f'{file}, frequency: "{dataset.frequency}" is also a model\'s weights, so each row would count '
             "twice over. Remove weights."
+        )
+    for key in dataset.sample_keys:
+        if dataset.source.simulate:
+            raise HeldoutError(f"{file}, {key}: simulated rows are a complete random sample. Remove {key}.")
+    if dataset.frequency and dataset.survey:
+        raise HeldoutError(
+            f"{file}, survey: with a frequency, the sampled rows are not known one by one. Remove frequency, "
+            "and give the table a row for each."
         )
     if dataset.frequency and dataset.source.simulate:
         raise HeldoutError(f"{file}, frequency: simulated rows are drawn one by one, and take no frequency.")

@@ -1,13 +1,13 @@
 """The table of which keys of a model go together.
 
 The validator, the audit's remedies, `heldout add`, the manual and the contract test all read it. A key here
-is a key of a model, a kind of `errors`, `link` for a link other than the family's default, or a part of the
-formula: `random` for a random term, `Surv`, `start` for its form with three arguments, `strata`, `absorbed`
-for absorbed effects, and `instruments`.
+is a key of a model, a kind of `errors`, `link` for a link other than the family's default, the dataset's
+`survey` or `impute`, or a part of the formula: `random` for a random term, `Surv`, `start` for its form with
+three arguments, `strata`, `matched` for that without `Surv`, `absorbed` effects, and `instruments`.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
@@ -19,6 +19,7 @@ LinkName = Literal["identity", "log", "logit", "probit", "cloglog"]
 PENALTIES = ("lasso", "ridge")
 ROBUST = ("hc1", "hc3", "cluster", "hac")
 ERRORS = (*ROBUST, "quasi")
+SAMPLES = ("survey", "impute")
 
 
 class Limits(Section):
@@ -119,6 +120,12 @@ FAMILY_KEYS = {
     ),
 }
 
+# Every family that has a sandwich also takes the keys of a sample.
+FAMILY_KEYS = {
+    name: replace(keys, takes=(*keys.takes, *SAMPLES)) if "cluster" in keys.takes else keys
+    for name, keys in FAMILY_KEYS.items()
+}
+
 # Without terms, a model of this family gives that estimate.
 KAPLAN_MEIER = "cox"
 
@@ -133,6 +140,7 @@ NEAREST = {
     "random": f"Here, {CLUSTER_INSTEAD}",
     "Surv": "The usual one is family: cox",
     "start": "Use family: cox",
+    **dict.fromkeys(SAMPLES, "For the mean in place of a quantile, use gaussian"),
     "strata": "For a level of its own in each stratum, absorb it, as in y ~ x | column, or add C(column)",
     "absorbed": "For binomial and cox, write strata(column) in its place, for counts use poisson with "
     "clustered errors, and otherwise add C(column). For zero inflation, use the key zero",
@@ -191,6 +199,29 @@ CONFLICTS = [
         [*PENALTIES, "link", "censored"],
         "two-stage least squares takes no {right}. Remove that",
     ),
+    (
+        ["survey"],
+        ["weights", *ERRORS],
+        "survey gives every model its weights and its standard errors. Remove this model's weights and "
+        "errors",
+    ),
+    (
+        SAMPLES,
+        PENALTIES,
+        "a {right} fit has no standard errors, which {left} needs. Remove the penalty, or make this model a "
+        "dataset of its own without {left}",
+    ),
+    (
+        SAMPLES,
+        ["random"],
+        "a mixed model does not go with {left}. Take {random} out of the formula, and write group: {group} "
+        "or, in a survey, make that the clusters",
+    ),
+    (
+        SAMPLES,
+        ["matched"],
+        "a conditional logit does not go with {left}. Write C(column) in place of strata()",
+    ),
     (["absorbed", "instruments"], ["hc3"], "this model has no leverages, which hc3 needs. Use kind: hc1"),
     (
         ["random"],
@@ -214,6 +245,7 @@ def refusal(family: str, keys: Collection[str], random: str = "", group: str = "
             name = NAMES.get(key, key)
             nearest = NEAREST.get(key, "").format(family=family, random=random, group=group)
             return f"{name} is for the families {', '.join(families_that_take(key))}. {nearest}".rstrip(". ")
+    keys = [*keys, "matched"] if "strata" in keys and "Surv" not in keys else keys
     for lefts, rights, message in CONFLICTS:
         left = next((key for key in lefts if key in keys), None)
         right = next((key for key in rights if key in keys), None)

@@ -10,8 +10,9 @@ from pydantic import BeforeValidator, Field, model_validator
 from heldout.config.base import Label, Name, Section
 from heldout.config.claims import Assumption, Claim
 from heldout.config.combinations import KAPLAN_MEIER, FamilyOptions
-from heldout.config.model import Model
+from heldout.config.model import Errors, Model
 from heldout.config.questions import Question, Scale
+from heldout.config.sample import Impute, Survey, cluster_column
 from heldout.config.simulation import SPLIT_COLUMN
 from heldout.config.source import Column, Join, Source, TableFormat
 from heldout.config.split import CrossValidation, Folding, Split
@@ -92,6 +93,10 @@ class Dataset(Section):
     """The column that names a unit which is measured repeatedly, such as a patient."""
     frequency: Label | None = None
     """A column that says how many identical rows each one stands for."""
+    survey: Survey | None = None
+    """How the rows were sampled. Estimates, descriptions and scores are then those of the population."""
+    impute: Impute | None = None
+    """Missing values of predictors are imputed by chained equations, and results pooled by Rubin's rules."""
     horizon: Annotated[float, Field(gt=0)] | None = None
     """For a time to an event: the time at which predictions are made and scored."""
     split: Split = Split()
@@ -134,11 +139,18 @@ class Dataset(Section):
     @model_validator(mode="before")
     @classmethod
     def _split_follows_the_rows(cls, keys: Any) -> Any:
-        """What `split` leaves unsaid comes from a simulation's own, from `group`, or else from `time`."""
+        """What `split` leaves unsaid comes from a simulation, a survey's clusters, `group` or `time`."""
         if not isinstance(keys, dict) or not isinstance(split := keys.get("split", {}), dict):
             return keys
         if isinstance(source := keys.get("source"), dict) and source.get("simulate") and not split:
             return {"split": {"by": "column", "column": SPLIT_COLUMN}, **keys}
+        survey = keys.get("survey")
+        is_drawn = split.get("by", "group") in ("random", "group") and not {"column", "test_from"} & set(
+            split
+        )
+        if isinstance(survey, dict) and survey.get("clusters") and is_drawn:
+            column = cluster_column(survey["clusters"], survey.get("strata"))
+            return {**keys, "split": {**split, "by": "group", "column": column}}
         usual = next((key for key in ("group", "time") if keys.get(key) is not None), None)
         by = split.get("by", "time" if usual and "test_from" in split else usual)
         if by not in ("group", "time") or keys.get(by) is None:
@@ -162,12 +174,22 @@ class Dataset(Section):
         return {key: column for key, column in given.items() if column is not None}
 
     @property
+    def independent_unit(self) -> str | None:
+        """The column whose rows stay together in folds and in the bootstrap."""
+        return (self.survey.cluster_column if self.survey else None) or self.group
+
+    @property
+    def sample_keys(self) -> list[str]:
+        """Its own keys in the table of combinations, which count for every model."""
+        return [key for key in ("survey", "impute") if getattr(self, key)]
+
+    @property
     def folded_by(self) -> Folding:
         """How the training rows are divided into folds, and by which column."""
         if self.split.by in ("time", "group"):
             return self.split.by, self.split.column
-        if self.group:
-            return "group", self.group
+        if self.independent_unit:
+            return "group", self.independent_unit
         return ("time", self.time) if self.time and self.split.by != "random" else ("random", None)
 
     @property
@@ -201,7 +223,12 @@ class Dataset(Section):
 
     @cached_property
     def _own_groups(self) -> dict[str, dict[str, Model]]:
-        return {name: model.grouped_by(self.group).members(name) for name, model in self.models.items()}
+        return {name: self._with_errors(model).members(name) for name, model in self.models.items()}
+
+    def _with_errors(self, model: Model) -> Model:
+        if self.survey and model.formula:
+            return model.model_copy(update={"errors": Errors(kind="survey")})
+        return model.grouped_by(self.group)
 
     @cached_property
     def own_models(self) -> dict[str, Model]:
@@ -220,8 +247,10 @@ class Dataset(Section):
 
     def _intercept_only(self, model: Model) -> Model:
         """That of a time to an event is the Kaplan–Meier estimate."""
+        errors = Errors(kind="survey" if self.survey else "classical")
         if self.has_follow_up:
-            return Model(formula=f"{model.parsed.left} ~ 1", family=KAPLAN_MEIER, weights=model.weights)
+            formula = f"{model.parsed.left} ~ 1"
+            return Model(formula=formula, family=KAPLAN_MEIER, weights=model.weights, errors=errors)
         written = quote(self.response.value) if self.response.kind == "column" else self.response.written
         strata = model.parsed.strata
         return Model(
@@ -231,6 +260,7 @@ class Dataset(Section):
             exposure=model.exposure,
             trials=model.trials,
             offset=model.offset,
+            errors=errors,
             zero="~ 1" if model.zero else None,
             link=model.link if model.offset else None,
             **model.model_dump(include=set(FamilyOptions.model_fields)),

@@ -24,7 +24,8 @@ CLUSTER_ROLES = ("errors", "second_errors")
 
 
 class Errors(Section):
-    kind: Literal["classical", "hc1", "hc3", "cluster", "hac", "quasi"] = "classical"
+    kind: Literal["classical", "hc1", "hc3", "cluster", "hac", "quasi", "survey"] = "classical"
+    """Under the dataset's key survey, every model has the kind survey."""
     column: Label | Annotated[tuple[Label, ...], Field(min_length=1, max_length=2)] | None = None
     """For cluster: the column that names the clusters, or a list of two. By default, the dataset's group."""
     lags: Annotated[int, Field(ge=0)] | None = None
@@ -204,11 +205,14 @@ class Model(FamilyOptions):
             else []
         )
 
-    def _with_formula_roles(self) -> "Model":
+    def require_combinable(self, *of_dataset: str) -> None:
         random = self.parsed.random if self.formula else None
         written = (random.written, random.group_columns[0]) if random else ()
-        if reason := refusal(self.family, self.combined_keys, *written):
+        if reason := refusal(self.family, [*self.combined_keys, *of_dataset], *written):
             raise HeldoutError(f"{reason}.")
+
+    def _with_formula_roles(self) -> "Model":
+        self.require_combinable()
         if FAMILY_KEYS[self.family].response == "times" and not self.parsed.event:
             raise HeldoutError(
                 f"the {self.family} family needs Surv({self.parsed.left}, event) before the ~, where event "

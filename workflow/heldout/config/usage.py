@@ -43,6 +43,8 @@ def dot_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
     taken.update(model.parsed.random.group_columns if model.parsed.random else ())
     taken.update(names[0] for names in model.parsed.absorbed if len(names) == 1)
     taken.update(model.parsed.instrumented.own_columns if model.parsed.instrumented else ())
+    if spec.survey:
+        taken.update(spec.survey.named_columns, spec.survey.design_columns)
     if spec.source.may_stack:
         taken.add(SOURCE_FILE)
     return [name for name, kind in kinds.items() if name not in taken and kind != "text"]
@@ -67,6 +69,7 @@ def needed_columns(spec: Dataset, model: Model, kinds: Kinds) -> list[str]:
     """The columns in which a missing value drops the row. A column of predictions may have some."""
     roles = [column for key, column in model.roles.items() if key != "prediction"]
     others = model.parsed.columns_beside_terms if model.formula else []
+    others += spec.survey.design_columns if spec.survey else []
     return list(
         dict.fromkeys([*spec.response.columns, *predictor_columns(spec, model, kinds), *roles, *others])
     )
@@ -83,6 +86,7 @@ def named_columns(spec: Dataset) -> set[str]:
     names = {*spec.columns, *spec.pairs, *filter(None, [spec.split.column]), *spec.row_keys.values()}
     asked = [name for question in spec.questions.values() for name in (*question.columns, question.by)]
     names.update(filter(None, [spec.describe_by, *asked]), spec.tables.description.rows)
+    names.update(spec.survey.named_columns if spec.survey else ())
     names.update(key for join in spec.join for key in join.keys)
     for text in (*spec.derive.values(), *(exclusion.where for exclusion in spec.exclude)):
         names.update(parse_expression(text).columns)
@@ -121,6 +125,8 @@ def usage_signature(spec: Dataset) -> dict[str, Any]:
         "prefixes": sorted(prefixes),
         "dots": sorted(dots),
         "weights": sorted({model.weights for model in models if model.weights}),
+        # What is imputed, and from what, depends on the part that each column has in every model.
+        "imputed_for": [(model.formula, model.zero, model.roles) for model in models] if spec.impute else [],
         "text": text_columns(spec),
         "predictions": sorted(set(_prediction_columns(spec))),
     }

@@ -135,6 +135,7 @@ def name_of_errors(kind: str, columns: list[str], lags: int | None) -> str:
     """Returns the words that follow "the standard errors are"."""
     return {
         "quasi": "scaled by the dispersion (quasi-likelihood)",
+        "survey": "those of the survey's design",
         "hc1": "robust (HC1)",
         "hc3": "robust (HC3)",
         "cluster": f"clustered by {' and by '.join(columns)}",

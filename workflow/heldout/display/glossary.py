@@ -188,6 +188,17 @@ TERMS = (
         "explain.",
     ),
     Term(
+        "Multiple imputation",
+        "imputed|Rubin.s rules",
+        "each missing value is drawn several times from what the other columns predict. Rubin's rules "
+        "average the fits, and add the variance between them to the standard errors.",
+    ),
+    Term(
+        "Sampling weight",
+        "survey sample|weighted to the population",
+        "the number of members of the population that a sampled row stands for.",
+    ),
+    Term(
         "REML",
         "REML",
         "restricted maximum likelihood, which estimates variances while allowing for the coefficients having "

@@ -4,17 +4,19 @@ from dataclasses import replace
 
 import numpy as np
 
+from heldout.config.sample import Survey
 from heldout.estimators.collinearity import inflation_within_units, variance_inflation
-from heldout.estimators.covariance import ParameterCovariance, covariance_of
+from heldout.estimators.covariance import ParameterCovariance, covariance_of, under_random_sampling
 from heldout.estimators.solution import Solution, Statuses, Unpenalised
 from heldout.estimators.task import Detail, Task
 from heldout.estimators.term_tests import term_tests
 from heldout.fitted.covariance import Covariance
 from heldout.fitted.model import Coefficients, FittedModel, against_first_class
+from heldout.fitted.samples import DesignEffects
 from heldout.fitted.status import NOTES, Status, Unavailable
 from heldout.language.values import Floats
 from heldout.linear_algebra import pivoted_cholesky
-from heldout.store.summary import FitSummary
+from heldout.store.summary import FitSummary, SurveySummary
 
 # A robust standard error below this share of the classical one is rounding.
 COLLAPSED = 1e-6
@@ -28,7 +30,7 @@ def _standard_errors(
     solution: Unpenalised, of_parameters: ParameterCovariance
 ) -> tuple[Covariance | Unavailable, Floats, Statuses]:
     """Returns the covariance of the coefficients, their standard errors, and why any has none."""
-    reason = Status.EXACT if solution.is_exact else Status.NO_ERROR
+    reason = of_parameters.fault
     status = np.full((len(solution.column_sd), solution.family.outputs), reason, np.int8)
     if not np.isfinite(of_parameters.matrix).all():
         return Unavailable(NOTES[reason]), np.full(status.shape, np.nan), status
@@ -56,6 +58,20 @@ def _with_collinearity(task: Task, solution: Unpenalised, summary: FitSummary) -
         inflation_within_units=inflation_within_units(task, encoding, solution.basis),
     )
     return summary if solution.is_exact else summary.changed(diagnostics=diagnostics)
+
+
+def _with_survey(survey: Survey, fit: FittedModel, solution: Unpenalised) -> FittedModel:
+    """A weighted likelihood is no likelihood of the sample, so it is not reported."""
+    frame = solution.design.training.frame
+    record = SurveySummary(
+        **survey.model_dump(),
+        fitted_strata=frame[survey.strata].nunique() if survey.strata else 1,
+    )
+    simple = solution.to_standardised(pivoted_cholesky(under_random_sampling(solution)))
+    with np.errstate(all="ignore"):
+        effects = DesignEffects((fit.coefficients.std_errors / _std_errors(solution, simple)) ** 2)
+    summary = fit.summary.changed(survey=record, log_likelihood=None, aic=None)
+    return replace(fit, summary=summary, components=(*fit.components, effects))
 
 
 def _with_inference(task: Task, fit: FittedModel, solution: Unpenalised, detail: Detail) -> FittedModel:
@@ -107,5 +123,6 @@ def fitted_model(task: Task, solution: Solution, detail: Detail) -> FittedModel:
         components=solution.components,
     )
     if isinstance(solution, Unpenalised) and detail >= Detail.ERRORS:
-        return _with_inference(task, fit, solution, detail)
+        fit = _with_inference(task, fit, solution, detail)
+        return _with_survey(task.spec.survey, fit, solution) if task.spec.survey else fit
     return fit

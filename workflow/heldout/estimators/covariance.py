@@ -7,16 +7,20 @@ A sandwich is the inverse information, times the covariance of the score, times 
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 from heldout.blocks import row_blocks, sum_blocks
+from heldout.config.sample import Survey
 from heldout.design.matrix import dense
 from heldout.errors import HeldoutError
 from heldout.estimators.solution import THIS_PACKAGE, Unpenalised
 from heldout.estimators.task import Task
+from heldout.fitted.status import Status
 from heldout.language.values import Floats
 from heldout.linear_algebra import congruent
 from heldout.prepare.splitting import Codes, sorted_codes
+from heldout.prepare.survey import stratum_labels
 
 MOST_CLUSTER_CELLS = 100_000_000
 
@@ -31,6 +35,8 @@ class ParameterCovariance:
     made_by: str | None
     clusters: int | None = None
     is_robust: bool = False
+    fault: Status = Status.NO_ERROR
+    """Says why the matrix is not finite, if it is not."""
 
 
 def sandwich(inverse_information: Floats, score_covariance: Floats) -> Floats:
@@ -59,9 +65,9 @@ def _hc3(solution: Unpenalised) -> tuple[Floats, Floats]:
     return score_covariance, undefined[:, lengths > 0] / lengths[lengths > 0]
 
 
-def _one_way(solution: Unpenalised, clusters: Codes) -> Floats:
-    """Returns Liang and Zeger's (1986) estimate, times G / (G − 1) for G clusters."""
-    count = int(clusters.max()) + 1
+def _products_of_totals(solution: Unpenalised, clusters: Codes, factors: Floats) -> Floats:
+    """Sums the outer product of each cluster's total score, times that cluster's factor."""
+    count = len(factors)
     size = len(solution.parameters)
     score_covariance = np.zeros((size, size))
     # The totals of all the clusters may not fit in memory at once.
@@ -74,8 +80,48 @@ def _one_way(solution: Unpenalised, clusters: Codes) -> Floats:
             present, places = np.unique(codes[inside], return_inverse=True)
             members = sparse.csr_array((np.ones(len(inside)), (places, inside)), (len(present), len(codes)))
             totals[present - first] += dense(members @ solution.scores(rows))
-        score_covariance += totals.T @ totals
-    return score_covariance * count / (count - 1)
+        score_covariance += totals.T * factors[first : first + batch] @ totals
+    return score_covariance
+
+
+def _one_way(solution: Unpenalised, clusters: Codes) -> Floats:
+    """Returns Liang and Zeger's (1986) estimate, times G / (G − 1) for G clusters."""
+    count = int(clusters.max()) + 1
+    return _products_of_totals(solution, clusters, np.full(count, count / (count - 1)))
+
+
+def _linearised(task: Task, survey: Survey, solution: Unpenalised) -> ParameterCovariance:
+    """Returns Binder's (1983) covariance, from the spread of the clusters' total scores within the strata.
+
+    A sampled cluster without a fitted row has a total of 0.
+    """
+    rows = solution.design.training
+    strata, labels = pd.factorize(stratum_labels(survey, rows.frame))
+    clusters = sorted_codes(rows.frame[survey.cluster_column]) if survey.clusters else np.arange(len(rows))
+    sampled = np.array([task.strata[label].clusters for label in labels])
+    fractions = np.array([task.strata[label].fraction for label in labels])
+    # The training rows are a smaller share of the population than the whole sample is.
+    fractions *= 1.0 if rows.is_test.any() else task.training_share
+    factors = (1 - fractions) * sampled / np.maximum(sampled - 1, 1)
+    stratum_of_cluster = strata[np.unique(clusters, return_index=True)[1]]
+    score_covariance = _products_of_totals(solution, clusters, factors[stratum_of_cluster])
+    score_covariance -= _products_of_totals(solution, strata, factors / sampled)
+    count = len(stratum_of_cluster)
+    df = float(count - len(labels) + 1 - solution.rank + solution.nested_effects([clusters]))
+    matrix = sandwich(solution.inverse_information, score_covariance)
+    undefined = np.empty((len(matrix), 0))
+    if df < 1:
+        return ParameterCovariance(np.full(matrix.shape, np.nan), np.inf, undefined, None, fault=Status.NO_DF)
+    return ParameterCovariance(matrix, df, undefined, THIS_PACKAGE, count if survey.clusters else None, True)
+
+
+def under_random_sampling(solution: Unpenalised) -> Floats:
+    """Estimates the covariance that a simple random sample of as many rows would give (Kish, 1965)."""
+    weights = solution.design.observed.weights
+    factors = len(weights) / (len(weights) - 1) / weights
+    return sandwich(
+        solution.inverse_information, _products_of_totals(solution, np.arange(len(weights)), factors)
+    )
 
 
 def _clustered(solution: Unpenalised, ways: list[Codes]) -> Floats:
@@ -132,7 +178,10 @@ def covariance_of(task: Task, solution: Unpenalised) -> ParameterCovariance:
     undefined = np.empty((len(solution.parameters), 0))
     count = None
     if solution.is_exact:
-        return ParameterCovariance(np.full((len(undefined),) * 2, np.nan), df, undefined, None)
+        unknown = np.full((len(undefined),) * 2, np.nan)
+        return ParameterCovariance(unknown, df, undefined, None, fault=Status.EXACT)
+    if task.spec.survey:
+        return _linearised(task, task.spec.survey, solution)
     if not errors.is_robust:
         return ParameterCovariance(solution.classical_covariance, df, undefined, solution.covariance_by)
     if errors.columns:

@@ -1,11 +1,17 @@
 """Choosing the estimator for a model."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 
+from heldout.config.usage import needed_columns
 from heldout.errors import FitError, HeldoutError
 from heldout.estimators.builder import fitted_model
 from heldout.estimators.glm.estimator import fit_glm
 from heldout.estimators.glm.quantile import fit_quantile
+from heldout.estimators.imputation.imputer import Imputer
+from heldout.estimators.imputation.pooling import pooled
 from heldout.estimators.joint.estimator import fit_jointly
 from heldout.estimators.linear.estimator import fit_linear
 from heldout.estimators.mixed.estimator import fit_mixed
@@ -45,11 +51,35 @@ def _in_time_order(task: Task, training: Table) -> Table:
     return training.take(np.lexsort(keys)) if keys else training
 
 
-def fit_model(task: Task, training: Table, detail: Detail = Detail.EVERYTHING) -> FittedModel:
-    """Raises HeldoutError for invalid input, and FitError where no estimate is found."""
+def _fit_complete(task: Task, training: Table, detail: Detail) -> FittedModel:
     if task.model.errors.kind == "hac":
         training = _in_time_order(task, training)
     try:
         return fitted_model(task, _solve(task, Design.of(task, training), detail), detail)
     except np.linalg.LinAlgError as error:
         raise FitError(f"the linear algebra broke down ({error})") from None
+
+
+def _fit_imputed(task: Task, imputer: Imputer, training: Table, detail: Detail) -> FittedModel:
+    """Knots, centres and levels are learned from the first completed table, and serve all the others."""
+    tables = imputer.with_response(training)
+    first = _fit_complete(task, next(tables), detail)
+    task = replace(task, encoding=first.encoding)
+    fits = [first, *(_fit_complete(task, table, detail) for table in tables)]
+    if detail < Detail.EVERYTHING:
+        return pooled(fits, None)
+    is_missing = imputer.missing_in(training, needed_columns(task.spec, task.model, task.kinds))
+    complete_rows = training.take(~is_missing.any(axis=1).to_numpy())
+    complete_case = None
+    if len(complete_rows) > first.encoding.width:
+        with suppress(FitError, HeldoutError):
+            complete_case = _fit_complete(task, complete_rows, Detail.ERRORS)
+    fit = pooled(fits, complete_case)
+    return replace(fit, summary=fit.summary.changed(imputation=imputer.summary(is_missing)))
+
+
+def fit_model(task: Task, training: Table, detail: Detail = Detail.EVERYTHING) -> FittedModel:
+    """Raises HeldoutError for invalid input, and FitError where no estimate is found."""
+    if task.imputer:
+        return _fit_imputed(task, task.imputer, training, detail)
+    return _fit_complete(task, training, detail)

@@ -61,11 +61,27 @@ class Response:
     event: str | None = None
     start: str | None = None
     strata: str | None = None
+    sampling_weights: str | None = None
+    """They weight the fit and its averages. Unlike `weights`, they are no part of a row's distribution."""
 
     @classmethod
     def of(cls, spec: Dataset, model: Model) -> "Response":
         follow_up = {role.key: role.column for role in model.follow_up_roles}
-        return cls(spec.response, model.weights, model.exposure, model.trials, model.offset, **follow_up)
+        conditions = (model.weights, model.exposure, model.trials, model.offset)
+        sampling_weights = spec.survey.weight_column if spec.survey else None
+        return cls(spec.response, *conditions, **follow_up, sampling_weights=sampling_weights)
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.weights or self.sampling_weights)
+
+    def represented(self, table: Table) -> Floats:
+        """Returns how many members of the population each row stands for."""
+        return (
+            table.frame[self.sampling_weights].to_numpy(float)
+            if self.sampling_weights
+            else np.ones(len(table))
+        )
 
     @property
     def condition_columns(self) -> list[str]:

@@ -1,6 +1,7 @@
 """The effects that a model absorbed, which it needs in order to predict."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -77,6 +78,13 @@ class AbsorbedEffects(Component):
         if rows is None:
             return replace(conditions, offset=conditions.offset + self.mean)
         return self.for_rows(conditions, rows, family)
+
+    def pooled(self, draws: list[Self]) -> Self:
+        effects = [
+            replace(effect, effects=np.mean([draw.effects[place].effects for draw in draws], axis=0))
+            for place, effect in enumerate(self.effects)
+        ]
+        return replace(self, effects=effects, mean=float(np.mean([draw.mean for draw in draws])))
 
     def why_not_nested(self, others: tuple[Component, ...]) -> str | None:
         own = {frozenset(effect.columns) for effect in self.effects}

@@ -1,5 +1,7 @@
 """What only some models have, such as random effects or the path of a lasso."""
 
+from typing import Any, Self
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -10,6 +12,8 @@ from heldout.language.values import Floats
 from heldout.store.tables import Table
 
 Notes = NDArray[np.object_]
+Places = tuple[Any, Any]
+"""The columns of the design matrix and the outputs of some coefficients."""
 
 
 class Component:
@@ -35,6 +39,14 @@ class Component:
     def unknown_levels(self, rows: Table) -> Notes:
         """Says of each row why it has no prediction, or gives it an empty note."""
         return np.full(len(rows), "", object)
+
+    def pooled(self, draws: list[Self]) -> Self:
+        """Returns its average over the fits to several completed tables, of which it is the first."""
+        return self
+
+    def coefficient_columns(self, places: Places, signs: Floats) -> dict[str, Floats]:
+        """Returns further columns of coefficients.csv. The listed estimates are multiplied by `signs`."""
+        return {}
 
     def tables(self, encoding: Encoding, column_sd: Floats) -> dict[str, pd.DataFrame]:
         """Returns the tables to write in the model's folder, by the names of their files."""

@@ -103,11 +103,7 @@ class FittedModel:
 
     def fitted_rows(self, training: Table) -> Table:
         """Returns the training rows without those that this model left out."""
-        return (
-            training
-            if len(training) == self.summary.n
-            else training.take(self.unknown_levels(training) == "")
-        )
+        return training.take(self.unknown_levels(training) == "") if self.summary.absorbed else training
 
     @property
     def is_intercept_absorbed(self) -> bool:

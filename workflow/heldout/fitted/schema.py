@@ -30,6 +30,7 @@ from heldout.fitted.covariance import Covariance, PredictiveCovariance
 from heldout.fitted.lasso_path import LassoPath
 from heldout.fitted.model import Coefficients, FittedModel
 from heldout.fitted.random_effects import Grouping, RandomEffects
+from heldout.fitted.samples import DesignEffects, MissingInformation
 from heldout.fitted.status import Unavailable
 from heldout.fitted.wald import Test
 from heldout.language.random_effects import RandomPart
@@ -45,11 +46,11 @@ RECORDS: dict[str, tuple[type, str]] = {
         "response encoding family coefficients summary scaling standardised aliasing covariance "
         "predictive_covariance term_tests compares_deviances statsmodels_call components",
     ),
-    "response": (Response, "node weights exposure trials offset event start strata"),
+    "response": (Response, "node weights exposure trials offset event start strata sampling_weights"),
     "coefficients": (Coefficients, "values std_errors status column_sd"),
     "scaling": (Scaling, "centre scale"),
     "aliasing": (Aliasing, "null_space rounding"),
-    "covariance": (Covariance, "cholesky df separated undefined variation"),
+    "covariance": (Covariance, "cholesky df separated undefined variation draws"),
     "predictive covariance": (PredictiveCovariance, "cholesky df"),
     "test": (Test, "name df statistic p_value df_residual"),
     "unavailable": (Unavailable, "reason df"),
@@ -71,6 +72,8 @@ RECORDS: dict[str, tuple[type, str]] = {
     "absorbed effects": (AbsorbedEffects, "effects connected mean"),
     "absorbed effect": (AbsorbedEffect, "columns labels effects variances"),
     "connected sets": (ConnectedSets, "first second of_first of_second"),
+    "design effects": (DesignEffects, "ratios"),
+    "missing information": (MissingInformation, "fractions complete_case complete_case_errors"),
     "grouping": (Grouping, "columns labels prior effects covariances"),
 }
 TAGS = {kind: tag for tag, (kind, _) in RECORDS.items()}

@@ -22,6 +22,7 @@ class Status(IntEnum):
     ABSENT = 12
     NO_EXCESS = 13
     ABSORBED = 14
+    NO_DF = 15
 
 
 WITHOUT_COLUMN = (Status.CONSTANT, Status.ALIASED, Status.ABSORBED)
@@ -46,6 +47,10 @@ NOTES = {
     Status.ABSENT: "it is not in this part of the model",
     Status.NO_EXCESS: "the count part gives all the zeros that there are, so the zero part has no estimate",
     Status.ABSORBED: "aliased: the absorbed effects account for all its variation, so it has no estimate",
+    Status.NO_DF: (
+        "the model has more coefficients than the survey has clusters beyond one in each stratum, which "
+        "leaves no degrees of freedom for a standard error"
+    ),
     Status.LEFT_OUT: "the lasso holds it at 0",
 }
 

@@ -91,15 +91,17 @@ class VariedTerms:
 class RowBlock:
     """Some of the fitted rows, few enough for their design matrix to be held.
 
-    A row is predicted for one trial, counts once for each trial that it has, and is multiplied by `scale`.
+    A row is predicted for one trial, counts once for each trial that it stands for, and is multiplied by
+    `scale`.
     """
 
     def __init__(self, fit: FittedModel, rows: Table, conditions: Observed, scale: Floats | int = 1) -> None:
         matrix = DesignMatrix.of(fit.encoding, rows, strict=False)
         self.fit = fit
         self.rows = rows
-        self.trials = conditions.trials.sum()
-        self.multipliers = conditions.trials * scale
+        trials = conditions.trials * fit.response.represented(rows)
+        self.trials = trials.sum()
+        self.multipliers = trials * scale
         self.own_conditions = replace(conditions, trials=np.ones(len(rows)))
         self.conditions = fit.in_the_population(self.own_conditions, rows)
         self.design = matrix.lean_block(slice(None))

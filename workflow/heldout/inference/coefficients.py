@@ -77,7 +77,7 @@ def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]
         "n": fit.summary.n,
     }
     df: Floats | float = fit.summary.df_tests or np.inf
-    if isinstance(fit.covariance, Covariance) and fit.covariance.variation is not None:
+    if isinstance(fit.covariance, Covariance) and not fit.covariance.has_one_df:
         df = fit.covariance.degrees_of_freedom(_cholesky(fit, fit.covariance, listed))
         columns["df"] = np.where(np.isnan(std_error), np.nan, df)
     low = estimate - critical_value(df) * std_error
@@ -95,9 +95,12 @@ def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]
     columns |= dict(zip(["ratio", "ratio_low", "ratio_high"], ratios, strict=True))
     parts = {shape.term: " × ".join(shape.columns) for shape in shapes if shape.is_partial}
     columns["part_of"] = [parts.get(term, "") for term in listed.whole_term]
-    table = pd.DataFrame({**listed, **columns})
+    own: dict[str, Floats] = {}
+    for component in fit.components:
+        own |= component.coefficient_columns(places, listed.sign.to_numpy())
+    table = pd.DataFrame({**listed, **columns, **own})
     _note_filled_values(table, fit.encoding, training)
-    return table[[name for name in (*COLUMNS, *LABELS, "df", "part_of") if name in table]]
+    return table[[name for name in (*COLUMNS, *LABELS, "df", "part_of", *own) if name in table]]
 
 
 def covariance_table(fit: FittedModel) -> pd.DataFrame | None:

@@ -85,7 +85,7 @@ def _wald_test(fit: FittedModel, covariance: Covariance, constraints: list[Float
     cholesky = np.vstack([rows @ covariance.cholesky[output] for output, rows in by_output])
     if (fit.coefficients.status[:, : len(constraints)] == Status.NO_ROBUST).sum() >= len(estimates):
         return Unavailable(NO_WALD)
-    statistic = wald_statistic(estimates, cholesky @ cholesky.T, fit.summary.clusters)
+    statistic = wald_statistic(estimates, covariance.for_joint_test(cholesky), fit.summary.clusters)
     if isinstance(statistic, Unavailable):
         return statistic
     return Test.of("Wald", statistic, len(estimates), covariance.denominator_df(cholesky))

@@ -48,7 +48,7 @@ def _labels(codes: Any, known: Any, classes: Sequence[str]) -> Any:
     return pd.Categorical.from_codes(np.where(known, codes, -1), pd.Index(classes, dtype=str)).astype("str")
 
 
-def _class_columns(spec: Dataset, classes: Sequence[str], probabilities: Floats) -> dict[str, Any]:
+def class_columns(spec: Dataset, classes: Sequence[str], probabilities: Floats) -> dict[str, Any]:
     known = ~np.isnan(probabilities).any(axis=1)
     columns = {"predicted": _labels(probabilities.argmax(axis=1), known, classes)}
     if spec.costs:
@@ -61,7 +61,7 @@ def _class_columns(spec: Dataset, classes: Sequence[str], probabilities: Floats)
 def forecast(spec: Dataset, fit: FittedModel, predicted: Distribution, errors: Floats) -> dict[str, Any]:
     """Returns the columns that need no response. `errors` are the standard errors of the rows' locations."""
     if predicted.family.classes:
-        return _class_columns(spec, predicted.family.classes, predicted.probabilities())
+        return class_columns(spec, predicted.family.classes, predicted.probabilities())
     if predicted.family.horizon:
         return {"predicted": predicted.mean()}
     low, high = prediction_interval(fit, predicted, errors)
@@ -101,6 +101,8 @@ def prediction_table(spec: Dataset, table: Table, columns: dict[str, Any]) -> pd
     for key, column in spec.first_model.roles.items():
         if key in ("event", "start"):
             frame[key] = as_numbers(table.frame[column], column)
+    if spec.survey:
+        frame["weight"] = table.frame[spec.survey.weight_column].to_numpy(float)
     return pd.DataFrame(frame | {"log_likelihood": np.nan} | columns).astype({"split": "str"})
 
 
@@ -156,5 +158,5 @@ def column_predictions(spec: Dataset, name: str, table: Table, classes: Sequence
     truth = codes_of(Evaluator(table.frame).value(spec.response), list(classes))
     with np.errstate(divide="ignore"):
         log_likelihood = np.log(np.where(truth < 0, 0.0, probabilities[np.arange(len(truth)), truth]))
-    columns = _class_columns(spec, classes, probabilities)
+    columns = class_columns(spec, classes, probabilities)
     return prediction_table(spec, table, columns | {"log_likelihood": log_likelihood})

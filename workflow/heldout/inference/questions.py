@@ -246,7 +246,8 @@ class Inquiry:
         exposure = self.fit.response.exposure
         answers = []
         for level, rows in subgroups.items():
-            mean_exposure = float(rows.frame[exposure].mean()) if exposure else nan
+            weights = self.fit.response.represented(rows)
+            mean_exposure = float(np.average(rows.frame[exposure], weights=weights)) if exposure else nan
             answers += [replace(answer, by=level, mean_exposure=mean_exposure) for answer in ask(rows)]
         note = ""
         terms = [term for name in self.question.columns for term in self.fit.encoding.terms_with(name)]

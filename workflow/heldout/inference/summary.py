@@ -52,6 +52,7 @@ def summarise(fit: FittedModel, model: Model, shapes: list[TermShape], total: in
     encoding = fit.encoding
     of_fit = {
         **dict(fit.summary),
+        "combined_keys": [*model.combined_keys, *["impute"] * bool(fit.summary.imputation)],
         "link": family.link.name,
         "centre": family.centre,
         "horizon": family.horizon,

@@ -11,6 +11,7 @@ from heldout.config.settings import Settings
 from heldout.config.usage import require_columns
 from heldout.errors import FitError, HeldoutError, located
 from heldout.estimators.fitting import fit_model
+from heldout.estimators.imputation.imputer import Imputer
 from heldout.estimators.task import Detail, Task
 from heldout.fitted.model import FittedModel
 from heldout.fitted.schema import load_model
@@ -66,9 +67,20 @@ class Questioner:
         task = Task.of(self.spec, model, self.record, self.settings)
         return replace(task, horizon=at or task.horizon)
 
+    @property
+    def _imputer(self) -> Imputer | None:
+        """A question may divide the rows by an imputed column that its own model lacks."""
+        plan = self.record.imputation
+        return Imputer(self.spec, self.record.columns, plan) if plan and plan.imputed else None
+
     def _rows(self, name: str, more: list[str]) -> Table:
+        more = [*more, *(self._imputer.columns if self._imputer else ())]
         table = load_rows(self.dataset, self.record, self._task(self.spec.all_models[name]), more)
         return table if self.spec.final_fit else table.take(~table.is_test)
+
+    def _completed(self, rows: Table) -> Table:
+        """Returns the rows that answers average over."""
+        return self._imputer.stacked(rows) if self._imputer else rows
 
     def _fit(self, name: str) -> FittedModel:
         return load_model(self.models[name].folder, is_final=self.spec.final_fit)
@@ -89,15 +101,18 @@ class Questioner:
         if question.at:
             # The baseline hazard at another time is another coefficient.
             fit = fit_model(self._task(self.spec.all_models[name], question.at), rows, Detail.ERRORS)
-        answers = Inquiry(self.spec, question, fit, rows).answers()
+        completed = self._completed(rows)
+        answers = Inquiry(self.spec, question, fit, completed).answers()
         model = crude_model(self.spec.all_models[name], fit, question)
         if model is None:
             return answers
-        if question.by:
-            rows = rows.take(rows.frame[question.by].notna().to_numpy())
+        if question.by and completed.frame[question.by].isna().any():
+            rows, completed = (
+                table.take(table.frame[question.by].notna().to_numpy()) for table in (rows, completed)
+            )
         try:
             crude_fit = fit_model(self._task(model, question.at), rows, Detail.ERRORS)
-            crudes = Inquiry(self.spec, question, crude_fit, rows).answers()
+            crudes = Inquiry(self.spec, question, crude_fit, completed).answers()
         except (FitError, HeldoutError):
             return answers
         if [(answer.by, answer.what) for answer in answers] != [(crude.by, crude.what) for crude in crudes]:
@@ -111,7 +126,7 @@ class Questioner:
         fits = {name: self._fit(name) for name in names}
         smaller, larger = sorted(names, key=lambda name: fits[name].summary.rank or 0)
         about = Answer(model=larger, what=f"{larger} against {smaller}", against=smaller)
-        rows = self._rows(larger, fits[smaller].encoding.predictors)
+        rows = self._completed(self._rows(larger, fits[smaller].encoding.predictors))
         return nested_test(fits[smaller], fits[larger], fits[larger].fitted_rows(rows), about)
 
     def answer(self, question: Question) -> list[Answer]:
@@ -145,12 +160,14 @@ class Questioner:
             return []
         subgroups = [question.by for question in questions.values() if question.by]
         try:
-            table = load_rows(self.dataset, self.record, task, subgroups)
+            more = [*subgroups, *(self._imputer.columns if self._imputer else ())]
+            table = load_rows(self.dataset, self.record, task, more)
             rows = table if self.spec.final_fit else table.take(~table.is_test)
+            completed = self._completed(rows)
             times = {question.at for question in questions.values()}
             fits = {at: fit_model(self._task(task.model, at), rows, Detail.ERRORS) for at in times}
             answers = {
-                key: Inquiry(self.spec, question, fits[question.at], rows).answers()
+                key: Inquiry(self.spec, question, fits[question.at], completed).answers()
                 for key, question in questions.items()
             }
         except (FitError, HeldoutError):

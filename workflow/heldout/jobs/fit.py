@@ -21,6 +21,7 @@ from heldout.fitted.schema import save_model
 from heldout.inference import coefficients, effects, terms
 from heldout.inference.cross_validation import cross_validated
 from heldout.inference.forecasts import forecasts_for
+from heldout.inference.mixtures import mixture_predictions
 from heldout.inference.predictions import column_predictions, prediction_table, predictions_of
 from heldout.inference.recipe import recipe_for
 from heldout.inference.shapes import term_shapes
@@ -51,6 +52,7 @@ def load_rows(dataset: str, record: CleanRecord, task: Task, more: Iterable[str]
         "pi" if "pi" in task.kinds else None,  # so that the constant is not taken for it in silence
     ]
     needed = needed_columns(spec, model, task.kinds)
+    needed += task.imputer.columns if task.imputer else []
     return load_clean(dataset, record, [*needed, *filter(None, others), *more])
 
 
@@ -70,7 +72,17 @@ class ModelJob:
     def _predict(self, fitted: Table, held: Table) -> Iterable[pd.DataFrame]:
         if self.task.model.prediction:
             return [column_predictions(self.spec, self.task.model.prediction, held, self.classes)]
-        return predictions_of(self.spec, fit_model(self.task, fitted, Detail.INTERVALS), held)
+        return self._predictions(fit_model(self.task, fitted, Detail.INTERVALS), fitted, held)
+
+    def _predictions(self, fit: FittedModel, fitted: Table, rows: Table) -> Iterable[pd.DataFrame]:
+        if (imputer := self.task.imputer) is None:
+            return predictions_of(self.spec, fit, rows)
+        is_incomplete = imputer.missing_in(rows, fit.encoding.predictors).any(axis=1).to_numpy()
+        return [mixture_predictions(self.spec, fit, imputer.without_response(fitted, rows), is_incomplete)]
+
+    def _as_fitted(self, fit: FittedModel, rows: Table) -> Table:
+        """Returns the rows that the fit used. After imputation they are those of the first draw."""
+        return fit.fitted_rows(next(self.task.imputer.with_response(rows)) if self.task.imputer else rows)
 
     def _cross_validate(self) -> str | None:
         """Says why there are no such predictions, if they were asked for."""
@@ -100,7 +112,7 @@ class ModelJob:
 
     def _write_estimates(self, fit: FittedModel, rows: Table, is_final: bool) -> list[TermShape]:
         prefix = "final_" if is_final else ""
-        rows = fit.fitted_rows(rows)
+        rows = self._as_fitted(fit, rows)
         shapes = term_shapes(self.spec, fit, rows)
         save_model(self.folder, fit, is_final)
         self._write_csv(f"{prefix}coefficients.csv", coefficients.coefficient_table(fit, rows, shapes))
@@ -128,13 +140,13 @@ class ModelJob:
         return final
 
     def write_effects(self, fit: FittedModel) -> None:
-        self._write_csv("effects.csv", effects.effect_table(self.spec, fit, fit.fitted_rows(self.training)))
-        if (surface := effects.surface_table(self.spec, fit, self.training)) is not None:
+        rows = self._as_fitted(fit, self.training)
+        self._write_csv("effects.csv", effects.effect_table(self.spec, fit, rows))
+        if (surface := effects.surface_table(self.spec, fit, rows)) is not None:
             self._write_csv("surface.csv", surface)
 
     def _write_fit(self, fit: FittedModel, extent: Extent) -> Summary:
-        spec = self.spec
-        write_parquet(self.folder / "predictions.parquet", predictions_of(spec, fit, self.table))
+        write_parquet(self.folder / "predictions.parquet", self._predictions(fit, self.training, self.table))
         if extent == "predictions":
             return summarise(fit, self.task.model, [], len(self.table))
         shapes = self._write_estimates(fit, self.training, is_final=False)

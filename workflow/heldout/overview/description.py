@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import Evidence
+from heldout.config.model import CLUSTER_ROLES
 from heldout.errors import HeldoutError
 from heldout.language.values import Floats, Mask, as_labels, as_numbers, kind_of
 from heldout.prepare.levels import levels_in
@@ -21,10 +22,27 @@ FOLLOW_UP = "Follow-up"
 NO_VALUE = "(no value)"
 
 
-def _of_numbers(values: Floats) -> dict[str, float]:
-    values = values[~np.isnan(values)]
+def _of_weighted_numbers(values: Floats, weights: Floats) -> dict[str, float]:
+    """The variance is that of R's svyvar."""
+    mean = float(np.average(values, weights=weights))
+    variance = np.average((values - mean) ** 2, weights=weights) * len(values) / (len(values) - 1 or np.nan)
+    median = np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
+    return {
+        "mean": mean,
+        "sd": np.sqrt(variance),
+        "min": values.min(),
+        "median": float(median),
+        "max": values.max(),
+    }
+
+
+def _of_numbers(values: Floats, weights: Floats | None) -> dict[str, float]:
+    is_known = ~np.isnan(values)
+    values = values[is_known]
     if not len(values):
         return {}
+    if weights is not None:
+        return _of_weighted_numbers(values, weights[is_known])
     return {
         "mean": values.mean(),
         "sd": values.std(ddof=1) if len(values) > 1 else np.nan,
@@ -72,6 +90,7 @@ def _rows(
     content = as_labels(content) if is_category else content
     levels = levels_in(content, evidence.spec.column(name), name) if is_category else []
     is_missing = pd.isna(content.array)
+    survey = evidence.spec.survey
     for label, part in parts.items():
         rows = part.rows if of_group is None or part.first_of_groups is None else part.first_of_groups
         if not (size := int(rows.sum())):
@@ -80,14 +99,20 @@ def _rows(
         row = {"column": name, "level": "", key: label, "counted": counted, **part.sizes}
         missing = int(is_missing[rows].sum())
         gaps = {"missing": missing, "missing_in_source": evidence.record.gaps.get(name, 0)}
-        numbers = _of_numbers(content.to_numpy(float)[rows]) if kind_of(content) == "number" else {}
+        weights = evidence.column(survey.weight_column).to_numpy(float)[rows] if survey else None
+        numbers = _of_numbers(content.to_numpy(float)[rows], weights) if kind_of(content) == "number" else {}
         yield row | {"n": size - missing} | gaps | numbers
-        found = content[rows].value_counts().to_dict() if is_category else {}
+        if not is_category:
+            continue
+        counts = content[rows].value_counts()
+        shares = counts / size
+        if weights is not None:
+            shares = pd.Series(weights / weights.sum()).groupby(content.array[rows], observed=False).sum()
         for level in levels[:MOST_LEVELS]:
-            yield row | {"level": level, "n": found[level], "share": found[level] / size}
+            yield row | {"level": level, "n": counts[level], "share": shares[level]}
         if rest := levels[MOST_LEVELS:]:
-            count = sum(found[level] for level in rest)
-            yield row | {"level": f"({len(rest):,} other levels)", "n": count, "share": count / size}
+            label = f"({len(rest):,} other levels)"
+            yield row | {"level": label, "n": counts[rest].sum(), "share": shares[rest].sum()}
 
 
 def _with_follow_up(
@@ -113,7 +138,7 @@ def _described(evidence: Evidence, key: str, masks: dict[str, Mask], but: str | 
         name
         for model in evidence.fitted
         for role, name in model.summary.roles.items()
-        if role not in ("errors", "strata")
+        if role not in (*CLUSTER_ROLES, "strata")
     ]
     columns = {evidence.spec.response.name: evidence.response(evidence.table)}
     names = [*evidence.predictors, *roles, *evidence.spec.tables.description.rows]

@@ -43,7 +43,9 @@ def _curve(label: str, estimate: KaplanMeier, ticks: Floats) -> SurvivalCurve:
     steps = estimate.curve[::-1].iloc[:: 1 + len(estimate.curve) // MOST_STEPS][::-1]
     ends = {name: [1.0, *steps[name], [1.0, *steps[name]][-1]] for name in steps}
     # Nobody is at risk at the very time at which they start.
-    at_risk = estimate.at_risk(np.maximum(ticks, np.nextafter(0, 1)) if "start" in rows else ticks)
+    at_risk = KaplanMeier(rows.drop(columns="weight", errors="ignore")).at_risk(
+        np.maximum(ticks, np.nextafter(0, 1)) if "start" in rows else ticks
+    )
     return SurvivalCurve(
         label=label,
         people=rows.person.nunique(),
@@ -76,7 +78,12 @@ def follow_up(evidence: Evidence) -> FollowUp | None:
         )
     if (rows.groupby("person").label.nunique() > 1).any():
         notes.append("People who change groups count in each while they are in it.")
-    if spec.group and not has_people:
+    if spec.survey:
+        rows["weight"] = evidence.column(spec.survey.weight_column)
+        notes.append(
+            "The curves are weighted, and so have no bands and no log-rank test. The counts are of rows."
+        )
+    elif spec.group and not has_people:
         notes.append(f"The bands and the test take no account of the clusters of {spec.group}.")
     if "weights" in roles:
         notes.append("The rows are not weighted.")
@@ -87,6 +94,6 @@ def follow_up(evidence: Evidence) -> FollowUp | None:
         by=by,
         ticks=ticks.tolist(),
         curves=[_curve(label, estimate, ticks) for label, estimate in groups.items()],
-        log_rank=log_rank(list(groups.values())),
+        log_rank=None if spec.survey else log_rank(list(groups.values())),
         notes=notes,
     )

@@ -278,6 +278,7 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         ],
         described_by=describing_column(evidence),
         row_keys=spec.row_keys,
+        sampling_weights=spec.survey.weight_column if spec.survey else None,
         unscored=scored.unscored,
         bootstrap=scored.bootstrap,
         irreducible=irreducible_loss(evidence),

@@ -51,6 +51,8 @@ class Digests:
             "group",
             "frequency",
             "horizon",
+            "survey",
+            "impute",
         }
         columns = {
             column: declared.model_dump(exclude=ONLY_ON_PAGES, exclude_defaults=True)

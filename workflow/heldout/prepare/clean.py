@@ -17,10 +17,12 @@ from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare import frequency
 from heldout.prepare.clock import find_clock
 from heldout.prepare.follow_up import check_follow_up, has_recurrent_events
+from heldout.prepare.imputable import plan_imputation
 from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unmatched, drop_unusable
 from heldout.prepare.levels import why_no_scale
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
 from heldout.prepare.splitting import declared_test_rows, drawn_test_rows, look_ahead, refuse_stray_labels
+from heldout.prepare.survey import strata_of, with_design_columns
 from heldout.readers.raw import RawTable
 from heldout.store.clean import Cleaning, LedgerLine, LookAhead, Reading, ReadingNote, Rows
 from heldout.store.tables import Table
@@ -154,6 +156,10 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         renamed = raw.names
         require_columns([old for old, new in spec.rename.items() if new not in renamed], renamed)
     shaped = shape(raw, spec, spec.derived, check_labels=True)
+    if spec.survey:
+        with located("survey"):
+            refuse_faults(raw, [name for name in spec.survey.named_columns if name not in spec.derived])
+            shaped.frame = with_design_columns(spec.survey, shaped.frame)
     frame = shaped.frame
     kinds: dict[str, str] = {name: kind_of(content) for name, content in frame.items()}
     tested = [name for exclusion in spec.exclude for name in parse_expression(exclusion.where).columns]
@@ -171,7 +177,19 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
     sources, derived = inputs_of(spec, [*used, *tested])
     _refuse_problems(shaped, everything, ledger, {None, *sources, *derived})
     drop_unmatched(ledger, frame, spec, used, raw.unmatched)
-    drop_unusable(ledger, frame, spec, used)
+    plan = plan_imputation(spec, frame[ledger.kept], kinds, used) if spec.impute else None
+    # A missing part of a survey's design is an error, since dropping its row would bias the estimates.
+    spared = [
+        *(plan.imputed + plan.derived if plan else ()),
+        *(spec.survey.design_columns if spec.survey else ()),
+    ]
+    drop_unusable(ledger, frame, spec, [name for name in used if name not in spared])
+    strata = None
+    if spec.survey:
+        with located("survey"):
+            strata = strata_of(spec.survey, everything, ledger.kept)
+        name = spec.survey.weight_column
+        ledger.drop((frame[name] == 0).to_numpy(), f'a weight of 0 in "{name}"', "weight", column=name)
     if spec.frequency:
         with located("frequency"):
             frequency.refuse_unusable(spec.frequency, frequencies, ledger.kept, everything)
@@ -230,5 +248,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         labels=raw.labels,
         horizon=check_follow_up(spec, table),
         has_recurrent_events=has_recurrent_events(spec, table),
+        strata=strata,
+        imputation=plan,
     )
     return Cleaned(table, record, everything, ledger)

@@ -48,16 +48,16 @@ class Bootstrap:
         with np.errstate(invalid="ignore"):
             return self.draws @ np.bincount(self.unit, values, self.draws.shape[1])
 
-    def means(self, values: Floats) -> Floats:
-        return self._sums(values) / self._sums(None)
+    def means(self, values: Floats, weights: Floats | None = None) -> Floats:
+        return self._sums(values if weights is None else values * weights) / self._sums(weights)
 
-    def aucs(self, scores: Floats, is_event: NDArray[np.bool_]) -> Floats:
+    def aucs(self, scores: Floats, is_event: NDArray[np.bool_], weights: Floats) -> Floats:
         distinct, bins = np.unique(scores, return_inverse=True)
         if len(distinct) > MOST_SCORE_BINS:
             bins = bins * MOST_SCORE_BINS // len(distinct)
         shape = (self.draws.shape[1], int(bins.max()) + 1)
         events, others = (
-            self.draws @ sparse.csr_array((np.ones(rows.sum()), (self.unit[rows], bins[rows])), shape)
+            self.draws @ sparse.csr_array((weights[rows], (self.unit[rows], bins[rows])), shape)
             for rows in (is_event, ~is_event)
         )
         return area_under_curve(events, others)

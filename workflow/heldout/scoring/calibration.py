@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from heldout.store.results import probability_column
+from heldout.store.results import probability_column, weights_of
 
 BINS = 10
 
@@ -18,5 +18,7 @@ def calibration_bins(rows: pd.DataFrame, classes: list[str]) -> pd.DataFrame:
         predicted = probabilities.max(axis=1)
         observed = rows.observed == rows.predicted
     pairs = pd.DataFrame({"predicted": predicted, "observed": observed.to_numpy(float)})
-    grouped = pairs.groupby(np.minimum(predicted * BINS // 1, BINS - 1))
-    return grouped.mean().assign(rows=grouped.size())
+    bins = np.minimum(predicted * BINS // 1, BINS - 1)
+    weights = pd.Series(weights_of(rows))
+    means = pairs.mul(weights, axis=0).groupby(bins).sum().div(weights.groupby(bins).sum(), axis=0)
+    return means.assign(rows=weights.groupby(bins).size())

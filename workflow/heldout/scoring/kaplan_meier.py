@@ -8,36 +8,46 @@ import pandas as pd
 from scipy import special
 
 from heldout.language.values import Floats
+from heldout.store.results import weights_of
 from heldout.store.summary import ScoreTest
 
 
 @dataclass(frozen=True)
 class KaplanMeier:
     rows: pd.DataFrame
-    """They have the columns `observed` and `event`, and may have `start`."""
+    """They have the columns `observed` and `event`, and may have `start` and a sampling `weight`."""
 
     def at_risk(self, times: Floats) -> Floats:
         """Counts the rows that are followed at each time: they started before it, and stop no earlier."""
-        count = len(self.rows) - np.sort(self.rows.observed).searchsorted(times)
-        if "start" in self.rows:
-            count -= len(self.rows) - np.sort(self.rows.start).searchsorted(times)
-        return np.asarray(count, float)
+
+        def from_then_on(column: pd.Series) -> Floats:
+            order = np.argsort(column.to_numpy())
+            totals = np.append(weights_of(self.rows)[order][::-1].cumsum()[::-1], 0.0)
+            return np.asarray(totals[column.to_numpy()[order].searchsorted(times)])
+
+        return from_then_on(self.rows.observed) - (
+            from_then_on(self.rows.start) if "start" in self.rows else 0
+        )
 
     @cached_property
     def events(self) -> pd.Series:
         """The number of events at each time that has any."""
-        return self.rows.observed[self.rows.event == 1].value_counts().sort_index()
+        events = self.rows[self.rows.event == 1]
+        return pd.Series(weights_of(events)).groupby(events.observed.to_numpy()).sum()
 
     @cached_property
     def curve(self) -> pd.DataFrame:
         """The probability of no event by each such time, with Greenwood's 95% band on the log-log scale."""
         events = self.events.to_numpy(float)
         at_risk = self.at_risk(self.events.index.to_numpy())
-        survival = np.cumprod(1 - events / at_risk)
+        survival = np.cumprod(np.maximum(1 - events / at_risk, 0))
         with np.errstate(all="ignore"):
             error = np.sqrt(np.cumsum(events / at_risk / (at_risk - events))) / -np.log(survival)
             factor = np.exp(special.ndtri(0.975) * error)
             ends = {"low": survival**factor, "high": survival ** (1 / factor)}
+        if "weight" in self.rows:
+            # Greenwood's variance holds only for a simple random sample.
+            ends = dict.fromkeys(ends, np.full(len(events), np.nan))
         return pd.DataFrame({"survival": survival, **ends}, self.events.index)
 
     def at(self, time: float) -> pd.Series:

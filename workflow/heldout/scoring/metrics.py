@@ -11,7 +11,7 @@ from heldout.inference.predictions import cost_matrix
 from heldout.language.values import Floats
 from heldout.scoring.bootstrap import Bootstrap, area_under_curve, wilson
 from heldout.scoring.censored import brier_losses, concordant_pairs
-from heldout.store.results import probability_column
+from heldout.store.results import probability_column, weights_of
 from heldout.store.summary import Summary
 
 NEEDED = (
@@ -82,8 +82,11 @@ def _auc(rows: pd.DataFrame, event: str, bootstrap: Bootstrap | None) -> tuple[f
     scores = rows[probability_column(event)].to_numpy(float)
     is_event = (rows.observed == event).to_numpy(bool)
     distinct, bins = np.unique(scores, return_inverse=True)
-    counts = (np.bincount(bins, chosen, len(distinct)).astype(float) for chosen in (is_event, ~is_event))
-    return float(area_under_curve(*counts)), bootstrap.aucs(scores, is_event) if bootstrap else None
+    weights = weights_of(rows)
+    counts = (
+        np.bincount(bins, chosen * weights, len(distinct)).astype(float) for chosen in (is_event, ~is_event)
+    )
+    return float(area_under_curve(*counts)), bootstrap.aucs(scores, is_event, weights) if bootstrap else None
 
 
 def _why_none(metric: str, value: float, summary: Summary) -> str:
@@ -129,9 +132,11 @@ def scores_of(
         losses = _row_losses(rows, spec, summary)
         if "mse" in losses:
             losses["about_mean"] = (rows.observed.to_numpy(float) - training_mean) ** 2
+        weights = weights_of(rows)
         for metric, loss in losses.items():
             values = np.asarray(loss, float)
-            estimates[metric] = values.mean(), bootstrap.means(values) if bootstrap else np.empty(0)
+            replicates = bootstrap.means(values, weights) if bootstrap else np.empty(0)
+            estimates[metric] = np.average(values, weights=weights), replicates
         if "mse" in losses:
             mse, mse_replicates = estimates["mse"]
             total, total_replicates = estimates.pop("about_mean")

@@ -15,7 +15,7 @@ from heldout.scoring.comparisons import Best, Comparison, Contender, Contest, We
 from heldout.scoring.metrics import NEEDED, Score, plain_metric, scores_of
 from heldout.store.clean import CleanRecord
 from heldout.store.overview import Resampling, Unscored
-from heldout.store.results import ModelFiles
+from heldout.store.results import ModelFiles, weights_of
 from heldout.store.tables import load_clean
 
 SCORE_COLUMNS = ["model", "split", "metric", "value", "low", "high", "n", "note"]
@@ -57,7 +57,7 @@ def _bootstrap(
     name: str, spec: Dataset, record: CleanRecord, split: str, shared: Any
 ) -> tuple[str, Bootstrap]:
     """Returns the name of the units that are resampled, and their bootstrap."""
-    group = spec.split.column if spec.split.by == "group" else spec.group
+    group = spec.split.column if spec.split.by == "group" else spec.independent_unit
     by, clock = spec.validated_by if split == "cv" else spec.folded_by
     group = clock if by == "group" else group
     if split == "test" and spec.split.by == "column" and record.clock.column:
@@ -126,7 +126,10 @@ def _score_rows(model: str, split: str, scores: dict[str, Score], count: int) ->
 def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles]) -> Scored:
     splits = ["cv"] if spec.cross_validation else []
     splits += ["test"] if record.rows.test else []
-    mean = np.nan if spec.has_classes else float(models[0].predictions("train", ["observed"]).observed.mean())
+    mean = np.nan
+    if not spec.has_classes:
+        training = models[0].predictions("train", ["observed"])
+        mean = float(np.average(training.observed, weights=weights_of(training)))
     lines = []
     unscored = {}
     shared = {}

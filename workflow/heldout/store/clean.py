@@ -95,6 +95,22 @@ class Reading(Record):
     absent_hours: list[AbsentHours] = []
 
 
+class Stratum(Record):
+    clusters: int
+    """The number that were sampled, with those whose rows are all left out. A row may be its own cluster."""
+    fraction: float
+    """Their share of the population's, or 0 where that is not given."""
+
+
+class ImputationPlan(Record):
+    columns: list[str]
+    """The predictors, or the columns that they are derived from. Each imputation model has them all."""
+    imputed: list[str]
+    """Those of them whose missing values are drawn."""
+    derived: list[str]
+    """The columns that are computed again from the drawn values, in their order."""
+
+
 class Cleaning(Record):
     """What cleaning finds out, before anything is written."""
 
@@ -115,6 +131,9 @@ class Cleaning(Record):
     horizon: float | None = if_given()
     """For a time to an event: the time at which predictions are made."""
     has_recurrent_events: bool = False
+    strata: dict[str, Stratum] | None = if_given()
+    """Those of a survey, by their labels. Without strata there is one, whose label is empty."""
+    imputation: ImputationPlan | None = if_given()
 
     @property
     def ahead(self) -> tuple[str, Duration] | None:

@@ -196,6 +196,7 @@ class Overview(Record):
     questions: list[QuestionAbout] = []
     described_by: str | None = None
     row_keys: dict[str, str] = {}
+    sampling_weights: str | None = None
     unscored: dict[str, Unscored]
     bootstrap: Resampling
     irreducible: float | None

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
+from heldout.language.values import Floats
 from heldout.store.csv_files import read_csv
 from heldout.store.summary import Summary
 from heldout.store.tables import open_parquet
@@ -20,6 +21,11 @@ TEXT_COLUMNS = (
 
 def read_result(path: Path, also_text: Iterable[str] = ()) -> pd.DataFrame:
     return read_csv(path, (*TEXT_COLUMNS, *also_text))
+
+
+def weights_of(rows: pd.DataFrame) -> Floats:
+    """Returns the sampling weights of some predictions, which are 1 outside a survey."""
+    return rows.weight.to_numpy(float) if "weight" in rows else np.ones(len(rows))
 
 
 def probability_column(label: str) -> str:
@@ -60,7 +66,7 @@ class ModelFiles:
     def predictions(self, split: str, columns: Iterable[str], most: int | None = None) -> pd.DataFrame:
         """Those of `columns` that there are; "probability" stands for every class's. `most` thins evenly."""
         path = self.folder / ("cv_predictions.parquet" if split == "cv" else "predictions.parquet")
-        wanted = {"row", *columns}
+        wanted = {"row", "weight", *columns}
         parts: list[pd.DataFrame] = []
         with open_parquet(path) as file:
             names = [name for name in file.schema_arrow.names if name.partition("[")[0] in wanted]

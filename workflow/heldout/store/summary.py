@@ -101,6 +101,34 @@ class InstrumentsSummary(Record):
     """It needs more instruments than endogenous columns."""
 
 
+class SurveySummary(Record):
+    """It names the columns of the design."""
+
+    weights: str | None
+    strata: str | None
+    clusters: str | None
+    population: str | None
+    fitted_strata: int
+
+
+class MissingPattern(Record):
+    columns: list[str]
+    """Those that have no value."""
+    rows: int
+
+
+class ImputationSummary(Record):
+    draws: int
+    seed: int
+    missing: dict[str, int]
+    """The number of missing values in each of the model's columns that has any."""
+    patterns: list[MissingPattern]
+    """The commonest ones."""
+    complete_rows: int
+    predictors: list[str]
+    """The columns of the imputation models, besides the response."""
+
+
 class FitSummary(Record):
     """What an estimator knows of its fit."""
 
@@ -116,6 +144,8 @@ class FitSummary(Record):
     random: RandomSummary | None = if_given()
     absorbed: AbsorbedSummary | None = if_given()
     instruments: InstrumentsSummary | None = if_given()
+    survey: SurveySummary | None = if_given()
+    imputation: ImputationSummary | None = if_given()
     log_likelihood: float | None = None
     aic: float | None = None
     deviance: float | None = None
@@ -178,6 +208,7 @@ class FinalFit(Record):
     random: RandomSummary | None = if_given()
     absorbed: AbsorbedSummary | None = if_given()
     instruments: InstrumentsSummary | None = if_given()
+    imputation: ImputationSummary | None = if_given()
 
 
 class Meaning(Record):

@@ -18,6 +18,7 @@ ORDER = (
     "time",
     "group",
     "frequency",
+    "impute",
     "split",
     "cross_validation",
     "models",

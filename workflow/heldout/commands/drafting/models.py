@@ -15,6 +15,7 @@ from heldout.commands.drafting.predictors import (
     ROW_NUMBERS,
     TIMES,
     fill_gaps,
+    impute_gaps,
     merge_rare_levels,
     numbers_the_rows,
     reason_to_leave_out,
@@ -164,6 +165,7 @@ def _add_mixed(draft: Draft, structure: RowStructure, full: dict[str, Any]) -> N
         and not (structure.time or structure.status)
         and full["family"] in families_that_take("random")
         and "ridge" not in full
+        and "impute" not in draft.keys
     ):
         draft.keys["models"]["mixed"] = full | {"formula": f"{full['formula']} + (1 | {quote(group)})"}
         draft.reasons["models"].append(
@@ -231,7 +233,10 @@ def draft_models(
         structure.start,
     )
     usable = frame.dropna(subset=[name for name in unfilled if name and "fill" not in draft.declared(name)])
-    rows = fill_gaps(draft, usable[[name for name in predictors if name != effect]])
+    if effect and model["family"] in families_that_take("impute") and impute_gaps(draft, frame[predictors]):
+        rows = len(frame)
+    else:
+        rows = fill_gaps(draft, usable[[name for name in predictors if name != effect]])
 
     width = 1 + sum(_width(frame[name]) for name in predictors)
     penalised = (

@@ -113,10 +113,10 @@ def written_call(family: Family, response: Response) -> str | None:
             y = f"np.{family.link.name}({y})"
         if response.offset:
             y += " - rows.offset"
-        model = f"WLS({y}, {{X}}, rows.weights)" if response.weights else f"OLS({y}, {{X}})"
+        model = f"WLS({y}, {{X}}, rows.weights)" if response.is_weighted else f"OLS({y}, {{X}})"
         return f"{model}.fit(method='qr')"
     if family.is_multinomial:
-        return None if response.weights else "MNLogit(rows.y, {X}).fit(disp=False)"
+        return None if response.is_weighted else "MNLogit(rows.y, {X}).fit(disp=False)"
     if family.in_statsmodels is None:
         return None
     settings = [f"sm.families.links.{family.link.in_statsmodels}()"]

@@ -199,7 +199,7 @@ def fit_cox(task: Task, design: Design) -> CoxSolution:
     rows = len(observed)
     is_small = rows <= MOST_ROWS_IN_STATSMODELS and rows * design.matrix.width <= task.blockwise_above
     # PHReg takes no weights, and counts a row as at risk at its very start.
-    uses_statsmodels = is_small and observed.start is None and not task.model.weights
+    uses_statsmodels = is_small and observed.start is None and not design.response.is_weighted
     assert isinstance(design.family, Cox)
     design = replace(design, family=replace(design.family, is_recurrent=task.has_recurrent_events))
     return CoxSolution(design, Basis.of(design.matrix, blockwise=not is_small), uses_statsmodels)

@@ -43,5 +43,6 @@ def survival_curves(results: DatasetResults, gallery: Gallery) -> Picture | None
     table.set_title("Number at risk", loc="left", size=9.5)
     table.tick_params(length=0, labelbottom=False)
     table.set_frame_on(False)
-    caption = "Kaplan–Meier estimates of the probability of no event by each time, with 95% confidence bands."
+    bands = "" if results.overview.sampling_weights else ", with 95% confidence bands"
+    caption = f"Kaplan–Meier estimates of the probability of no event by each time{bands}."
     return gallery.add("survival", figure, " ".join([caption, "They are not adjusted.", *follow_up.notes]))

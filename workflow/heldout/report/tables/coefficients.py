@@ -159,4 +159,4 @@ def coefficient_grid(
 
 def own_grids(model: ShownModel) -> dict[str, Grid]:
     """Returns the tables of the model's components, by their titles."""
-    return {title: grid for component in model.components for title, grid in component.tables().items()}
+    return {title: grid for component in model.components for title, grid in component.tables(model).items()}

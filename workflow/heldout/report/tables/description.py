@@ -40,10 +40,13 @@ def _read(results: DatasetResults, file: str, layout: Layout) -> pd.DataFrame:
 def _counts(results: DatasetResults, table: pd.DataFrame, key: str) -> tuple[dict[str, str], list[str], str]:
     """Returns the size of each part, the cells that count its rows if n does not, and a note on both."""
     parts = table.drop_duplicates(key).set_index(key)
+    weighted = ""
+    if weights := results.overview.sampling_weights:
+        weighted = f"Means, standard deviations and percentages are weighted by {results.label(weights)}. "
     if (group := results.overview.row_keys.get("group")) is None:
-        return {part: f"n = {rows:,}" for part, rows in parts.rows.items()}, [], "n counts rows."
+        return {part: f"n = {rows:,}" for part, rows in parts.rows.items()}, [], f"{weighted}n counts rows."
     unit = results.label(group)
-    note = f"Each {unit} is counted once in every column in which it has rows."
+    note = f"{weighted}Each {unit} is counted once in every column in which it has rows."
     if (table.sign == VARIES).any():
         note += f" {VARIES} It varies within the same {unit}, and so is described over all the rows."
     sizes = {part: f"n = {groups:,.0f}" for part, groups in parts.groups.items()}

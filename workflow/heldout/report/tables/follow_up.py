@@ -21,7 +21,8 @@ def follow_up_grid(results: DatasetResults) -> Grid | None:
         "n",
         "Events",
         f"Total follow-up\n{unit}".strip(),
-        f"Median time{f' ({unit})' if unit else ''}\n95% CI",
+        f"Median time{f' ({unit})' if unit else ''}"
+        + ("" if results.overview.sampling_weights else "\n95% CI"),
     ]
     rows = []
     for curve in follow_up.curves:

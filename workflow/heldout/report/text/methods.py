@@ -35,6 +35,11 @@ def describe_rows(results: DatasetResults) -> str:
         )
     if "group" in keys:
         sentences.append(f"Rows with the same {results.label(keys['group'])} are measurements of one unit.")
+    if weights := results.overview.sampling_weights:
+        sentences.append(
+            f"The rows are a survey sample, so estimates, descriptions and scores are weighted by "
+            f"{results.label(weights)}."
+        )
     return " ".join(sentences)
 
 
@@ -122,13 +127,16 @@ def _errors(results: DatasetResults, model: ShownModel) -> str:
         "classical": scaled if is_scaled else "model-based",
         "quasi": scaled,
         "hc1": "robust (HC1)",
+        "survey": model.wording.errors,
         "hc3": "heteroscedasticity-consistent (HC3)",
         "cluster": f"cluster-robust (HC1), with a cluster for each {clusters}",
         "hac": f"robust to autocorrelation (Newey–West, {counted(errors.lags or 0, 'lag')}{within})",
     }[errors.kind]
     df = " on one degree of freedom fewer than there were clusters" if errors.column else ""
     df += " of the kind with fewer" if errors.second_column else ""
-    distribution = f"t distribution{df}" if summary.df_tests else "normal distribution"
+    distribution = model.wording.methods_distribution or (
+        f"t distribution{df}" if summary.df_tests else "normal distribution"
+    )
     wald = "" if summary.r2 is not None and errors.kind == "classical" else "Wald "
     return f"standard errors were {kind}, and {wald}intervals and tests used the {distribution}"
 
@@ -158,6 +166,7 @@ def _models(results: DatasetResults) -> Iterator[str]:
     yield from _for_models(
         {model.name: refit if model.summary.has_final_fit and rows.test else "" for model in models}
     )
+    yield from _for_models({model.name: model.wording.methods_missing for model in models})
     yield from _for_models({model.name: _errors(results, model) for model in models})
     yield from _for_models({model.name: _term_tests(model) for model in models})
 
@@ -241,7 +250,8 @@ def _questions(results: DatasetResults) -> Iterator[str]:
 def _curves(results: DatasetResults) -> Iterator[str]:
     if follow_up := results.overview.follow_up:
         compared = ", and were compared by the log-rank test" if follow_up.log_rank else ""
-        yield f"Survival curves were Kaplan–Meier estimates, with bands on the log-log scale{compared}."
+        bands = "" if results.overview.sampling_weights else ", with bands on the log-log scale"
+        yield f"Survival curves were Kaplan–Meier estimates{bands}{compared}."
         yield from follow_up.notes
 
 

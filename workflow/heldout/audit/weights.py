@@ -1,0 +1,49 @@
+"""Whether a model's `weights` are really the sampling weights of a survey."""
+
+import re
+from collections.abc import Iterator
+
+import pandas as pd
+
+from heldout.audit.evidence import Evidence, Finding
+from heldout.components.change import Change
+from heldout.language.english import listed
+
+# These include the names that NHANES, IPUMS, the BRFSS and the European Social Survey use.
+OF_SURVEYS = re.compile(
+    r"(?i)pw|(p|d|an|pspw?)(wt|weight|ght)|wt(mec|int|saf|fa|ssall).*|"
+    r".*(samp|survey|svy|design|final|fnl|pop|per|person|hh|house|rak|post|expan|llcp)"
+    r"\w*?[_. ]?(wt|wgt|weight)s?"
+)
+OF_ANY_WEIGHT = re.compile(r"(?i)w|.*(wt|wgt|weight)s?\d*")
+# A row of a sample usually stands for at least this many members of the population.
+LEAST_MEAN = 5
+
+
+def looks_like_sampling_weights(column: pd.Series) -> bool:
+    """With a plain name, they must be inverse probabilities, or be scaled to a mean of 1."""
+    if column.nunique() < 2 or OF_SURVEYS.fullmatch(str(column.name)):
+        return bool(column.nunique() > 1)
+    is_scaled = abs(column.mean() - 1) < 0.01
+    is_inverse = column.min() >= 1 and column.mean() >= LEAST_MEAN
+    return bool(
+        OF_ANY_WEIGHT.fullmatch(str(column.name)) and (column % 1).any() and (is_scaled or is_inverse)
+    )
+
+
+def sampling_weights(evidence: Evidence) -> Iterator[Finding]:
+    models = evidence.spec.own_models
+    for name in dict.fromkeys(filter(None, (model.weights for model in models.values()))):
+        if looks_like_sampling_weights(evidence.column(name)):
+            users = listed(key for key, model in models.items() if model.weights == name)
+            yield Finding(
+                "warn",
+                f'"{name}" looks like a sampling weight, but is given as the weights of {users}. The '
+                "standard "
+                "errors then ignore how the rows were sampled, and answers, descriptions and scores count "
+                "each row once. If the rows are a survey sample, give it under survey, with any strata and "
+                "clusters.",
+                change=Change(
+                    dataset={"survey": {"weights": name}}, every_model={"weights": None, "errors": None}
+                ),
+            )
