@@ -12,7 +12,16 @@ from studies import ROOT
 
 GUIDE = [
     f"docs/{name}.md"
-    for name in ("preparing", "models", "predicting", "questions", "checking", "survival", "groups")
+    for name in (
+        "preparing",
+        "models",
+        "predicting",
+        "questions",
+        "checking",
+        "survival",
+        "groups",
+        "samples",
+    )
 ]
 ROWS = 600
 pytestmark = pytest.mark.slow
@@ -44,6 +53,7 @@ def simulated_table():
             **{f"sensor{index}": price / 100 + noise() for index in range(5)},
             "date": pd.date_range("2024-01-01", periods=ROWS, freq="h"),
             "examiner": row % 7,
+            "bmi": np.where(row % 9, 25 + x, np.nan),
             "start": "01/02/2024",
             "part": np.where(row % 5, "train", "test"),
             "region": draw.choice(["north", "south", "west"], ROWS),

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from heldout.audit.checks import CHECKS
+from heldout.audit.weights import looks_like_sampling_weights
 from heldout.errors import FitError
 from studies import ROOT, SHARED, needs_shared
 
@@ -231,6 +232,8 @@ FAULTS = {
         },
         'law is "1" in only 1',
     ),
+    "missing beside a penalty": (D.assign(z=D.z.mask(D.index % 10 == 0)), {"ridge": 1}, "or fill its"),
+    "sampling-weights": (D.assign(finalwt=np.exp(5 + D.z / 3)), {"weights": "finalwt"}, "under survey"),
     "weak-instrument": (D.assign(w=D.x / 20 + D.z[::-1].to_numpy()), {"formula": "y ~ z | x ~ w"}, "by w"),
     "overidentification": (
         D.assign(v=D.x + D.noise, w=D.x + D.z[::-1].to_numpy()),
@@ -551,3 +554,19 @@ def test_a_model_with_instruments_does_not_compete(study):
     assert "iv" not in set(results.table("comparisons.csv").model)
     alone = study.write(rows, "alone", models={"iv": models["iv"]}).run("alone", until="report")
     assert "“iv” estimates an effect, and so is not judged" in alone.page
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "is_sampling"),
+    [
+        ("WTMEC2YR", [81528, 14509], True),
+        ("sample_weight", [1, 2], True),
+        ("weight", [44.2, 15.1], True),
+        ("wt", [0.6, 1.4], True),
+        ("weight", [3, 12], False),
+        ("w", [0.02, 7.5], False),
+        ("precision", [44.2, 15.1], False),
+    ],
+)
+def test_sampling_weights_are_told_from_precisions_and_counts(name, values, is_sampling):
+    assert looks_like_sampling_weights(pd.Series(values, name=name)) == is_sampling

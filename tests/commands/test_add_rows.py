@@ -212,3 +212,14 @@ def test_a_panel_gets_absorbed_effects_and_a_rate_made_from_the_response_is_left
     keys, within, _ = add(rows.assign(per_head=rows.y / rows.population), "y", "--effect", "tax")
     assert within == {"formula": "y ~ tax | state + year", "family": "poisson", "exposure": "population"}
     assert "per_head" not in keys["models"]["adjusted"]["formula"]
+
+
+def test_an_effect_with_many_missing_values_is_imputed_and_not_filled(study, add):
+    keys, _, _ = add(
+        {"x": np.where(NOISE > 1, np.nan, X), "z": np.where(X > 1, np.nan, AMOUNT), "y": X + NOISE},
+        "y",
+        "--effect",
+        "x",
+    )
+    assert keys["impute"] == {"draws": 40, "seed": 0} and "columns" not in keys
+    assert study.run("table").summary("adjusted")["n"] == len(X)

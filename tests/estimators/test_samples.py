@@ -2,6 +2,7 @@
 
 import json
 import re
+import runpy
 from dataclasses import replace
 from pathlib import Path
 
@@ -245,3 +246,10 @@ def test_the_draws_follow_the_seed_alone(monkeypatch):
         ).coefficients.estimate.tolist()
 
     assert estimates(0, "1") == estimates(0, "2") != estimates(1, "1")
+
+
+def test_the_refit_script_and_the_methods_of_a_survey_are_those_of_its_fits(study):
+    results = study.fit(ROWS, "ill ~ x", "report", SURVEY | {"final_fit": True}, family="binomial")
+    refitted = runpy.run_path(str(results.folder / "models/m/refit.py"))["coefficients"]
+    assert refitted.tolist() == close(results.coefficients().estimate)
+    assert "48 clusters of psu" in results.page and "on 43 degrees of freedom" in results.page

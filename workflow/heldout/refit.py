@@ -32,6 +32,7 @@ def training_design(folder: str | Path) -> TrainingDesign:
     offset 0."""
     dataset, fit = Path(folder).parent.parent.name, load_model(Path(folder))
     columns = [*fit.response.node.columns, *fit.response.condition_columns, *fit.encoding.predictors]
+    columns += filter(None, [fit.response.sampling_weights])
     table = load_clean(dataset, CleanRecord.read(paths.clean_record(dataset)), columns)
     training = table.take(~table.is_test)
     design = pd.DataFrame(
@@ -42,7 +43,7 @@ def training_design(folder: str | Path) -> TrainingDesign:
     return TrainingDesign(
         X=design.loc[:, ~fit.coefficients.aliased],
         y=pd.Series(observed.y, name=fit.response.node.name),
-        weights=pd.Series(observed.weights),
+        weights=pd.Series(observed.weights * fit.response.represented(training)),
         exposure=pd.Series(np.exp(observed.offset - offset)),
         trials=pd.Series(observed.trials),
         offset=pd.Series(offset, index=design.index),

@@ -83,7 +83,9 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
         change = None
         if imputed:
             remedy = "To keep the rows that lack only predictors, impute their missing values."
-            change = Change(dataset={"impute": Impute().model_dump()}) if share >= MISSING_WARN else None
+            regained = sum(line.count for line in imputed) / total
+            if regained >= MISSING_WARN or share >= MISSING_WARN > share - regained:
+                change = Change(dataset={"impute": Impute().model_dump()})
         elif fillable:
             remedy = "To keep such rows, leave the predictor out or fill its missing values, and compare."
             if share >= MISSING_WARN > (lost - sum(line.count for line in fillable)) / total:

@@ -111,6 +111,11 @@ class Wording:
     paper_classes_note: str = ""
     paper_notes: list[str] = field(default_factory=list)
 
+    def add_clause(self, clause: str) -> None:
+        """Adds it to every sentence on an estimate."""
+        self.coefficient_clause = ", ".join(filter(None, [self.coefficient_clause, clause]))
+        self.average_clause = ", ".join(filter(None, [self.average_clause, clause]))
+
     @classmethod
     def of_plain_model(
         cls, summary: Summary, model: str, response: str, label: Callable[[str], str]

@@ -85,8 +85,9 @@ class Cox(Component):
         wording.fitted_by = f"partial likelihood, with {ties}'s method for tied times"
         wording.estimation = f"Tied times are treated by {ties}'s method. {wording.estimation}"
         wording.log_likelihood = "Partial log-likelihood"
-        wording.estimation += f" {PARTIAL_AIC}"
-        wording.paper_notes.append(PARTIAL_AIC)
+        if self.summary.aic is not None:
+            wording.estimation += f" {PARTIAL_AIC}"
+            wording.paper_notes.append(PARTIAL_AIC)
         if strata := self.summary.roles.get("strata"):
             wording.methods_settings.append(f"a baseline hazard for each value of {strata}")
         elif not self.summary.terms:

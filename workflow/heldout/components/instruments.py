@@ -66,8 +66,7 @@ class Instruments(Component):
             "in no other way."
         )
         wording.methods_settings.append(instrumenting)
-        wording.coefficient_clause = f"with {instrumenting}"
-        wording.average_clause = f"with {instrumenting}"
+        wording.add_clause(f"with {instrumenting}")
         wording.crude_model = "ordinary least squares without instruments or fixed effects"
         for stage in self._quoted.first_stages:
             wording.paper_rows[f"First-stage F, {wording.label(stage.column)}"] = number(stage.f_statistic)

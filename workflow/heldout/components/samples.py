@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from heldout.components.base import Columns, Component, Finding, ModelCheck, Wording
+from heldout.components.base import Columns, Component, Finding, ModelCheck, Traits, Wording
 from heldout.display.formats import NOTHING, number
 from heldout.display.grid import Grid
 from heldout.language.english import counted, listed
@@ -25,27 +25,28 @@ class Surveyed(Component):
     def applies(self) -> bool:
         return bool(self.summary.survey)
 
+    def amend_traits(self, traits: Traits) -> None:
+        traits.has_residual_df = False
+
     def amend_wording(self, wording: Wording) -> None:
-        survey = self.summary.survey
+        survey = self.summary.quoted_fit.survey
         assert survey
-        design = [
-            f"{counted(survey.fitted_strata, 'level')} of {wording.label(survey.strata)} as strata"
-            if survey.strata
-            else "",
-            f"{counted(self.summary.clusters or 0, 'cluster')} of {wording.label(survey.clusters)}"
-            if survey.clusters
-            else "",
-            "a finite population correction" if survey.population else "",
-        ]
-        allowed = f", with {listed(filter(None, design))}" if any(design) else ""
-        wording.errors = f"design-based, by Taylor linearisation{allowed}"
-        wording.fitted_by += ", with the sampling weights"
-        if df := self.summary.df_tests:
-            wording.methods_distribution = f"t distribution on {df:,.0f} degrees of freedom"
-        for key in ("coefficient_clause", "average_clause"):
-            setattr(
-                wording, key, ", ".join(filter(None, [getattr(wording, key), "weighted to the population"]))
+        design = []
+        if survey.strata:
+            design.append(
+                f"{counted(survey.fitted_strata, 'level')} of {wording.label(survey.strata)} as strata"
             )
+        if survey.clusters and survey.fitted_clusters:
+            design.append(f"{counted(survey.fitted_clusters, 'cluster')} of {wording.label(survey.clusters)}")
+        if survey.population:
+            design.append("a finite population correction")
+        wording.errors = "design-based, by Taylor linearisation" + (
+            f", with {listed(design)}" if design else ""
+        )
+        wording.fitted_by += ", with the sampling weights"
+        if survey.df:
+            wording.methods_distribution = f"t distribution on {survey.df:,.0f} degrees of freedom"
+        wording.add_clause("weighted to the population")
 
     def tables(self, model: ModelFiles) -> dict[str, Grid]:
         rows = [
@@ -97,6 +98,7 @@ class Imputed(Component):
         missing = [f"{wording.label(name)} ({count:,})" for name, count in imputation.missing.items()]
         response = "the event, its cumulative hazard" if "event" in self.summary.roles else wording.response
         predictors = [response, *map(wording.label, imputation.predictors)]
+        wording.add_clause("with missing values imputed")
         wording.errors += ", pooled by Rubin's rules"
         wording.estimation += f" Its fits to {imputation.draws} imputed tables are pooled by Rubin's rules."
         wording.methods_missing = (
@@ -118,16 +120,15 @@ class Imputed(Component):
 
     def _patterns(self) -> Grid:
         imputation = self._quoted
-        total = self.summary.quoted_fit.n or self.summary.n
         counts = {
             listed(pattern.columns, len(pattern.columns)) or "none": pattern.rows
             for pattern in imputation.patterns
         }
-        total = max(total, sum(counts.values()))
+        total = max(self.summary.quoted_fit.n or 0, sum(counts.values()))
         if rest := total - sum(counts.values()):
             counts["other combinations"] = rest
         rows = [[pattern, f"{count:,}", f"{count / total:.1%}"] for pattern, count in counts.items()]
-        return Grid(["Columns without a value", "Rows", "Share"], rows, "Each fitted row is counted once.")
+        return Grid(["Columns without a value", "Rows", "Share"], rows, "Each row is counted once.")
 
     def tables(self, model: ModelFiles) -> dict[str, Grid]:
         rows = [

@@ -66,6 +66,8 @@ def _with_survey(survey: Survey, fit: FittedModel, solution: Unpenalised) -> Fit
     record = SurveySummary(
         **survey.model_dump(),
         fitted_strata=frame[survey.strata].nunique() if survey.strata else 1,
+        fitted_clusters=fit.summary.clusters,
+        df=fit.summary.df_tests,
     )
     simple = solution.to_standardised(pivoted_cholesky(under_random_sampling(solution)))
     with np.errstate(all="ignore"):

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import Evidence
+from heldout.language.english import counted
 from heldout.language.values import Floats, as_labels, as_numbers, kind_of
 from heldout.overview.description import describing_column
 from heldout.prepare.levels import levels_in
@@ -85,6 +86,8 @@ def follow_up(evidence: Evidence) -> FollowUp | None:
         )
     elif spec.group and not has_people:
         notes.append(f"The bands and the test take no account of the clusters of {spec.group}.")
+    if missing := int(rows.label.isna().sum()):
+        notes.append(f"The curves leave out the {counted(missing, 'row')} with no value of {by}.")
     if "weights" in roles:
         notes.append("The rows are not weighted.")
     ticks = _ticks(rows.observed.max())

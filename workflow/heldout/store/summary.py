@@ -109,6 +109,8 @@ class SurveySummary(Record):
     clusters: str | None
     population: str | None
     fitted_strata: int
+    fitted_clusters: int | None
+    df: float | None
 
 
 class MissingPattern(Record):
@@ -208,6 +210,7 @@ class FinalFit(Record):
     random: RandomSummary | None = if_given()
     absorbed: AbsorbedSummary | None = if_given()
     instruments: InstrumentsSummary | None = if_given()
+    survey: SurveySummary | None = if_given()
     imputation: ImputationSummary | None = if_given()
 
 

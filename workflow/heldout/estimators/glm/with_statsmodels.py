@@ -124,7 +124,7 @@ def written_call(family: Family, response: Response) -> str | None:
     arguments = ["rows.y / rows.trials" if response.trials else "rows.y", "{X}"]
     arguments.append(f"sm.families.{family.in_statsmodels.name}({', '.join(settings)})")
     arguments += [f"{key}=rows.{key}" for key in ("exposure", "offset") if getattr(response, key)]
-    if weights := [f"rows.{key}" for key in ("weights", "trials") if getattr(response, key)]:
+    if weights := ["rows.weights"] * response.is_weighted + ["rows.trials"] * bool(response.trials):
         arguments.append(f"var_weights={' * '.join(weights)}")
     # Reweighting can circle the optimum for ever where the link is not the canonical one.
     method = "method='newton', " if family.has_dispersion else ""

@@ -18,7 +18,7 @@ from heldout.prepare.splitting import Codes
 
 ITERATIONS = 10
 DONORS = 5
-# A prediction averages over its row's donors, so it needs more of them: this share of the rows, up to a limit.
+# A prediction averages over its donors, so it needs more of them: this share of the rows, up to a limit.
 SHARE_OF_DONORS = 0.05
 MOST_DONORS = 100
 # The columns are standardised. This share of each one's variance keeps collinear columns solvable.
