@@ -1,6 +1,7 @@
 """Fitting a model to a DataFrame without any file, for tests that need many fits."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,9 @@ import pandas as pd
 import pytest
 
 from heldout.config.dataset import Dataset
+from heldout.config.usage import needed_columns
 from heldout.estimators.fitting import fit_model
+from heldout.estimators.imputation.imputer import Imputer
 from heldout.estimators.task import Task
 from heldout.inference.coefficients import coefficient_table
 from heldout.inference.effects import effect_table, surface_table
@@ -21,6 +24,8 @@ from heldout.language.expressions import parse_expression
 from heldout.language.values import kind_of
 from heldout.prepare.clock import find_clock
 from heldout.prepare.follow_up import check_follow_up
+from heldout.prepare.imputable import plan_imputation
+from heldout.prepare.survey import strata_of
 from heldout.store.tables import Table
 
 HERE = Path(__file__).parent
@@ -81,9 +86,13 @@ def fitted(data, formula, path=STATSMODELS, dataset=None, **model):
         )
     kinds = {name: kind_of(content) for name, content in table.frame.items()}
     clock = find_clock(spec, table.frame)
-    return Fitted(
-        Task(spec, spec.all_models["m"], kinds, path, None, clock, check_follow_up(spec, table)), table
-    )
+    task = Task(spec, spec.all_models["m"], kinds, path, None, clock, check_follow_up(spec, table))
+    if spec.survey:
+        task = replace(task, strata=strata_of(spec.survey, table, ~table.is_test))
+    if spec.impute:
+        plan = plan_imputation(spec, table.frame, kinds, needed_columns(spec, task.model, kinds))
+        task = replace(task, imputer=Imputer(spec, kinds, plan))
+    return Fitted(task, table)
 
 
 def shapes(fit):

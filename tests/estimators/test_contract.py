@@ -20,7 +20,7 @@ from estimators.in_memory import (
     fitted,
     table_of,
 )
-from heldout.config.combinations import ERRORS, FAMILY_KEYS, PENALTIES, refusal
+from heldout.config.combinations import ERRORS, FAMILY_KEYS, PENALTIES, SAMPLES, refusal
 from heldout.config.model import Model
 from heldout.config.questions import Question
 from heldout.design.matrix import DesignMatrix
@@ -59,9 +59,10 @@ SETTINGS = {
     "quasi": {"errors": {"kind": "quasi"}},
     "ties": {"ties": "breslow"},
     "censored": {"censored": {"below": float(ROWS.amount.min())}},
-    **{key: {} for key in ("random", "Surv", "start", "strata", "absorbed", "instruments")},
+    **{key: {} for key in ("random", "Surv", "start", "strata", "absorbed", "instruments", *SAMPLES)},
     "link": {},
 }
+OF_DATASETS = {"survey": {"weights": "w", "clusters": "firm"}, "impute": {"draws": 2}}
 # Its x has no effect, so that no link takes a mean out of its range.
 D = ROWS.assign(x=np.cos(ROWS.index), shift=ROWS.z / 200, sparse=(ROWS["count"] + 1) * (ROWS.index % 4 > 0))
 D["sign"] = np.sign(D.z - D.z.median())
@@ -114,19 +115,21 @@ def test_every_combination_that_the_table_allows_is_whole(family, link, tmp_path
             with pytest.raises(HeldoutError, match="kind: cluster"):
                 fitted(D, model.pop("formula"), **model)
             continue
-        fit = fitted(
-            D.assign(w=1 + D.firm % 2) if is_matched or family == "cox" else D, model.pop("formula"), **model
-        )
+        data = D.assign(w=1 + D.firm % 2) if is_matched or family == "cox" else D
+        data = data.assign(x=D.x.mask(D.index % 20 == 0)) if "impute" in keys else data
+        dataset = {key: OF_DATASETS[key] for key in keys if key in SAMPLES}
+        fit = fitted(data, model.pop("formula"), dataset=dataset, **model)
         save_model(tmp_path, fit.model)
         loaded, spec, rows = load_model(tmp_path), fit.task.spec, fit.training
+        rows = next(fit.task.imputer.with_response(rows)) if "impute" in keys else rows
         (predicted,) = predictions_of(spec, loaded, rows)
         assert predicted.predicted.notna().all() and np.isfinite(predicted.quantile_residual).all(), keys
         table, tests = coefficient_table(loaded, rows, []).set_index("term"), term_table(loaded)
-        answer = Inquiry(
-            spec, Question(compare="h", **{"as": "odds_ratio"} if is_matched else {}), loaded, rows
-        ).answers()[-1]
+        # Under a log link, only a ratio is free of the absorbed effects.
+        scale = "odds_ratio" if is_matched else "ratio" if "absorbed" in keys and link == "log" else "difference"
+        answer = Inquiry(spec, Question(compare="h", **{"as": scale}), loaded, rows).answers()[-1]
         # Errors leave the estimates alone.
-        others = tuple(key for key in keys if key not in ERRORS)
+        others = tuple(key for key in keys if key not in ERRORS or "impute" in keys)
         assert table.estimate.to_numpy() == close(estimates.setdefault(others, table.estimate), 1e-6), keys
         if set(keys) & set(PENALTIES):
             assert np.isfinite(answer.estimate) and tests.note.str.contains("penalised").all(), keys
@@ -140,12 +143,13 @@ def test_every_combination_that_the_table_allows_is_whole(family, link, tmp_path
 def test_every_pair_that_the_table_refuses_is_refused_with_its_reason(family):
     other_link = FAMILY_KEYS[family].links[1:2]
     for keys in combinations([key for key in SETTINGS if key != "link" or other_link], 2):
-        reason = refusal(family, keys, "(1 | firm)", "firm")
+        reason = refusal(family, [*keys, *["Surv"] * (family in OF_TIMES)], "(1 | firm)", "firm")
         if reason and not set(keys) <= set(ERRORS):
             with pytest.raises((ValueError, HeldoutError)) as error:
-                Model.model_validate(
+                model = Model.model_validate(
                     model_of(family, keys, other_link[0] if "link" in keys else None)
-                ).members("m")
+                )
+                model.members("m")["m"].require_combinable(*(key for key in keys if key in SAMPLES))
             # A start brings Surv() with it.
             alone = [
                 refusal(family, [key], "(1 | firm)", "firm") for key in (*keys, *["Surv"] * ("start" in keys))

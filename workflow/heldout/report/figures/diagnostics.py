@@ -173,9 +173,10 @@ def diagnostic_figure(results: DatasetResults, model: ShownModel, gallery: Galle
         if "start" not in held:
             outcome = averaged(results, model.summary)
             panels.append(lambda axes: _survival_panel(axes, held, horizon, outcome, split))
+            bars = "" if results.overview.sampling_weights else " Bars are 95% confidence intervals."
             caption = (
-                "Rows are grouped by their predictions, and accurate probabilities lie on the diagonal. Bars "
-                f"are 95% confidence intervals. {caption}"
+                "Rows are grouped by their predictions, and accurate probabilities lie on the diagonal."
+                f"{bars} {caption}"
             )
     else:
         panels.append(lambda axes: _observed_panel(axes, held, results, split))
