@@ -126,7 +126,9 @@ def test_every_combination_that_the_table_allows_is_whole(family, link, tmp_path
         assert predicted.predicted.notna().all() and np.isfinite(predicted.quantile_residual).all(), keys
         table, tests = coefficient_table(loaded, rows, []).set_index("term"), term_table(loaded)
         # Under a log link, only a ratio is free of the absorbed effects.
-        scale = "odds_ratio" if is_matched else "ratio" if "absorbed" in keys and link == "log" else "difference"
+        scale = (
+            "odds_ratio" if is_matched else "ratio" if "absorbed" in keys and link == "log" else "difference"
+        )
         answer = Inquiry(spec, Question(compare="h", **{"as": scale}), loaded, rows).answers()[-1]
         # Errors leave the estimates alone.
         others = tuple(key for key in keys if key not in ERRORS or "impute" in keys)

@@ -213,8 +213,8 @@ def test_the_intervals_of_incomplete_rows_allow_for_the_missing_values(study):
 
 
 def test_a_derived_column_is_computed_from_the_imputed_values():
-    derive = {"twice": "2 * x_seen", "band": "cut(twice, [-inf, 0, inf])"}
-    written = heldout.fit("y ~ I(2 * x_seen) + z + I(x_seen > 0)", ROWS, **FEW)
+    derive = {"twice": "2 * x_seen", "band": "cut(twice, [-inf, -1, 1, inf])"}
+    written = heldout.fit("y ~ I(2 * x_seen) + z + cut(x_seen, [-inf, -0.5, 0.5, inf])", ROWS, **FEW)
     derived = heldout.fit("y ~ twice + z + band", ROWS, derive=derive, **FEW)
     assert derived.coefficients.estimate.tolist() == close(written.coefficients.estimate)
 
@@ -253,3 +253,39 @@ def test_the_refit_script_and_the_methods_of_a_survey_are_those_of_its_fits(stud
     refitted = runpy.run_path(str(results.folder / "models/m/refit.py"))["coefficients"]
     assert refitted.tolist() == close(results.coefficients().estimate)
     assert "48 clusters of psu" in results.page and "on 43 degrees of freedom" in results.page
+
+
+@pytest.mark.parametrize(
+    ("term", "derive"), [("far", {"far": "abs(x) > 1"}), ("I(abs(x) > 1)", {})], ids=["derived", "written"]
+)
+def test_a_band_of_an_imputed_column_keeps_its_effect(term, derive):
+    rows = simulated()
+    rows = rows.assign(
+        y=2 * (rows.x.abs() > 1) + rows.z + rows.noise, z=rows.z + rows.x, x=rows.x.mask(rows.is_lost)
+    )
+    complete, imputed = (
+        heldout.fit(f"y ~ {term} + z", rows, derive=derive, **keys).coefficients.estimate[1]
+        for keys in ({}, FEW)
+    )
+    assert imputed == pytest.approx(complete, abs=0.15)
+
+
+def test_a_row_that_may_not_belong_to_the_subgroup_is_not_imputed_into_it():
+    rows = simulated()
+    rows = rows.assign(y=rows.z + rows.noise, x=rows.x.mask(rows.is_lost))
+    for limit, expected in ((0, (rows.x >= 0).sum()), (-3, (~(rows.x < -3)).sum())):
+        fit = heldout.fit("y ~ z + x", rows, exclude=[{"where": f"x < {limit}", "reason": "too low"}], **FEW)
+        assert fit.coefficients.n[0] == expected
+
+
+def test_an_imputation_allows_for_a_slope_that_differs_with_the_sampling_weight():
+    rows = simulated().assign(pw=lambda rows: 1 + 9 * (rows.index % 2))
+    rows = rows.assign(y=np.where(rows.pw > 1, 1, -1) * rows.x + rows.noise, x=rows.x.mask(rows.is_lost))
+    fit = heldout.fit("y ~ x", rows, survey={"weights": "pw"}, **FEW)
+    assert fit.coefficients.estimate[1] == pytest.approx(9 / 11, abs=0.08)
+
+
+def test_the_remedy_for_sampling_weights_keeps_the_clusters():
+    findings = heldout.fit("y ~ x", ROWS, weights="pw", errors={"kind": "cluster", "column": "psu"}).findings
+    change = findings.query("check == 'sampling-weights'").change.item()
+    assert change["survey"] == {"weights": "pw", "clusters": "psu"}

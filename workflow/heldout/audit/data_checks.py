@@ -81,7 +81,7 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
         imputed = [line for line in lines if can_be_imputed(evidence, line.column or "")]
         remedy = "Only more complete data can bring these rows back."
         change = None
-        if imputed:
+        if imputed and not evidence.spec.impute:
             remedy = "To keep the rows that lack only predictors, impute their missing values."
             regained = sum(line.count for line in imputed) / total
             if regained >= MISSING_WARN or share >= MISSING_WARN > share - regained:
@@ -101,10 +101,14 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
     plan = evidence.record.imputation
     counts = {name: evidence.column(name).isna().sum() for name in (plan.imputed if plan else ())}
     if drawn := [f'"{name}" ({count:,})' for name, count in counts.items() if count]:
+        is_pooled = any(model.trials or model.weights for model in evidence.spec.own_models.values())
+        pooled = " Each row gets one value, so a row that pools different people needs a frequency instead."
         yield Finding(
             "note",
             f"missing values were imputed in {listed(drawn)}. The estimates hold if those are missing at "
-            "random, which the data cannot test. Compare them with those of the complete cases.",
+            "random, which the data cannot test. Compare them with those of the complete cases."
+            + pooled
+            * is_pooled,
             undermines=("coefficients",),
         )
     for column, count in evidence.record.filled.items():

@@ -9,7 +9,7 @@ from heldout.components.change import Change
 from heldout.config.combinations import refusal
 from heldout.language.syntax import quote
 from heldout.language.values import as_labels, kind_of
-from heldout.prepare.imputable import imputable
+from heldout.prepare.imputable import deciding_eligibility, has_too_many_levels, imputable
 from heldout.store.results import ModelFiles
 
 MOST_COLUMNS = 20
@@ -54,11 +54,16 @@ def can_be_filled(evidence: Evidence, column: str) -> bool:
 
 
 def can_be_imputed(evidence: Evidence, column: str) -> bool:
+    """A row with trials or weights may pool many people, whose missing values would not be all alike."""
     spec = evidence.spec
-    models = (model for model in spec.own_models.values() if model.formula)
-    is_refused = any(refusal(model.family, [*model.combined_keys, "impute"]) for model in models)
-    return not (is_refused or evidence.block_columns) and bool(
-        imputable(spec, evidence.record.columns, [column])
+    rows = evidence.record.rows
+    for model in (model for model in spec.own_models.values() if model.formula):
+        if model.trials or model.weights or refusal(model.family, [*model.combined_keys, "impute"]):
+            return False
+    if evidence.block_columns or column in deciding_eligibility(rows.dropped, rows.raw):
+        return False
+    return bool(imputable(spec, evidence.record.columns, [column])) and not has_too_many_levels(
+        evidence.column(column)
     )
 
 

@@ -34,16 +34,19 @@ def looks_like_sampling_weights(column: pd.Series) -> bool:
 def sampling_weights(evidence: Evidence) -> Iterator[Finding]:
     models = evidence.spec.own_models
     for name in dict.fromkeys(filter(None, (model.weights for model in models.values()))):
-        if looks_like_sampling_weights(evidence.column(name)):
-            users = listed(key for key, model in models.items() if model.weights == name)
-            yield Finding(
-                "warn",
-                f'"{name}" looks like a sampling weight, but is given as the weights of {users}. The '
-                "standard "
-                "errors then ignore how the rows were sampled, and answers, descriptions and scores count "
-                "each row once. If the rows are a survey sample, give it under survey, with any strata and "
-                "clusters.",
-                change=Change(
-                    dataset={"survey": {"weights": name}}, every_model={"weights": None, "errors": None}
-                ),
-            )
+        # A weight that the file computes under a plain name is usually an inverse variance.
+        is_computed = name in evidence.spec.derive and not OF_SURVEYS.fullmatch(name)
+        if is_computed or not looks_like_sampling_weights(evidence.column(name)):
+            continue
+        users = listed(key for key, model in models.items() if model.weights == name)
+        clusters = {column for model in models.values() for column in model.errors.columns}
+        survey = {"weights": name, "clusters": min(clusters)} if clusters else {"weights": name}
+        change = Change(dataset={"survey": survey}, every_model={"weights": None, "errors": None})
+        yield Finding(
+            "warn",
+            f'"{name}" looks like a sampling weight, but is given as the weights of {users}. Answers, '
+            "descriptions and scores then count each row once, and the standard errors are not those of the "
+            "survey's design. If the rows are a survey sample, give it under survey, with any strata and "
+            "clusters. That goes with no mixed or penalised model.",
+            change=change if len(clusters) < 2 else None,
+        )

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from heldout.config.usage import needed_columns
-from heldout.errors import FitError, HeldoutError
+from heldout.errors import FitError, HeldoutError, located
 from heldout.estimators.builder import fitted_model
 from heldout.estimators.glm.estimator import fit_glm
 from heldout.estimators.glm.quantile import fit_quantile
@@ -62,16 +62,17 @@ def _fit_complete(task: Task, training: Table, detail: Detail) -> FittedModel:
 
 def _fit_imputed(task: Task, imputer: Imputer, training: Table, detail: Detail) -> FittedModel:
     """Knots, centres and levels are learned from the first completed table, and serve all the others."""
-    tables = imputer.with_response(training)
-    first = _fit_complete(task, next(tables), detail)
-    task = replace(task, encoding=first.encoding)
-    fits = [first, *(_fit_complete(task, table, detail) for table in tables)]
+    fits: list[FittedModel] = []
+    for table in imputer.with_response(training):
+        with located("with its missing values imputed"):
+            fits.append(_fit_complete(task, table, detail))
+        task = replace(task, encoding=fits[0].encoding)
     if detail < Detail.EVERYTHING:
         return pooled(fits, None)
     is_missing = imputer.missing_in(training, needed_columns(task.spec, task.model, task.kinds))
     complete_rows = training.take(~is_missing.any(axis=1).to_numpy())
     complete_case = None
-    if len(complete_rows) > first.encoding.width:
+    if len(complete_rows) > fits[0].encoding.width:
         with suppress(FitError, HeldoutError):
             complete_case = _fit_complete(task, complete_rows, Detail.ERRORS)
     fit = pooled(fits, complete_case)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from heldout.config.dataset import Dataset
 from heldout.config.model import Errors, Model
@@ -65,9 +66,9 @@ class Questioner:
 
     def _task(self, model: Model, at: float | None = None) -> Task:
         task = Task.of(self.spec, model, self.record, self.settings)
-        return replace(task, horizon=at or task.horizon)
+        return replace(task, horizon=at or task.horizon, imputer=task.imputer and self._imputer)
 
-    @property
+    @cached_property
     def _imputer(self) -> Imputer | None:
         """A question may divide the rows by an imputed column that its own model lacks."""
         plan = self.record.imputation

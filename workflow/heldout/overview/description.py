@@ -108,6 +108,8 @@ def _rows(
         shares = counts / size
         if weights is not None:
             shares = pd.Series(weights / weights.sum()).groupby(content.array[rows], observed=False).sum()
+        if evidence.spec.impute:
+            shares /= shares.sum()
         for level in levels[:MOST_LEVELS]:
             yield row | {"level": level, "n": counts[level], "share": shares[level]}
         if rest := levels[MOST_LEVELS:]:

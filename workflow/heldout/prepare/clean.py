@@ -17,7 +17,7 @@ from heldout.language.values import as_labels, as_numbers, kind_of
 from heldout.prepare import frequency
 from heldout.prepare.clock import find_clock
 from heldout.prepare.follow_up import check_follow_up, has_recurrent_events
-from heldout.prepare.imputable import plan_imputation
+from heldout.prepare.imputable import deciding_eligibility, plan_imputation
 from heldout.prepare.ledger import Ledger, drop_excluded, drop_look_ahead, drop_unmatched, drop_unusable
 from heldout.prepare.levels import why_no_scale
 from heldout.prepare.shaping import Shaped, inputs_of, refuse_faults, shape
@@ -183,7 +183,11 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         *(plan.imputed + plan.derived if plan else ()),
         *(spec.survey.design_columns if spec.survey else ()),
     ]
-    drop_unusable(ledger, frame, spec, [name for name in used if name not in spared])
+    needed = [name for name in used if name not in spared]
+    if plan:
+        deciding = deciding_eligibility(ledger.lines, ledger.count(np.ones(len(frame), bool)))
+        needed += [name for name in dict.fromkeys(deciding) if name in plan.imputed + plan.derived]
+    drop_unusable(ledger, frame, spec, needed)
     strata = None
     if spec.survey:
         with located("survey"):

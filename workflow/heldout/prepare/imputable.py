@@ -7,7 +7,22 @@ import pandas as pd
 from heldout.config.dataset import Dataset
 from heldout.language.expressions import parse_expression
 from heldout.language.functions import FUNCTIONS
-from heldout.store.clean import ImputationPlan
+from heldout.language.values import kind_of
+from heldout.store.clean import ImputationPlan, LedgerLine
+
+MOST_LEVELS = 50
+# An exclusion of fewer rows than this is taken to remove faulty values, and not to choose a subgroup.
+SUBGROUP_SHARE = 0.05
+
+
+def deciding_eligibility(lines: list[LedgerLine], rows: int) -> list[str]:
+    """Returns the columns that choose the subgroup. A row that lacks one may not belong to it."""
+    large = (line.where for line in lines if line.where and line.count >= SUBGROUP_SHARE * rows)
+    return [name for where in large for name in parse_expression(where).columns]
+
+
+def has_too_many_levels(column: pd.Series) -> bool:
+    return kind_of(column) == "category" and column.nunique() > MOST_LEVELS
 
 
 def imputable(spec: Dataset, kinds: Mapping[str, str], names: list[str]) -> list[str]:

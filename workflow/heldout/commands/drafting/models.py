@@ -233,7 +233,8 @@ def draft_models(
         structure.start,
     )
     usable = frame.dropna(subset=[name for name in unfilled if name and "fill" not in draft.declared(name)])
-    if effect and model["family"] in families_that_take("impute") and impute_gaps(draft, frame[predictors]):
+    can_impute = model["family"] in families_that_take("impute") and not structure.has_trials
+    if effect and can_impute and impute_gaps(draft, frame[predictors]):
         rows = len(frame)
     else:
         rows = fill_gaps(draft, usable[[name for name in predictors if name != effect]])

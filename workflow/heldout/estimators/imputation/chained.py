@@ -18,9 +18,10 @@ from heldout.prepare.splitting import Codes
 
 ITERATIONS = 10
 DONORS = 5
-# A prediction averages over its donors, so it needs more of them: this share of the rows, up to a limit.
-SHARE_OF_DONORS = 0.05
-MOST_DONORS = 100
+# A prediction averages over its donors, so they must differ from draw to draw. It is matched among only a
+# share of the sample, though not among fewer rows than this.
+SHARE_FOR_PREDICTIONS = 0.05
+FEWEST_FOR_PREDICTIONS = 100
 # The columns are standardised. This share of each one's variance keeps collinear columns solvable.
 RIDGE = 1e-5
 # Equal predictions are put in a random order by noise of this size.
@@ -50,22 +51,35 @@ def _means_of_the_others(matrix: Floats, groups: Codes) -> Floats:
     return np.asarray(((_members(groups) @ matrix)[groups] - matrix) / others)
 
 
+def _one_of_the_nearest(donors: Floats, wanted: Floats, generator: Generator) -> Codes:
+    count = min(DONORS, len(donors))
+    ranks = generator.integers(count, size=len(wanted))
+    if donors.shape[1] > 1:
+        nearest = KDTree(donors, balanced_tree=False).query(wanted, list(range(1, count + 1)))[1]
+        return np.asarray(nearest[np.arange(len(wanted)), ranks])
+    # On a line, sorting is much faster than a tree. The donors lie evenly on both sides.
+    order = np.argsort(donors[:, 0])
+    below = (count + generator.integers(2, size=len(wanted))) // 2
+    first = np.clip(donors[order, 0].searchsorted(wanted[:, 0]) - below, 0, len(donors) - count)
+    return np.asarray(order[first + ranks])
+
+
 def _matched(
     matrix: Floats, span: slice, observed: Codes, wanted: Codes, is_to_predict: bool, generator: Generator
 ) -> Codes:
     """Returns a donor among the `observed` rows for each `wanted` one."""
     sample = generator.choice(observed, len(observed))
-    products = matrix.T * np.bincount(sample, minlength=len(matrix)) @ matrix
+    sampled = matrix[sample]
+    products = sampled.T @ sampled
     others = np.delete(np.arange(matrix.shape[1]), span)
     penalised = products[np.ix_(others, others)] + RIDGE * len(sample) * np.eye(len(others))
     coefficients = np.zeros((matrix.shape[1], span.stop - span.start))
     coefficients[others] = np.linalg.solve(penalised, products[others, span])
     predicted = matrix @ coefficients
+    if is_to_predict:
+        sample = sample[: max(FEWEST_FOR_PREDICTIONS, int(SHARE_FOR_PREDICTIONS * len(sample)))]
     of_donors, of_wanted = (generator.normal(predicted[rows], JITTER) for rows in (sample, wanted))
-    count = int(np.clip(SHARE_OF_DONORS * len(sample), DONORS, MOST_DONORS)) if is_to_predict else DONORS
-    count = min(count, len(sample))
-    nearest = KDTree(of_donors, balanced_tree=False).query(of_wanted, list(range(1, count + 1)))[1]
-    return np.asarray(sample[nearest[np.arange(len(wanted)), generator.integers(count, size=len(wanted))]])
+    return np.asarray(sample[_one_of_the_nearest(of_donors, of_wanted, generator)])
 
 
 @dataclass(frozen=True)

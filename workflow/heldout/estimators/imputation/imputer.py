@@ -1,7 +1,7 @@
 """Completed tables: copies of some rows, each with its own draw of their missing values."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 
@@ -18,16 +18,16 @@ from heldout.estimators.imputation.columns import encoded, of_response
 from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.formulas import Term, levelled
+from heldout.language.syntax import column_node
 from heldout.language.values import Floats, Mask, kind_of
+from heldout.prepare.imputable import MOST_LEVELS
 from heldout.prepare.levels import recode
-from heldout.prepare.shaping import inputs_of
 from heldout.prepare.splitting import Codes, sorted_codes
 from heldout.store.clean import ImputationPlan
 from heldout.store.summary import ImputationSummary, MissingPattern
 from heldout.store.tables import Table
 
 MOST_COLUMNS = 500
-MOST_LEVELS = 50
 # Up to this many groups get indicators. So do more, unless there are three for each column of their means.
 FEW_GROUPS = 30
 ROWS_A_UNIT = 1.5
@@ -42,6 +42,8 @@ class Imputer:
     spec: Dataset
     kinds: Kinds
     plan: ImputationPlan
+    latest_draws: dict[bytes, list[list[Codes]]] = field(default_factory=dict, compare=False)
+    """The donors that were drawn for the latest rows to be fitted, which a job needs several times."""
 
     @cached_property
     def _terms(self) -> list[Term]:
@@ -82,11 +84,34 @@ class Imputer:
         """Returns the columns that share a term, or a derived column, with this one."""
         partners = set()
         for term in self._terms:
-            columns = [column for factor in term for column in factor.columns]
-            sources = inputs_of(self.spec, [column for column in columns if column in self.plan.derived])
-            if name in (together := {*columns, *sources[0], *sources[1]}):
+            together = {
+                drawn for factor in term for column in factor.columns for drawn in self._drawn_for(column)
+            }
+            if name in together:
                 partners |= together - {name}
-        return [column for column in self.plan.columns if column in partners]
+        # In a survey an effect may differ with the weight (Seaman and others, 2012).
+        return sorted(partners) + ([self.spec.survey.weight_column] if self.spec.survey else [])
+
+    def _curves(self, frame: pd.DataFrame, name: str, own: Floats, is_learned_from: Mask) -> Iterator[Floats]:
+        """Yields the bands and other functions of a column that models use. Donors must match on them."""
+        forms = [frame[derived] for derived in self.plan.derived if self._drawn_for(derived) == {name}]
+        for factor in dict.fromkeys(
+            factor for term in self._terms for factor in term if factor.columns == [name]
+        ):
+            if factor.calls("poly", "bs", "ns"):
+                forms.append(pd.Series(own[:, 0] ** 2).where(frame[name].notna()))
+            elif factor.calls("I", "cut", "abs") or levelled(factor) not in (factor, column_node(name)):
+                forms.append(Evaluator(frame).value(levelled(factor)))
+        for form in forms:
+            curve = encoded(form, is_learned_from)
+            if curve.shape[1] <= MOST_LEVELS and not np.allclose(np.abs(curve), np.abs(own)):
+                yield curve
+
+    def _drawn_for(self, name: str) -> set[str]:
+        """Returns the columns of the plan that this one is, or is computed from."""
+        if name not in self.plan.derived:
+            return {name} & set(self.plan.columns)
+        return set().union(*map(self._drawn_for, parse_expression(self.spec.derive[name]).columns))
 
     def _units_of(self, column: pd.Series, frame: pd.DataFrame, is_learned_from: Mask) -> Codes | None:
         """Returns the groups within which the column is constant, if there are any."""
@@ -122,16 +147,16 @@ class Imputer:
                 )
             return encoded(frame[name], is_learned_from, is_levelled)
 
-        spans = {name: add(of_column(name, name in as_levels)) for name in self.plan.columns}
+        spans = {}
+        for name in self.plan.columns:
+            own = of_column(name, name in as_levels)
+            is_amount = own.shape[1] == 1 and name in self.plan.imputed
+            spans[name] = add(own, *(self._curves(frame, name, own, is_learned_from) if is_amount else ()))
         of_responses = add(*(encoded(column, is_learned_from) for column in response))
         # Trials may be made from the response.
-        add(
-            *(
-                of_column(name, False)
-                for name in self._conditions
-                if response or name not in self.spec.derived
-            )
-        )
+        for name in self._conditions:
+            if response or name not in self.spec.derived.keys() - self.spec.derive:
+                spans[name] = add(of_column(name, False))
         groupings = []
         for name in sorted(self._group_columns, key=lambda name: frame[name][is_learned_from].nunique()):
             if frame[name][is_learned_from].nunique() <= max(FEW_GROUPS, 3 * add().start):
@@ -167,15 +192,17 @@ class Imputer:
         return completed
 
     def _completed(
-        self, frame: pd.DataFrame, is_learned_from: Mask, response: list[pd.Series]
+        self, frame: pd.DataFrame, is_learned_from: Mask, response: list[pd.Series], drawn: list[list[Codes]]
     ) -> Iterator[pd.DataFrame]:
+        """`drawn` holds the donors of any draws that were made before, and gains the others."""
         assert self.spec.impute
         names = [name for name in self.plan.imputed if frame[name].isna().any()]
         equations = self._equations(frame, is_learned_from, names, response)
         for draw in progress(list(range(self.spec.impute.draws)), "imputing"):
             completed = frame.copy(deep=False)
-            generator = np.random.default_rng([self.spec.impute.seed, draw])
-            for name, donors in zip(names, equations.draw(generator), strict=True):
+            if draw == len(drawn):
+                drawn.append(equations.draw(np.random.default_rng([self.spec.impute.seed, draw])))
+            for name, donors in zip(names, drawn[draw], strict=True):
                 rows = np.arange(len(frame))
                 rows[frame[name].isna()] = donors
                 completed[name] = frame[name].array[rows]
@@ -186,13 +213,16 @@ class Imputer:
     def with_response(self, rows: Table) -> Iterator[Table]:
         """Yields the tables to estimate from. Without the response, imputing would weaken every effect."""
         response = of_response(self.spec, rows.frame)
-        for frame in self._completed(rows.frame, np.ones(len(rows), bool), response):
+        if (key := rows.row.tobytes()) not in self.latest_draws:
+            self.latest_draws.clear()
+        drawn = self.latest_draws.setdefault(key, [])
+        for frame in self._completed(rows.frame, np.ones(len(rows), bool), response, drawn):
             yield replace(rows, frame=frame)
 
     def without_response(self, training: Table, rows: Table) -> Iterator[Table]:
         """Yields the tables to predict. They are imputed from the predictors of the training rows alone."""
         both = pd.concat([training.frame[self.columns], rows.frame[self.columns]], ignore_index=True)
-        for frame in self._completed(both, np.arange(len(both)) < len(training), []):
+        for frame in self._completed(both, np.arange(len(both)) < len(training), [], []):
             drawn = frame.iloc[len(training) :].reset_index(drop=True)
             yield replace(rows, frame=rows.frame.assign(**drawn[self.plan.imputed + self.plan.derived]))
 
