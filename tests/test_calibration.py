@@ -24,3 +24,13 @@ def test_conclusions_are_seldom_wrong():
     assert rates.warned <= 0.16, rates
     assert 0.89 <= rates.coverage <= 0.925, rates
     assert rates.found >= 0.95, rates
+
+
+@pytest.mark.slow
+def test_intervals_of_the_harder_kinds_hold_the_truth():
+    study = runpy.run_path(str(ROOT / "workflow/benchmarks/intervals.py"))
+    covered = [
+        hit for kind in study["KINDS"] for number in range(60) for hit in study["covers"](kind, number)
+    ]
+    # Of 480 intervals, the share has a standard error of one point.
+    assert 0.92 <= sum(covered) / len(covered) <= 0.98

@@ -109,6 +109,7 @@ if __name__ == "__main__":
         for name in KINDS:
             x, z = np.mean(list(pool.map(covers, [name] * TABLES, range(TABLES), chunksize=20)), axis=0)
             print(f"  {name:<28}x {x:.1%}   z {z:.1%}", flush=True)
-            missed += [name] * (min(x, z) < COVERAGE[0] or max(x, z) > COVERAGE[1])
+            if min(x, z) < COVERAGE[0] or max(x, z) > COVERAGE[1]:
+                missed.append(name)
     if missed:
         sys.exit(f"  missed: {', '.join(missed)}")
