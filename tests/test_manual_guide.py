@@ -54,6 +54,7 @@ def simulated_table():
             "date": pd.date_range("2024-01-01", periods=ROWS, freq="h"),
             "examiner": row % 7,
             "bmi": np.where(row % 9, 25 + x, np.nan),
+            **{"sampling_weight": 10 * years, "stratum": child // 25, "schools": 60},
             "start": "01/02/2024",
             "part": np.where(row % 5, "train", "test"),
             "region": draw.choice(["north", "south", "west"], ROWS),

@@ -17,7 +17,7 @@ class Hazard(Component):
         wording.estimation = f"It models the hazard of {wording.response}."
         wording.methods_errors = "Ties were broken by Efron's method"
 
-    def tables(self):
+    def tables(self, model):
         return {"Baseline hazard": Grid(["Time", "Hazard"], [["365", "0.125"]])}
 
     def curves(self, model):

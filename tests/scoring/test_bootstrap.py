@@ -32,8 +32,11 @@ def test_each_resampled_auc_is_that_of_its_rows():
     generator = np.random.default_rng(0)
     scores, unit = generator.random(90).round(1), np.arange(90) // 3
     events, bootstrap = generator.random(90) < scores, Bootstrap.over(unit, seed=0)
-    expected = [roc_auc_score(events, scores, sample_weight=draw[unit]) for draw in bootstrap.draws[:5]]
-    assert bootstrap.aucs(scores, events)[:5] == close(expected)
+    weights = generator.uniform(1, 5, 90)
+    expected = [
+        roc_auc_score(events, scores, sample_weight=draw[unit] * weights) for draw in bootstrap.draws[:5]
+    ]
+    assert bootstrap.aucs(scores, events, weights)[:5] == close(expected)
 
 
 @pytest.mark.parametrize("errors", [0, 3, 20])
