@@ -324,7 +324,7 @@ def test_the_rows_that_will_be_dropped_are_counted_once_whatever_the_reason(add,
     table.loc[:29, "arm"] = None
     table.loc[25:34, "y"] = np.nan
     table.loc[[0, 1, 2, 3, 4, 5, 6, 100], "weak"] = np.nan
-    keys, said = add(table, "--effect", "arm", "--family", "laplace")
+    keys, said = add(table, "--effect", "arm")
     assert '36 of 120 rows are dropped: no value in "y" (10), no value in "arm" (25)' in said
     assert "columns" not in keys
 

@@ -35,6 +35,7 @@ from heldout.families.links import Log
 from heldout.language.syntax import quote
 from heldout.language.values import as_labels, as_numbers, is_whole, kind_of
 from heldout.prepare.clean import clean
+from heldout.prepare.imputable import has_too_many_levels
 from heldout.prepare.splitting import in_test_period
 from heldout.readers.raw import RawTable
 
@@ -233,11 +234,11 @@ def draft_models(
         structure.start,
     )
     usable = frame.dropna(subset=[name for name in unfilled if name and "fill" not in draft.declared(name)])
-    can_impute = model["family"] in families_that_take("impute") and not structure.has_trials
-    if effect and can_impute and impute_gaps(draft, frame[predictors]):
-        rows = len(frame)
-    else:
-        rows = fill_gaps(draft, usable[[name for name in predictors if name != effect]])
+    covariates = usable[[name for name in predictors if name != effect]]
+    is_too_fine = any(has_too_many_levels(frame[name]) for name in predictors if frame[name].hasnans)
+    can_impute = model["family"] in families_that_take("impute") and not (structure.has_trials or is_too_fine)
+    is_imputed = effect and can_impute and impute_gaps(draft, covariates)
+    rows = len(frame) if is_imputed else fill_gaps(draft, covariates)
 
     width = 1 + sum(_width(frame[name]) for name in predictors)
     penalised = (

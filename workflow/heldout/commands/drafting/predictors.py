@@ -9,7 +9,6 @@ from heldout.audit.data_checks import MISSING_WARN, RARE_ROWS, rare_levels
 from heldout.commands.drafting.draft import Draft, named
 from heldout.config.sample import Impute
 from heldout.language.values import is_whole, kind_of, sort_levels
-from heldout.prepare.imputable import has_too_many_levels
 
 ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid|guid|zip|zipcode|postcode)$|^id[\W_])|[a-z](ID|Id)$")
 ROW_NUMBERS = "it numbers the rows."
@@ -83,14 +82,13 @@ def impute_gaps(draft: Draft, frame: pd.DataFrame) -> bool:
     """Drafts an imputation if the missing values of these columns would cost many rows."""
     names = [name for name in frame if "fill" not in draft.declared(name) and kind_of(frame[name]) != "time"]
     is_missing = frame[names].isna()
-    is_too_fine = any(has_too_many_levels(frame[name]) for name in names if is_missing[name].any())
-    if is_too_fine or is_missing.any(axis=1).mean() < MISSING_WARN:
+    if is_missing.any(axis=1).mean() < MISSING_WARN:
         return False
     draft.keys["impute"] = Impute().model_dump()
     draft.reasons["impute"].append(
         f"Many rows have missing values in {named([name for name in names if is_missing[name].any()])}, so "
-        "those are imputed, which assumes that they are missing at random. To drop the rows instead, remove "
-        "impute."
+        "the missing values of every predictor are imputed, which assumes that they are missing at random. "
+        "To drop the rows instead, remove impute."
     )
     return True
 
