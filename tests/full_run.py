@@ -68,7 +68,7 @@ def test_bikes():
     assert lowest(results, "rmse") <= 66.9
     assert lowest(results, "log_loss") <= 5.29
     assert results.audit["rows"]["train"] + results.audit["rows"]["test"] == 17_379
-    assert "seasonal naive (week)" in results.page
+    assert "repeats the last week" in results.page
     assert results.coefficients("simple_ols").estimate["temp"] == pytest.approx(7.67, abs=0.005)
     assert {claim["status"] for claim in results.audit["claims"]} == {"reproduced"}
     assert "grows" in results.findings("drift")[0]
@@ -89,7 +89,7 @@ def test_enron():
 
 
 def test_houses_and_lymphoma():
-    assert "goes wild" in " ".join(real("houses").findings("impossible-prediction"))
+    assert "poorly determined" in " ".join(real("houses").findings("impossible-prediction"))
     errors = real("lymphoma").score("error_rate", "genes", "cv")
     assert errors.value <= 0.05 < errors.high
 
@@ -98,7 +98,7 @@ def test_mnist():
     results = real("mnist")
     assert lowest(results, "error_rate") <= 0.021
     assert results.score("error_rate", "pixels").value <= 0.076
-    assert "handwritten digits, in" in (ROOT / "results/lessons.html").read_text()
+    assert "Take the handwritten digits" in (ROOT / "results/lessons.html").read_text()
     assert "67 of the 784 pixels" in results.findings("aliased", ["note"])[0]
     weights = results.coefficients("pixels").drop("Intercept").estimate
     objective = (10 / 2 * (weights**2).sum() - results.summary("pixels")["log_likelihood"]) / 60_000

@@ -3,7 +3,9 @@
 from dataclasses import dataclass, field
 
 # How many letters a phone's screen holds, and how many a cell's padding takes.
-PHONE_LETTERS = 50
+PHONE_LETTERS = 47
+# A matrix has smaller type.
+MATRIX_LETTERS = 60
 CELL_PADDING = 2
 LONG_TABLE = 20
 
@@ -39,5 +41,5 @@ class Grid:
             is_text = place in self.text_columns and not self.is_matrix
             letters += min(max(longest, 12), 16) if is_text else longest
         if self.is_matrix:
-            return letters <= PHONE_LETTERS + 10
+            return letters <= MATRIX_LETTERS
         return letters + len(self.header) * CELL_PADDING <= PHONE_LETTERS
