@@ -62,9 +62,7 @@ def test_with_too_many_terms_to_refit_the_tests_are_walds(monkeypatch):
 def test_screening_finds_the_row_of_most_influence_among_many_classes(monkeypatch):
     rows = ROWS.assign(kind=ROWS.g % 25)
     screened = fitted(rows, "kind ~ x + h", family="categorical").summary
-    monkeypatch.setattr(
-        FittedRows, "largest_distances", lambda rows, inverse: rows.left_out(inverse).distances
-    )
+    monkeypatch.setattr(FittedRows, "distance_bounds", lambda rows, _: (np.zeros(len(rows.z)),) * 2)
     assert screened.estimator == "blockwise"
     assert screened.diagnostics == fitted(rows, "kind ~ x + h", family="categorical").summary.diagnostics
 

@@ -1,14 +1,21 @@
 """Fits that save work reach the optimum that statsmodels reaches from its own start."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import statsmodels.api as sm
+from scipy import stats
+from scipy.optimize import linprog
 
 from estimators.in_memory import BLOCKWISE, FROM_R, RESPONSES, ROWS, close, coefficients, fitted
+from heldout.design.cells import Cells
+from heldout.design.matrix import DesignMatrix
 from heldout.errors import FitError
 from heldout.estimators.fitting import fit_model
-from heldout.estimators.glm import estimator, start
+from heldout.estimators.glm import estimator, quantile, start
 from heldout.estimators.task import Detail
+from heldout.families import Observed
+from heldout.families.counts import Poisson
 
 
 @pytest.mark.parametrize("family", ["gaussian", "gamma", "poisson", "negative_binomial", "binomial"])
@@ -58,3 +65,43 @@ def test_classes_get_a_pilot_from_fewer_rows(monkeypatch):
     fit = fitted({"x": x, "kind": np.array(list("abcd"))[kind]}, "kind ~ x", BLOCKWISE, family="categorical")
     assert strides == [3]
     assert fit.coefficients.values == close(sm.MNLogit(kind, sm.add_constant(x)).fit(disp=False).params)
+
+
+def test_sums_by_cell_give_the_fit_and_the_robust_errors_of_the_whole_matrix():
+    generator = np.random.default_rng(0)
+    rows = pd.DataFrame({name: generator.choice(list("abcde"), 2000) for name in "gh"})
+    rows["x"] = generator.normal(50, 3, len(rows))
+    rows["count"] = generator.poisson(np.exp((rows.x - 50) / 5 + (rows.g == "b")))
+    formula = "count ~ x + g * h"
+    fit = fitted(rows, formula, BLOCKWISE, family="poisson", errors={"kind": "hc1"})
+    assert Cells.of(DesignMatrix.at(fit.encoding, rows), fit.scaling)
+    expected = sm.GLM.from_formula(formula, rows, family=sm.families.Poisson()).fit(cov_type="HC0")
+    names = expected.params.index.str.replace("T.", "")
+    found = coefficients(fit).loc[names]
+    assert found.estimate.to_numpy() == close(expected.params)
+    assert found.std_error.to_numpy() == close(expected.bse * np.sqrt(len(rows) / expected.df_resid))
+
+
+@pytest.mark.parametrize("level", [0.02, 0.5, 0.9])
+@pytest.mark.parametrize("steps", [1, 20])
+@pytest.mark.parametrize("digits", [0, 6])
+def test_a_quantile_of_the_nearest_rows_has_the_least_loss_of_all_rows(monkeypatch, level, steps, digits):
+    monkeypatch.setattr(quantile, "MANY_ROWS", 100)
+    monkeypatch.setattr(quantile, "MOST_STEPS_ON_MANY_ROWS", steps)
+    generator = np.random.default_rng(0)
+    rows = pd.DataFrame({"x": generator.exponential(size=1500).round(digits), "rare": np.arange(1500) < 4})
+    rows["rare"] = rows.rare.astype(float)
+    rows["y"] = (rows.x + 9 * rows.rare + (1 + rows.x) * generator.standard_t(2, len(rows))).round(digits)
+    design = sm.add_constant(rows[["x", "rare"]]).to_numpy()
+    # By duality, the least loss is the greatest y′d with X′d = 0 and d between level − 1 and level.
+    least = -linprog(-rows.y, A_eq=design.T, b_eq=np.zeros(3), bounds=(level - 1, level)).fun
+    fit = fitted(rows, "y ~ x + rare", family="laplace", quantile=level)
+    residuals = rows.y - design @ fit.coefficients.values[:, 0]
+    assert residuals @ (level - (residuals < 0)) == close(least, 1e-9)
+
+
+@pytest.mark.parametrize("level", [0.05, 0.95])
+def test_many_rows_look_up_the_poisson_quantiles_of_scipy(level):
+    means = np.append(np.geomspace(1e-4, 300, 5000), np.nan)
+    found = Poisson("log").quantile(level, np.log(means), Observed.of(np.zeros(len(means))))
+    np.testing.assert_array_equal(found, stats.poisson.ppf(level, means))

@@ -163,12 +163,21 @@ def slopes_heldout(dataset: str) -> Work:
     return work
 
 
+def quantile_heldout(dataset: str) -> Work:
+    """Its time includes the standard errors, which quantreg's leaves out."""
+    import scipy.optimize  # noqa: F401
+    import statsmodels.regression.quantile_regression  # noqa: F401
+
+    fit = _our_fit(dataset)
+    return lambda: list(fit().coefficients.values[1:, 0])
+
+
 def slopes_r(library: str, call: str, slopes: str) -> Work:
     """R keeps its own time, which leaves out reading the table."""
     script = f"""
     library({library}); rows <- read.csv("rows.csv")
     seconds <- system.time(fit <- {call})[["elapsed"]]
-    cat('{{"seconds": ', seconds, ', "answer": [', toString({slopes}), ']}}', sep = "")
+    cat('{{"seconds": ', seconds, ', "answer": [', toString({slopes}), ']}}\\n', sep = "")
     """
     os.execvp("Rscript", ["Rscript", "-e", script])
 

@@ -41,6 +41,14 @@ def _write_one_model(folder: Path, table: pd.DataFrame, **model: Any) -> None:
     pyarrow.csv.write_csv(pa.Table.from_pandas(table), folder / "rows.csv")
 
 
+def spreading_errors(folder: Path) -> None:
+    """Writes 100,000 simulated rows, whose errors have long tails and a spread that changes."""
+    generator = np.random.default_rng(0)
+    table = pd.DataFrame(generator.normal(size=(100_000, 10)).round(4)).add_prefix("x")
+    y = table.sum(axis=1) + np.exp(0.3 * table.x0) * generator.standard_t(3, len(table))
+    _write_one_model(folder, table.assign(y=y.round(4)), formula="y ~ .", family="laplace", quantile=0.9)
+
+
 def verbal_aggression(folder: Path) -> str:
     """Writes real answers of 316 people to 24 items, which come with lme4, and returns their formula."""
     script = "write.csv(transform(lme4::VerbAgg, r2 = as.numeric(r2 == 'Y')), row.names = FALSE)"

@@ -20,7 +20,7 @@ import numpy as np
 import inputs
 
 CORES = 2
-RELEASE = "9764df6"
+RELEASE = "6107d8c"
 MILLION = 1_000_000
 SOFTMAX_OPTIMUM, SOFTMAX_TOLERANCE = 0.2705331, 1e-6
 # Solver, tolerance and precision: scikit-learn's fastest settings that come within the tolerance.
@@ -94,13 +94,14 @@ def prepare(folder: Path, dataset: str) -> None:
     execute([*WORKFLOW, f"data/clean/{dataset}.parquet"], folder)
 
 
-def released_workflow(folder: Path) -> list[str]:
-    """The command that runs the first release, from a copy of it in `folder`."""
+def both_workflows(parent: Path) -> dict[str, list[str]]:
+    """Returns the commands that run the latest release, from a copy of it, and this clone."""
+    folder = parent / "release"
     folder.mkdir(parents=True)
     archive = subprocess.check_output(["git", "archive", RELEASE], cwd=inputs.ROOT)
     subprocess.run(["tar", "x"], input=archive, cwd=folder, check=True)
     subprocess.run([sys.executable, "-m", "compileall", "-q", folder / "workflow"], check=True)
-    return [*SNAKEMAKE, "-s", str(folder / "Snakefile")]
+    return {RELEASE: [*SNAKEMAKE, "-s", str(folder / "Snakefile")], "heldout": WORKFLOW}
 
 
 def from_nothing(folder: Path, command: list[str]) -> Measured:
@@ -119,14 +120,14 @@ def poisson(folder: Path, mirror: Path, repeats: int, rows: int = MILLION) -> No
 
 
 def scaling(folder: Path, mirror: Path, repeats: int) -> None:
-    folders = {f"{rows:,} rows": folder / str(rows) for rows in (MILLION, 10 * MILLION)}
-    for place in folders.values():
-        inputs.resampled_bikes(place, mirror, int(place.name))
-    runs = {
-        name: partial(from_nothing, place, [*WORKFLOW, "results/split/report.html"])
-        for name, place in folders.items()
-    }
-    in_turn("The whole workflow, from CSV to report", runs, repeats)
+    workflows = both_workflows(folder)
+    for rows in (MILLION, 10 * MILLION):
+        inputs.resampled_bikes(folder / "work", mirror, rows)
+        runs = {
+            name: partial(from_nothing, folder / "work", [*workflow, "results/split/report.html"])
+            for name, workflow in workflows.items()
+        }
+        in_turn(f"{rows:,} rows, from CSV to report", runs, repeats)
 
 
 def softmax(folder: Path, _mirror: Path, repeats: int) -> None:
@@ -166,7 +167,7 @@ def after_an_edit(folder: Path, workflow: list[str]) -> Measured:
 
 
 def small(folder: Path, mirror: Path, repeats: int) -> None:
-    workflows = {RELEASE: released_workflow(folder / "release"), "heldout": WORKFLOW}
+    workflows = both_workflows(folder)
     for name in workflows:
         inputs.small_table(folder / name, mirror)
     for title, run in (("from nothing", from_nothing), ("after one model's edit", after_an_edit)):
@@ -175,17 +176,16 @@ def small(folder: Path, mirror: Path, repeats: int) -> None:
 
 
 def shapes(folder: Path, _mirror: Path, repeats: int) -> None:
-    places = {shape: folder / str(index) for index, shape in enumerate(inputs.SHAPES)}
-    for shape, place in places.items():
+    workflows = both_workflows(folder)
+    for index, shape in enumerate(inputs.SHAPES):
+        place = folder / str(index)
         inputs.shaped_table(place, shape)
-    plain, release = next(iter(places)), released_workflow(folder / "release")
-    runs = {f"{RELEASE}: {plain}": partial(from_nothing, places[plain], release)}
-    runs |= {shape: partial(from_nothing, place, WORKFLOW) for shape, place in places.items()}
-    in_turn("Wide tables, many classes and many levels", runs, repeats)
+        runs = {name: partial(from_nothing, place, workflow) for name, workflow in workflows.items()}
+        in_turn(shape, runs, repeats)
 
 
 def shipped(folder: Path, _mirror: Path, repeats: int) -> None:
-    release = released_workflow(folder / "release")
+    release = both_workflows(folder)[RELEASE]
     shutil.copytree(folder / "release" / "config", folder / RELEASE / "config")
     runs = {f"{RELEASE}: mirror": partial(execute, release, folder / RELEASE)}
     for name, environment in (("mirror", {}), ("stand-ins", {"HELDOUT_MIRROR": ""})):
@@ -218,6 +218,16 @@ def cox(folder: Path, _mirror: Path, repeats: int) -> None:
                 "coef(summary(fit))[, c(1, 3)]",
             )
         require_agreement(in_turn(f"Cox, {rows:,} simulated rows and 20 columns", runs, repeats), 1e-5)
+
+
+def quantile(folder: Path, _mirror: Path, repeats: int) -> None:
+    inputs.spreading_errors(folder)
+    prepare(folder, "rows")
+    runs = {"heldout": partial(contend, folder, "quantile_heldout", "rows")}
+    if shutil.which("Rscript"):
+        call = 'rq(y ~ ., 0.9, rows, method = "fn")'
+        runs["quantreg"] = partial(contend, folder, "slopes_r", "quantreg", call, "coef(fit)[-1]")
+    require_agreement(in_turn("The 0.9 quantile, 100,000 simulated rows and 10 columns", runs, repeats), 1e-5)
 
 
 def mixed(folder: Path, _mirror: Path, repeats: int) -> None:
@@ -263,7 +273,20 @@ BENCHMARKS: dict[str, Any] = {
     "poisson-10m": partial(poisson, rows=10 * MILLION),
     **{
         one.__name__: one
-        for one in (scaling, softmax, spam, cox, mixed, panel, small, notebook, shapes, shipped, calibration)
+        for one in (
+            scaling,
+            softmax,
+            spam,
+            quantile,
+            cox,
+            mixed,
+            panel,
+            small,
+            notebook,
+            shapes,
+            shipped,
+            calibration,
+        )
     },
 }
 

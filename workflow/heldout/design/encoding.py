@@ -64,6 +64,11 @@ class EncodedTerm:
     def categories(self) -> list[Levels]:
         return [factor for factor in self.factors if isinstance(factor, Levels)]
 
+    @property
+    def is_categorical(self) -> bool:
+        """Whether all its columns are indicators."""
+        return len(self.categories) == len(self.factors)
+
     def cells(self, bound: dict[Node, Bound]) -> NDArray[np.intp]:
         """Numbers each row's cell in the cross-classification of the term's categories."""
         codes: list[Any] = [bound[factor.node].codes for factor in self.categories]
@@ -99,11 +104,14 @@ class Encoding:
     def factors(self) -> dict[Node, Factor]:
         return {factor.node: factor for term in self.terms for factor in term.factors}
 
+    @property
+    def categories(self) -> list[Levels]:
+        return [factor for factor in self.factors.values() if isinstance(factor, Levels)]
+
     @cached_property
     def categorical_columns(self) -> list[Levels]:
         """The factors whose levels are those of a column, rather than of an expression."""
-        categories = [factor for factor in self.factors.values() if isinstance(factor, Levels)]
-        return [factor for factor in categories if factor.inner.kind == "column"]
+        return [factor for factor in self.categories if factor.inner.kind == "column"]
 
     @cached_property
     def levels(self) -> dict[str, list[str]]:

@@ -62,7 +62,9 @@ class Levels(Factor):
         return [f"{self.name}[{level}]" for level in self.levels]
 
     def bind(self, table: Table, evaluator: Evaluator) -> Bound:
-        codes = codes_of(evaluator.value(self.inner), self.levels)
+        return self.of_codes(codes_of(evaluator.value(self.inner), self.levels))
+
+    def of_codes(self, codes: NDArray[np.signedinteger]) -> Bound:
         every = np.arange(len(self.levels), dtype=codes.dtype)[:, None]
         return Bound(lambda rows: codes[rows] == every, codes >= 0, codes)
 

@@ -44,7 +44,7 @@ class Scaling:
         centre = np.zeros(matrix.width)
         scale = np.ones(matrix.width)
         for term, span in zip(encoding.terms, encoding.spans, strict=True):
-            if len(term.categories) == len(term.factors):
+            if term.is_categorical:
                 continue
             would_fill_zeros = term.categories and matrix.has_many_levels
             if encoding.intercept and not would_fill_zeros:
@@ -72,7 +72,12 @@ class Scaling:
         if not self._changed:
             return weights
         if not sparse.issparse(weights):
-            return (weights - weights[:, :1] * self.centre) / self.scale
+            standardised = np.array(weights, float)
+            for span in self._changed:
+                standardised[:, span] = (weights[:, span] - weights[:, :1] * self.centre[span]) / self.scale[
+                    span
+                ]
+            return standardised
         centred = weights - weights[:, [0]] @ sparse.csr_array(self.centre[None, :])
         return centred @ sparse.diags_array(1 / self.scale)
 

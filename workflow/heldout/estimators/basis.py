@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.linalg import solve_triangular
 
 from heldout.blocks import map_blocks, progress, row_blocks, sum_blocks
+from heldout.design.cells import Cells
 from heldout.design.matrix import DesignMatrix, DesignRows, dense
 from heldout.design.scaling import Scaling, refuse_overflow
 from heldout.errors import HeldoutError
@@ -51,11 +52,17 @@ def _decomposed(matrix: DesignMatrix, scaling: Scaling, blockwise: bool) -> Floa
     """Returns R: in blocks by the Cholesky factor of X′X where that is safe, and otherwise by QR."""
 
     def cross_products(rows: slice) -> tuple[Floats]:
+        if cells:
+            by_cell = cells.block(rows)
+            return (by_cell.cross_products(np.ones(len(by_cell.numbers))),)
         block = standardised_rows(matrix, scaling, rows)
         return (dense(block.T @ block),)
 
     if blockwise:
-        (products,) = sum_blocks(cross_products, blocks_for_sums(matrix))
+        cells = Cells.of(matrix, scaling)
+        (products,) = sum_blocks(
+            cross_products, row_blocks(len(matrix)) if cells else blocks_for_sums(matrix)
+        )
         refuse_overflow(matrix, np.sqrt(np.diag(products)))
         upper = cholesky(products)
         if upper is not None and _is_well_conditioned(upper):

@@ -17,6 +17,7 @@ from heldout.language.values import Floats, Mask
 SMALLEST_ALPHA = 1e-8
 # Past this count, y log y − y − log y! is lost to rounding and Stirling's series is exact.
 LARGE_COUNT = 1e5
+ROWS_A_COUNT = 5
 
 
 def y_log_y(y: Floats) -> Floats:
@@ -48,6 +49,9 @@ class Rates(Counts):
 
     def theta_of_response(self, observed: Observed) -> Floats:
         return np.log(observed.y + 0.5)
+
+    def expectation_slopes(self, theta: Floats, observed: Observed) -> Floats:
+        return self.mean(theta, observed)[:, None, None]
 
 
 class Poisson(Rates):
@@ -86,6 +90,17 @@ class Poisson(Rates):
 
     def cdf(self, values: Floats, theta: Floats, observed: Observed) -> Floats:
         return np.where(values < 0, 0.0, special.gammaincc(np.maximum(values, 0) + 1, exp(theta)))
+
+    def quantile(self, level: float, theta: Floats, observed: Observed) -> Floats:
+        """Where the rows far outnumber the possible counts, it looks their means up in a table of those."""
+        mean = exp(theta)
+        largest = np.fmax.reduce(mean, initial=0.0)
+        if not largest < len(mean) / ROWS_A_COUNT:
+            return super().quantile(level, theta, observed)
+        (most,) = super().quantile(level, np.log([largest + 1]), Observed.of(np.zeros(1)))
+        # Each count is the quantile up to this mean.
+        limits = special.gammainccinv(np.arange(most + 1) + 1, level)
+        return np.where(np.isnan(mean), np.nan, limits.searchsorted(mean))
 
     def variance(self, theta: Floats, observed: Observed) -> Floats:
         return exp(theta)

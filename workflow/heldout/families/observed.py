@@ -9,6 +9,13 @@ from numpy.typing import NDArray
 from heldout.language.values import Floats
 
 
+def _taken(column: NDArray[Any], rows: slice | NDArray[Any]) -> NDArray[Any]:
+    """A constant column holds its value once, and goes on doing so."""
+    if isinstance(rows, slice) or rows.dtype == bool or any(column.strides) or not len(column):
+        return column[rows]
+    return np.broadcast_to(column[0], rows.shape)
+
+
 @dataclass(frozen=True)
 class Observed:
     """The response and what goes with it, a value for each row. Classes are numbered from 0."""
@@ -35,9 +42,8 @@ class Observed:
         return cls(y, *columns)
 
     def __getitem__(self, rows: slice | NDArray[Any]) -> "Observed":
-        return replace(
-            self, **{name: column[rows] for name, column in vars(self).items() if column is not None}
-        )
+        columns = {name: column for name, column in vars(self).items() if column is not None}
+        return replace(self, **{name: _taken(column, rows) for name, column in columns.items()})
 
     def __len__(self) -> int:
         return len(self.y)

@@ -184,17 +184,15 @@ class FittedModel:
         covariance = self.covariance
         if isinstance(covariance, Unavailable):
             return covariance
-        cholesky = np.zeros((len(gradients), covariance.cholesky.shape[2]))
-        for output, factor in enumerate(covariance.cholesky):
-            rows = Combinations(gradients[:, output]).standardised(self.scaling)
-            cholesky += rows @ factor
-            if covariance.undefined.size:
-                cholesky[rows.moves_along(covariance.undefined[output])] = np.nan
-            if self.is_intercept_absorbed:
-                cholesky[np.abs(rows.weights[:, 0]) > CANCELLED * np.linalg.norm(rows.weights, axis=1)] = (
-                    np.nan
-                )
-        return cholesky
+        functions, outputs, width = gradients.shape
+        standardised = self.scaling.apply(gradients.reshape(-1, width)).reshape(gradients.shape)
+        cholesky = standardised.reshape(functions, outputs * width) @ np.concatenate(covariance.cholesky)
+        for output, directions in enumerate(covariance.undefined) if covariance.undefined.size else ():
+            cholesky[Combinations(standardised[:, output]).moves_along(directions)] = np.nan
+        if self.is_intercept_absorbed:
+            of_intercept = np.abs(standardised[:, :, 0])
+            cholesky[(of_intercept > CANCELLED * np.linalg.norm(standardised, axis=2)).any(axis=1)] = np.nan
+        return np.asarray(cholesky)
 
     def contrast(self, weights: Combinations) -> Estimates | Unavailable:
         """Estimates the same combinations of each output's coefficients."""

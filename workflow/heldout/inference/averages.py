@@ -81,11 +81,10 @@ class VariedTerms:
         is_known = np.asarray(matrix.known.reshape(shape).all(axis=1))
         return matrix.block(slice(None)).reshape(*shape, matrix.width), is_known
 
-    def sum_by_pattern(self, by_row: Floats) -> Floats:
-        """Sums along the last axis, which is that of the rows."""
+    def sum_by_pattern(self, by_row: Floats, weights: Floats) -> Floats:
+        """Returns weighted sums, with a row for each pattern."""
         rows = len(self.pattern_of_row)
-        indicators = sparse.csr_array((np.ones(rows), self.pattern_of_row, np.arange(rows + 1)))
-        return np.asarray(by_row.reshape(-1, rows) @ indicators).reshape(*by_row.shape[:-1], -1)
+        return np.asarray(sparse.csc_array((weights, self.pattern_of_row, np.arange(rows + 1))) @ by_row)
 
 
 class RowBlock:
@@ -102,9 +101,10 @@ class RowBlock:
         trials = conditions.trials * fit.response.represented(rows)
         self.trials = trials.sum()
         self.multipliers = trials * scale
-        self.own_conditions = replace(conditions, trials=np.ones(len(rows)))
+        self.own_conditions = replace(conditions, trials=np.broadcast_to(1.0, len(rows)))
         self.conditions = fit.in_the_population(self.own_conditions, rows)
         self.design = matrix.lean_block(slice(None))
+        self.weighted_design = sparse.diags_array(self.multipliers) @ self.design
         self.is_known = matrix.known.all()
         self.coefficients = against_first_class(fit.coefficients.values, fit.family)
         self.linear_predictor = np.asarray(self.design @ self.coefficients)
@@ -136,8 +136,8 @@ class RowBlock:
         return is_aliased, is_newly_separated, unseparated_rows
 
     def _conditions_at(self, settings: pd.DataFrame) -> Observed:
-        """Repeats the rows for each setting, which may move a column that has a random slope."""
-        setting, row = np.indices((len(settings), len(self.rows))).reshape(2, -1)
+        """Repeats each row for every setting, which may move a column that has a random slope."""
+        row, setting = np.indices((len(self.rows), len(settings))).reshape(2, -1)
         read = [name for component in self.fit.components for name in component.columns]
         moved = {name: settings[name].array[setting] for name in settings if name in read}
         if not moved or self.fit.is_intercept_absorbed:
@@ -150,16 +150,19 @@ class RowBlock:
         count = len(settings)
         rows = len(self.rows)
         designs, is_known = varied.design_at(settings)
-        added = (designs @ self.coefficients[varied.columns]).take(varied.pattern_of_row, axis=1)
-        linear_predictor = (rest + added).reshape(count * rows, -1)
+        added = (
+            (designs @ self.coefficients[varied.columns]).swapaxes(0, 1).take(varied.pattern_of_row, axis=0)
+        )
+        linear_predictor = (rest[:, None, :] + added).reshape(rows * count, -1)
         conditions = self._conditions_at(settings)
         values, slopes = quantity(Distribution.at(self.fit.family, linear_predictor, conditions))
         # By the chain rule, a gradient is the sum of each row's slope times its row of the design matrix.
-        by_row = slopes.reshape(count, rows, -1).transpose(0, 2, 1) * self.multipliers
-        gradients = np.asarray(by_row.reshape(-1, rows) @ self.design).reshape(count, by_row.shape[1], -1)
-        gradients[:, :, varied.columns] = varied.sum_by_pattern(by_row) @ designs
+        by_row = slopes.reshape(rows, -1)
+        gradients = np.asarray(by_row.T @ self.weighted_design).reshape(count, -1, self.design.shape[1])
+        by_pattern = varied.sum_by_pattern(by_row, self.multipliers).reshape(len(varied.patterns), count, -1)
+        gradients[:, :, varied.columns] = by_pattern.transpose(1, 2, 0) @ designs
         return Sums(
-            self.multipliers @ values.reshape(count, rows, -1),
+            (self.multipliers @ values.reshape(rows, -1)).reshape(count, -1),
             gradients.reshape(count, *slopes.shape[1:], -1),
             np.full(count, self.trials),
             ~(is_known & self.is_known),

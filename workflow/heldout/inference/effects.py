@@ -41,10 +41,11 @@ MOST_CURVES = 8
 
 @dataclass(frozen=True)
 class Effect:
-    """A grid of points. Each field has an entry for each point."""
+    """A grid of points. Each field but `values` has an entry for each point."""
 
     labels: list[tuple[object, ...]]
-    settings: pd.DataFrame
+    values: dict[str, pd.Series]
+    """The points are every combination of these values of the predictors."""
     changes: sparse.csr_array
     """How its row of the design matrix differs from the typical row."""
     known: Mask
@@ -56,7 +57,7 @@ class Effects:
         self.predictors = {
             name: Predictor(spec, fit, training.frame[name]) for name in fit.encoding.predictors
         }
-        typical = pd.DataFrame({name: predictor.typical.array for name, predictor in self.predictors.items()})
+        typical = pd.DataFrame({name: predictor.typical for name, predictor in self.predictors.items()})
         matrix = DesignMatrix.at(fit.encoding, typical)
         self.typical_row = matrix.block(slice(None))[0]
         # Typical levels may make a cell that training lacks. Only an effect of that term leaves the cell.
@@ -94,11 +95,11 @@ class Effects:
         curves = [f"{other.name} = " + as_labels(grid[other.name]).astype("str") for other in others]
         labels: list[tuple[object, ...]] = [
             (" × ".join(names), x.name, number, level, ", ".join(by))
-            for number, level, *by in zip(numbers, levels, *curves, strict=True)
+            for number, level, *by in zip(np.asarray(numbers).tolist(), levels, *curves, strict=True)
         ]
         matrix = self._matrix(list(terms.values()), grid)
         known = matrix.known & self.unknown_terms.issubset(terms)
-        return Effect(labels, grid[list(values)], self._changes(matrix), known)
+        return Effect(labels, values, self._changes(matrix), known)
 
 
 def _has_effects(fit: FittedModel) -> bool:
@@ -148,12 +149,12 @@ def _averages(
     ranges = [np.nan_to_num(np.fmax.reduce(curve) - np.fmin.reduce(curve)).max() for curve in curves]
     largest = np.argsort(np.negative(ranges), kind="stable")[:MOST_AVERAGED]
     rows = _rows_to_average(fit, training, sum(len(curves[index]) for index in largest))
-    without_exposure = np.zeros(len(rows)) + fit.response.offsets(rows)
+    without_exposure = np.broadcast_to(fit.response.offsets(rows), len(rows))
     block = RowBlock(fit, rows, replace(fit.response.conditions(rows), offset=without_exposure))
     averages = [np.full((*curve.shape, len(AVERAGES)), np.nan) for curve in curves]
     for index in largest:
-        if in_offset(spec, fit).isdisjoint(effects[index].settings):
-            averages[index][:, :, :3] = _with_bands(fit, marginal_means([block], effects[index].settings))
+        if in_offset(spec, fit).isdisjoint(values := effects[index].values):
+            averages[index][:, :, :3] = _with_bands(fit, marginal_means([block], crossed(values, [])))
             averages[index][:, :, 3] = len(training) if len(rows) == 1 else len(rows)
     return np.concatenate(averages)
 

@@ -21,6 +21,8 @@ from heldout.store.results import probability_column
 from heldout.store.tables import Table
 
 UNKNOWN = "no prediction: a value is missing or invalid, or the fitted rows had no such level or combination"
+# Each block multiplies a whole covariance matrix, so it should not be short.
+FEWEST_ROWS = 1024
 
 
 def mean_and_band_columns(family: Family) -> list[list[str]]:
@@ -59,7 +61,9 @@ def forecasts_at(
     linear_predictor = np.empty((len(known), family.outputs))
     bands = np.empty((len(known), len(names)))
     errors = np.empty(len(known))
-    for rows in row_blocks(len(known), fit.standardised.size * family.outputs, 256 // family.outputs + 1):
+    for rows in row_blocks(
+        len(known), fit.standardised.size * family.outputs, FEWEST_ROWS // family.outputs + 1
+    ):
         block = design(rows)
         linear_predictor[rows] = np.where(known[rows, None], fit.linear_predictor(block), np.nan)
         predicted = Distribution.at(family, linear_predictor[rows], given[rows])

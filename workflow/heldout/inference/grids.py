@@ -29,8 +29,9 @@ class Predictor:
     def __init__(self, spec: Dataset, fit: FittedModel, column: pd.Series) -> None:
         self.spec = spec
         self.name = str(column.name)
-        self.column = column.dropna()
-        self.sample = column.iloc[:: 1 + len(column) // SAMPLE].dropna()
+        self.column = column.dropna() if column.hasnans else column
+        is_long = len(column) >= SAMPLE
+        self.sample = column.iloc[:: 1 + len(column) // SAMPLE].dropna() if is_long else self.column
         self.inflation = (fit.summary.diagnostics.variance_inflation or {}).get(self.name) or 1.0
         is_stratum = bool(fit.encoding.strata and self.name in fit.encoding.strata.predictors)
         self.is_categorical = is_stratum or self.name in fit.encoding.levels or kind_of(column) == "category"

@@ -20,7 +20,7 @@ from heldout.language.evaluate import Evaluator
 from heldout.language.values import Floats, as_labels, as_numbers, kind_of, matching_labels
 from heldout.prepare.levels import codes_of
 from heldout.store.results import probability_column
-from heldout.store.tables import ROW_GROUP, Table
+from heldout.store.tables import ROW_GROUP, SPLITS, Table
 
 # Quantile residuals stop at about ±7, where the tail probabilities run out of digits.
 SMALLEST_TAIL = 1e-12
@@ -45,7 +45,7 @@ def cost_matrix(spec: Dataset, classes: Sequence[str]) -> Floats:
 
 
 def _labels(codes: Any, known: Any, classes: Sequence[str]) -> Any:
-    return pd.Categorical.from_codes(np.where(known, codes, -1), pd.Index(classes, dtype=str)).astype("str")
+    return pd.array(list(classes), dtype="str").take(np.where(known, codes, -1), allow_fill=True)
 
 
 def class_columns(spec: Dataset, classes: Sequence[str], probabilities: Floats) -> dict[str, Any]:
@@ -91,7 +91,7 @@ def _quantile_residuals(predicted: Distribution, seed: int) -> Floats:
 def prediction_table(spec: Dataset, table: Table, columns: dict[str, Any]) -> pd.DataFrame:
     """Puts each row's place and response before `columns`. Without any, no row has a prediction."""
     response = Evaluator(table.frame).value(spec.response)
-    frame: dict[str, Any] = {"row": table.row, "split": table.split}
+    frame: dict[str, Any] = {"row": table.row, "split": _labels(table.is_test.astype(np.intp), True, SPLITS)}
     if spec.has_classes:
         frame["observed"] = as_labels(response).astype("str")
         frame["predicted"] = columns["predicted"] if columns else pd.array([None] * len(table), dtype="str")
@@ -103,7 +103,7 @@ def prediction_table(spec: Dataset, table: Table, columns: dict[str, Any]) -> pd
             frame[key] = as_numbers(table.frame[column], column)
     if spec.survey:
         frame["weight"] = table.frame[spec.survey.weight_column].to_numpy(float)
-    return pd.DataFrame(frame | {"log_likelihood": np.nan} | columns).astype({"split": "str"})
+    return pd.DataFrame(frame | {"log_likelihood": np.nan} | columns, copy=False)
 
 
 def _predict(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:

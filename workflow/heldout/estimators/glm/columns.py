@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from heldout.blocks import row_blocks
+from heldout.design.cells import Cells
 from heldout.design.matrix import DesignMatrix, DesignRows, dense
 from heldout.estimators.basis import ALIASED, Basis, blocks_for_sums, independent_columns, standardised_rows
 from heldout.estimators.glm.likelihood import Likelihood
@@ -26,10 +28,12 @@ class Columns:
     def __init__(self, matrix: DesignMatrix, basis: Basis, outputs: int, blockwise: bool) -> None:
         self.matrix = matrix
         self.basis = basis
-        self.blocks = blocks_for_sums(matrix, outputs)
         self.in_memory = None if blockwise else np.asfortranarray(self._orthonormal(slice(0, len(matrix))))
         self.transforms_sums = blockwise and basis.is_well_conditioned
         self.is_only_scaled = self.transforms_sums and basis.rank > LARGE
+        may_go_by_cell = self.transforms_sums and outputs == 1 and not self.is_only_scaled
+        self.cells = Cells.of(matrix, basis.scaling) if may_go_by_cell else None
+        self.blocks = row_blocks(len(matrix)) if self.cells else blocks_for_sums(matrix, outputs)
         self.transform: Any = identity(basis.rank)
         if self.is_only_scaled:
             self.lengths = np.linalg.norm(basis.r, axis=0)
@@ -41,6 +45,8 @@ class Columns:
         return self.basis.orthonormal(self.basis.scaling.block(self.matrix, rows))
 
     def working(self, rows: slice) -> DesignRows:
+        if self.cells:
+            return self.cells.block(rows)
         if self.transforms_sums:
             return standardised_rows(self.matrix, self.basis.scaling, rows)
         return self._orthonormal(rows) if self.in_memory is None else self.in_memory[rows]

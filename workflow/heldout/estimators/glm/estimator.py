@@ -174,9 +174,10 @@ def maximise(optimise: Optimiser, design: Design, blockwise: bool) -> GlmSolutio
 
 def fit_glm(task: Task, design: Design, detail: Detail) -> GlmSolution:
     matrix = design.matrix
+    coefficients = matrix.width * design.family.outputs
     is_small = (
-        len(matrix) * matrix.width <= task.blockwise_above
-        and matrix.width * design.family.outputs <= MOST_COEFFICIENTS
+        len(matrix) * coefficients <= task.blockwise_above
+        and coefficients <= MOST_COEFFICIENTS
         and len(design.family.classes) <= MOST_CLASSES
     )
     optimise = _by_statsmodels if is_small and detail >= Detail.ERRORS else by_newton

@@ -1,10 +1,11 @@
 """The scores, leverages and Cook's distances of a GLM's rows."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from heldout.blocks import row_blocks
+from heldout.blocks import map_blocks, row_blocks
 from heldout.design.matrix import DesignRows, dense
 from heldout.estimators.glm.likelihood import by_output
 from heldout.estimators.influence import FULL_LEVERAGE, LeftOut, adjusted_for_leverage
@@ -51,26 +52,40 @@ class FittedRows:
         lone_rows = np.asarray(np.kron(np.eye(outputs), dense(self.z[is_alone]).T), float)
         return LeftOut(by_output(self.z, adjusted), distances, lone_rows)
 
-    def largest_distances(self, inverse_information: Floats) -> Floats:
-        """Returns the `distances` of `left_out`, with 0 for rows of classes that cannot have the largest.
+    def distance_bounds(self, inverse_information: Floats) -> tuple[Floats, Floats]:
+        """Returns the least and the most that the `distances` of `left_out` can be, for rows of classes.
 
-        For classes, a distance costs classes³. It lies between the one that ignores the row's leverage and
-        that one over (1 − leverage)², where the trace of the row's hat matrix bounds its leverage.
+        A distance lies between the one that ignores the row's leverage and that one over (1 − leverage)²,
+        where the trace of the row's hat matrix bounds its leverage.
         """
         off_diagonal = self.information.off_diagonal
-        if off_diagonal is None:
-            return self.left_out(inverse_information).distances
+        assert off_diagonal is not None
         z = dense(self.z)
         width = z.shape[1]
         trace = -_variances(by_output(z, off_diagonal), inverse_information)
         for output, weights in enumerate((self.information.diagonal + off_diagonal**2).T):
             own = slice(output * width, (output + 1) * width)
             trace += weights * _variances(z, inverse_information[own, own])
-        least = _variances(by_output(z, self.score), inverse_information)
         is_bounded = trace < FULL_LEVERAGE
-        surely_reached = least[is_bounded].max(initial=0.0) * (1 - 1e-6)
-        may_be_largest = ~is_bounded | (least >= surely_reached * (1 - trace) ** 2)
-        distances = np.zeros(len(z))
-        if may_be_largest.any():
-            distances[may_be_largest] = self[may_be_largest].left_out(inverse_information).distances
-        return distances
+        least = np.where(is_bounded, _variances(by_output(z, self.score), inverse_information), 0.0)
+        return least, np.divide(least, (1 - trace) ** 2, out=np.full(len(z), np.inf), where=is_bounded)
+
+
+def largest_distances(
+    fitted_rows: Callable[[slice], FittedRows], blocks: list[slice], inverse_information: Floats
+) -> Floats:
+    """Returns the `distances` of `left_out`, with 0 for rows of classes that cannot have the largest.
+
+    For classes, each distance costs classes³.
+    """
+    if fitted_rows(slice(1)).information.off_diagonal is None:
+        exact = map_blocks(lambda rows: fitted_rows(rows).left_out(inverse_information).distances, blocks)
+        return np.concatenate(list(exact))
+    bounds = map_blocks(lambda rows: fitted_rows(rows).distance_bounds(inverse_information), blocks)
+    least, most = map(np.concatenate, zip(*bounds, strict=True))
+    may_be_largest = most >= least.max() * (1 - 1e-6)
+    distances = np.zeros(len(least))
+    for rows in blocks:
+        if (chosen := may_be_largest[rows]).any():
+            distances[rows][chosen] = fitted_rows(rows)[chosen].left_out(inverse_information).distances
+    return distances

@@ -12,6 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from heldout.blocks import map_blocks, sum_blocks
+from heldout.design.cells import RowsByCell
 from heldout.design.matrix import DesignRows, dense
 from heldout.estimators.solution import Evaluation
 from heldout.families import Distribution, Family, Observed
@@ -29,6 +30,8 @@ def by_output(block: DesignRows, weights: Floats) -> DesignRows:
 
 def weighted_products(block: DesignRows, information: Information) -> Floats:
     """Returns X′WX. With several outputs that is the sum of W ⊗ xx′, where W is a row's information."""
+    if isinstance(block, RowsByCell):
+        return block.cross_products(information.diagonal[:, 0])
     if information.off_diagonal is None:
         weighted = by_output(block, np.sqrt(information.diagonal))
         return dense(weighted.T @ weighted)
@@ -123,7 +126,7 @@ class Likelihood:
         """Returns the likelihood of the smaller model that has only these directions."""
         transform = self.transform @ directions
         height, width = transform.shape
-        if 2 * width > height:
+        if 3 * width > height:
             return replace(self, transform=transform)
         # With few directions left, it is cheaper to transform each block than to sum over all its columns.
         return replace(self, working=lambda rows: self.working(rows) @ transform, transform=np.eye(width))

@@ -1,5 +1,6 @@
 """Quantile regression (Koenker, 2005): statsmodels' QuantReg, finished by a linear programme."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -20,6 +21,10 @@ from heldout.linear_algebra import r_factor
 from heldout.store.summary import Diagnostics
 
 MOST_CELLS = 50_000_000
+# Above this many rows, reweighting only has to find which rows lie near the fit.
+MANY_ROWS = 5000
+MOST_STEPS = 2000
+MOST_STEPS_ON_MANY_ROWS = 20
 # In units of the usual residual: beyond the first only the sign counts, and below the others it is 0.
 FAR_RESIDUAL = 1e4
 NO_RESIDUAL = 1e-4
@@ -89,24 +94,52 @@ def _is_unique(problem: Problem, residuals: Floats, dual: Floats) -> bool:
     return bool(-farthest.fun < NO_RESIDUAL)
 
 
+def _remaining_step(problem: Problem, residuals: Floats) -> tuple[Floats, Floats]:
+    """Returns the change of the coefficients that minimises the loss, and the rows' dual values.
+
+    A row far from the fit keeps the sign of its residual, which settles its dual value. So the programme
+    needs only the nearest rows, and takes more if another changes its sign (Portnoy and Koenker, 1997).
+    """
+    from scipy.optimize import linprog
+
+    bounds = (2 * problem.level - 2, 2 * problem.level)
+    rows = len(residuals)
+    count = rows if rows <= MANY_ROWS else 2 * math.isqrt(problem.x.size)
+    distances = np.abs(residuals) / problem.weights
+    while True:
+        is_near = distances <= np.quantile(distances, min(count / rows, 1))
+        dual = np.where(is_near, 0.0, np.where(residuals > 0, bounds[1], bounds[0]))
+        programme = linprog(
+            -residuals[is_near],
+            A_eq=problem.x[is_near].T,
+            b_eq=-dual @ problem.x,
+            bounds=bounds,
+            method="highs-ipm",
+        )
+        if programme.success:
+            step = -programme.eqlin.marginals
+            if (dual * (residuals - problem.x @ step) >= 0).all():
+                dual[is_near] = programme.x
+                return step, dual
+        if is_near.all():
+            raise FitError(f"the least absolute loss could not be confirmed ({programme.message})")
+        count *= 3
+
+
 def _by_programming(problem: Problem) -> Minimum:
     """QuantReg's reweighting only nears the optimum. The dual programme of its residuals gives the rest."""
-    from scipy.optimize import linprog
     from statsmodels.regression.quantile_regression import QuantReg
 
+    steps = MOST_STEPS if len(problem.y) <= MANY_ROWS else MOST_STEPS_ON_MANY_ROWS
     with quietly():
         near = np.asarray(
-            QuantReg(problem.y, problem.x).fit(q=problem.level, p_tol=1e-9, max_iter=2000).params
+            QuantReg(problem.y, problem.x).fit(q=problem.level, p_tol=1e-9, max_iter=steps).params
         )
     far = FAR_RESIDUAL * problem.weights
     residuals = np.clip(problem.y - problem.x @ near, -far, far)
-    bounds = (2 * problem.level - 2, 2 * problem.level)
-    dual = linprog(-residuals, A_eq=problem.x.T, b_eq=np.zeros(len(near)), bounds=bounds, method="highs-ipm")
-    if not dual.success:
-        raise FitError(f"the least absolute loss could not be confirmed ({dual.message})")
-    step = -dual.eqlin.marginals
+    step, dual = _remaining_step(problem, residuals)
     remaining = residuals - problem.x @ step
-    is_unique = _is_unique(problem, remaining, dual.x)
+    is_unique = _is_unique(problem, remaining, dual)
     if problem.loss(remaining) < problem.loss(residuals) * (1 - ROUNDING):
         return Minimum(near + step, remaining, f"{STATSMODELS}, then linear programming", is_unique)
     return Minimum(near, remaining, STATSMODELS, is_unique)

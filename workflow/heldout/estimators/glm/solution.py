@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from scipy.linalg import null_space
 
-from heldout.blocks import map_blocks, row_blocks
+from heldout.blocks import row_blocks
 from heldout.design.matrix import DesignRows
 from heldout.errors import FitError
 from heldout.estimators.glm.columns import Columns
 from heldout.estimators.glm.dispersion import log_likelihood_and_deviance, pearson_dispersion
-from heldout.estimators.glm.influence import FittedRows
+from heldout.estimators.glm.influence import FittedRows, largest_distances
 from heldout.estimators.glm.likelihood import Likelihood, by_output
 from heldout.estimators.glm.newton import minimise
 from heldout.estimators.glm.with_statsmodels import STATSMODELS, Optimum, quietly, written_call
@@ -124,10 +124,13 @@ class GlmSolution(Unpenalised):
             return 0.0
         remaining = complement(added)
         reduced = self.likelihood.within(remaining)
-        # The projection of the estimates is a good start, unless separation has made them huge.
+        # The optimum of the quadratic approximation is a good start, unless separation has made it huge.
         if not self.separated.size:
-            with contextlib.suppress(FitError):
-                start = (remaining.T @ self.likelihood.in_columns(self.parameters)).T.ravel()
+            with contextlib.suppress(FitError, np.linalg.LinAlgError):
+                directions = for_each_output(remaining, self.family.outputs)
+                information = self.optimum.point.information
+                target = directions.T @ (information @ self.parameters)
+                start = np.linalg.solve(congruent(information, directions), target)
                 return 2 * (minimise(reduced, start).loss - self.optimum.point.loss)
         return 2 * (minimise(reduced, np.zeros(reduced.size)).loss - self.optimum.point.loss)
 
@@ -135,11 +138,7 @@ class GlmSolution(Unpenalised):
         family = self.family
         observed = self.design.observed
         blocks = row_blocks(len(observed), self.design.matrix.width * family.outputs)
-        inverse_information = self.inverse_information
-        parts = map_blocks(
-            lambda rows: self._fitted_rows(rows).largest_distances(inverse_information), blocks
-        )
-        diagnostics = self.influence(np.concatenate(list(parts)))
+        diagnostics = self.influence(largest_distances(self._fitted_rows, blocks, self.inverse_information))
         if not family.is_discrete or not family.has_likelihood or family.classes:
             return diagnostics
         return diagnostics.changed(

@@ -174,7 +174,7 @@ class LinearSolution(Regression):
     def _distances(self, rows: slice) -> Floats:
         information = Information(self.fit.information[rows, None])
         fitted = FittedRows(self.columns[rows], self.row_scores[rows, None], information)
-        return fitted.largest_distances(self.inverse_information)
+        return fitted.left_out(self.inverse_information).distances
 
     def with_goodness_of_fit(self, summary: FitSummary) -> FitSummary:
         family = self.family

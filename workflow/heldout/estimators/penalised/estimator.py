@@ -1,5 +1,6 @@
 """A penalised fit, at a given strength or at one chosen by cross-validation."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -35,14 +36,16 @@ def _path(model: Model, design: Design) -> Path:
 
 
 def _predicted(
-    matrix: DesignMatrix, coefficients: Floats, family: Family, observed: Observed
-) -> Distribution:
-    coefficients = against_first_class(coefficients, family)
-    product = np.vstack(
-        list(map_blocks(lambda rows: matrix.lean_block(rows) @ coefficients, matrix.lean_blocks))
-    )
-    product[~np.isfinite(product).all(axis=1)] = np.nan
-    return Distribution.at(family, product, observed)
+    matrix: DesignMatrix, solutions: list[Floats], family: Family, observed: Observed
+) -> Iterator[Distribution]:
+    """Yields the predictions at each set of coefficients, from one pass over the design matrix."""
+    coefficients = np.hstack([np.empty((matrix.width, 0)), *solutions])
+    blocks = map_blocks(lambda rows: matrix.lean_block(rows) @ coefficients, matrix.lean_blocks)
+    products = np.vstack(list(blocks))
+    for start in range(0, products.shape[1], family.outputs):
+        product = products[:, start : start + family.outputs]
+        product[~np.isfinite(product).all(axis=1)] = np.nan
+        yield Distribution.at(family, product, observed)
 
 
 def _held_out_deviances(task: Task, settings: Settings, training: Table, strengths: list[float]) -> Floats:
@@ -63,15 +66,15 @@ def _held_out_deviances(task: Task, settings: Settings, training: Table, strengt
         observed = observe(design.response, design.family, held_out)
         usable = matrix.known & (observed.y >= 0) if design.family.classes else matrix.known
         count += int(usable.sum())
+        solutions = []
         for index in np.flatnonzero(~np.isnan(totals)):
             try:
-                coefficients = path.solve(strengths[index])
+                solutions.append(against_first_class(path.solve(strengths[index]), design.family))
             except FitError:
                 totals[index:] = np.nan  # Weaker penalties are only harder to fit.
                 break
-            totals[index] += (
-                _predicted(matrix, coefficients, design.family, observed)[usable].deviance().sum()
-            )
+        for solved, predicted in enumerate(_predicted(matrix, solutions, design.family, observed)):
+            totals[solved] += predicted[usable].deviance().sum()
     if not count or np.isnan(totals).all():
         raise FitError("no strength of the penalty could be scored by cross-validation. Give a fixed one")
     return totals / count
@@ -110,7 +113,8 @@ class PenalisedSolution(Solution):
 
     @cached_property
     def fitted(self) -> Distribution:
-        return _predicted(self.design.matrix, self.coefficients, self.family, self.design.observed)
+        coefficients = against_first_class(self.coefficients, self.family)
+        return next(_predicted(self.design.matrix, [coefficients], self.family, self.design.observed))
 
     def to_standardised(self, vectors: Floats) -> Floats:
         return vectors.reshape(*self.coefficients.T.shape, -1)
