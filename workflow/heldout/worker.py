@@ -14,6 +14,8 @@ import signal
 import socket
 import sys
 import threading
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -24,6 +26,10 @@ from heldout.planning.code import CODE, LIBRARIES, code_hash, library_versions
 from heldout.store.record import Record
 
 LONGEST_REQUEST = 1 << 16
+FOR_REPORT = (
+    *("matplotlib", "matplotlib.patches", "matplotlib.text", "matplotlib.image", "matplotlib.axes"),
+    *("matplotlib.figure", "docx", "heldout.jobs.report", "heldout.report.pages.index"),
+)
 
 
 def _load(*modules: str) -> None:
@@ -51,18 +57,22 @@ def _for_fit() -> None:
     _build(Record)
 
 
-def _for_report() -> None:
-    _load("heldout.jobs.report", "heldout.report.pages.index")
-
-
-def _for_pages() -> None:
+def _for_pages() -> list[Callable[[], object]]:
     from heldout.report.export.word import blank_document
     from heldout.report.figures.gallery import load_fonts
     from heldout.report.pages.render import compile_templates
 
-    compile_templates()
-    blank_document()
-    load_fonts()
+    return [compile_templates, blank_document, load_fonts]
+
+
+def _preloads() -> Iterator[Callable[[], object]]:
+    """They come in the order in which jobs need them. No job starts during one, so the last are short."""
+    yield _for_prepare
+    yield _for_fit
+    for module in FOR_REPORT:
+        yield partial(_load, module)
+    with contextlib.suppress(Exception):
+        yield from _for_pages()
 
 
 def _end_with(connection: socket.socket) -> NoReturn:
@@ -125,8 +135,7 @@ def work(listener: socket.socket) -> None:
             code_hash(stage)
         for stage in LIBRARIES:
             library_versions(stage)
-        # In the order in which jobs need them. Jobs are started in between.
-        for preload in (_for_prepare, _for_fit, _for_report, _for_pages):
+        for preload in _preloads():
             # A job that needs it fails in its turn, and says why.
             with contextlib.suppress(Exception):
                 preload()

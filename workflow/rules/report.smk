@@ -17,11 +17,13 @@ rule report_dataset:
         "logs/{dataset}/report.log",
     conda:
         ENVIRONMENT
+    threads: lambda w: plan.report_threads()
     resources:
         mem_mb=lambda w: plan.memory("report", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset),
     shell:
-        '"$HELDOUT_PYTHON" -P -m heldout stage report {wildcards.dataset:q} --log {log:q}'
+        '"$HELDOUT_PYTHON" -P -m heldout stage report {wildcards.dataset:q}'
+        " --threads {threads} --log {log:q}"
 
 
 rule write_index:

@@ -221,15 +221,17 @@ def time_overlap(evidence: Evidence) -> Iterator[Finding]:
 
 def _shift(evidence: Evidence, training: Floats, test: Floats) -> float:
     """Returns the shift of the mean in training standard deviations, or 0 where chance could explain it."""
-    parts = [pd.Series(training), pd.Series(test)]
-    if min(part.count() for part in parts) < 2 or not parts[0].std() > 0:
+    parts = [values[~np.isnan(values)] for values in (training, test)]
+    if min(map(len, parts)) < 2 or not (spread := parts[0].std()) > 0:
         return 0.0
     difference = parts[1].mean() - parts[0].mean()
-    spread = parts[0].std(ddof=0)
     if evidence.spec.split.by == "group":
         groups = (rows.frame[evidence.spec.split.column] for rows in (evidence.training, evidence.test))
-        parts = [part.groupby(group, observed=True).mean() for part, group in zip(parts, groups, strict=True)]
-    by_chance = pd.concat(parts).std() * np.sqrt(sum(1 / part.count() for part in parts))
+        parts = [
+            pd.Series(values).groupby(group, observed=True).mean().dropna().to_numpy()
+            for values, group in zip((training, test), groups, strict=True)
+        ]
+    by_chance = np.concatenate(parts).std(ddof=1) * np.sqrt(sum(1 / len(part) for part in parts))
     return float(difference / spread) if abs(difference) > BEYOND_CHANCE * by_chance else 0.0
 
 

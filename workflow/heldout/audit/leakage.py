@@ -48,9 +48,10 @@ def smallest_sum(numbers: pd.DataFrame, response: pd.Series, least_r2: float) ->
 
 
 def _telling_sum(numbers: pd.DataFrame, response: pd.Series) -> tuple[list[str], float]:
-    numbers = numbers.loc[:, numbers.std() > 0].fillna(numbers.median())
-    has_enough_rows = len(numbers) >= ROWS_A_PARAMETER * numbers.shape[1]
-    return smallest_sum(numbers, response, EXPLAINED) if has_enough_rows else ([], 0.0)
+    numbers = numbers.loc[:, numbers.std() > 0]
+    if len(numbers) < ROWS_A_PARAMETER * numbers.shape[1]:
+        return [], 0.0
+    return smallest_sum(numbers.fillna(numbers.median()), response, EXPLAINED)
 
 
 def _tells_alone(column: pd.Series, response: pd.Series) -> bool:

@@ -88,8 +88,9 @@ def impossible_prediction(evidence: Evidence) -> Iterator[Finding]:
     for model in evidence.own_models:
         splits = [split for split in ("train", "test", "cv") if model.has_predictions(split)]
         parts = {split: model.predictions(split, ["predicted"]).predicted.dropna() for split in splits}
-        everywhere = pd.concat({**parts, "curve": _curve(model)})
-        if everywhere.empty:
+        # Only the least and the greatest prediction of each part can be the farthest out.
+        ends = {name: part.agg(["min", "max"]) for name, part in (parts | {"curve": _curve(model)}).items()}
+        if (everywhere := pd.concat(ends).dropna()).empty:
             continue
         options = [pd.concat([parts["train"], parts["test"]]), *([parts["cv"]] if "cv" in parts else [])]
         predicted = max(options, key=lambda option: (option < -1e-9 * high).sum())

@@ -1,6 +1,7 @@
 """The statistical terms that pages and the terminal use, and what each means."""
 
 import re
+from collections.abc import Container
 from typing import NamedTuple
 
 
@@ -232,13 +233,13 @@ TERMS = (
 )
 
 
-def terms_in(text: str) -> list[Term]:
+def terms_in(text: str, but: Container[Term] = ()) -> list[Term]:
     """Returns the terms that a text uses, in the order in which they first appear. Names are in quotes."""
     prose = " ".join(re.sub("“[^”]*”", "“”", text).split())
     places = {}
     for term in TERMS:
         # An abbreviation is a whole word in capitals.
         pattern = rf"\b{term.pattern}\b" if term.pattern.isupper() else rf"(?i)\b(?:{term.pattern})"
-        if found := re.search(pattern, prose):
+        if term not in but and (found := re.search(pattern, prose)):
             places[term] = found.start()
     return sorted(places, key=places.__getitem__)

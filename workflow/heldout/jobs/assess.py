@@ -26,7 +26,7 @@ from heldout.store.answers import answer_table
 from heldout.store.audit import Audit, Software
 from heldout.store.clean import CleanRecord
 from heldout.store.csv_files import write_csv
-from heldout.store.files import hashes_of
+from heldout.store.hashes import hashes_of
 from heldout.store.journal import Writer
 from heldout.store.results import ModelFiles
 from heldout.store.tables import Table, load_clean, read_table, stored_columns, write_table

@@ -29,7 +29,8 @@ from heldout.inference.summary import described, summarise
 from heldout.prepare.splitting import folds
 from heldout.store.clean import CleanRecord
 from heldout.store.csv_files import write_csv
-from heldout.store.files import hashes_of, write_text
+from heldout.store.files import write_text
+from heldout.store.hashes import hashes_of
 from heldout.store.journal import Writer
 from heldout.store.summary import FinalFit, Summary, TermShape
 from heldout.store.tables import Table, load_clean, read_table, stored_columns, stored_name, write_parquet

@@ -19,7 +19,7 @@ from heldout.sources.locate import files_by_path, source_files
 from heldout.sources.patterns import side_paths
 from heldout.sources.store import SourceFile
 from heldout.store.clean import CleanRecord
-from heldout.store.files import sha256_of
+from heldout.store.hashes import FileHashes
 from heldout.store.tables import write_table
 
 
@@ -70,11 +70,12 @@ def write_clean(dataset: DatasetFile, raw: RawTable, files: list[SourceFile], di
     write_table(
         paths.clean_table(dataset.name), table, spec.split.column if spec.split.by == "column" else None
     )
+    hashes = FileHashes()
     CleanRecord(
         **dict(record),
         digest=digest,
         sources=[file.record for file in files],
-        sha256=sha256_of(paths.clean_table(dataset.name)),
         counted_words=counted,
-        beside={path.as_posix(): sha256_of(path) for path in beside},
+        beside={path.as_posix(): hashes.of_file(path) for path in beside},
+        sha256=hashes.of_file(paths.clean_table(dataset.name)),
     ).write(paths.clean_record(dataset.name))

@@ -1,16 +1,24 @@
 """Write a dataset's figures, tables and page, and last its manifest."""
 
+import contextlib
+import multiprocessing
+import tempfile
+from pathlib import Path
+
 from heldout import paths
+from heldout.blocks import thread_count
 from heldout.lessons.sections import sections
 from heldout.report.export.files import write_exports
 from heldout.report.figures.drawings import Drawings
 from heldout.report.figures.gallery import Gallery
-from heldout.report.pages.dataset import dataset_page
+from heldout.report.pages.dataset import Figures, dataset_page
+from heldout.report.pages.models import model_figures
 from heldout.report.results import DatasetResults
 from heldout.report.text.answers import answer_sentences
 from heldout.report.text.verdict import short_answer
 from heldout.store.audit import LeadPicture, Manifest
-from heldout.store.files import hashes_of, sha256_of, write_text
+from heldout.store.files import sha256_of, write_text
+from heldout.store.hashes import hashes_of
 from heldout.store.journal import Writer
 
 
@@ -27,6 +35,14 @@ def _earlier_files(results: DatasetResults) -> dict[str, str]:
     return files | {name: sha256_of(results.folder / name) for name in records}
 
 
+def _draw_models(results: DatasetResults, drawings: Drawings) -> None:
+    """Leaves the models' figures among the kept drawings. The job meets any fault again, and reports it."""
+    with contextlib.suppress(Exception, KeyboardInterrupt), tempfile.TemporaryDirectory() as folder:
+        gallery = Gallery(Path(folder), results.mark, drawings)
+        for model in results.featured:
+            model_figures(results, model, gallery)
+
+
 def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None:
     results = DatasetResults(name)
     folder = results.folder
@@ -34,15 +50,24 @@ def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None
     earlier = results.audit.provenance
     software = [code, libraries, earlier.code, earlier.libraries]
     drawings = Drawings(paths.STATE / "drawings" / name, software=software)
-    write_exports(results, folder / "tables")
-    files, writer = _earlier_files(results), Writer(name, "report")
+    gallery = Gallery(folder / "figures", results.mark, drawings)
+    # matplotlib draws on one core, so a second core takes a second process.
+    helper = multiprocessing.get_context("fork").Process(target=_draw_models, args=(results, drawings))
+    if thread_count() > 1:
+        helper.start()
+    try:
+        write_exports(results, folder / "tables")
+        figures = Figures(results, gallery)
+    finally:
+        if helper.pid:
+            helper.join()
+    files = _earlier_files(results)
+    writer = Writer(name, "report")
 
     def every_file() -> list[str]:
         return [*files, "manifest.json", *(path.relative_to(folder).as_posix() for path in writer.files())]
 
-    page, lead = dataset_page(
-        results, Gallery(folder / "figures", results.mark, drawings), sections, every_file
-    )
+    page, lead = dataset_page(results, figures, gallery, sections, every_file)
     drawings.forget_unused()
     write_text(folder / "report.html", page)
     files |= hashes_of(writer, folder)

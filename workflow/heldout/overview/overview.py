@@ -67,9 +67,10 @@ def _paired_columns(evidence: Evidence) -> list[str]:
     target = response.cat.codes if evidence.spec.has_classes else response
 
     def interest(name: str) -> float:
-        if kind_of(frame[name]) != "number" or frame[name].nunique() < 2:
+        column = frame[name]
+        if kind_of(column) != "number" or (distinct := column.nunique()) < 2:
             return -2.0
-        return float(np.nan_to_num(abs(frame[name].corr(target))) - (frame[name].nunique() < 3))
+        return float(np.nan_to_num(abs(column.corr(target))) - (distinct < 3))
 
     with np.errstate(all="ignore"):
         return sorted(evidence.predictors, key=interest, reverse=True)[:PAIRED_PREDICTORS]

@@ -10,9 +10,9 @@ from pathlib import Path
 from heldout import paths
 from heldout.config.dataset import Dataset
 from heldout.config.source import Source
-from heldout.planning.hashes import digest_of
 from heldout.store.audit import Software
 from heldout.store.files import sha256_of
+from heldout.store.hashes import digest_of
 
 CODE = {
     "prepare": (

@@ -9,11 +9,11 @@ from heldout.config.load import Catalogue
 from heldout.config.settings import Settings
 from heldout.config.usage import usage_signature
 from heldout.planning.code import code_hash, library_versions
-from heldout.planning.hashes import FileHashes, digest_of
 from heldout.planning.job import Job
 from heldout.sources.locate import local_paths
 from heldout.sources.patterns import new_table_paths, side_paths
 from heldout.sources.store import at_hand
+from heldout.store.hashes import FileHashes, digest_of
 
 ONLY_ON_PAGES = {"unit", "label"}
 

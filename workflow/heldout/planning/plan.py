@@ -19,11 +19,11 @@ from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError, require_posix
 from heldout.planning import resources, trigger
 from heldout.planning.clashes import as_rules_name_it, own_tables, refuse_clashes, refuse_strangers_page
-from heldout.planning.hashes import digest_of
 from heldout.planning.job import Job, record_of
 from heldout.planning.run import Run
 from heldout.planning.state import OFFLINE, OK, State, fetch_receipt, probe_file, read_probe
 from heldout.sources.locate import local_paths
+from heldout.store.hashes import digest_of
 from heldout.store.outputs import DATASET_FILES, FIT
 
 InputFunction = Callable[[Any], list[str]]
@@ -262,3 +262,7 @@ class Plan(State):
         size, datasets = self._size(name), len(self.run.datasets) if self.run else 1
         wanted = resources.fit_threads(self.catalogue[name].spec, group, size)
         return resources.threads_among(datasets, wanted, size)
+
+    def report_threads(self) -> int:
+        """Beside other datasets, which keep the cores busy, a second process would gain nothing."""
+        return 2 if not self.run or len(self.run.datasets) <= 1 else 1

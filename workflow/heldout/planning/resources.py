@@ -3,6 +3,7 @@
 import math
 from pathlib import Path
 
+from heldout.config.combinations import FAMILY_KEYS
 from heldout.config.dataset import Dataset
 
 COMPRESSED = (".gz", ".bz2", ".xz", ".zip", ".xlsx", ".parquet", ".rdata")
@@ -48,7 +49,9 @@ def fit_threads(spec: Dataset, group: str, size: float) -> int:
     if not model.formula or not model.parsed.terms(["any"]):
         return 1
     in_blocks = not any(node.calls("words", "tfidf", "pca") for node in model.parsed.right.walk())
-    return MOST_THREADS if in_blocks and size > PARALLEL_ABOVE_MEGABYTES else 1
+    # Each class of a response has its own coefficients, so even a small table can take long.
+    is_long = size > PARALLEL_ABOVE_MEGABYTES or FAMILY_KEYS[model.family].response == "classes"
+    return MOST_THREADS if in_blocks and is_long else 1
 
 
 def threads_among(datasets: int, wanted: int, size: float) -> int:

@@ -13,6 +13,7 @@ from heldout.sources.patterns import is_pattern, is_pattern_or_list, stacked_pat
 from heldout.sources.store import SourceFile, fetch
 from heldout.store.clean import Pin
 from heldout.store.files import sha256_of
+from heldout.store.hashes import FileHashes
 
 
 def local_paths(source: Source) -> list[Path]:
@@ -77,7 +78,7 @@ def _local_file(path: Path, pinned: str | None) -> SourceFile:
                 f"counts from the working directory). "
                 f"{suggest(path.name, beside) if beside else ''}".rstrip()
             )
-        sha256 = sha256_of(path)
+        sha256 = FileHashes().of_file(path)
     except OSError as error:
         raise HeldoutError(f"{path} cannot be read: {error.strerror}.") from None
     if pinned and sha256 != pinned:

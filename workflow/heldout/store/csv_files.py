@@ -48,8 +48,10 @@ def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
     header = as_text(pd.Series(table.columns))
     # Python 3.11 leaves a lone carriage return unquoted, and that would end the row.
     has_return = any("\r" in str(cell) for cells in (header, *texts.values()) for cell in cells.unique())
+    # Python writes a number with the same digits as numpy, in half the time.
+    numbers = {name: cells.astype(object) for name, cells in table.items() if cells.dtype == float}
     with created(path) as file:
-        table.assign(**texts).to_csv(
+        table.assign(**texts, **numbers).to_csv(
             file,
             index=False,
             header=header.tolist(),

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from heldout.store import journal
-from heldout.store.journal import PARTIAL_SUFFIX, Writer
+from heldout.store.journal import PARTIAL_SUFFIX
 from heldout.store.memory import held_files
 
 
@@ -80,9 +80,3 @@ def read_json(path: Path) -> Any:
 def sha256_of(path: Path) -> str:
     with opened(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def hashes_of(writer: Writer, folder: Path) -> dict[str, str]:
-    """Of all that it has written, by their names in `folder`."""
-    written = [path for path in writer.files() if held_files() or path.exists()]
-    return {path.relative_to(folder).as_posix(): sha256_of(path) for path in written}

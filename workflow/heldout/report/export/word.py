@@ -3,6 +3,7 @@
 import io
 import zipfile
 from collections.abc import Iterable
+from copy import deepcopy
 from functools import cache
 from pathlib import Path
 
@@ -27,7 +28,7 @@ WIDEST = 34
 
 def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
     lines = [grid.header, *grid.rows]
-    table = document.add_table(len(lines), len(grid.header), style=TABLE_STYLE)
+    table = document.add_table(2, len(grid.header), style=TABLE_STYLE)
     table.autofit = False
     # Rules above and below, as journals have them, without the style's shaded bands.
     look = table._tbl.tblPr.find(qn("w:tblLook"))
@@ -40,15 +41,26 @@ def _add_table(document: WordDocument, grid: Grid, width: int) -> None:
     widths = [Pt(width * length / sum(lengths) / Pt(1)) for length in lengths]
     for column, own in zip(table.columns, widths, strict=True):
         column.width = own
-    for row, texts in zip(table.rows, lines, strict=True):
-        for index, (cell, text) in enumerate(zip(row.cells, texts, strict=True)):
+    for row in table.rows:
+        for index, cell in enumerate(row.cells):
             cell.width = widths[index]
             paragraph = cell.paragraphs[0]
-            paragraph.add_run(text).bold = texts is grid.header
+            paragraph.add_run().bold = row._tr is table.rows[0]._tr
             if index not in grid.text_columns:
                 paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+    # Copying a formatted row is many times quicker than formatting each.
+    header, blank = table._tbl.tr_lst
+    table._tbl.remove(blank)
+    rows = [header, *(deepcopy(blank) for _ in grid.rows)]
+    table._tbl.extend(rows[1:])
+    for row, texts in zip(rows, lines, strict=True):
+        for run, text in zip(list(row.iter(qn("w:r"))), texts, strict=True):
+            for number, line in enumerate(text.split("\n")):
+                if number:
+                    run.add_br()
+                run.add_t(line)
     # The header is repeated on each page.
-    table.rows[0]._tr.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
+    header.get_or_add_trPr().append(OxmlElement("w:tblHeader"))
 
 
 @cache

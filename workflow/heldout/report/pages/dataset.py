@@ -33,7 +33,8 @@ MoreSections = Callable[[DatasetResults, Gallery], list[Section]]
 class Figures:
     """The figures of the whole dataset."""
 
-    def __init__(self, results: DatasetResults, questions: list[Answered], gallery: Gallery) -> None:
+    def __init__(self, results: DatasetResults, gallery: Gallery) -> None:
+        self.questions = questions = answered(results)
         overview = results.overview
         data = results.shown_of_data()
         headings = [question.heading for question in questions]
@@ -68,9 +69,9 @@ def _lead_picture(
     for names, picture in figures.fits:
         if first.name in names:
             return picture.panel(names.index(first.name), picture.caption)
-    if first.diagnostics:
-        sentence = first.diagnostics.caption.partition(". ")[0].rstrip(".")
-        return first.diagnostics.panel(0, f"{sentence}. The model is “{first.name}”.")
+    if diagnostics := first.figures.diagnostics:
+        sentence = diagnostics.caption.partition(". ")[0].rstrip(".")
+        return diagnostics.panel(0, f"{sentence}. The model is “{first.name}”.")
     return figures.scores.panel(0, figures.scores.caption) if figures.scores else None
 
 
@@ -99,14 +100,17 @@ def _downloads(results: DatasetResults, files: list[str]) -> dict[str, str]:
 
 
 def dataset_page(
-    results: DatasetResults, gallery: Gallery, more_sections: MoreSections, files: Callable[[], list[str]]
+    results: DatasetResults,
+    figures: Figures,
+    gallery: Gallery,
+    more_sections: MoreSections,
+    files: Callable[[], list[str]],
 ) -> tuple[str, Picture | None]:
     """Returns the page and its leading picture. `files` names the results, once the figures are drawn."""
     best = verdict.leading_model(results)
     leading = results.asked_model or best
-    questions = answered(results)
+    questions = figures.questions
     unfolded = _unfolded(results, leading)
-    figures = Figures(results, questions, gallery)
     models = model_views(results, gallery, unfolded)
     lead = _lead_picture(results, questions, figures, models[0])
     sections = more_sections(results, gallery)

@@ -23,9 +23,7 @@ def with_definitions(page: str) -> str:
             explained.append(explained[-1] if is_open else set(explained[-1]))
         elif passage.startswith("</details"):
             explained.pop()
-        new = [
-            term for term in terms_in(html.unescape(NOT_PROSE.sub(" ", passage))) if term not in explained[-1]
-        ]
+        new = terms_in(html.unescape(NOT_PROSE.sub(" ", passage)), but=explained[-1])
         explained[-1].update(new)
         passages.append(passage)
         if new:

@@ -21,6 +21,14 @@ from heldout.report.text.verdict import stated_score
 
 
 @dataclass
+class ModelFigures:
+    weights: Picture | None = None
+    forest: list[Picture] = field(default_factory=list)
+    effects: list[Picture] = field(default_factory=list)
+    diagnostics: Picture | None = None
+
+
+@dataclass
 class ModelView:
     name: str
     description: str
@@ -33,10 +41,7 @@ class ModelView:
     own_tables: dict[str, Grid] = field(default_factory=dict)
     confusion: Grid | None = None
     recipe: str | None = None
-    weights: Picture | None = None
-    forest: list[Picture] = field(default_factory=list)
-    effects: list[Picture] = field(default_factory=list)
-    diagnostics: Picture | None = None
+    figures: ModelFigures = field(default_factory=ModelFigures)
 
 
 def _add_tables(view: ModelView, results: DatasetResults, model: ShownModel, room: int) -> None:
@@ -53,15 +58,17 @@ def _add_tables(view: ModelView, results: DatasetResults, model: ShownModel, roo
     view.recipe = (model.folder / "refit.py").read_text(encoding="utf-8") if model.wrote("refit.py") else None
 
 
-def _add_figures(view: ModelView, results: DatasetResults, model: ShownModel, gallery: Gallery) -> None:
+def model_figures(results: DatasetResults, model: ShownModel, gallery: Gallery) -> ModelFigures:
+    figures = ModelFigures()
     shown = results.shown_of_model(model)
-    view.diagnostics = gallery.picture(shown, diagnostic_figure, results, model)
-    view.confusion = confusion_grid(results, model)
+    if model.summary.converged:
+        figures.diagnostics = gallery.picture(shown, diagnostic_figure, results, model)
     if model.is_fitted:
-        view.weights = gallery.picture(shown, weight_images, results, model)
-        view.effects = gallery.pictures(shown, effect_figures, results, model)
+        figures.weights = gallery.picture(shown, weight_images, results, model)
+        figures.effects = gallery.pictures(shown, effect_figures, results, model)
         forest = gallery.picture(shown, model_forest, results, model)
-        view.forest = [*filter(None, [forest]), *gallery.pictures(shown, curve_figures, model)]
+        figures.forest = [*filter(None, [forest]), *gallery.pictures(shown, curve_figures, model)]
+    return figures
 
 
 def model_views(results: DatasetResults, gallery: Gallery, leading: str | None) -> list[ModelView]:
@@ -78,6 +85,7 @@ def model_views(results: DatasetResults, gallery: Gallery, leading: str | None) 
             _add_tables(view, results, model, room)
             room -= sum(len(grid.rows) for grid in (view.coefficients, view.final, view.terms) if grid)
         if model in featured and model.summary.converged:
-            _add_figures(view, results, model, gallery)
+            view.confusion = confusion_grid(results, model)
+            view.figures = model_figures(results, model, gallery)
         views.append(view)
     return views

@@ -53,12 +53,18 @@ def _counts(results: DatasetResults, table: pd.DataFrame, key: str) -> tuple[dic
     return sizes, [f"{rows:,}" for rows in parts.rows], note
 
 
+def _by_column_and_level(table: pd.DataFrame) -> dict[tuple[str, str], list[Any]]:
+    rows: dict[tuple[str, str], list[Any]] = {}
+    for row in table.itertuples():
+        rows.setdefault((row.column, row.level), []).append(row)
+    return rows
+
+
 def description_grid(results: DatasetResults, layout: Layout) -> Grid:
     table = _read(results, "description.csv", layout)
     sizes, row_counts, counted = _counts(results, table, "split")
     rows = [["Rows", *row_counts, ""]] if row_counts else []
-    for (column, level), part in table.groupby(["column", "level"], sort=False):
-        splits = list(part.itertuples())
+    for (column, level), splits in _by_column_and_level(table).items():
         label = f"{results.label(column)} = {level}" if level else results.axis_label(column)
         missing = "" if level else f"{splits[0].missing_in_source:,.0f}"
         rows.append([label + splits[0].sign, *(_cell(split, layout.digits) for split in splits), missing])
@@ -74,19 +80,18 @@ def described_by_grid(results: DatasetResults, layout: Layout) -> Grid | None:
     digits = layout.digits
     sizes, row_counts, counted = _counts(results, table, "by")
     rows = [["Rows", *row_counts]] if row_counts else []
-    for (column, level), part in table.groupby(["column", "level"], sort=False):
-        cells = list(part.itertuples())
+    for (column, level), cells in _by_column_and_level(table).items():
         sign = cells[0].sign
         if level:
             rows.append([f"{results.label(column)}: {level}{sign}", *(_cell(row, digits) for row in cells)])
-        elif part["mean"].notna().any():
+        elif any(pd.notna(row.mean) for row in cells):
             means = [
                 f"{formats.measure(row.mean, row.min, row.max, digits)} ({rounded(row.sd, digits)})"
                 for row in cells
             ]
             rows.append([results.axis_label(column) + sign, *means])
-        if not level and part.missing.any():
-            missing = [f"{count:,.0f}" for count in part.missing]
+        if not level and any(row.missing > 0 for row in cells):
+            missing = [f"{row.missing:,.0f}" for row in cells]
             rows.append([f"{results.label(column)}: missing{sign}", *missing])
     header = [
         f"{f'{results.label(by)}: {level}' if level else 'All'}\n{size}" for level, size in sizes.items()

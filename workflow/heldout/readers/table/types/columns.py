@@ -137,8 +137,11 @@ def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
         return read_labels(cells)
     as_written = replace(cells)
     cells.values = without_marks(cells)
-    cells.values = blanked(cells.values, among(cells.values, GAPS))
     plain = None if kind == "time" else plain_numbers(cells.values)
+    # Of the marks for a missing value, only NaN reads as a number.
+    if plain is None or np.isnan(plain).sum() > cells.values.null_count:
+        cells.values = blanked(cells.values, among(cells.values, GAPS))
+        plain = None if kind == "time" else plain_numbers(cells.values)
     kind = kind or _infer(cells, plain is not None)
     if kind == "category":
         return read_labels(as_written)

@@ -1,5 +1,6 @@
 """Whether 1.234 and 1,234 are a little over one, or over a thousand."""
 
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -57,19 +58,23 @@ class Marks:
             return declared
         if plain and not as_mask(pc.match_substring(digits, ".")).any():
             return "."
+        grammars = [grammar(mark, self.saved_as.thousands) for mark in ".,"]
         # Among plain numbers only the point can be proved, so one proof is enough.
-        for part in (digits.slice(0, 1000), digits) if plain else (digits,):
-            point, comma = (matches(part, grammar(mark, self.saved_as.thousands)) for mark in ".,")
-            for_point = (point & ~comma).sum()
-            for_comma = (comma & ~point).sum()
-            if for_point or for_comma:
-                decimal = "." if for_point >= for_comma else ","
-                self.seen.add(decimal)
-                if cells.parts and not plain:
-                    _require_proof_in_each_file(
-                        cells, point != comma, matches(digits, f"[{OTHER[decimal]}]"), decimal
-                    )
-                return decimal
+        for cell in digits.slice(0, 1000) if plain else ():
+            is_point, is_comma = (re.match(pattern, cell.as_py() or "") for pattern in grammars)
+            if is_point and not is_comma:
+                self.seen.add(".")
+                return "."
+        point, comma = (matches(digits, pattern) for pattern in grammars)
+        for_point = (point & ~comma).sum()
+        for_comma = (comma & ~point).sum()
+        if for_point or for_comma:
+            decimal = "." if for_point >= for_comma else ","
+            self.seen.add(decimal)
+            if cells.parts and not plain:
+                grouped = matches(digits, f"[{OTHER[decimal]}]")
+                _require_proof_in_each_file(cells, point != comma, grouped, decimal)
+            return decimal
         marked = point & matches(digits, "[.,]")
         if not marked.any():
             return "."

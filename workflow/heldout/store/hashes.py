@@ -1,4 +1,4 @@
-"""Hashes of files, remembered by size and times so that a run with nothing to do reads no data."""
+"""Hashes of files, remembered by size and times so that each file is read for its hash only once."""
 
 import contextlib
 import hashlib
@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from heldout import paths
-from heldout.store.files import read_json, sha256_of, write_json
+from heldout.store.files import sha256_of, write_json
+from heldout.store.journal import Writer
+from heldout.store.memory import held_files
 
 CACHE = paths.STATE / "hashes.json"
-# A file could be written again within one tick of a coarse clock, so a fresh one is not remembered.
-SETTLED_NANOSECONDS = 2 * 10**9
+# A file could be written again within one tick of the file system's clock, so a fresh one is not remembered.
+# These are the longest ticks, in nanoseconds, of a clock that counts whole seconds and of any other.
+COARSE_TICK = 2 * 10**9
+FINE_TICK = 5 * 10**7
 SMALL_FILE = 1 << 16
 
 
@@ -25,16 +29,18 @@ class FileHashes:
         self.known: dict[str, Any] = {}
         self.this_run: dict[tuple[Any, ...], str] = {}
         with contextlib.suppress(OSError, ValueError, TypeError):
-            self.known = dict(read_json(CACHE))
+            self.known = dict(json.loads(CACHE.read_bytes()))
 
     def of(self, path: Path | None) -> str | None:
         """None for a file that cannot be read; the job that needs it says why."""
         try:
-            return self._of(path) if path and path.is_file() else None
+            return self.of_file(path) if path and path.is_file() else None
         except OSError:
             return None
 
-    def _of(self, path: Path) -> str:
+    def of_file(self, path: Path) -> str:
+        if held_files() is not None:
+            return sha256_of(path)
         status = path.stat()
         # Unlike the modification time, ctime cannot be set back.
         stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
@@ -42,10 +48,19 @@ class FileHashes:
         if remembered and remembered[:-1] == stamp:
             return str(remembered[-1])
         key = (path, *stamp)
+        tick = FINE_TICK if status.st_ctime_ns % 10**9 else COARSE_TICK
+        is_settled = time.time_ns() - status.st_ctime_ns > tick
         if key not in self.this_run:
             self.this_run[key] = sha256_of(path)
-        if status.st_size > SMALL_FILE and time.time_ns() - status.st_ctime_ns > SETTLED_NANOSECONDS:
+        if status.st_size > SMALL_FILE and is_settled and paths.STATE.is_dir():
             self.known[str(path)] = [*stamp, self.this_run[key]]
             with contextlib.suppress(OSError):
                 write_json(CACHE, self.known)
         return self.this_run[key]
+
+
+def hashes_of(writer: Writer, folder: Path) -> dict[str, str]:
+    """Returns the hashes of all that it has written, by their names in `folder`."""
+    hashes = FileHashes()
+    written = [path for path in writer.files() if held_files() or path.exists()]
+    return {path.relative_to(folder).as_posix(): hashes.of_file(path) for path in written}
