@@ -83,11 +83,11 @@ def test_sums_by_cell_give_the_fit_and_the_robust_errors_of_the_whole_matrix():
 
 
 @pytest.mark.parametrize("level", [0.02, 0.5, 0.9])
-@pytest.mark.parametrize("steps", [1, 20])
+@pytest.mark.parametrize("step", [1, 1000])
 @pytest.mark.parametrize("digits", [0, 6])
-def test_a_quantile_of_the_nearest_rows_has_the_least_loss_of_all_rows(monkeypatch, level, steps, digits):
+def test_a_quantile_of_the_nearest_rows_has_the_least_loss_of_all_rows(monkeypatch, level, step, digits):
     monkeypatch.setattr(quantile, "MANY_ROWS", 100)
-    monkeypatch.setattr(quantile, "MOST_STEPS_ON_MANY_ROWS", steps)
+    monkeypatch.setattr(quantile, "SMALL_STEP", step)
     generator = np.random.default_rng(0)
     rows = pd.DataFrame({"x": generator.exponential(size=1500).round(digits), "rare": np.arange(1500) < 4})
     rows["rare"] = rows.rare.astype(float)

@@ -76,8 +76,10 @@ class Categorical(Family):
         return self.probabilities(theta)
 
     def expectation_slopes(self, theta: Floats, observed: Observed) -> Floats:
-        probabilities = self.probabilities(theta)
-        return probabilities[:, :, None] * (np.eye(len(self.classes))[:, 1:] - probabilities[:, None, 1:])
+        probabilities = np.ascontiguousarray(self.probabilities(theta))
+        slopes = np.eye(len(self.classes))[:, 1:] - probabilities[:, None, 1:]
+        slopes *= probabilities[:, :, None]
+        return slopes
 
     def expectation_errors(self, theta: Floats, observed: Observed, cholesky: Floats) -> Floats:
         """They are those of the log odds of each class against all the others."""

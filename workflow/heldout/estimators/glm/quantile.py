@@ -21,10 +21,10 @@ from heldout.linear_algebra import r_factor
 from heldout.store.summary import Diagnostics
 
 MOST_CELLS = 50_000_000
-# Above this many rows, reweighting only has to find which rows lie near the fit.
+# Above this many rows, reweighting only has to find which rows lie near the fit. It stops at a step of
+# this size, in units of about a standard error.
 MANY_ROWS = 5000
-MOST_STEPS = 2000
-MOST_STEPS_ON_MANY_ROWS = 20
+SMALL_STEP = 1.0
 # In units of the usual residual: beyond the first only the sign counts, and below the others it is 0.
 FAR_RESIDUAL = 1e4
 NO_RESIDUAL = 1e-4
@@ -130,11 +130,11 @@ def _by_programming(problem: Problem) -> Minimum:
     """QuantReg's reweighting only nears the optimum. The dual programme of its residuals gives the rest."""
     from statsmodels.regression.quantile_regression import QuantReg
 
-    steps = MOST_STEPS if len(problem.y) <= MANY_ROWS else MOST_STEPS_ON_MANY_ROWS
+    rows = len(problem.y)
+    tolerance = 1e-9 if rows <= MANY_ROWS else SMALL_STEP / math.sqrt(rows)
     with quietly():
-        near = np.asarray(
-            QuantReg(problem.y, problem.x).fit(q=problem.level, p_tol=1e-9, max_iter=steps).params
-        )
+        fit = QuantReg(problem.y, problem.x).fit(q=problem.level, p_tol=tolerance, max_iter=2000)
+    near = np.asarray(fit.params)
     far = FAR_RESIDUAL * problem.weights
     residuals = np.clip(problem.y - problem.x @ near, -far, far)
     step, dual = _remaining_step(problem, residuals)
