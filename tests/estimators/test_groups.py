@@ -188,10 +188,13 @@ def test_a_model_that_cannot_be_fitted_says_why(formula, keys, message):
         fitted(ROWS, formula, **keys)
 
 
-@pytest.mark.parametrize("terms", ["treated * post", "treated:post"])
+@pytest.mark.parametrize(
+    "terms",
+    ["treated * post | firm + year", "treated:post | firm + year", "treated:post + C(firm) + C(year)"],
+)
 def test_a_difference_in_differences_is_a_contrast_and_its_columns_alone_have_no_answer(terms):
     rows = ROWS.assign(treated=(ROWS.firm > 20).astype(int), post=(ROWS.year > 5).astype(int))
-    fit = heldout.fit(f"y ~ {terms} | firm + year", rows, group="firm")
+    fit = heldout.fit(f"y ~ {terms}", rows, group="firm")
     expected = smf.ols("y ~ treated:post + C(firm) + C(year)", rows).fit().params["treated:post"]
     sides = {"1": 1, "0": -1}
     assert fit.ask(contrast={"treated": sides, "post": sides}).estimate.item() == close(expected)

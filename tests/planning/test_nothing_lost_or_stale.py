@@ -337,6 +337,18 @@ def test_only_the_figures_that_changed_are_drawn_again(built, monkeypatch):
     assert sorted(drawn) == ["diagnostics_curve", "effects_curve", "fit", "forest_curve", "scores"]
 
 
+def test_a_new_interaction_leaves_the_figures_of_the_other_models(study, monkeypatch):
+    from heldout.report.figures.gallery import Gallery
+
+    study.write(DATA, models=MODELS | {"both": {"formula": "y ~ x + z"}}).run(until="report")
+    drawn, real = [], Gallery.add
+    monkeypatch.setattr(
+        Gallery, "add", lambda self, name, *rest: drawn.append(name) or real(self, name, *rest)
+    )
+    study.write(DATA, models=MODELS | {"both": {"formula": "y ~ x * z"}}).run(until="report")
+    assert "effects_both" in drawn and not {"pairs", "effects_m", "diagnostics_m"} & set(drawn)
+
+
 def test_figures_are_drawn_again_when_the_code_of_an_earlier_stage_changes(built, monkeypatch):
     from heldout.planning import code
     from heldout.planning.code import code_hash

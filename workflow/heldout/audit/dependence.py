@@ -11,6 +11,7 @@ from heldout.audit.remedies import takes, to_errors
 from heldout.components import traits_of
 from heldout.components.change import Change, adding
 from heldout.config.model import CLUSTER_ROLES, Errors
+from heldout.fitted.groups import is_constant_within
 from heldout.language.english import counted
 from heldout.language.syntax import quote
 from heldout.language.values import Floats, is_whole, kind_of
@@ -83,12 +84,6 @@ def _candidates(evidence: Evidence) -> Iterator[Candidate]:
             yield Candidate(name, units, amounts)
 
 
-def _is_constant_within(values: Codes, units: Codes) -> bool:
-    of_unit = np.empty(int(units.max()) + 1, values.dtype)
-    of_unit[units] = values
-    return bool((of_unit[units] == values).all())
-
-
 def _ignored(
     evidence: Evidence, model: ModelFiles, residuals: Floats, candidate: Candidate
 ) -> Clustering | None:
@@ -101,17 +96,17 @@ def _ignored(
         return None
     if errors.kind == "hac":
         # Lags cover what follows from the time, but not units that are seen side by side.
-        is_side_by_side = evidence.clock and not _is_constant_within(
+        is_side_by_side = evidence.clock and not is_constant_within(
             units, sorted_codes(evidence.column(evidence.clock).iloc[rows])
         )
         if not is_side_by_side or np.bincount(units).max() <= (errors.lags or 0) + 1:
             return None
     ways = [sorted_codes(evidence.column(name).iloc[rows]) for name in errors.columns]
-    if any(_is_constant_within(clusters, units) for clusters in ways):
+    if any(is_constant_within(clusters, units) for clusters in ways):
         return None
     for clusters in ways:
         means = unit_means(residuals, clusters)
-        if _is_constant_within(units, clusters):
+        if is_constant_within(units, clusters):
             first = np.unique(clusters, return_index=True)[1]
             return clustering(means, units[first], None if amounts is None else amounts[first])
         residuals = residuals - means[clusters]
@@ -124,7 +119,7 @@ def _clustered_also_by(evidence: Evidence, model: ModelFiles, candidate: Candida
     kept = [
         name
         for name in model.summary.errors.columns
-        if not _is_constant_within(candidate.units, sorted_codes(evidence.column(name).iloc[rows]))
+        if not is_constant_within(candidate.units, sorted_codes(evidence.column(name).iloc[rows]))
     ]
     if len(kept) > 1 or not takes(model.summary, "cluster"):
         return None
@@ -136,7 +131,7 @@ def _is_an_omitted_predictor(evidence: Evidence, model: ModelFiles, candidate: C
     rows = first_training_rows(evidence, MOST_ROWS)
     predictors = (sorted_codes(evidence.column(name).iloc[rows]) for name in model.summary.narrow_predictors)
     is_few = evidence.column(candidate.name).iloc[rows].nunique() < MANY_LEVELS
-    return is_few and not any(_is_constant_within(codes, candidate.units) for codes in predictors)
+    return is_few and not any(is_constant_within(codes, candidate.units) for codes in predictors)
 
 
 def _ignored_units(

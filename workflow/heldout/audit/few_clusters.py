@@ -12,6 +12,7 @@ from heldout.audit.dependence import with_errors
 from heldout.audit.evidence import Evidence, Finding
 from heldout.audit.remedies import robust_errors, terms_of, to_errors
 from heldout.components import traits_of
+from heldout.components.base import FEWEST_CLUSTERS
 from heldout.components.change import Change, adding
 from heldout.config.model import Errors
 from heldout.language.english import counted, listed
@@ -22,7 +23,6 @@ from heldout.language.syntax import Node, quote
 from heldout.language.values import as_labels, kind_of
 from heldout.store.results import ModelFiles
 
-FEWEST_CLUSTERS = 15
 FEWEST_FOR_A_TERM = 5
 
 

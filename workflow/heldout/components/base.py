@@ -16,6 +16,9 @@ from heldout.store.results import ModelFiles
 from heldout.store.summary import Summary
 from heldout.store.tables import Table
 
+# With fewer, clustered standard errors tend to be too small.
+FEWEST_CLUSTERS = 15
+
 
 @dataclass(frozen=True)
 class OwnScores:

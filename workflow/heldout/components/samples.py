@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from heldout.components.base import Columns, Component, Finding, ModelCheck, Traits, Wording
+from heldout.components.base import FEWEST_CLUSTERS, Columns, Component, Finding, ModelCheck, Traits, Wording
 from heldout.display.formats import NOTHING, number
 from heldout.display.grid import Grid
 from heldout.language.english import counted, listed
 from heldout.store.results import ModelFiles
 from heldout.store.summary import ImputationSummary
 
-FEWEST_CLUSTERS = 15
 MOST_COEFFICIENTS = 40
 
 

@@ -18,6 +18,10 @@ def _one_row_of_each(codes: Codes) -> Codes:
     return rows
 
 
+def is_constant_within(values: Codes, groups: Codes) -> bool:
+    return bool((values[_one_row_of_each(groups)][groups] == values).all())
+
+
 @dataclass(frozen=True)
 class Groups:
     """One way of grouping some rows, with a group for each combination of the columns' values."""
@@ -52,4 +56,4 @@ class Groups:
         return values[_one_row_of_each(self.codes)]
 
     def lies_within(self, coarser: Codes) -> bool:
-        return bool((self.of_each(coarser)[self.codes] == coarser).all())
+        return is_constant_within(coarser, self.codes)

@@ -110,11 +110,6 @@ class FittedModel:
         """If so, only what does not depend on the intercept has a standard error."""
         return self.encoding.intercept and self.coefficients.status[0, 0] == Status.ABSENT
 
-    @property
-    def absorbed_predictors(self) -> dict[str, str]:
-        """The predictors that cannot change without a change of level, each with its absorbed effect."""
-        return self.summary.absorbed.constant_within if self.summary.absorbed else {}
-
     def linear_predictor(self, rows: Combinations, coefficients: Floats | None = None) -> Floats:
         """Returns a column for each output, without the offset. A row that is not estimable is NaN."""
         standardised = self.standardised

@@ -21,7 +21,7 @@ from heldout.inference.averages import MarginalMeans, RowBlock, marginal_means
 from heldout.inference.coefficients import critical_value
 from heldout.inference.forecasts import forecasts_at, forecasts_for, mean_and_band_columns
 from heldout.inference.grids import MOST_LEVELS, Predictor, crossed
-from heldout.inference.shapes import in_offset
+from heldout.inference.shapes import in_offset, taken_in
 from heldout.language.formulas import WIDE
 from heldout.language.values import Floats, Mask, as_labels, as_numbers, kind_of
 from heldout.store.tables import Table
@@ -104,14 +104,15 @@ class Effects:
 
 def _has_effects(fit: FittedModel) -> bool:
     is_wide = any(node.calls(*WIDE) for node in fit.encoding.factors)
-    return bool(_varied_together(fit)) and not (is_wide or fit.family.why_only_ratios)
+    return not (is_wide or fit.family.why_only_ratios)
 
 
-def _varied_together(fit: FittedModel) -> list[tuple[str, ...]]:
+def _varied_together(fit: FittedModel, training: Table) -> list[tuple[str, ...]]:
     """A term that is part of an interaction is read in the interaction's effect."""
+    held = taken_in(fit, training)
     sets: dict[frozenset[str], tuple[str, ...]] = {}
     for term in fit.encoding.in_formula_order():
-        if names := tuple(name for name in term.predictors if name not in fit.absorbed_predictors):
+        if names := tuple(name for name in term.predictors if name not in held):
             sets.setdefault(frozenset(names), names)
     joint = [key for key in sets if len(key) > 1]
     return [names for key, names in sets.items() if not any(key < other for other in joint)]
@@ -165,10 +166,10 @@ def _median_weight(fit: FittedModel, training: Table) -> float:
 
 
 def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame:
-    if not _has_effects(fit):
+    if not _has_effects(fit) or not (varied := _varied_together(fit, training)):
         return pd.DataFrame(columns=COLUMNS)
     builder = Effects(spec, fit, training)
-    effects = [builder.of(names) for names in _varied_together(fit)]
+    effects = [builder.of(names) for names in varied]
     points = pd.DataFrame([labels for effect in effects for labels in effect.labels], columns=LABELS)
     changes = sparse.vstack([effect.changes for effect in effects], format="csr")
     known = np.concatenate([effect.known for effect in effects])

@@ -20,7 +20,7 @@ from heldout.fitted.status import NOTES, Status
 from heldout.inference.averages import ALIASED, BATCH_CELLS, RowBlock, expectation, marginal_means
 from heldout.inference.estimands import Estimand, estimated, within_range
 from heldout.inference.grids import crossed, settings_asked, subgroups_asked
-from heldout.inference.shapes import why_inseparable
+from heldout.inference.shapes import taken_in, why_inseparable
 from heldout.inference.slopes import shifted, why_no_slope
 from heldout.language.english import listed
 from heldout.language.values import as_numbers, kind_of
@@ -66,6 +66,7 @@ class Inquiry:
         rows = fit.fitted_rows(rows)
         self.rows = replace(rows, frame=fit.encoding.imputed(rows.frame))
         self.column = self.rows.frame[self.name]
+        self.taken_in = taken_in(fit, self.rows)
         self.is_category = kind_of(self.column) == "category"
         self.scale = spec.scale_of(question)
         self.is_of_coefficients = self.scale not in ("difference", "ratio")
@@ -95,10 +96,10 @@ class Inquiry:
         obstacles = (why_inseparable(self.spec, self.fit, name) for name in self.question.columns)
         obstacle = next(filter(None, obstacles), "")
         # A difference of differences leaves out the effect of each column on its own.
-        if len(self.question.columns) == 1 and (effect := self.fit.absorbed_predictors.get(self.name)):
+        if len(self.question.columns) == 1 and (effect := self.taken_in.get(self.name)):
             obstacle = (
-                f"{self.name} is constant within the levels of {effect}, whose absorbed effects take in its "
-                "own. For its interaction with another column, ask for a contrast of both"
+                f"{self.name} is constant within the levels of {effect}, whose effects take in its own. "
+                "For its interaction with another column, ask for a contrast of both"
             )
         strata = self.fit.encoding.strata
         if self.is_of_coefficients and strata and set(self.question.columns) & set(strata.predictors):

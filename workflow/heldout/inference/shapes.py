@@ -1,11 +1,14 @@
 """What kind of term each is, so that a page can put it into words."""
 
+from itertools import product
+
 import numpy as np
 
 from heldout.config.dataset import Dataset
 from heldout.design.encoding import EncodedTerm
 from heldout.design.factors import Curve, Levels
 from heldout.design.wide import Block, Components
+from heldout.fitted.groups import Groups
 from heldout.fitted.model import FittedModel
 from heldout.fitted.status import Status
 from heldout.language.expressions import parse_expression
@@ -41,6 +44,24 @@ def in_offset(spec: Dataset, fit: FittedModel) -> set[str]:
         return set()
     sources = parse_expression(spec.derived[offset]).columns if offset in spec.derived else []
     return {offset, *sources} & set(fit.encoding.predictors)
+
+
+def taken_in(fit: FittedModel, rows: Table) -> dict[str, str]:
+    """Returns the predictors that are constant within the levels of some effects, each with their name.
+
+    Those effects take in the predictor's own. It is left out if it has a term to itself, which is aliased.
+    """
+    encoding = fit.encoding
+    alone = {term.predictors[0] for term in encoding.terms if len(term.predictors) == 1}
+    interacting = {name for term in encoding.terms if len(term.factors) > 1 for name in term.predictors}
+    found = {}
+    for name, term in product(interacting.difference(alone).intersection(rows.frame), encoding.terms):
+        is_of_levels = all(factor in encoding.categorical_columns for factor in term.factors)
+        if is_of_levels and name not in term.predictors:
+            groups = Groups.of(tuple(term.predictors), rows)
+            if groups.lies_within(rows.frame[name].factorize()[0]):
+                found[name] = groups.name
+    return found | (fit.summary.absorbed.constant_within if fit.summary.absorbed else {})
 
 
 def why_inseparable(spec: Dataset, fit: FittedModel, name: str) -> str:

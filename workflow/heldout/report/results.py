@@ -1,6 +1,6 @@
 """A dataset's result files, and the names that its pages use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -100,16 +100,20 @@ class DatasetResults:
         """Returns the rows and columns that figures of the data show."""
         return read_table(self.folder / "sample.parquet", self.overview.pairs.stored)
 
+    def shown_of_columns(self, names: Iterable[str]) -> list[Any]:
+        """The count of a column's values follows from the data, but comes and goes with the other models."""
+        return [[name, self.about(name).model_dump(exclude={"distinct"})] for name in names]
+
     def shown_of_data(self) -> list[Any]:
         """Returns all that a figure of the data can show."""
-        shown = {"response", "has_classes", "columns", "pairs", "images", "words"}
-        return [self.overview.model_dump(include=shown), self.audit.files["sample.parquet"]]
+        shown = self.overview.model_dump(include={"response", "has_classes", "pairs", "images", "words"})
+        return [shown, self.shown_of_columns(self.overview.columns), self.audit.files["sample.parquet"]]
 
     def shown_of_model(self, model: ModelFiles) -> list[Any]:
         """Returns all that a figure of one model can show."""
         summary = model.summary
         rows = self.audit.rows
-        about = [self.about(name) for name in (self.response, *summary.predictors, *summary.roles.values())]
+        about = self.shown_of_columns([self.response, *summary.predictors, *summary.roles.values()])
         checks = [[finding.check, finding.terms] for finding in self.findings_on(model.name)]
         dataset = [self.response, self.held_out, self.overview.images, rows.train, rows.test]
         return [model.name, summary.model_dump(exclude={"digest"}), about, checks, dataset]

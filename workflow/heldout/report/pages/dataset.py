@@ -38,7 +38,8 @@ class Figures:
         overview = results.overview
         data = results.shown_of_data()
         headings = [question.heading for question in questions]
-        asked = [results.audit.files["answers.csv"], overview.questions, overview.columns, headings]
+        columns = results.shown_of_columns(overview.columns)
+        asked = [results.audit.files["answers.csv"], overview.questions, columns, headings]
         scored = [list(results.models), results.audit.files["scores.csv"], results.unit(results.response)]
         self.answers = gallery.picture(asked, answer_forest, questions)
         self.timeline = gallery.picture([overview.timeline, data], time_plot, results)
