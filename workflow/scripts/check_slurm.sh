@@ -6,7 +6,7 @@ set -euo pipefail
 
 # The executor plugin does not pass SLURM_CONF on to jobs, so the default path it must be.
 CONFIG=/etc/slurm/slurm.conf
-DATASETS=bikes_sample,bikes_2011
+DATASETS=bikes_sample,bikes_by_day
 SCRIPT=$(realpath "${BASH_SOURCE[0]}")
 ROOT=$(realpath "$(dirname "$SCRIPT")/../..")
 export PYTHONPATH="$ROOT/workflow" HELDOUT_OFFLINE=1
@@ -96,7 +96,18 @@ trap 'exit 130' INT TERM HUP
 (set -o noclobber && slurm_config >"$CONFIG")
 wrote_config=1
 
-for folder in cluster local; do python -m heldout init "$WORK/$folder" --examples >/dev/null; done
+for folder in cluster local; do
+    python -m heldout init "$WORK/$folder" --examples >/dev/null
+    cat >"$WORK/$folder/config/datasets/bikes_by_day.yaml" <<END
+extends: bikes_sample
+split: {by: random}
+models:
+  mixed: {formula: count ~ hour + temp + (1 | date), family: negative_binomial}
+  within: {formula: count ~ hour + temp | date, family: poisson, errors: {kind: cluster, column: date}}
+questions:
+  temperature: {model: mixed, compare: {temp: [10, 25]}, as: ratio}
+END
+done
 # The network namespace has only loopback, so no other machine can reach these daemons.
 unshare --net --pid --mount-proc --kill-child bash "$SCRIPT" --in-namespace "$WORK" &
 cluster=$!

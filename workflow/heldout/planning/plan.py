@@ -28,6 +28,7 @@ from heldout.store.outputs import DATASET_FILES, FIT
 
 InputFunction = Callable[[Any], list[str]]
 RUN_VARIABLE = "HELDOUT_RUN"
+COUNT_VARIABLE = "HELDOUT_DATASETS_IN_RUN"
 
 
 def _ancient(path: Path) -> str:
@@ -258,11 +259,17 @@ class Plan(State):
             self._size(name), resources.fits_in(self.catalogue[name].spec, group) if group else 1
         )
 
+    def _count_datasets(self) -> int:
+        """A job on a cluster inherits the count, or it would ask for more cores than it was given."""
+        if self.run:
+            os.environ[COUNT_VARIABLE] = str(len(self.run.datasets))
+        return int(os.environ.get(COUNT_VARIABLE, 1))
+
     def threads(self, name: str, group: str) -> int:
-        size, datasets = self._size(name), len(self.run.datasets) if self.run else 1
+        size = self._size(name)
         wanted = resources.fit_threads(self.catalogue[name].spec, group, size)
-        return resources.threads_among(datasets, wanted, size)
+        return resources.threads_among(self._count_datasets(), wanted, size)
 
     def report_threads(self) -> int:
         """Beside other datasets, which keep the cores busy, a second process would gain nothing."""
-        return 2 if not self.run or len(self.run.datasets) <= 1 else 1
+        return 2 if self._count_datasets() <= 1 else 1

@@ -48,10 +48,12 @@ def fit_threads(spec: Dataset, group: str, size: float) -> int:
     model = next(iter(spec.fit_groups[group].values()))
     if not model.formula or not model.parsed.terms(["any"]):
         return 1
-    in_blocks = not any(node.calls("words", "tfidf", "pca") for node in model.parsed.right.walk())
+    if any(node.calls("words", "tfidf", "pca") for node in model.parsed.right.walk()):
+        return 1
+    if size > PARALLEL_ABOVE_MEGABYTES:
+        return MOST_THREADS
     # Each class of a response has its own coefficients, so even a small table can take long.
-    is_long = size > PARALLEL_ABOVE_MEGABYTES or FAMILY_KEYS[model.family].response == "classes"
-    return MOST_THREADS if in_blocks and is_long else 1
+    return 2 if FAMILY_KEYS[model.family].response == "classes" else 1
 
 
 def threads_among(datasets: int, wanted: int, size: float) -> int:
