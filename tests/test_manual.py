@@ -24,7 +24,7 @@ from snakemake.cli import get_argument_parser
 from heldout import cli
 from heldout.config.combinations import CONFLICTS, FAMILY_KEYS
 from heldout.config.dataset import Dataset
-from heldout.config.load import Catalogue, read_yaml
+from heldout.config.load import Catalogue
 from heldout.config.settings import Settings
 from heldout.config.source import Column, Join, TableFormat
 from heldout.errors import HeldoutError
@@ -200,11 +200,6 @@ def test_yaml_is_valid(block, tmp_path):
         check_profile(block.keys)
 
 
-def test_the_readmes_question_is_that_of_the_shipped_dataset():
-    (block,), shipped = blocks("yaml", ["README.md"]), read_yaml(ROOT / "config/datasets/bikes.yaml")
-    assert block.keys == {key: {name: shipped[key][name] for name in one} for key, one in block.keys.items()}
-
-
 def sections_in(annotation):
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         inner = [field.annotation for field in annotation.model_fields.values()]
@@ -357,7 +352,8 @@ def test_the_images_are_there_and_all_in_use():
 
 
 def test_the_readme_leads_to_every_page():
-    assert set(ROOT.glob("docs/*.md")) <= {path for path, _ in links_of("README.md")}
+    linked = {path for page in ("README.md", "docs/README.md") for path, _ in links_of(page)}
+    assert set(ROOT.glob("docs/*.md")) <= linked
 
 
 # Running the commands

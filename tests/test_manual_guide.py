@@ -13,6 +13,7 @@ from studies import ROOT
 GUIDE = [
     f"docs/{name}.md"
     for name in (
+        "studies",
         "preparing",
         "models",
         "predicting",
@@ -42,6 +43,7 @@ def simulated_table():
     smokes, is_spam, child, dose = draw.integers(0, 2, ROWS), draw.random(ROWS) < 0.4, row // 6, noise()
     price, cured = (100 + 2 * area) * np.exp(noise(0.1)), draw.binomial(20, expit(dose))
     level, slope = draw.normal(0, [[5], [0.1]], (2, ROWS))[:, child]
+    subsidy = (child % 2) * (row % 6 > 2)
     words = [["meeting", "report", "lunch", "offer"], ["offer", "free", "winner", "lunch"]]
     return pd.DataFrame(
         {
@@ -68,15 +70,23 @@ def simulated_table():
             "spam": np.where(is_spam, "spam", "ham"),
             "links": draw.poisson(1 + 3 * is_spam),
             "message": [" ".join(draw.choice(words[int(one)] * 2 + words[1 - one], 4)) for one in is_spam],
+            **{"arm": np.where(row % 2, "drug", "placebo"), "score_before": x},
+            "score_after": x + row % 2 + noise(),
+            **{
+                "firm": child,
+                "year": 2015 + row % 6,
+                "subsidy": subsidy,
+                "output": level + subsidy + noise(),
+            },
         }
     )
 
 
 def run(study, block):
     table = simulated_table()
-    for name in ("table.csv", "data/policies.csv"):
-        (study.folder / name).parent.mkdir(exist_ok=True)
-        table.to_csv(name, index=False)
+    path = study.folder / block.as_dataset.get("source", {}).get("path", "table.csv")
+    path.parent.mkdir(exist_ok=True)
+    table.to_csv(path, index=False)
     for name in ("for_sale.csv", "scenarios.csv"):
         table.drop(columns="price").head(3).to_csv(name, index=False)
     shutil.copytree(ROOT / "config/datasets", "config/datasets")
