@@ -105,12 +105,8 @@ def write_parquet(path: Path, parts: Iterable[pd.DataFrame]) -> None:
             for start in range(0, max(len(part), 1), ROW_GROUP):
                 chunk = pa.Table.from_pandas(part.iloc[start : start + ROW_GROUP], preserve_index=False)
                 if writer is None:
-                    exact = [field.name for field in chunk.schema if not pa.types.is_floating(field.type)]
-                    repeats = [name for name in exact if name not in (ROW, LINE)]
-                    # Minima and maxima would double the time of writing, and no rows are chosen by them.
-                    writer = pq.ParquetWriter(
-                        file, chunk.schema, use_dictionary=repeats, write_statistics=False
-                    )
+                    repeats = [one.name for one in chunk.schema if not pa.types.is_floating(one.type)]
+                    writer = pq.ParquetWriter(file, chunk.schema, use_dictionary=repeats)
                 writer.write_table(chunk)
         assert writer is not None, "there is always a first part, if only an empty one"
         writer.close()
