@@ -83,6 +83,9 @@ def in_turn(title: str, runs: dict[str, Any], repeats: int) -> dict[str, Measure
 
 
 def require_agreement(results: dict[str, Measured], tolerance: float) -> None:
+    if len(results) == 1:
+        print("  no peer is installed, so the answer was not checked")
+        return
     ours = np.array(results["heldout"].answer)
     worst = max(float(np.abs(np.array(one.answer) / ours - 1).max()) for one in results.values())
     if not worst <= tolerance:
