@@ -71,6 +71,8 @@ def simulated_table():
             "links": draw.poisson(1 + 3 * is_spam),
             "message": [" ".join(draw.choice(words[int(one)] * 2 + words[1 - one], 4)) for one in is_spam],
             **{"arm": np.where(row % 2, "drug", "placebo"), "score_before": x},
+            **{"rainfall": area, "cover": (cured + 0.5) / 21},
+            **{"distance": years, "schooling": 16 - years + x, "wage": 30 - years + 2 * x + dose},
             "score_after": x + row % 2 + noise(),
             **{
                 "firm": child,

@@ -280,3 +280,14 @@ def test_an_average_slope_follows_a_term_that_bends_sharply_in_some_rows(study, 
     (answer,) = read_answers(results.folder / "answers.csv")
     expected = results.coefficients().loc[term, ["estimate", "std_error"]] * derivative(income).mean()
     assert [answer.estimate, answer.std_error] == close(expected)
+
+
+@pytest.mark.parametrize(
+    "keys", [{"formula": "count ~ x + square"}, {"formula": "count ~ x", "offset": "square"}]
+)
+def test_a_column_cannot_change_alone_if_another_is_derived_from_it_in_two_steps(keys):
+    rows = pd.DataFrame({"x": np.linspace(0, 1, 40), "count": [1, 4, 2, 8] * 10})
+    derive = {"centred": "x - 0.2", "square": "centred^2"}
+    fit = heldout.fit(keys["formula"], rows, family="poisson", derive=derive, offset=keys.get("offset"))
+    answer = fit.ask(slope="x").iloc[0]
+    assert np.isnan(answer.estimate) and ("derived" in answer.note or "offset" in answer.note)

@@ -22,7 +22,7 @@ ROWS_A_CELL = 8
 
 @dataclass(frozen=True)
 class RowsByCell:
-    """Some rows of the design matrix. They multiply from either side as an array would."""
+    """Some rows of the design matrix. `rows @ b` takes a vector or a matrix, and `a @ rows` a matrix."""
 
     indicators: Floats
     """A row of the design matrix for each cell, with 0 in the numeric columns."""

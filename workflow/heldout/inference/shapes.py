@@ -29,12 +29,21 @@ def _kind(term: EncodedTerm) -> str:
     return "column" if factor.node.kind == "column" else "transform"
 
 
+def _sources(spec: Dataset) -> dict[str, set[str]]:
+    """Maps each derived column to the columns that it is made from, in one step or in several."""
+    sources: dict[str, set[str]] = {}
+    for name, expression in spec.derived.items():
+        columns = parse_expression(expression).columns
+        sources[name] = set(columns).union(*(sources.get(column, ()) for column in columns))
+    return sources
+
+
 def _tied_by_derive(spec: Dataset, predictors: list[str]) -> set[str]:
     """Returns the predictors that cannot change alone, such as age and a derived age_squared."""
     tied = set()
-    for name in set(predictors) & set(spec.derive):
-        if sources := set(parse_expression(spec.derive[name]).columns) & set(predictors) - {name}:
-            tied |= {name, *sources}
+    for name, sources in _sources(spec).items():
+        if name in predictors and (others := sources.intersection(predictors) - {name}):
+            tied |= {name, *others}
     return tied
 
 
@@ -42,14 +51,14 @@ def in_offset(spec: Dataset, fit: FittedModel) -> set[str]:
     """Returns the predictors that the offset is made from, and that so move it too."""
     if (offset := fit.response.offset) is None:
         return set()
-    sources = parse_expression(spec.derived[offset]).columns if offset in spec.derived else []
-    return {offset, *sources} & set(fit.encoding.predictors)
+    return {offset, *_sources(spec).get(offset, ())} & set(fit.encoding.predictors)
 
 
 def taken_in(fit: FittedModel, rows: Table) -> dict[str, str]:
-    """Returns the predictors that are constant within the levels of some effects, each with their name.
+    """Maps each predictor that is constant within the levels of a category to that category's name.
 
-    Those effects take in the predictor's own. It is left out if it has a term to itself, which is aliased.
+    The effects of the levels then take in the predictor's own. Unless they are absorbed, a predictor that has
+    a main effect is not listed, since aliasing already shows that it has no estimate.
     """
     encoding = fit.encoding
     alone = {term.predictors[0] for term in encoding.terms if len(term.predictors) == 1}

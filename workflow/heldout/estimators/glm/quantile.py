@@ -25,10 +25,12 @@ MOST_CELLS = 50_000_000
 # this size, in units of about a standard error.
 MANY_ROWS = 5000
 SMALL_STEP = 1.0
-# In units of the usual residual: beyond the first only the sign counts, and below the others it is 0.
+# In units of the usual residual: beyond the first only the sign counts, and below the second it is 0.
 FAR_RESIDUAL = 1e4
 NO_RESIDUAL = 1e-4
+# The tolerance of what the linear programme gives: residuals, dual values and ranks.
 ON_THE_FIT = 1e-8
+# The relative tolerance when losses or shares of the weight are compared.
 ROUNDING = 1e-12
 
 
