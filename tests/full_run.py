@@ -81,7 +81,7 @@ def test_the_readmes_figures_are_those_of_this_run():
     rain = real("bikes").table("answers.csv").query("question == 'rain'").iloc[0]
     assert f"{rain.estimate:.3f} times as high in rain" in readme
     assert f"95% CI {rain.low:.3f} to {rain.high:.3f}" in readme
-    assert f"RMSE {real('bikes').score('rmse', 'full_negative_binomial').value:.1f} bikes/h" in readme
+    assert f"RMSE {real('bikes').score('rmse', 'detailed_negative_binomial').value:.1f} bikes/h" in readme
     assert f"RMSE {real('weather_official').score('rmse', 'changes_gamma').value:.2f} km/h" in readme
     for name in ("enron", "mnist"):
         assert f"{lowest(real(name), 'error_rate'):.2%} wrong" in readme

@@ -291,3 +291,12 @@ def test_a_column_cannot_change_alone_if_another_is_derived_from_it_in_two_steps
     fit = heldout.fit(keys["formula"], rows, family="poisson", derive=derive, offset=keys.get("offset"))
     answer = fit.ask(slope="x").iloc[0]
     assert np.isnan(answer.estimate) and ("derived" in answer.note or "offset" in answer.note)
+
+
+def test_a_column_that_only_helps_to_find_a_lag_can_change_alone():
+    hours = np.arange(96)
+    rows = pd.DataFrame({"date": pd.Timestamp("2024-01-01") + pd.to_timedelta(hours // 24, "D")})
+    rows = rows.assign(hour=hours % 24, x=np.sin(hours), y=2 * (hours % 24) + np.cos(3 * hours) / 100)
+    derive = {"clock": "as_time(date + hour / 24)", "before": "lag(x, clock, '1h')"}
+    fit = heldout.fit("y ~ hour + before", rows, derive=derive)
+    assert fit.ask(slope="hour").estimate.item() == pytest.approx(2, abs=0.01)

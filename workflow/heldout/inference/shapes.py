@@ -30,11 +30,18 @@ def _kind(term: EncodedTerm) -> str:
 
 
 def _sources(spec: Dataset) -> dict[str, set[str]]:
-    """Maps each derived column to the columns that it is made from, in one step or in several."""
-    sources: dict[str, set[str]] = {}
+    """Maps each derived column to the columns that it is made from, in one step or in several.
+
+    The steps are not followed through a time or another row: the hour finds a lag, but does not set it.
+    """
+    sources = {}
+    followed: dict[str, set[str]] = {}
     for name, expression in spec.derived.items():
-        columns = parse_expression(expression).columns
-        sources[name] = set(columns).union(*(sources.get(column, ()) for column in columns))
+        tree = parse_expression(expression)
+        sources[name] = set(tree.columns)
+        if not any(node.calls("as_time", "lag", "lead", "lead_rows") for node in tree.walk()):
+            sources[name] = sources[name].union(*(followed.get(column, ()) for column in tree.columns))
+            followed[name] = sources[name]
     return sources
 
 
