@@ -74,9 +74,8 @@ class Scaling:
         if not sparse.issparse(weights):
             standardised = np.array(weights, float)
             for span in self._changed:
-                standardised[:, span] = (weights[:, span] - weights[:, :1] * self.centre[span]) / self.scale[
-                    span
-                ]
+                standardised[:, span] -= weights[:, :1] * self.centre[span]
+                standardised[:, span] /= self.scale[span]
             return standardised
         centred = weights - weights[:, [0]] @ sparse.csr_array(self.centre[None, :])
         return centred @ sparse.diags_array(1 / self.scale)

@@ -153,8 +153,9 @@ def _averages(
     without_exposure = np.broadcast_to(fit.response.offsets(rows), len(rows))
     block = RowBlock(fit, rows, replace(fit.response.conditions(rows), offset=without_exposure))
     averages = [np.full((*curve.shape, len(AVERAGES)), np.nan) for curve in curves]
+    moves_offset = in_offset(spec, fit)
     for index in largest:
-        if in_offset(spec, fit).isdisjoint(values := effects[index].values):
+        if moves_offset.isdisjoint(values := effects[index].values):
             averages[index][:, :, :3] = _with_bands(fit, marginal_means([block], crossed(values, [])))
             averages[index][:, :, 3] = len(training) if len(rows) == 1 else len(rows)
     return np.concatenate(averages)

@@ -1,7 +1,5 @@
 """What kind of term each is, so that a page can put it into words."""
 
-from itertools import product
-
 import numpy as np
 
 from heldout.config.dataset import Dataset
@@ -70,13 +68,14 @@ def taken_in(fit: FittedModel, rows: Table) -> dict[str, str]:
     encoding = fit.encoding
     alone = {term.predictors[0] for term in encoding.terms if len(term.predictors) == 1}
     interacting = {name for term in encoding.terms if len(term.factors) > 1 for name in term.predictors}
-    found = {}
-    for name, term in product(interacting.difference(alone).intersection(rows.frame), encoding.terms):
-        is_of_levels = all(factor in encoding.categorical_columns for factor in term.factors)
-        if is_of_levels and name not in term.predictors:
+    candidates = interacting.difference(alone).intersection(rows.frame)
+    codes = {name: rows.frame[name].factorize()[0] for name in candidates}
+    found: dict[str, str] = {}
+    for term in encoding.terms:
+        others = candidates.difference(term.predictors)
+        if others and all(factor in encoding.categorical_columns for factor in term.factors):
             groups = Groups.of(tuple(term.predictors), rows)
-            if groups.lies_within(rows.frame[name].factorize()[0]):
-                found[name] = groups.name
+            found |= {name: groups.name for name in others if groups.lies_within(codes[name])}
     return found | (fit.summary.absorbed.constant_within if fit.summary.absorbed else {})
 
 

@@ -271,5 +271,5 @@ class Plan(State):
         return resources.threads_among(self._count_datasets(), wanted, size)
 
     def report_threads(self) -> int:
-        """Beside other datasets, which keep the cores busy, a second process would gain nothing."""
-        return 2 if self._count_datasets() <= 1 else 1
+        """A second process draws the models' figures, whose time does not grow with the table."""
+        return resources.threads_among(self._count_datasets(), wanted=2, size=0)

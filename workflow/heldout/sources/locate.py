@@ -29,7 +29,7 @@ def local_paths(source: Source) -> list[Path]:
 def source_files(source_name: str, source: Source, mirror: Path | None, offline: bool) -> list[SourceFile]:
     if source.path:
         if not is_pattern_or_list(source):
-            return [_local_file(local_paths(source)[0], source.sha256)]
+            return [_local_file(local_paths(source)[0], source.sha256, FileHashes())]
         if source.sha256:
             raise HeldoutError(f"sha256 is the checksum of one file, and {source.path} is a pattern.")
         return files_by_path(local_paths(source))
@@ -49,7 +49,8 @@ def source_files(source_name: str, source: Source, mirror: Path | None, offline:
 
 
 def files_by_path(paths: list[Path]) -> list[SourceFile]:
-    return [replace(_local_file(path, None), name=recorded_name(path)) for path in paths]
+    hashes = FileHashes()
+    return [replace(_local_file(path, None, hashes), name=recorded_name(path)) for path in paths]
 
 
 def recorded_name(path: Path) -> str:
@@ -65,7 +66,7 @@ def _unpinned(paths: list[Path], origin: str) -> list[SourceFile]:
     return [SourceFile(path.name, path, sha256_of(path), origin) for path in paths]
 
 
-def _local_file(path: Path, pinned: str | None) -> SourceFile:
+def _local_file(path: Path, pinned: str | None, hashes: FileHashes) -> SourceFile:
     try:
         if path.is_dir():
             raise HeldoutError(
@@ -78,7 +79,7 @@ def _local_file(path: Path, pinned: str | None) -> SourceFile:
                 f"counts from the working directory). "
                 f"{suggest(path.name, beside) if beside else ''}".rstrip()
             )
-        sha256 = FileHashes().of_file(path)
+        sha256 = hashes.of_file(path)
     except OSError as error:
         raise HeldoutError(f"{path} cannot be read: {error.strerror}.") from None
     if pinned and sha256 != pinned:
