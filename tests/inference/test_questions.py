@@ -293,6 +293,16 @@ def test_a_column_cannot_change_alone_if_another_is_derived_from_it_in_two_steps
     assert np.isnan(answer.estimate) and ("derived" in answer.note or "offset" in answer.note)
 
 
+def test_two_curves_of_one_column_cannot_move_apart_but_a_trend_and_a_step_can():
+    x = np.arange(40.0)
+    rows = pd.DataFrame({"x": x, "y": 0.5 * x + 3 * (x >= 20) + np.cos(7 * x) / 1000})
+    derive = {"centred": "x - 20", "square": "x^2", "after": "x >= 20"}
+    answer = heldout.fit("y ~ centred + square", rows, derive=derive).ask(slope="centred").iloc[0]
+    assert np.isnan(answer.estimate) and "same column" in answer.note
+    fit = heldout.fit("y ~ centred + after", rows, derive=derive)
+    assert fit.ask(compare="after").estimate.item() == pytest.approx(3, abs=0.01)
+
+
 def test_a_column_that_only_helps_to_find_a_lag_can_change_alone():
     hours = np.arange(96)
     rows = pd.DataFrame({"date": pd.Timestamp("2024-01-01") + pd.to_timedelta(hours // 24, "D")})

@@ -1,5 +1,7 @@
 """What kind of term each is, so that a page can put it into words."""
 
+from collections import Counter
+
 import numpy as np
 
 from heldout.config.dataset import Dataset
@@ -14,6 +16,8 @@ from heldout.language.formulas import WIDE
 from heldout.language.values import kind_of
 from heldout.store.summary import TermShape
 from heldout.store.tables import Table
+
+SMOOTH = {"+", "-", "*", "/", "^", "negate", "I", "log", "log1p", "log2", "log10", "sqrt", "exp"}
 
 
 def _kind(term: EncodedTerm) -> str:
@@ -43,13 +47,30 @@ def _sources(spec: Dataset) -> dict[str, set[str]]:
     return sources
 
 
+def _curves_of(spec: Dataset) -> dict[str, str]:
+    """Maps each derived column that is a smooth function of one column, such as its square, to that column.
+
+    Steps and waves are left out. It is usual to hold a trend fixed beside a step, or a season beside a trend.
+    """
+    origins: dict[str, str] = {}
+    for name, expression in spec.derived.items():
+        tree = parse_expression(expression)
+        columns = {origins.get(column, column) for column in tree.columns}
+        steps = {node.value for node in tree.walk() if node.kind in ("operator", "call")}
+        if len(columns) == 1 and steps <= SMOOTH:
+            origins[name] = columns.pop()
+    return origins
+
+
 def _tied_by_derive(spec: Dataset, predictors: list[str]) -> set[str]:
     """Returns the predictors that cannot change alone, such as age and a derived age_squared."""
     tied = set()
     for name, sources in _sources(spec).items():
         if name in predictors and (others := sources.intersection(predictors) - {name}):
             tied |= {name, *others}
-    return tied
+    curves = {name: origin for name, origin in _curves_of(spec).items() if name in predictors}
+    counts = Counter(curves.values())
+    return tied | {name for name, origin in curves.items() if counts[origin] > 1}
 
 
 def in_offset(spec: Dataset, fit: FittedModel) -> set[str]:
@@ -85,8 +106,8 @@ def why_inseparable(spec: Dataset, fit: FittedModel, name: str) -> str:
         return f"{name} is also in the model's exposure or offset, so it has no single effect"
     if name in _tied_by_derive(spec, fit.encoding.predictors):
         return (
-            f"{name} and another predictor are derived from one another, so it cannot change "
-            "alone; write that expression in the formula instead, inside I()"
+            f"{name} and another predictor are derived from one another or from the same column, so it "
+            "cannot change alone; write their expressions in the formula instead, inside I()"
         )
     return ""
 
