@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from heldout import paths
-from heldout.store.files import sha256_of, write_json
+from heldout.store.files import read_json, sha256_of, write_json
 from heldout.store.journal import Writer
 from heldout.store.memory import held_files
 
-CACHE = paths.STATE / "hashes.json"
+# It has a note for each large file, so that remembering one costs the same however many there are.
+CACHE = paths.STATE / "hashes"
 # A file could be written again within one tick of the file system's clock, so a fresh one is not remembered.
 # These are the longest ticks, in nanoseconds, of a clock that counts whole seconds and of any other.
 COARSE_TICK = 2 * 10**9
@@ -26,10 +27,7 @@ def digest_of(*parts: Any) -> str:
 
 class FileHashes:
     def __init__(self) -> None:
-        self.known: dict[str, Any] = {}
-        self.this_run: dict[tuple[Any, ...], str] = {}
-        with contextlib.suppress(OSError, ValueError, TypeError):
-            self.known = dict(json.loads(CACHE.read_bytes()))
+        self.this_run: dict[str, str] = {}
 
     def of(self, path: Path | None) -> str | None:
         """None for a file that cannot be read; the job that needs it says why."""
@@ -43,20 +41,20 @@ class FileHashes:
             return sha256_of(path)
         status = path.stat()
         # Unlike the modification time, ctime cannot be set back.
-        stamp = [status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino]
-        remembered = self.known.get(str(path))
-        if remembered and remembered[:-1] == stamp:
-            return str(remembered[-1])
-        key = (path, *stamp)
-        tick = FINE_TICK if status.st_ctime_ns % 10**9 else COARSE_TICK
-        is_settled = time.time_ns() - status.st_ctime_ns > tick
-        if key not in self.this_run:
-            self.this_run[key] = sha256_of(path)
-        if status.st_size > SMALL_FILE and is_settled and paths.STATE.is_dir():
-            self.known[str(path)] = [*stamp, self.this_run[key]]
-            with contextlib.suppress(OSError):
-                write_json(CACHE, self.known)
-        return self.this_run[key]
+        stamp = digest_of(path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
+        note = CACHE / digest_of(path)
+        is_large = status.st_size > SMALL_FILE
+        if is_large and stamp not in self.this_run:
+            with contextlib.suppress(OSError, ValueError, TypeError):
+                self.this_run |= read_json(note)
+        if stamp not in self.this_run:
+            tick = FINE_TICK if status.st_ctime_ns % 10**9 else COARSE_TICK
+            is_settled = time.time_ns() - status.st_ctime_ns > tick
+            self.this_run[stamp] = sha256_of(path)
+            if is_large and is_settled and paths.STATE.is_dir():
+                with contextlib.suppress(OSError):
+                    write_json(note, {stamp: self.this_run[stamp]})
+        return self.this_run[stamp]
 
 
 def hashes_of(writer: Writer, folder: Path) -> dict[str, str]:
