@@ -18,15 +18,15 @@ FATES = ("dropped", "train", "test", "train and test")
 
 
 def _labels(codes: np.typing.NDArray[np.integer], labels: list[str]) -> pa.DictionaryArray:
-    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), as_text(pd.Series(labels)).tolist())
+    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), list(map(as_text, labels)))
 
 
 def _not_read(raw: RawTable, schema: pa.Schema) -> pa.Table:
     """What the reader left out has no place among the rows."""
-    files = as_text(pd.Series([row.file for row in raw.dropped], dtype="str"))
+    counts = {"train": 0, "test": 0}
     rows = [
-        {"file": file, "line": row.line, "fate": "dropped", "reason": row.reason, "train": 0, "test": 0}
-        for row, file in zip(raw.dropped, files, strict=True)
+        {"file": as_text(row.file), "line": row.line, "fate": "dropped", "reason": row.reason, **counts}
+        for row in raw.dropped
     ]
     return pa.Table.from_pylist(rows, schema)
 

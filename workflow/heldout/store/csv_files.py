@@ -1,10 +1,12 @@
 """Result tables as CSV, with full precision, and with text that no spreadsheet will run."""
 
+import codecs
 import csv
 import io
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -16,19 +18,12 @@ NUMBER = r"[+-](?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 # A spreadsheet that splits at semicolons or tabs overlooks our quotes, and starts a cell after each of these.
 SEPARATOR = r"([;\t\r\n])"
 INNER_FORMULA = r"(['\"]*[=@+\-＝＠＋－])"
-MAY_NEED_A_MARK = re.compile(r"^['=@+\-＝＠＋－]|[;\t\r\n]")
 
 
-def _may_need_marks(cells: pd.Series) -> bool:
-    return any(MAY_NEED_A_MARK.search(str(cell)) for cell in cells.unique())
-
-
-def as_text(cells: pd.Series) -> pd.Series:
-    text = cells.astype("str")
-    if not _may_need_marks(text):
-        return text
-    text = text.str.replace(SEPARATOR + INNER_FORMULA, r"\1'\2", regex=True)
-    return text.mask(text.str.fullmatch(FORMULA) & ~text.str.fullmatch(NUMBER), "'" + text)
+def as_text(cell: str) -> str:
+    """Returns a text with the marks that keep a spreadsheet from running it."""
+    text = re.sub(SEPARATOR + INNER_FORMULA, r"\1'\2", cell)
+    return f"'{text}" if re.fullmatch(FORMULA, text) and not re.fullmatch(NUMBER, text) else text
 
 
 def _unmarked(cells: pd.Series) -> pd.Series:
@@ -40,25 +35,23 @@ def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
     """Data that is not the real thing says so in a last column, which moves no other."""
     if kind != "real":
         table = table.assign(data=kind)
-    texts = {
-        name: as_text(cells)
-        for name, cells in table.items()
-        if cells.dtype.kind == "O" and _may_need_marks(cells)
-    }
-    header = as_text(pd.Series(table.columns))
+    header = [as_text(name) for name in table.columns]
+    texts = list(header)
+    columns = []
+    for _, column in table.items():
+        cells = (column.astype("str") if column.dtype.kind == "M" else column).to_numpy(object, na_value=None)
+        if column.dtype.kind == "O":
+            marked = {cell: as_text(cell) for cell in set(cells) if isinstance(cell, str)}
+            cells = [marked.get(cell, cell) for cell in cells]
+            texts += marked
+        columns.append(cells)
     # Python 3.11 leaves a lone carriage return unquoted, and that would end the row.
-    has_return = any("\r" in str(cell) for cells in (header, *texts.values()) for cell in cells.unique())
-    # Python writes a number with the same digits as numpy, in half the time.
-    numbers = {name: cells.astype(object) for name, cells in table.items() if cells.dtype == float}
+    quoting: Any = csv.QUOTE_ALL if any("\r" in text for text in texts) else csv.QUOTE_MINIMAL
     with created(path) as file:
-        table.assign(**texts, **numbers).to_csv(
-            file,
-            index=False,
-            header=header.tolist(),
-            quoting=csv.QUOTE_ALL if has_return else csv.QUOTE_MINIMAL,
-            lineterminator="\n",
-            encoding="utf-8",
-        )
+        # The csv module is twice as fast as to_csv, and on a short table ten times.
+        writer = csv.writer(codecs.getwriter("utf-8")(file), quoting=quoting, lineterminator="\n")
+        writer.writerow(header)
+        writer.writerows(zip(*columns, strict=True))
 
 
 def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
