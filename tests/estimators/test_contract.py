@@ -312,3 +312,21 @@ def test_the_labels_say_what_made_the_estimates_and_their_errors(family, keys, l
     model = model_of(family, keys)
     summary = fitted(D, model.pop("formula"), **model).summary
     assert (summary.estimator, summary.covariance_by) == labels
+
+
+@pytest.mark.parametrize(
+    ("module", "formula", "model"),
+    [
+        ("glm.quantile", "real ~ x + z", {"family": "laplace"}),
+        ("mixed.estimator", "real ~ x + z + (1 | g)", {}),
+        ("linear.estimator", "real ~ x + z | g", {}),
+        ("survival.partial", "Surv(amount, event) ~ x + z + strata(g)", {"family": "cox"}),
+    ],
+)
+def test_a_design_of_too_many_cells_is_refused(monkeypatch, module, formula, model):
+    limit = f"heldout.estimators.{module}.MOST_CELLS"
+    monkeypatch.setattr(limit, 3 * len(ROWS) - 1)
+    with pytest.raises(HeldoutError, match=f"at most {3 * len(ROWS) - 1} cells.*Use fewer rows"):
+        fitted(ROWS, formula, **model)
+    monkeypatch.setattr(limit, 3 * len(ROWS))
+    assert fitted(ROWS, formula, **model).summary.n == len(ROWS)

@@ -110,8 +110,8 @@ def independent_columns(upper: Floats, least: Floats, rounding: Floats) -> Mask:
     return kept
 
 
-def refuse_oversized(design: Design) -> None:
-    """Refuses a design matrix that no unpenalised estimator can take."""
+def refuse_oversized(design: Design, most_cells: float = np.inf, instead: str = "fewer columns") -> None:
+    """Refuses a design matrix that no unpenalised estimator can take, or that is too large for this one."""
     encoding = design.matrix.encoding
     rows = len(design.matrix)
     size = f"the design has {encoding.width:,} columns"
@@ -132,6 +132,12 @@ def refuse_oversized(design: Design) -> None:
             f"{size}, and more than {MOST_COEFFICIENTS:,} coefficients are too many for memory without a "
             f"penalty: {widest}. Use fewer columns, add a ridge penalty (ridge: cv), or absorb a category, "
             "as in y ~ x | firm."
+        )
+    width = encoding.width - (encoding.strata.width if encoding.strata else 0)
+    if rows * width > most_cells:
+        raise HeldoutError(
+            f"{size} and {rows:,} rows, and this kind of model has memory for at most {most_cells:,} cells"
+            f"{widest and ': '}{widest}. Use fewer rows, or {instead}."
         )
 
 

@@ -74,9 +74,9 @@ class Questioner:
         plan = self.record.imputation
         return Imputer(self.spec, self.record.columns, plan) if plan and plan.imputed else None
 
-    def _rows(self, name: str, more: list[str]) -> Table:
+    def _rows(self, model: Model, more: list[str]) -> Table:
         more = [*more, *(self._imputer.columns if self._imputer else ())]
-        table = load_rows(self.dataset, self.record, self._task(self.spec.all_models[name]), more)
+        table = load_rows(self.dataset, self.record, self._task(model), more)
         return table if self.spec.final_fit else table.take(~table.is_test)
 
     def _completed(self, rows: Table) -> Table:
@@ -89,7 +89,7 @@ class Questioner:
     def _estimate(self, question: Question, name: str) -> list[Answer]:
         """Returns the adjusted answers, each with the crude one beside it where there is one."""
         fit = self._fit(name)
-        rows = self._rows(name, [question.by] if question.by else [])
+        rows = self._rows(self.spec.all_models[name], [question.by] if question.by else [])
         if (time := question.at or fit.family.horizon) and self.spec.scale_of(question) in (
             "difference",
             "ratio",
@@ -127,7 +127,7 @@ class Questioner:
         fits = {name: self._fit(name) for name in names}
         smaller, larger = sorted(names, key=lambda name: fits[name].summary.rank or 0)
         about = Answer(model=larger, what=f"{larger} against {smaller}", against=smaller)
-        rows = self._completed(self._rows(larger, fits[smaller].encoding.predictors))
+        rows = self._completed(self._rows(self.spec.all_models[larger], fits[smaller].encoding.predictors))
         return nested_test(fits[smaller], fits[larger], fits[larger].fitted_rows(rows), about)
 
     def answer(self, question: Question) -> list[Answer]:
@@ -151,7 +151,7 @@ class Questioner:
 
     def with_other_errors(self, name: str, errors: Errors) -> list[OtherInterval]:
         """Fits a model again with these standard errors, and returns the intervals of its answers."""
-        task = self._task(self.spec.all_models[name].model_copy(update={"errors": errors}))
+        model = self.spec.all_models[name].model_copy(update={"errors": errors})
         questions = {
             key: question
             for key, question in self.spec.questions.items()
@@ -161,12 +161,10 @@ class Questioner:
             return []
         subgroups = [question.by for question in questions.values() if question.by]
         try:
-            more = [*subgroups, *(self._imputer.columns if self._imputer else ())]
-            table = load_rows(self.dataset, self.record, task, more)
-            rows = table if self.spec.final_fit else table.take(~table.is_test)
+            rows = self._rows(model, subgroups)
             completed = self._completed(rows)
             times = {question.at for question in questions.values()}
-            fits = {at: fit_model(self._task(task.model, at), rows, Detail.ERRORS) for at in times}
+            fits = {at: fit_model(self._task(model, at), rows, Detail.ERRORS) for at in times}
             answers = {
                 key: Inquiry(self.spec, question, fits[question.at], completed).answers()
                 for key, question in questions.items()

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy import linalg, special
 
-from heldout.errors import FitError, HeldoutError
+from heldout.errors import FitError
 from heldout.estimators.basis import Basis, refuse_oversized
 from heldout.estimators.covariance import sandwich
 from heldout.estimators.glm.columns import Columns
@@ -209,14 +209,7 @@ class QuantileSolution(GlmSolution):
 
 def fit_quantile(design: Design) -> QuantileSolution:
     matrix = design.matrix
-    refuse_oversized(design)
-    if len(matrix) * matrix.width > MOST_CELLS:
-        widest = f": {matrix.encoding.describe_widest()}" if matrix.encoding.terms else ""
-        raise HeldoutError(
-            f"the design has {matrix.width:,} columns and {len(matrix):,} rows, which is too large for "
-            f"memory with the {design.family.name} family (at most {MOST_CELLS:,} cells){widest}. "
-            "Use fewer rows or another family."
-        )
+    refuse_oversized(design, MOST_CELLS, instead="another family")
     assert isinstance(design.family, Laplace)
     columns = Columns(matrix, Basis.of(matrix, blockwise=False), outputs=1, blockwise=False)
     return QuantileSolution(design, columns, design.family.level)

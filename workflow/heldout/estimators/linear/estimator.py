@@ -241,7 +241,5 @@ def fit_linear(task: Task, design: Design) -> LinearSolution:
                 and groups.lies_within(design.training.frame[name].factorize()[0])
             },
         )
-    refuse_oversized(design)
-    if len(design.matrix) * design.matrix.width > MOST_CELLS:
-        raise HeldoutError(f"this model may have {MOST_CELLS:,} cells in its design. Use fewer columns.")
+    refuse_oversized(design, MOST_CELLS)
     return LinearSolution(task, design, levels, absorbed)

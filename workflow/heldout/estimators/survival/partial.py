@@ -22,15 +22,9 @@ MOST_CELLS = 200_000_000
 
 
 def refuse_unsuitable(design: Design) -> None:
-    matrix = design.matrix
-    refuse_oversized(design)
-    if not matrix.encoding.intercept:
+    refuse_oversized(design, MOST_CELLS)
+    if not design.matrix.encoding.intercept:
         raise HeldoutError("this model has no intercept to remove. Take the 0 or the - 1 out of the formula.")
-    width = sum(term.width for term in matrix.encoding.in_formula_order())
-    if len(matrix) * width > MOST_CELLS:
-        raise HeldoutError(
-            f"{len(matrix):,} rows and {width:,} columns are too many for this model. Use fewer."
-        )
 
 
 class PartialSolution(Unpenalised):
