@@ -6,6 +6,7 @@ The blocks and the order of their sums are fixed, so the number of threads never
 import math
 import os
 import sys
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
@@ -20,11 +21,15 @@ THREADS_VARIABLE = "HELDOUT_THREADS"
 BLOCK_CELLS = 1 << 18
 FEWEST_ROWS, MOST_ROWS = 256, 16_384
 BLOCKS_AHEAD_A_THREAD = 4
+THREAD_NAME = "heldout blocks"
+
+
+def slices(length: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]
 
 
 def row_blocks(rows: int, width: int = 1, fewest: int | None = None) -> list[slice]:
-    size = min(max(BLOCK_CELLS // max(width, 1), fewest or FEWEST_ROWS), MOST_ROWS)
-    return [slice(start, min(start + size, rows)) for start in range(0, rows, size)]
+    return slices(rows, min(max(BLOCK_CELLS // max(width, 1), fewest or FEWEST_ROWS), MOST_ROWS))
 
 
 def thread_count() -> int:
@@ -33,14 +38,18 @@ def thread_count() -> int:
 
 @cache
 def _pool(threads: int) -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(threads)
+    return ThreadPoolExecutor(threads, THREAD_NAME)
 
 
 def map_blocks(work: Callable[[slice], T], blocks: list[slice]) -> Iterator[T]:
-    if thread_count() == 1 or len(blocks) == 1:
+    """Yields the result of each block, in their order."""
+    # A thread of the pool that waited for the pool might wait for ever.
+    is_nested = threading.current_thread().name.startswith(THREAD_NAME)
+    if thread_count() == 1 or len(blocks) == 1 or is_nested:
         yield from map(work, blocks)
         return
-    pool, waiting = _pool(thread_count()), iter(blocks)
+    pool = _pool(thread_count())
+    waiting = iter(blocks)
     running = [pool.submit(work, block) for block in islice(waiting, BLOCKS_AHEAD_A_THREAD * thread_count())]
     while running:
         result = running.pop(0).result()

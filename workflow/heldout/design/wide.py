@@ -87,15 +87,16 @@ class Words(Factor):
         words = _words_of(table, column)
         places = words.vocabulary.get_indexer(self.vocabulary)
         present = np.flatnonzero(places >= 0)
-        counts = words.counts[:, places[present]]
+        matrix = words.counts[:, places[present]]
         # A word that these rows lack leaves its column empty.
-        columns = present.astype(counts.indices.dtype)[counts.indices]
+        columns = present.astype(matrix.indices.dtype)[matrix.indices]
         shape = (len(table), len(self.vocabulary))
-        matrix = sparse.csr_array((counts.data.astype(float), columns, counts.indptr), shape)
+        matrix = sparse.csr_array((matrix.data.astype(float), columns, matrix.indptr), shape)
         if self.idf is None:
             matrix.data[:] = 1.0
         else:
-            matrix.data = (1 + np.log(matrix.data)) * self.idf[matrix.indices]
+            matrix.data = np.log(matrix.data) + 1
+            matrix.data *= self.idf[matrix.indices]
             lengths = np.sqrt(matrix.power(2).sum(axis=1))
             matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))
         known = table.frame[column].notna().to_numpy() if column in table.frame else None

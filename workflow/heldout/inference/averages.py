@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from heldout.blocks import map_blocks, slices
 from heldout.design.matrix import DesignMatrix, dense
 from heldout.families import Distribution, Observed
 from heldout.fitted.combinations import Combinations
@@ -145,6 +146,7 @@ class RowBlock:
         frame = self.rows.frame[list(dict.fromkeys(read))].iloc[row].reset_index(drop=True).assign(**moved)
         return self.fit.in_the_population(self.own_conditions[row], Table.of(frame))
 
+    @np.errstate(all="ignore")
     def _batch(self, varied: VariedTerms, rest: Floats, settings: pd.DataFrame, quantity: Quantity) -> Sums:
         """`rest` is what the terms that are not varied add to each row's linear predictor."""
         count = len(settings)
@@ -175,10 +177,10 @@ class RowBlock:
         rest = self.linear_predictor - self.design[:, varied.columns] @ self.coefficients[varied.columns]
         slope_cells = len(self.rows) * (self.fit.family.outputs + 1) ** 2
         size = max(1, BATCH_CELLS // max(len(varied.patterns) * len(varied.columns), slope_cells))
-        batches = [
-            self._batch(varied, rest, settings.iloc[start : start + size], quantity)
-            for start in range(0, len(settings), size)
-        ]
+        batches = map_blocks(
+            lambda batch: self._batch(varied, rest, settings.iloc[batch], quantity),
+            slices(len(settings), size),
+        )
         return Sums._make(map(np.concatenate, zip(*batches, strict=True)))
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from heldout.blocks import row_blocks
+from heldout.blocks import map_blocks, row_blocks
 from heldout.config.dataset import Dataset
 from heldout.design.matrix import DesignMatrix
 from heldout.errors import HeldoutError
@@ -61,14 +61,17 @@ def forecasts_at(
     linear_predictor = np.empty((len(known), family.outputs))
     bands = np.empty((len(known), len(names)))
     errors = np.empty(len(known))
-    for rows in row_blocks(
-        len(known), fit.standardised.size * family.outputs, FEWEST_ROWS // family.outputs + 1
-    ):
+
+    @np.errstate(all="ignore")
+    def fill(rows: slice) -> None:
         block = design(rows)
         linear_predictor[rows] = np.where(known[rows, None], fit.linear_predictor(block), np.nan)
         predicted = Distribution.at(family, linear_predictor[rows], given[rows])
         errors[rows] = fit.location_errors(block, predicted)
         bands[rows] = _bands(predicted, fit.contrast(block))
+
+    cells_a_row = fit.standardised.size * family.outputs
+    list(map_blocks(fill, row_blocks(len(known), cells_a_row, FEWEST_ROWS // family.outputs + 1)))
     predicted = Distribution.at(family, linear_predictor, given)
     return pd.DataFrame(forecast(spec, fit, predicted, errors) | dict(zip(names, bands.T, strict=True)))
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from heldout.blocks import map_blocks, progress
+from heldout.blocks import map_blocks, progress, slices
 from heldout.config.dataset import Dataset
 from heldout.design.matrix import DesignMatrix
 from heldout.errors import HeldoutError, suggest
@@ -20,7 +20,7 @@ from heldout.language.evaluate import Evaluator
 from heldout.language.values import Floats, as_labels, as_numbers, kind_of, matching_labels
 from heldout.prepare.levels import codes_of
 from heldout.store.results import probability_column
-from heldout.store.tables import ROW_GROUP, SPLITS, Table
+from heldout.store.tables import SPLITS, Table
 
 # Quantile residuals stop at about ±7, where the tail probabilities run out of digits.
 SMALLEST_TAIL = 1e-12
@@ -111,30 +111,24 @@ def _predict(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
     y = predicted.observed.y
     if fit.family.classes:
         predicted.eta[y < 0] = np.nan  # The training rows lacked this class.
-    errors = _location_errors(fit, table, predicted)
-
-    def of_part(rows: slice) -> pd.DataFrame:
-        part = predicted[rows]
-        columns = forecast(spec, fit, part, errors[rows])
-        with np.errstate(all="ignore"):
-            if fit.summary.exact_fit:
-                columns["quantile_residual"] = np.nan
-            elif fit.family.has_likelihood or fit.family.classes:
-                columns["log_likelihood"] = part.log_density(y[rows])
-                columns["quantile_residual"] = _quantile_residuals(part, int(table.row[rows.start]))
-            else:
-                columns["quantile_residual"] = part.deviance_residuals()
-        return pd.DataFrame(columns)
-
-    parts = map_blocks(of_part, [slice(start, start + PART) for start in range(0, len(table), PART)])
-    return prediction_table(spec, table, dict(pd.concat(parts, ignore_index=True).items()))
+    columns = forecast(spec, fit, predicted, _location_errors(fit, table, predicted))
+    with np.errstate(all="ignore"):
+        if fit.summary.exact_fit:
+            columns["quantile_residual"] = np.nan
+        elif fit.family.has_likelihood or fit.family.classes:
+            columns["log_likelihood"] = predicted.log_density(y)
+            columns["quantile_residual"] = _quantile_residuals(predicted, int(table.row[0]))
+        else:
+            columns["quantile_residual"] = predicted.deviance_residuals()
+    return prediction_table(spec, table, columns)
 
 
 def predictions_of(spec: Dataset, fit: FittedModel, table: Table) -> Iterator[pd.DataFrame]:
     """Yields the predictions in parts, so that a long table is never held twice."""
-    size = max(len(table), 1) if fit.family.is_conditional else ROW_GROUP
-    for start in progress(list(range(0, len(table), size)), "predicting"):
-        yield _predict(spec, fit, table.take(np.arange(start, min(start + size, len(table)))))
+    parts = slices(len(table), max(len(table), 1) if fit.family.is_conditional else PART)
+    tables = map_blocks(lambda rows: _predict(spec, fit, table.take(np.r_[rows])), parts)
+    for _, predictions in zip(progress(parts, "predicting"), tables, strict=True):
+        yield predictions
 
 
 def column_predictions(spec: Dataset, name: str, table: Table, classes: Sequence[str]) -> pd.DataFrame:

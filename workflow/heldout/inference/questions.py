@@ -83,7 +83,7 @@ class Inquiry:
     def _parts(self, rows: Table) -> Iterator[Table]:
         cells_a_row = max(self.fit.encoding.width, (self.fit.family.outputs + 1) ** 2)
         for block in row_blocks(len(rows), BATCH_CELLS, fewest=max(256, BATCH_CELLS // cells_a_row)):
-            yield rows.take(np.arange(block.start, block.stop))
+            yield rows.take(np.r_[block])
 
     def _standardise(self, blocks: Iterable[RowBlock], settings: pd.DataFrame) -> list[dict[str, Estimand]]:
         """Returns, for each setting, the marginal mean of each class that is reported."""

@@ -33,7 +33,15 @@ from heldout.store.files import write_text
 from heldout.store.hashes import hashes_of
 from heldout.store.journal import Writer
 from heldout.store.summary import FinalFit, Summary, TermShape
-from heldout.store.tables import Table, load_clean, read_table, stored_columns, stored_name, write_parquet
+from heldout.store.tables import (
+    ROW,
+    Table,
+    load_clean,
+    read_table,
+    stored_columns,
+    stored_name,
+    write_parquet,
+)
 
 Extent = Literal["predictions", "estimates", "all"]
 """How much is written of a fit. A notebook needs only its baseline's predictions, and shows effects later."""
@@ -147,7 +155,8 @@ class ModelJob:
             self._write_csv("surface.csv", surface)
 
     def _write_fit(self, fit: FittedModel, extent: Extent) -> Summary:
-        write_parquet(self.folder / "predictions.parquet", self._predictions(fit, self.training, self.table))
+        predictions = self._predictions(fit, self.training, self.table)
+        write_parquet(self.folder / "predictions.parquet", predictions, distinct=ROW)
         if extent == "predictions":
             return summarise(fit, self.task.model, [], len(self.table))
         shapes = self._write_estimates(fit, self.training, is_final=False)

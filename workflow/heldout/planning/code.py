@@ -16,11 +16,11 @@ from heldout.store.hashes import digest_of
 
 CODE = {
     "prepare": (
-        *("errors.py", "paths.py", "language", "config", "store"),
+        *("errors.py", "paths.py", "blocks.py", "language", "config", "store"),
         *("sources", "readers", "prepare", "jobs/prepare.py"),
     ),
     "fit": (
-        *("blocks.py", "linear_algebra.py", "design", "families"),
+        *("linear_algebra.py", "design", "families"),
         *("fitted", "estimators", "inference", "jobs/fit.py"),
     ),
     "assess": ("display", "components", "scoring", "audit", "overview", "jobs/assess.py", "jobs/answer.py"),

@@ -46,14 +46,13 @@ def fits_in(spec: Dataset, group: str) -> int:
 def fit_threads(spec: Dataset, group: str, size: float) -> int:
     """Only work in dense blocks uses more than one. Snakemake lowers this to --cores."""
     model = next(iter(spec.fit_groups[group].values()))
-    if not model.formula or not model.parsed.terms(["any"]):
-        return 1
-    if any(node.calls("words", "tfidf", "pca") for node in model.parsed.right.walk()):
+    if not model.formula or any(node.calls("words", "tfidf", "pca") for node in model.parsed.right.walk()):
         return 1
     if size > PARALLEL_ABOVE_MEGABYTES:
         return MOST_THREADS
     # Each class of a response has its own coefficients, so even a small table can take long.
-    return 2 if FAMILY_KEYS[model.family].response == "classes" else 1
+    has_classes = FAMILY_KEYS[model.family].response == "classes"
+    return 2 if has_classes and model.parsed.terms(["any"]) else 1
 
 
 def threads_among(datasets: int, wanted: int, size: float) -> int:

@@ -1,5 +1,6 @@
 """The scores of one model on one set of rows."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -55,27 +56,35 @@ def _concordance(rows: pd.DataFrame, bootstrap: Bootstrap | None) -> tuple[float
     return value, (2 * bootstrap.means(concordant) / bootstrap.means(comparable) - value).clip(0, 1)
 
 
-def _row_losses(rows: pd.DataFrame, spec: Dataset, summary: Summary) -> dict[str, Any]:
+def _row_losses(
+    rows: pd.DataFrame, spec: Dataset, summary: Summary, training_mean: float
+) -> Iterator[tuple[str, Any]]:
+    """Yields each metric that is a mean over rows, with its values. A long table holds one at a time."""
     if summary.horizon:
-        return {} if "start" in rows else {"brier": brier_losses(rows, summary.horizon)}
-    classes = summary.classes
-    losses = {"log_loss": -rows.log_likelihood.to_numpy(float)}
+        if "start" not in rows:
+            yield "brier", brier_losses(rows, summary.horizon)
+        return
+    if not summary.quantile:
+        yield "log_loss", -rows.log_likelihood
     if spec.has_classes:
-        losses["error_rate"] = rows.observed != rows.predicted
+        yield "error_rate", rows.observed != rows.predicted
         if spec.costs:
+            classes = summary.classes
             truth, decided = (pd.Index(classes).get_indexer(rows[name]) for name in ("observed", "decision"))
-            losses["cost"] = np.where(truth < 0, 1.0, cost_matrix(spec, classes)[truth, decided])
-        return losses
+            yield "cost", np.where(truth < 0, 1.0, cost_matrix(spec, classes)[truth, decided])
+        return
     error = (rows.observed - rows.predicted).to_numpy(float)
-    losses |= {"mse": error**2, "mae": np.abs(error)}
     if summary.quantile:
+        yield "pinball", error * (summary.quantile - (error < 0))
         # A row that the fit passes through is on it, whatever the rounding.
-        is_below = error <= 1e-9 * np.abs(error).mean()
-        losses = {"pinball": error * (summary.quantile - (error < 0)), "share_below": is_below}
+        yield "share_below", error <= 1e-9 * np.abs(error).mean()
+    else:
+        yield "mse", error**2
+        yield "mae", np.abs(error)
+        yield "about_mean", (rows.observed.to_numpy(float) - training_mean) ** 2
     if "low_90" in rows:
         is_covered = rows.observed.between(rows.low_90, rows.high_90)
-        losses["coverage_90"] = np.where(rows.low_90.isna(), np.nan, is_covered)
-    return losses
+        yield "coverage_90", np.where(rows.low_90.isna(), np.nan, is_covered)
 
 
 def _auc(rows: pd.DataFrame, event: str, bootstrap: Bootstrap | None) -> tuple[float, Floats | None]:
@@ -129,15 +138,12 @@ def scores_of(
     classes = summary.classes
     estimates: dict[str, tuple[float, Any]] = {}
     with np.errstate(all="ignore"):
-        losses = _row_losses(rows, spec, summary)
-        if "mse" in losses:
-            losses["about_mean"] = (rows.observed.to_numpy(float) - training_mean) ** 2
         weights = weights_of(rows)
-        for metric, loss in losses.items():
+        for metric, loss in _row_losses(rows, spec, summary, training_mean):
             values = np.asarray(loss, float)
             replicates = bootstrap.means(values, weights) if bootstrap else np.empty(0)
             estimates[metric] = np.average(values, weights=weights), replicates
-        if "mse" in losses:
+        if "mse" in estimates:
             mse, mse_replicates = estimates["mse"]
             total, total_replicates = estimates.pop("about_mean")
             estimates["rmse"] = np.sqrt(mse), np.sqrt(mse_replicates)

@@ -123,24 +123,27 @@ def _score_rows(model: str, split: str, scores: dict[str, Score], count: int) ->
     ]
 
 
+def _training_mean(model: ModelFiles) -> float:
+    training = model.predictions("train", ["observed"])
+    return float(np.average(training.observed, weights=weights_of(training)))
+
+
+def _training_scores(spec: Dataset, model: ModelFiles, mean: float) -> list[list[Any]]:
+    rows = model.predictions("train", NEEDED).dropna(subset="predicted")
+    scores = scores_of(rows, spec, model.summary, mean, None) if len(rows) else {}
+    return _score_rows(model.name, "train", scores, len(rows))
+
+
 def score(name: str, spec: Dataset, record: CleanRecord, models: list[ModelFiles]) -> Scored:
     splits = ["cv"] if spec.cross_validation else []
     splits += ["test"] if record.rows.test else []
-    mean = np.nan
-    if not spec.has_classes:
-        training = models[0].predictions("train", ["observed"])
-        mean = float(np.average(training.observed, weights=weights_of(training)))
-    lines = []
+    mean = np.nan if spec.has_classes else _training_mean(models[0])
+    lines = [line for model in models for line in _training_scores(spec, model, mean)]
     unscored = {}
     shared = {}
     method = Resampling()
     contests: dict[str, Contest] = {}
     weightings = {model.name: _weighting(name, record, model) for model in models}
-    for model in models:
-        rows = model.predictions("train", NEEDED).dropna(subset="predicted")
-        if len(rows):
-            scores = scores_of(rows, spec, model.summary, mean, None)
-            lines += _score_rows(model.name, "train", scores, len(rows))
     for split in splits:
         shared[split], scored, unscored[split] = _shared_rows(models, split)
         units, bootstrap = _bootstrap(name, spec, record, split, shared[split])

@@ -5,12 +5,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
 from heldout.language.values import Floats
 from heldout.store.csv_files import read_csv
 from heldout.store.summary import Summary
-from heldout.store.tables import open_parquet
+from heldout.store.tables import SPLIT, open_parquet, read_rows
 
 TEXT_COLUMNS = (
     *("model", "against", "other", "split", "metric", "verdict", "note"),
@@ -67,14 +66,8 @@ class ModelFiles:
         """Those of `columns` that there are; "probability" stands for every class's. `most` thins evenly."""
         path = self.folder / ("cv_predictions.parquet" if split == "cv" else "predictions.parquet")
         wanted = {"row", "weight", *columns}
-        parts: list[pd.DataFrame] = []
-        with open_parquet(path) as file:
+        with open_parquet(path, as_categories=[SPLIT]) as file:
             names = [name for name in file.schema_arrow.names if name.partition("[")[0] in wanted]
-            in_split = pc.equal(file.read(["split"]).column(0), split).to_numpy()
-            stride, start = 1 + (int(in_split.sum()) - 1) // most if most and in_split.any() else 1, 0
-            for group in range(file.num_row_groups):
-                rows = in_split[start : (start := start + file.metadata.row_group(group).num_rows)]
-                if rows.any() or not parts:
-                    part = file.read_row_group(group, names).take(np.flatnonzero(rows)[::stride])
-                    parts.append(part.to_pandas(ignore_metadata=True))
-        return pd.concat(parts, ignore_index=True)
+            rows = np.flatnonzero(file.read([SPLIT]).column(0).to_pandas() == split)
+            stride = -(-len(rows) // most) if most and len(rows) else 1
+            return read_rows(file, names, rows[::stride])

@@ -97,8 +97,11 @@ def write_table(path: Path, table: Table, split_column: str | None = None) -> No
     write_parquet(path, [pd.concat([frame, pd.DataFrame(own, index=frame.index, copy=False)], axis=1)])
 
 
-def write_parquet(path: Path, parts: Iterable[pd.DataFrame]) -> None:
-    """Frames with the same columns, one after another, without a second copy of all of them."""
+def write_parquet(path: Path, parts: Iterable[pd.DataFrame], distinct: str | None = None) -> None:
+    """Writes frames with the same columns, one after another, without a second copy of all of them.
+
+    `distinct` names a column without repeats, which a dictionary of its values would only slow down.
+    """
     with created(path) as file:
         writer = None
         for part in parts:
@@ -106,15 +109,17 @@ def write_parquet(path: Path, parts: Iterable[pd.DataFrame]) -> None:
                 chunk = pa.Table.from_pandas(part.iloc[start : start + ROW_GROUP], preserve_index=False)
                 if writer is None:
                     repeats = [one.name for one in chunk.schema if not pa.types.is_floating(one.type)]
+                    repeats = [name for name in repeats if name != distinct]
                     writer = pq.ParquetWriter(file, chunk.schema, use_dictionary=repeats)
                 writer.write_table(chunk)
         assert writer is not None, "there is always a first part, if only an empty one"
         writer.close()
 
 
-def open_parquet(path: Path) -> pq.ParquetFile:
+def open_parquet(path: Path, as_categories: Sequence[str] = ()) -> pq.ParquetFile:
     held = held_files()
-    return pq.ParquetFile(path if held is None else pa.BufferReader(held[path]), pre_buffer=False)
+    source = path if held is None else pa.BufferReader(held[path])
+    return pq.ParquetFile(source, pre_buffer=False, read_dictionary=as_categories)
 
 
 def stored_columns(path: Path) -> list[str]:
@@ -122,17 +127,24 @@ def stored_columns(path: Path) -> list[str]:
         return list(file.schema_arrow.names)
 
 
+def read_rows(file: pq.ParquetFile, columns: list[str], rows: NDArray[np.intp] | None = None) -> pd.DataFrame:
+    """A long table is read column by column, so that the peak stays near the size of the result."""
+
+    def read(names: list[str]) -> pd.DataFrame:
+        table = file.read(names)
+        frame = (table if rows is None else table.take(rows)).to_pandas(ignore_metadata=True)
+        del table
+        pa.default_memory_pool().release_unused()
+        return frame
+
+    if file.metadata.num_rows <= ROW_GROUP:
+        return read(columns)
+    return pd.concat([read([name]) for name in columns], axis=1)
+
+
 def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
-    """Column by column when the table is long, so that the peak stays near the size of the result."""
-    names = list(columns)
     with open_parquet(path) as file:
-        if file.metadata.num_rows <= ROW_GROUP:
-            return file.read(names).to_pandas(ignore_metadata=True)
-        content = {}
-        for name in names:
-            content[name] = file.read([name]).column(0).to_pandas()
-            pa.default_memory_pool().release_unused()
-        return pd.DataFrame(content, copy=False)
+        return read_rows(file, list(columns))
 
 
 def read_table(path: Path, columns: Iterable[str], origin: str = "the data") -> Table:

@@ -11,10 +11,12 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 from scipy import sparse
 
+from heldout.blocks import map_blocks, row_blocks
 from heldout.store.files import created, opened
 
 # A word is a run of two or more letters, digits or underscores, in lower case.
 _SEPARATORS = r"[^\p{L}\p{N}_]+"
+WORDS_A_TEXT = 256
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class WordCounts:
 
 
 def _occurrences(lists: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
-    """How often each distinct string (in columns) is in each list, and those strings."""
+    """Returns how often each distinct string (in columns) is in each list, and those strings."""
     encoded = pc.dictionary_encode(lists.flatten())
     columns, starts = (one.to_numpy().astype(np.int32) for one in (encoded.indices, lists.offsets))
     shape = (len(lists), len(encoded.dictionary))
@@ -36,14 +38,28 @@ def _occurrences(lists: pa.Array) -> tuple[sparse.csr_array, pa.Array]:
 
 
 def count_words(column: pd.Series) -> WordCounts:
-    texts = pa.chunked_array(pa.array(column.astype("str").fillna(""), pa.large_string())).combine_chunks()
-    # Splitting at spaces is ten times faster than the pattern, which then sees each distinct piece once.
-    pieces_in_text, pieces = _occurrences(pc.ascii_split_whitespace(texts))
-    words_in_piece, words = _occurrences(pc.split_pattern_regex(pc.utf8_lower(pieces), _SEPARATORS))
+    """Splitting at spaces is ten times faster than the pattern, which then sees each distinct piece once."""
+    texts = pa.chunked_array(pa.array(column.astype("str").fillna(""), pa.large_string()))
+    blocks = row_blocks(len(texts), WORDS_A_TEXT) or [slice(0, 0)]
+    by_block = map_blocks(
+        lambda rows: _occurrences(pc.ascii_split_whitespace(texts[rows].combine_chunks())), blocks
+    )
+    pieces_in_texts, pieces_of_blocks = zip(*by_block, strict=True)
+    pieces = pc.dictionary_encode(pa.chunked_array(pieces_of_blocks))
+    distinct = pc.utf8_lower(pieces.chunks[-1].dictionary)
+    words_in_piece, words = _occurrences(pc.split_pattern_regex(distinct, _SEPARATORS))
     order = pc.sort_indices(words).to_numpy().astype(np.intp)
     order = order[pc.utf8_length(words).to_numpy()[order] > 1]
-    counts = pieces_in_text @ words_in_piece[:, order]
-    counts.sort_indices()
+    words_in_piece = words_in_piece[:, order]
+
+    def of_block(rows: slice) -> sparse.csr_array:
+        place = blocks.index(rows)
+        counts = pieces_in_texts[place] @ words_in_piece[pieces.chunk(place).indices.to_numpy()]
+        counts.sort_indices()
+        return counts
+
+    counts = sparse.vstack(list(map_blocks(of_block, blocks)), format="csr")
+    pa.default_memory_pool().release_unused()
     return WordCounts(counts, pd.Index(words.take(order), dtype="str"))
 
 

@@ -18,7 +18,7 @@ from heldout.estimators.glm.newton import minimise
 from heldout.estimators.glm.outliers import trim
 from heldout.estimators.glm.separation import NEARLY_VANISHED, VANISHED, separated_directions
 from heldout.estimators.glm.solution import GlmSolution
-from heldout.estimators.glm.start import pilot_start, plain_start
+from heldout.estimators.glm.start import pilot_start
 from heldout.estimators.glm.with_statsmodels import Optimum, statsmodels_optimum
 from heldout.estimators.task import Design, Detail, Task
 from heldout.families import Family
@@ -45,8 +45,8 @@ def by_newton(likelihood: Likelihood, columns: Columns, start: Floats | None) ->
 
 
 def _by_statsmodels(likelihood: Likelihood, columns: Columns, start: Floats | None) -> Optimum:
-    first_guess = plain_start(likelihood) if start is None else start
-    optimum = statsmodels_optimum(likelihood, columns.z(slice(None)), first_guess)
+    start = pilot_start(likelihood) if start is None else start
+    optimum = statsmodels_optimum(likelihood, columns.z(slice(None)), start)
     return optimum or by_newton(likelihood, columns, start)
 
 

@@ -84,8 +84,11 @@ def largest_distances(
     bounds = map_blocks(lambda rows: fitted_rows(rows).distance_bounds(inverse_information), blocks)
     least, most = map(np.concatenate, zip(*bounds, strict=True))
     may_be_largest = most >= least.max() * (1 - 1e-6)
+
+    def of_candidates(rows: slice) -> Floats:
+        return fitted_rows(rows)[may_be_largest[rows]].left_out(inverse_information).distances
+
     distances = np.zeros(len(least))
-    for rows in blocks:
-        if (chosen := may_be_largest[rows]).any():
-            distances[rows][chosen] = fitted_rows(rows)[chosen].left_out(inverse_information).distances
+    with_candidates = [rows for rows in blocks if may_be_largest[rows].any()]
+    distances[may_be_largest] = np.concatenate([[], *map_blocks(of_candidates, with_candidates)])
     return distances

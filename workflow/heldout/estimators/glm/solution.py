@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import null_space
 
-from heldout.blocks import row_blocks
+from heldout.blocks import row_blocks, sum_blocks
 from heldout.design.matrix import DesignRows
 from heldout.errors import FitError
 from heldout.estimators.glm.columns import Columns
@@ -134,6 +134,12 @@ class GlmSolution(Unpenalised):
                 return 2 * (minimise(reduced, start).loss - self.optimum.point.loss)
         return 2 * (minimise(reduced, np.zeros(reduced.size)).loss - self.optimum.point.loss)
 
+    def _zeros(self, rows: slice) -> tuple[float, float]:
+        """Returns the number of zeros among these rows, and the number that the fit expects."""
+        part = self.fitted[rows]
+        weights = part.observed.weights
+        return float(weights @ (part.observed.y == 0)), float(weights @ part.cdf(np.zeros(len(weights))))
+
     def diagnostics(self) -> Diagnostics:
         family = self.family
         observed = self.design.observed
@@ -141,11 +147,9 @@ class GlmSolution(Unpenalised):
         diagnostics = self.influence(largest_distances(self._fitted_rows, blocks, self.inverse_information))
         if not family.is_discrete or not family.has_likelihood or family.classes:
             return diagnostics
-        return diagnostics.changed(
-            pearson_dispersion=pearson_dispersion(self.fitted, self.residual_df),
-            zeros=float(observed.weights @ (observed.y == 0)),
-            expected_zeros=float(observed.weights @ self.fitted.cdf(np.zeros(len(observed)))),
-        )
+        dispersion = pearson_dispersion(self.fitted, self.residual_df)
+        zeros, expected_zeros = sum_blocks(self._zeros, row_blocks(len(observed)))
+        return diagnostics.changed(pearson_dispersion=dispersion, zeros=zeros, expected_zeros=expected_zeros)
 
     def with_goodness_of_fit(self, summary: FitSummary) -> FitSummary:
         log_likelihood, deviance = log_likelihood_and_deviance(self.fitted)

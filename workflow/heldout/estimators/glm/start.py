@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from heldout.blocks import sum_blocks
+from heldout.blocks import slices, sum_blocks
 from heldout.design.matrix import dense
 from heldout.errors import FitError
 from heldout.estimators.glm.likelihood import Likelihood
@@ -49,7 +49,7 @@ def _constant(likelihood: Likelihood) -> Floats:
     return np.asarray(totals * intercept / len(observed))
 
 
-def plain_start(likelihood: Likelihood) -> Floats:
+def _plain_start(likelihood: Likelihood) -> Floats:
     """Under another link than the natural one, least squares may leave the range of the mean."""
     is_natural = likelihood.family.link == likelihood.family.natural_link
     return _least_squares(likelihood) if is_natural else _constant(likelihood)
@@ -62,9 +62,10 @@ def pilot_start(likelihood: Likelihood) -> Floats:
     # A row of several outputs costs at least as much as that many rows.
     stride = min(rows * family.outputs // PILOT_ROWS, rows // (PILOT_ROWS_EACH * likelihood.size))
     if stride < 3 or family.link != family.natural_link:
-        return plain_start(likelihood)
-    size = likelihood.blocks[0].stop * stride
-    blocks = [slice(start, min(start + size, rows), stride) for start in range(0, rows, size)]
+        return _plain_start(likelihood)
+    blocks = [
+        slice(block.start, block.stop, stride) for block in slices(rows, likelihood.blocks[0].stop * stride)
+    ]
     pilot = replace(likelihood, blocks=blocks)
     start = _least_squares(pilot)
     with contextlib.suppress(FitError):

@@ -1,12 +1,11 @@
 """A penalised fit, at a given strength or at one chosen by cross-validation."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
-from heldout.blocks import map_blocks, progress
+from heldout.blocks import map_blocks, progress, sum_blocks
 from heldout.config.model import Model
 from heldout.config.model import Penalty as Settings
 from heldout.design.matrix import DesignMatrix
@@ -23,7 +22,7 @@ from heldout.families.response import observe
 from heldout.fitted.covariance import PredictiveCovariance
 from heldout.fitted.model import against_first_class
 from heldout.fitted.status import Status
-from heldout.language.values import Floats
+from heldout.language.values import Floats, Mask
 from heldout.prepare.splitting import folds
 from heldout.store.summary import FitSummary, Penalty, StrengthSearch
 from heldout.store.tables import Table
@@ -35,17 +34,20 @@ def _path(model: Model, design: Design) -> Path:
     return Ridge(design, (model.ridge or Settings()).standardize)
 
 
-def _predicted(
-    matrix: DesignMatrix, solutions: list[Floats], family: Family, observed: Observed
-) -> Iterator[Distribution]:
-    """Yields the predictions at each set of coefficients, from one pass over the design matrix."""
-    coefficients = np.hstack([np.empty((matrix.width, 0)), *solutions])
-    blocks = map_blocks(lambda rows: matrix.lean_block(rows) @ coefficients, matrix.lean_blocks)
-    products = np.vstack(list(blocks))
-    for start in range(0, products.shape[1], family.outputs):
-        product = products[:, start : start + family.outputs]
-        product[~np.isfinite(product).all(axis=1)] = np.nan
-        yield Distribution.at(family, product, observed)
+def _deviances(
+    matrix: DesignMatrix, solutions: list[Floats], family: Family, observed: Observed, usable: Mask
+) -> Floats:
+    """Returns the deviance of the usable rows at each set of coefficients, from one pass over the rows."""
+    coefficients = np.hstack(solutions)
+
+    def sums(rows: slice) -> tuple[Floats]:
+        products = (matrix.lean_block(rows) @ coefficients)[usable[rows]]
+        products[~np.isfinite(products)] = np.nan
+        given = observed[rows][usable[rows]]
+        parts = np.split(products, len(solutions), axis=1)
+        return (np.array([Distribution.at(family, part, given).deviance().sum() for part in parts]),)
+
+    return np.asarray(sum_blocks(sums, matrix.lean_blocks)[0])
 
 
 def _held_out_deviances(task: Task, settings: Settings, training: Table, strengths: list[float]) -> Floats:
@@ -73,8 +75,8 @@ def _held_out_deviances(task: Task, settings: Settings, training: Table, strengt
             except FitError:
                 totals[index:] = np.nan  # Weaker penalties are only harder to fit.
                 break
-        for solved, predicted in enumerate(_predicted(matrix, solutions, design.family, observed)):
-            totals[solved] += predicted[usable].deviance().sum()
+        if solutions:
+            totals[: len(solutions)] += _deviances(matrix, solutions, design.family, observed, usable)
     if not count or np.isnan(totals).all():
         raise FitError("no strength of the penalty could be scored by cross-validation. Give a fixed one")
     return totals / count
@@ -114,7 +116,9 @@ class PenalisedSolution(Solution):
     @cached_property
     def fitted(self) -> Distribution:
         coefficients = against_first_class(self.coefficients, self.family)
-        return next(_predicted(self.design.matrix, [coefficients], self.family, self.design.observed))
+        matrix = self.design.matrix
+        parts = map_blocks(lambda rows: matrix.lean_block(rows) @ coefficients, matrix.lean_blocks)
+        return Distribution.at(self.family, np.vstack(list(parts)), self.design.observed)
 
     def to_standardised(self, vectors: Floats) -> Floats:
         return vectors.reshape(*self.coefficients.T.shape, -1)

@@ -20,8 +20,9 @@ def _moments(matrix: DesignMatrix, sparse: Any, weights: Floats) -> tuple[Floats
     if sparse is not None:
         centre = weights @ sparse / total_weight if is_centred else np.zeros(matrix.width)
         cell_weights = np.repeat(weights, np.diff(sparse.indptr))
-        deviations = sparse.data - centre[sparse.indices]
-        squares = np.bincount(sparse.indices, cell_weights * deviations**2, matrix.width)
+        squares = np.bincount(
+            sparse.indices, (centre[sparse.indices] - sparse.data) ** 2 * cell_weights, matrix.width
+        )
         weight_of_zeros = total_weight - np.bincount(sparse.indices, cell_weights, matrix.width)
         return centre, np.sqrt((squares + np.maximum(weight_of_zeros, 0) * centre**2) / total_weight)
     shift = matrix.block(matrix.blocks[0]).mean(axis=0) if is_centred else np.zeros(matrix.width)

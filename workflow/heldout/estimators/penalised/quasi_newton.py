@@ -25,6 +25,7 @@ MEMORY = 20
 SINGLE_PRECISION_ABOVE = 10_000_000
 # The preconditioner of a dense design is taken from this many rows for each of its columns.
 ROWS_A_COLUMN = 4
+SPARSE_CELLS_A_ROW = 64
 
 
 class Problem:
@@ -165,21 +166,34 @@ class SparseProblem(Problem):
 
     def __init__(self, matrix: Any, centre: Floats, factor: Floats, *setting: Any) -> None:
         super().__init__(*setting)
-        self.matrix = matrix.copy()
-        self.matrix.data *= factor[matrix.indices]
-        self.squares = self.matrix.power(2)
+        self.blocks = row_blocks(len(self.observed), SPARSE_CELLS_A_ROW)
+        self.parts = {rows.start: matrix[rows] for rows in self.blocks}
+        for part in self.parts.values():
+            part.data *= factor[part.indices]
         self.centre = centre * factor
 
     def product(self, coefficients: Floats) -> Floats:
-        return np.asarray(self.matrix @ coefficients - self.centre @ coefficients)
+        parts = [part @ coefficients for part in self.parts.values()]
+        return np.asarray(np.vstack(parts) - self.centre @ coefficients)
 
     def loss_and_score(self, product: Floats, change: Floats) -> tuple[float, Floats]:
-        loss, score = self._of_rows(product + self.product(change), self.observed)
-        return loss, self.matrix.T @ score - np.outer(self.centre, score.sum(axis=0))
+        product = product - self.centre @ change
+
+        def sums(rows: slice) -> tuple[float, Floats, Floats]:
+            part = self.parts[rows.start]
+            loss, score = self._of_rows(product[rows] + part @ change, self.observed[rows])
+            return loss, part.T @ score, score.sum(axis=0)
+
+        loss, score, total = sum_blocks(sums, self.blocks)
+        return loss, score - np.outer(self.centre, total)
 
     def preconditioner(self, information: Floats, penalty: Floats) -> tuple[Linear, Linear]:
+        def sums(rows: slice) -> tuple[Floats, Floats]:
+            part = self.parts[rows.start]
+            return part.T @ information[rows], part.power(2).T @ information[rows]
+
+        totals, squares = sum_blocks(sums, self.blocks)
         centre = self.centre[:, None]
-        squares = self.squares.T @ information - 2 * centre * (self.matrix.T @ information)
-        diagonal = np.maximum(squares + centre**2 * information.sum(axis=0), 0) + penalty[:, None] + 1e-100
-        scale = 1 / np.sqrt(diagonal)
+        centred = squares - 2 * centre * totals + centre**2 * information.sum(axis=0)
+        scale = 1 / np.sqrt(np.maximum(centred, 0) + penalty[:, None] + 1e-100)
         return (lambda step: scale * step), (lambda gradient: scale * gradient)
