@@ -6,7 +6,6 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
@@ -20,8 +19,7 @@ from heldout.config.base import NAME_PATTERN
 from heldout.config.checks import check_dataset
 from heldout.config.combinations import FAMILY_KEYS
 from heldout.config.dataset import Dataset, is_pattern
-from heldout.config.load import SUFFIXES
-from heldout.config.messages import explain
+from heldout.config.load import SUFFIXES, validated
 from heldout.config.settings import load_settings
 from heldout.config.source import SOURCE_FILE, Source
 from heldout.config.usage import require_columns
@@ -52,10 +50,7 @@ HOW_TO_SET = (
 
 def _specification(keys: dict[str, Any]) -> Dataset:
     """Until the models are chosen, one that names no real column stands in for them."""
-    try:
-        return Dataset.model_validate({"models": {"any": {"formula": "`\0` ~ 1"}}, **keys})
-    except ValidationError as error:
-        raise HeldoutError(explain(error, Dataset, "the options")) from None
+    return validated({"models": {"any": {"formula": "`\0` ~ 1"}}, **keys}, "the options")
 
 
 def _declarations(texts: Iterable[str]) -> dict[str, Any]:
@@ -75,7 +70,7 @@ def _declarations(texts: Iterable[str]) -> dict[str, Any]:
 
 
 def _target(source: Source, name: str | None) -> tuple[Path, str]:
-    """The dataset file, and a title."""
+    """Returns the path of the dataset file to write, and its title."""
     stem = FILE_ENDINGS.sub(
         "", Path(source.written_paths[0]).name if source.path else source.remote_files[0].name
     )
@@ -187,12 +182,9 @@ def _announce(draft: Draft, raw: RawTable, file: Path) -> None:
         notes[MOST_NOTES:] = [f"The audit will list {len(notes) - MOST_NOTES:,} more notes on reading."]
     detected = "; ".join(f"{key}: {value}" for key, value in raw.detected.items())
     print(printable(f"Read {len(raw.frame):,} rows and {len(raw.names):,} columns ({detected})."))
+    bullets = textwrap.TextWrapper(WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False)
     for sentence in [*map(printable, notes), *draft.sentences, *([HOW_TO_SET] if raw.faults else [])]:
-        print(
-            textwrap.fill(
-                sentence, WIDTH, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
-            )
-        )
+        print(bullets.fill(sentence))
     print(f"Wrote {file}:")
     for name, model in draft.keys["models"].items():
         print(f"  {name}: {textwrap.shorten(printable(model['formula']), 2 * WIDTH)}")

@@ -1,6 +1,7 @@
 """`heldout init`: a working directory for the installed workflow."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 
 from heldout import paths
@@ -45,12 +46,9 @@ def write_absent(folder: Path, examples: bool) -> dict[Path, bool]:
     for name, text in _files(examples).items():
         path = folder / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with path.open("x", encoding="utf-8", newline="\n") as file:
-                file.write(text)
-        except FileExistsError:
-            written[path] = False
-        else:
+        written[path] = False
+        with suppress(FileExistsError), path.open("x", encoding="utf-8", newline="\n") as file:
+            file.write(text)
             written[path] = True
     return written
 

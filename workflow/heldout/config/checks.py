@@ -9,11 +9,10 @@ from heldout.language.expressions import parse_expression
 
 
 def check_dataset(dataset: Dataset, file: str) -> None:
-    for name, expression in dataset.derive.items():
-        with located(f'{file}, derive "{name}"'):
-            parse_expression(expression)
-    conditions = [("exclude", one.where) for one in dataset.exclude]
-    for key, expression in conditions + [("assume", one.that) for one in dataset.assume]:
+    expressions = [(f'derive "{name}"', expression) for name, expression in dataset.derive.items()]
+    expressions += [("exclude", exclusion.where) for exclusion in dataset.exclude]
+    expressions += [("assume", assumption.that) for assumption in dataset.assume]
+    for key, expression in expressions:
         with located(f"{file}, {key}"):
             parse_expression(expression)
     for name, model in dataset.models.items():

@@ -8,7 +8,7 @@ three arguments, `strata`, `matched` for that without `Surv`, `absorbed` effects
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, model_validator
 
@@ -243,7 +243,7 @@ def refusal(family: str, keys: Collection[str], random: str = "", group: str = "
     for key in keys:
         if key not in ("weights", "link", *FAMILY_KEYS[family].takes):
             name = NAMES.get(key, key)
-            nearest = NEAREST.get(key, "").format(family=family, random=random, group=group)
+            nearest = NEAREST.get(key, "").format(random=random, group=group)
             return f"{name} is for the families {', '.join(families_that_take(key))}. {nearest}".rstrip(". ")
     keys = [*keys, "matched"] if "strata" in keys and "Surv" not in keys else keys
     for lefts, rights, message in CONFLICTS:
@@ -265,8 +265,4 @@ def _known(name: str) -> str:
     return name
 
 
-def _list_choices(schema: dict[str, Any]) -> None:
-    schema["enum"] = list(FAMILY_KEYS)
-
-
-FamilyName = Annotated[str, AfterValidator(_known), Field(json_schema_extra=_list_choices)]
+FamilyName = Annotated[str, AfterValidator(_known), Field(json_schema_extra={"enum": list(FAMILY_KEYS)})]

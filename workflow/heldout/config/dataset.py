@@ -200,7 +200,7 @@ class Dataset(Section):
 
     @cached_property
     def first_model(self) -> Model:
-        formulas = (model for name, model in self.models.items() if model.formula)
+        formulas = (model for model in self.models.values() if model.formula)
         return next(iter(next(formulas).members("").values()))
 
     @property

@@ -14,7 +14,7 @@ class Role:
     """Where the column must be derived."""
 
 
-def _trials(formula: Formula) -> Role | None:
+def trials_role(formula: Formula) -> Role | None:
     successes, failures = formula.response, formula.failures
     if failures is None:
         return None
@@ -27,7 +27,7 @@ def _trials(formula: Formula) -> Role | None:
     )
 
 
-def _offset(formula: Formula, takes_exposure: bool) -> Role | None:
+def offset_role(formula: Formula, takes_exposure: bool) -> Role | None:
     if not formula.offsets:
         return None
     first, *others = formula.offsets
@@ -56,7 +56,3 @@ def follow_up_roles(formula: Formula) -> list[Role]:
         for key, node in nodes.items()
         if node
     ]
-
-
-def roles_in(formula: Formula, takes_exposure: bool) -> list[Role]:
-    return [role for role in (_trials(formula), _offset(formula, takes_exposure)) if role]

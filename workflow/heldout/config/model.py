@@ -15,7 +15,7 @@ from heldout.config.combinations import (
     may_be_classes,
     refusal,
 )
-from heldout.config.formula_roles import Role, follow_up_roles, roles_in
+from heldout.config.formula_roles import Role, follow_up_roles, offset_role, trials_role
 from heldout.errors import HeldoutError, located
 from heldout.language.formulas import Formula, parse_formula
 
@@ -168,7 +168,7 @@ class Model(FamilyOptions):
 
     @property
     def penalty_key(self) -> str | None:
-        """Of an elastic net, the lasso."""
+        """Returns the key of its penalty, which for an elastic net is the lasso."""
         return next((key for key in PENALTIES if getattr(self, key) or key in self.sweep), None)
 
     @property
@@ -199,11 +199,10 @@ class Model(FamilyOptions):
 
     @property
     def formula_roles(self) -> list[Role]:
-        return (
-            roles_in(self.parsed, self.family in families_that_take("exposure") and not self.has_other_link)
-            if self.formula
-            else []
-        )
+        if not self.formula:
+            return []
+        takes_exposure = self.family in families_that_take("exposure") and not self.has_other_link
+        return [role for role in (trials_role(self.parsed), offset_role(self.parsed, takes_exposure)) if role]
 
     def require_combinable(self, *of_dataset: str) -> None:
         random = self.parsed.random if self.formula else None

@@ -9,7 +9,7 @@ from heldout.config.base import Label, Section, Seed
 from heldout.config.combinations import FAMILY_KEYS, FamilyName
 from heldout.errors import HeldoutError, suggest
 from heldout.language.expressions import parse_expression
-from heldout.language.functions import FUNCTIONS
+from heldout.language.functions import ACROSS_ROWS
 
 SPLIT_COLUMN, TRIALS_COLUMN = "split", "trials"
 MOST_CELLS = 200_000_000
@@ -135,10 +135,8 @@ class Simulation(Section):
 
     @model_validator(mode="after")
     def _fits_in_memory(self) -> Self:
-        rows, columns = (
-            (self.train.size or 0) + (self.test.size or 0),
-            len(self.inputs) + 1 + len(self.classes),
-        )
+        rows = (self.train.size or 0) + (self.test.size or 0)
+        columns = len(self.inputs) + 1 + len(self.classes)
         if rows * columns > MOST_CELLS:
             raise ValueError(
                 f"{rows:,} rows of {columns} columns are more than the limit of {MOST_CELLS:,} numbers. "
@@ -156,7 +154,7 @@ class Simulation(Section):
             for name in (name for name in root.columns if name not in self.inputs):
                 raise ValueError(f'there is no input "{name}". {suggest(name, self.inputs).rstrip(".")}')
             for node in root.walk():
-                if node.kind == "call" and FUNCTIONS[node.value].scope == "rows":
+                if node.calls(*ACROSS_ROWS):
                     raise ValueError(f"{node.value}() cannot be used here: each row is drawn on its own")
         return self
 

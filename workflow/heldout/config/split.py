@@ -8,13 +8,13 @@ from heldout.config.base import Label, Section, Seed
 
 Folding = tuple[Literal["time", "group", "random"], str | None]
 
-# For each way to split: the keys that it needs, and those that it may have.
+# The keys that each way to split takes. One that takes a column needs it.
 KEYS = {
-    "random": ((), ("test", "seed")),
-    "time": (("column",), ("test_from", "test")),
-    "group": (("column",), ("test", "seed")),
-    "column": (("column",), ()),
-    "none": ((), ()),
+    "random": ("test", "seed"),
+    "time": ("column", "test_from", "test"),
+    "group": ("column", "test", "seed"),
+    "column": ("column",),
+    "none": (),
 }
 
 
@@ -30,14 +30,11 @@ class Split(Section):
 
     @model_validator(mode="after")
     def _has_its_keys(self) -> Self:
-        needed, optional = KEYS[self.by]
-        for key in needed:
-            if getattr(self, key) is None:
-                raise ValueError(f"by: {self.by} needs {key}")
-        for key in sorted(self.model_fields_set - {"by", *needed, *optional}):
-            raise ValueError(
-                f"by: {self.by} takes no {key}. It takes: {', '.join(needed + optional) or 'nothing'}"
-            )
+        keys = KEYS[self.by]
+        if "column" in keys and self.column is None:
+            raise ValueError(f"by: {self.by} needs column")
+        if extra := self.model_fields_set - {"by", *keys}:
+            raise ValueError(f"by: {self.by} takes no {min(extra)}. It takes: {', '.join(keys) or 'nothing'}")
         if self.by == "time" and (self.test_from is not None) == ("test" in self.model_fields_set):
             raise ValueError("by: time needs test_from (a date) or test (the latest share), and not both")
         return self

@@ -104,9 +104,8 @@ def usage_signature(spec: Dataset) -> dict[str, Any]:
     dots: set[tuple[str, ...]] = set()
     for model in models:
         nodes = [node for term in model.parsed.terms() for factor in term for node in factor.walk()]
-        predictors = [
-            node.value for node in nodes if node.kind == "column"
-        ] + model.parsed.columns_beside_terms
+        predictors = [node.value for node in nodes if node.kind == "column"]
+        predictors += model.parsed.columns_beside_terms
         columns.update(predictors, model.roles.values())
         for_new_tables.update(predictors, filter(None, [model.exposure, model.trials, model.offset]))
         prefixes.update(argument(node, "prefix").value for node in nodes if node.calls("starts_with"))

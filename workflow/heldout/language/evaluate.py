@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -98,13 +99,14 @@ class Evaluator:
             return self.series(result)
         left, right = node.arguments
         if node.value in ORDERINGS:
-            one, other = self.comparable(left, right), self.comparable(right, left)
-            return self.series(
-                np.where(np.isnan(one) | np.isnan(other), np.nan, ORDERINGS[node.value](one, other))
-            )
+            return self.series(self.compare(left, right, ORDERINGS[node.value]))
         choices = right.arguments if right.kind == "list" else (right,)
         equal = np.max([self.equal(left, choice) for choice in choices], axis=0)
         return self.series(1 - equal if node.value in ("!=", "not in") else equal)
+
+    def compare(self, left: Node, right: Node, holds: Callable[..., Any]) -> Floats:
+        one, other = self.comparable(left, right), self.comparable(right, left)
+        return np.where(np.isnan(one) | np.isnan(other), np.nan, holds(one, other))
 
     def comparable(self, node: Node, other: Node) -> Floats:
         if other.kind != "text" and kind_of(self.value(other)) == "time":
@@ -121,8 +123,7 @@ class Evaluator:
             left, right = right, left
         content = self.value(left)
         if kind_of(content) in ("number", "time"):
-            one, other = self.comparable(left, right), self.comparable(right, left)
-            return np.where(np.isnan(one) | np.isnan(other), np.nan, one == other)
+            return self.compare(left, right, operator.eq)
         if right.kind in ("text", "number", "constant"):
             labels = [str(label) for label in content.astype("category").cat.categories]
             wanted = values.label_of(float(right.value)) if right.kind == "number" else right.value
@@ -168,9 +169,8 @@ class Evaluator:
                     return shifts.by_rows(node, self.value(inner), groups)
                 return shifts.by_clock(node, self.value(inner), self.time(argument(node, "time")), groups)
         clock = self.time(inner).dt
-        return (clock.day_of_week + 1 if node.value == "weekday" else getattr(clock, node.value)).astype(
-            float
-        )
+        part = clock.day_of_week + 1 if node.value == "weekday" else getattr(clock, node.value)
+        return part.astype(float)
 
     def coalesce(self, node: Node, first: pd.Series, second: pd.Series) -> pd.Series:
         if kind_of(first) != kind_of(second):
@@ -200,7 +200,7 @@ class Evaluator:
     def cut(self, node: Node, content: Floats) -> pd.Series:
         breaks = numbers(argument(node, "breaks"))
         ends = [values.label_of(end) for end in breaks]
-        labels = [f"({ends[index]},{ends[index + 1]}]" for index in range(len(ends) - 1)]
+        labels = [f"({low},{high}]" for low, high in pairwise(ends)]
         given = node.option("labels")
         names = [item.value for item in given.arguments] if given else labels
         if not labels or len(set(names)) != len(labels) or len(names) != len(labels):

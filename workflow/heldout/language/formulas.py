@@ -25,9 +25,8 @@ WIDE = ("starts_with", "pca", "words", "tfidf")
 
 @dataclass(frozen=True)
 class Instrumented:
-    """The three sums in y ~ exogenous | endogenous ~ instruments."""
+    """The last two sums in y ~ exogenous | endogenous ~ instruments."""
 
-    exogenous: Node
     endogenous: Node
     instruments: Node
 
@@ -283,15 +282,13 @@ class FormulaParser(ExpressionParser):
         start = self.next.start
         endogenous = self.sum(outermost=False)
         self.expect("~")
-        parts = Instrumented(exogenous, endogenous, self.sum(outermost=False))
+        parts = Instrumented(endogenous, self.sum(outermost=False))
         nodes = [*endogenous.walk(), *parts.instruments.walk()]
         is_plain = not any(node == DOT or node.calls(*WIDE, "offset", "strata") for node in nodes)
         if not (is_plain and parts.endogenous_terms and parts.instrument_terms):
             fail(self.source, start, "name the endogenous predictors and their instruments, as in | d ~ z.")
-        for name in set(_columns_alone(parts.endogenous_terms)) & {
-            *exogenous.columns,
-            *parts.instruments.columns,
-        }:
+        elsewhere = {*exogenous.columns, *parts.instruments.columns}
+        for name in set(_columns_alone(parts.endogenous_terms)) & elsewhere:
             fail(
                 self.source,
                 start,
@@ -307,7 +304,7 @@ class FormulaParser(ExpressionParser):
         return parts
 
     def sign(self) -> str:
-        """Of a run of them, as in + -1."""
+        """Reads a run of signs, as in + -1, and returns the one that they amount to."""
         is_negative = False
         while self.next.text in ("+", "-"):
             is_negative ^= self.take().text == "-"

@@ -69,6 +69,7 @@ FUNCTIONS = {
     "words": Signature("words(text, 100)", {"x": "column", "top": "count"}, scope="term"),
     "tfidf": Signature("tfidf(text)", {"x": "column"}, {"min_rows": "count"}, "term"),
 }
+ACROSS_ROWS = [name for name, signature in FUNCTIONS.items() if signature.scope == "rows"]
 
 SPELLINGS = {"factor": "C", "as.factor": "C", "splines::ns": "ns", "splines::bs": "bs"}
 # What R users type for things that are done another way here.
@@ -192,11 +193,9 @@ def bind(
 
 def check_scope(source: str, root: Node, place: Place) -> None:
     """Refuse a function that stands where it would give a wrong answer."""
-    whole_terms = (
-        [root, argument(root)]
-        if root.calls("pca") or (root.calls("relevel") and argument(root).calls("C"))
-        else [root]
-    )
+    whole_terms = [root]
+    if root.calls("pca") or (root.calls("relevel") and argument(root).calls("C")):
+        whole_terms.append(argument(root))
     for node in root.walk():
         if node.kind != "call":
             continue

@@ -64,11 +64,7 @@ def group_column(parser: ExpressionParser) -> str:
 
 def _groupings(parser: ExpressionParser) -> tuple[tuple[str, ...], ...]:
     if parser.next.text == "|":
-        fail(
-            parser.source,
-            parser.next.start,
-            "in place of (x || g), write (1 | g) + (0 + x | g).",
-        )
+        fail(parser.source, parser.next.start, "in place of (x || g), write (1 | g) + (0 + x | g).")
     columns = [group_column(parser)]
     groupings = []
     while parser.next.text in ("/", ":"):
@@ -96,6 +92,6 @@ def random_term(parser: ExpressionParser) -> RandomPart:
     groupings = _groupings(parser)
     parser.expect(")")
     written = parser.source[start : parser.tokens[parser.index - 1].end]
-    if not intercept + len(slopes) >= 1 or len(slopes) > MOST_SLOPES:
+    if not (intercept or slopes) or len(slopes) > MOST_SLOPES:
         fail(parser.source, start, f"a random term has an intercept, up to {MOST_SLOPES} slopes, or both.")
     return RandomPart(intercept, tuple(dict.fromkeys(slopes)), groupings, written)

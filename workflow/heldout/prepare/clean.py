@@ -1,7 +1,7 @@
 """From the table that a reader gave to the clean table and its record."""
 
 from collections import Counter
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -171,6 +171,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         with located("frequency"):
             frequencies = as_numbers(frame[spec.frequency], spec.frequency)
         ledger.copies = frequency.copies_of(frequencies)
+    total = ledger.count(ledger.kept)
     for reason, count in Counter(row.reason for row in raw.dropped).items():
         ledger.lines.append(LedgerLine(reason=reason, count=count, kind="reader"))
     drop_excluded(ledger, shaped, spec)
@@ -185,7 +186,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
     ]
     needed = [name for name in used if name not in spared]
     if plan:
-        deciding = deciding_eligibility(ledger.lines, ledger.count(np.ones(len(frame), bool)))
+        deciding = deciding_eligibility(ledger.lines, total)
         needed += [name for name in dict.fromkeys(deciding) if name in plan.imputed + plan.derived]
     drop_unusable(ledger, frame, spec, needed)
     strata = None
@@ -229,7 +230,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         columns=kinds,
         used=used,
         rows=Rows(
-            raw=ledger.count(np.ones(len(frame), bool)) + len(raw.dropped),
+            raw=total + len(raw.dropped),
             lines=len(frame) + len(raw.dropped) if spec.frequency else None,
             dropped=ledger.lines,
             train=int((~table.is_test).sum()),
@@ -238,9 +239,7 @@ def clean(raw: RawTable, spec: Dataset, origin: str) -> Cleaned:
         raw_classes=_raw_classes(spec, shaped, ledger),
         gaps={name: count for name, count in gaps.items() if count},
         filled={name: count for name, count in filled.items() if count and name in used},
-        look_ahead=LookAhead(clock=ahead[0], seconds=ahead[1].seconds, months=ahead[1].months)
-        if ahead
-        else None,
+        look_ahead=LookAhead(clock=ahead[0], **asdict(ahead[1])) if ahead else None,
         clock=find_clock(spec, table.frame),
         reading=Reading(
             detected=raw.detected,

@@ -139,7 +139,8 @@ def check_follow_up(spec: Dataset, table: Table) -> float | None:
     if "start" in roles:
         _check_intervals(spec, table, _times(table, roles["start"], table.frame[roles["start"]]), stop)
     training = ~table.is_test
-    if not (is_event & training & (stop > 0)).any():
+    event_times = stop[is_event & training & (stop > 0)]
+    if not len(event_times):
         raise HeldoutError(f'no training row has an event: "{roles["event"]}" is 1 for none of them.')
     rows = table.take(training)
     all_strata = {model.roles.get("strata") for model in spec.all_models.values()}
@@ -147,5 +148,5 @@ def check_follow_up(spec: Dataset, table: Table) -> float | None:
     if spec.horizon and spec.horizon > end:
         raise HeldoutError(f"horizon: {spec.horizon:,.10g} is too late, since in the training rows {why}.")
     # Half of the events lie on each side of it, so that both outcomes are common.
-    median = float(np.median(stop[is_event & training & (stop > 0)]))
+    median = float(np.median(event_times))
     return spec.horizon or min(float(f"{median:.2g}"), end or median)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from heldout.config.dataset import Dataset
 from heldout.language.expressions import parse_expression
-from heldout.language.functions import FUNCTIONS
+from heldout.language.functions import ACROSS_ROWS
 from heldout.language.values import kind_of
 from heldout.store.clean import ImputationPlan, LedgerLine
 
@@ -56,8 +56,7 @@ def _inputs_if_recomputed(
     inputs = expression.columns
     order = list(spec.derive)
     is_overwritten = bool(set(inputs) & set(order[order.index(name) :]))
-    calls = (function for function, signature in FUNCTIONS.items() if signature.scope == "rows")
-    looks_further = any(node.calls(function) for function in calls for node in expression.walk())
+    looks_further = any(node.calls(*ACROSS_ROWS) for node in expression.walk())
     fixed = _fixed_columns(spec)
     free = [column for column in inputs if column not in fixed]
     if is_overwritten or looks_further or imputable(spec, kinds, free) != free:

@@ -71,10 +71,8 @@ def drop_excluded(ledger: Ledger, shaped: Shaped, spec: Dataset) -> None:
             matches = ledger.spread(evaluator.truth(condition) == 1)
         for problem in undefined_problems(evaluator, None):
             shaped.problems.append(Problem(None, ledger.spread(problem.rows), problem.what, problem.remedy))
-        kind: LedgerKind = (
-            "copies" if any(node.calls("duplicated") for node in condition.walk()) else "excluded"
-        )
-        ledger.drop(matches, exclusion.reason, kind, where=exclusion.where)
+        are_copies = any(node.calls("duplicated") for node in condition.walk())
+        ledger.drop(matches, exclusion.reason, "copies" if are_copies else "excluded", where=exclusion.where)
 
 
 def drop_unmatched(

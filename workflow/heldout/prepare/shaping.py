@@ -47,7 +47,7 @@ def source_hints(spec: Dataset) -> dict[str, Column]:
 
 
 def loosely(name: str) -> str:
-    """numpy puts a # before the first name."""
+    """Returns a name without its case and spacing, or the # that numpy puts before the first."""
     return "".join(name.casefold().lstrip("#").replace("_", " ").split())
 
 

@@ -138,10 +138,9 @@ def folds(
         period = units * (count + 1) // distinct
         for index in range(1, count + 1):
             fitted, held = period < index, period == index
-            yield (
-                fitted & ~reaching_into(table.frame[ahead[0]], ahead[1], fitted, held) if ahead else fitted,
-                held,
-            )
+            if ahead:
+                fitted &= ~reaching_into(table.frame[ahead[0]], ahead[1], fitted, held)
+            yield fitted, held
         return
     order = generator.permutation(distinct)
     if by == "random":

@@ -44,8 +44,7 @@ def _refuse_unusable(survey: Survey, table: Table, kept: Mask) -> None:
             zero = " A weight of 0 also keeps a row out of the estimates." if name == survey.weights else ""
             raise HeldoutError(
                 f'column "{name}" has no value ({table.locate(is_missing)}), and the design needs one in '
-                "every "
-                f"row. Fill it in, or exclude those rows where is_missing({quote(name)}).{zero}"
+                f"every row. Fill it in, or exclude those rows where is_missing({quote(name)}).{zero}"
             )
     weights = as_numbers(table.frame[survey.weight_column], survey.weight_column)
     if (is_negative := (weights < 0) & kept).any():
@@ -71,8 +70,8 @@ def strata_of(survey: Survey, table: Table, kept: Mask) -> dict[str, Stratum]:
             raise HeldoutError(
                 f"population is the number of {unit}s in a stratum's population, so it is the same "
                 f"throughout a stratum, and no less than the {sampled[is_wrong][0]:,.0f} that were sampled. "
-                "But column "
-                f'"{survey.population}" holds {label_of(population[is_wrong][0])} ({table.locate(is_wrong)}).'
+                f'But column "{survey.population}" holds {label_of(population[is_wrong][0])} '
+                f"({table.locate(is_wrong)})."
             )
     if (is_lonely := (sampled == 1) & (population > 1) & kept).any():
         names = listed(f'"{label}"' for label in labels[is_lonely].unique())

@@ -13,6 +13,7 @@ from heldout.errors import HeldoutError, located
 from heldout.readers.raw import RawTable, places_in
 from heldout.sources.archives import unpacked_bytes
 
+Bytes = NDArray[np.uint8]
 SIDE = 28
 DIGITS = [str(digit) for digit in range(10)]
 PREFIXES = {"train": "train", "test": "t10k"}
@@ -21,21 +22,17 @@ PREFIXES = {"train": "train", "test": "t10k"}
 def read_mnist(paths: Sequence[Path]) -> RawTable:
     if len(paths) != 4:
         raise HeldoutError(f"the mnist reader takes four files, but the source has {len(paths)}.")
-    images, labels = zip(*(_read_split(paths, prefix) for prefix in PREFIXES.values()), strict=True)
+    images, labels, places = zip(*(_read_split(paths, prefix) for prefix in PREFIXES.values()), strict=True)
     pixels = np.concatenate(images).reshape(-1, SIDE * SIDE)
     frame = pd.DataFrame(pixels, columns=[f"pixel{index}" for index in range(SIDE * SIDE)], copy=False)
     frame.insert(0, "digit", pd.Categorical.from_codes(np.concatenate(labels), DIGITS))
     frame["split"] = pd.Categorical.from_codes(
         np.repeat([0, 1], [len(part) for part in labels]), list(PREFIXES)
     )
-    places = [
-        places_in(_named(paths, f"{prefix}-images"), range(1, len(part) + 1))
-        for prefix, part in zip(PREFIXES.values(), images, strict=True)
-    ]
     return RawTable(frame, places=pd.concat(places))
 
 
-def _read_split(paths: Sequence[Path], prefix: str) -> tuple[NDArray[np.uint8], NDArray[np.uint8]]:
+def _read_split(paths: Sequence[Path], prefix: str) -> tuple[Bytes, Bytes, pd.DataFrame]:
     images_path, labels_path = _named(paths, f"{prefix}-images"), _named(paths, f"{prefix}-labels")
     images, labels = _read_idx(images_path, (SIDE, SIDE)), _read_idx(labels_path, ())
     if len(images) != len(labels):
@@ -44,7 +41,7 @@ def _read_split(paths: Sequence[Path], prefix: str) -> tuple[NDArray[np.uint8], 
         )
     if labels.max(initial=0) >= len(DIGITS):
         raise HeldoutError(f"{labels_path}: it holds the label {labels.max()}, which is not a digit.")
-    return images, labels
+    return images, labels, places_in(images_path, range(1, len(images) + 1))
 
 
 def _named(paths: Sequence[Path], start: str) -> Path:
@@ -57,7 +54,7 @@ def _named(paths: Sequence[Path], start: str) -> Path:
     return matches[0]
 
 
-def _read_idx(path: Path, item_shape: tuple[int, ...]) -> NDArray[np.uint8]:
+def _read_idx(path: Path, item_shape: tuple[int, ...]) -> Bytes:
     dimensions = 1 + len(item_shape)
     header_size = 4 + 4 * dimensions
     with located(str(path)):

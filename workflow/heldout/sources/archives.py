@@ -36,10 +36,8 @@ def is_cut_short(path: Path) -> bool:
         try:
             with gzip.open(path) as file:
                 file.seek(MOST_BYTES_ON_DISK)
-        except EOFError:
-            return True
-        except DAMAGE:
-            return False
+        except DAMAGE as error:
+            return isinstance(error, EOFError)
     return False
 
 

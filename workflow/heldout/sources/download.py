@@ -30,15 +30,14 @@ def download(file: RemoteFile, partial: Path) -> tuple[Checked, str]:
         if wrong:
             print(f"{file.name} came from {public(url)}, after:", *failures, sep="\n", file=sys.stderr)
         return checked, public(url)
+    tried = "\n".join(failures)
     if wrong:
         raise HeldoutError(
-            "\n".join(
-                [f"{file.name} was downloaded, but is not the file that the dataset asks for:", *failures]
-            )
-            + "\nThe download was discarded. Either the publisher changed the file or the dataset file is "
+            f"{file.name} was downloaded, but is not the file that the dataset asks for:\n{tried}\n"
+            "The download was discarded. Either the publisher changed the file or the dataset file is "
             "wrong: find out which before you change a checksum."
         )
-    raise UnreachableError("\n".join(failures))
+    raise UnreachableError(tried)
 
 
 def _from_url(url: str, file: RemoteFile, partial: Path) -> Checked:

@@ -43,8 +43,6 @@ def source_files(source_name: str, source: Source, mirror: Path | None, offline:
     if source.stand_in:
         with writing_in(RAW / source_name):
             return _unpinned(_stand_in(RAW / source_name, source.reader, source.stand_in), origins.SIMULATED)
-    if source.simulate:
-        raise ValueError("a source with `simulate` has no files")
     return fetch(source_name, source.remote_files, mirror, offline)
 
 

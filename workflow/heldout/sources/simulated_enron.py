@@ -69,9 +69,8 @@ def _vocabulary(rng: np.random.Generator) -> tuple[NDArray[np.str_], NDArray[np.
     # The closing q keeps a made-up word from spelling a real one.
     made_up = rng.permutation([f"{a}{b}q" for a, b in itertools.product(syllables, repeat=2)]).tolist()
     entries = [(word, rng.normal(0, MADE_UP_LOG_RATIO)) for word in made_up[:VOCABULARY]]
-    for rank, word in enumerate(NEUTRAL_WORDS.split()):
-        entries[rank] = (word, 0.0)
     first = len(NEUTRAL_WORDS.split())
+    entries[:first] = [(word, 0.0) for word in NEUTRAL_WORDS.split()]
     for pair, (ham, spam) in enumerate(zip(HAM_WORDS.split(), SPAM_WORDS.split(), strict=True)):
         entries[first + 4 * pair] = (ham, -TELLING_LOG_RATIO)
         entries[first + 4 * pair + 1] = (spam, TELLING_LOG_RATIO)

@@ -7,9 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, special
 
+from heldout.commands.drafting.family import looks_like_a_count
 from heldout.commands.drafting.predictors import is_id
 from heldout.language.english import words_of
-from heldout.language.values import is_whole, kind_of
+from heldout.language.values import Floats, is_whole, kind_of
 
 FREQUENCY = re.compile(
     r"freq|frequency|counts?|n|times|number|tally|total|people|persons|respondents|cases|weights?"
@@ -114,9 +115,9 @@ def failures_column(others: pd.DataFrame, response: pd.Series) -> str | None:
     return None
 
 
-def _elasticity(column: pd.Series, response: pd.Series) -> float:
-    """The slope of a Poisson regression on the column's logarithm alone."""
-    logarithms, counts = np.log(column[column > 0].to_numpy(float)), response[column > 0].to_numpy(float)
+def _elasticity(amounts: Floats, counts: Floats) -> float:
+    """Returns the slope of a Poisson regression on the logarithm of the amounts alone."""
+    logarithms = np.log(amounts)
     wanted = counts @ logarithms / counts.sum()
 
     def gap(slope: float) -> float:
@@ -125,29 +126,31 @@ def _elasticity(column: pd.Series, response: pd.Series) -> float:
     return float(optimize.brentq(gap, -5, 5)) if gap(-5) < 0 < gap(5) else np.nan
 
 
-def _share_explained(column: pd.Series, response: pd.Series) -> float:
-    """Of the Poisson deviance, by counts that are proportional to the column."""
-    amounts, counts = column[column > 0].to_numpy(float), response[column > 0].to_numpy(float)
+def _share_explained(amounts: Floats, counts: Floats) -> float:
+    """Returns the share of the Poisson deviance that counts in proportion to the amounts explain."""
     left = special.kl_div(counts, amounts * counts.sum() / amounts.sum()).sum()
     return float(1 - left / max(special.kl_div(counts, counts.mean()).sum(), np.finfo(float).tiny))
 
 
-def _is_an_exposure(column: pd.Series, response: pd.Series, looks_like_a_count: bool) -> bool:
+def _is_an_exposure(column: pd.Series, response: pd.Series, is_typical_count: bool) -> bool:
     """The plainer its name, the less the rows must show that the counts are proportional to it."""
-    slope, is_wide = _elasticity(column, response), column.max() >= WIDE_RANGE * column[column > 0].min()
+    amounts, counts = (values[column > 0].to_numpy(float) for values in (column, response))
+    slope = _elasticity(amounts, counts)
+    is_wide = amounts.max() >= WIDE_RANGE * amounts.min()
     is_roughly_so = ROUGHLY_PROPORTIONAL[0] <= slope <= ROUGHLY_PROPORTIONAL[1]
     if is_named(column, EXPOSURE):
         # Over a narrow range, the slope says little.
-        return is_roughly_so or (looks_like_a_count and not is_wide and 0 < slope < 2)
+        return is_roughly_so or (is_typical_count and not is_wide and 0 < slope < 2)
     if is_named(column, MAYBE_EXPOSURE):
-        return looks_like_a_count and is_roughly_so
-    is_so = PROPORTIONAL[0] <= slope <= PROPORTIONAL[1] and _share_explained(column, response) >= MOSTLY
-    return looks_like_a_count and is_wide and is_so
+        return is_typical_count and is_roughly_so
+    is_so = PROPORTIONAL[0] <= slope <= PROPORTIONAL[1] and _share_explained(amounts, counts) >= MOSTLY
+    return is_typical_count and is_wide and is_so
 
 
-def exposure_column(others: pd.DataFrame, response: pd.Series, looks_like_a_count: bool) -> str | None:
+def exposure_column(others: pd.DataFrame, response: pd.Series) -> str | None:
     if not is_count(response):
         return None
+    is_typical_count = looks_like_a_count(response)
     for name in sorted(others, key=lambda name: not is_named(others[name], EXPOSURE))[:MOST_COLUMNS]:
         column = others[name]
         if kind_of(column) != "number" or column.min() < 0 or is_id(column) or response[column == 0].any():
@@ -155,12 +158,8 @@ def exposure_column(others: pd.DataFrame, response: pd.Series, looks_like_a_coun
         if column[column > 0].nunique() < FEWEST_AMOUNTS or not response[column > 0].any():
             continue
         # A part of the count is proportional to it too, and never above it.
-        is_a_part = (
-            is_whole(column)
-            and (column <= response).all()
-            and not is_named(column, EXPOSURE)
-            and not is_named(column, MAYBE_EXPOSURE)
-        )
-        if not is_a_part and _is_an_exposure(column, response, looks_like_a_count):
+        has_the_name = is_named(column, EXPOSURE) or is_named(column, MAYBE_EXPOSURE)
+        is_a_part = is_whole(column) and (column <= response).all() and not has_the_name
+        if not is_a_part and _is_an_exposure(column, response, is_typical_count):
             return str(name)
     return None

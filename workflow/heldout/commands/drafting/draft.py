@@ -46,10 +46,10 @@ class Draft:
     left_out: dict[str, str] = field(default_factory=dict)
 
     def declare(self, column: str, **settings: Any) -> None:
-        self.keys.setdefault("columns", {}).setdefault(column, {}).update(settings)
+        self.keys["columns"].setdefault(column, {}).update(settings)
 
     def declared(self, column: str) -> dict[str, Any]:
-        return dict(self.keys.get("columns", {}).get(column, {}))
+        return dict(self.keys["columns"].get(column, {}))
 
     def _sentences(self, key: str) -> list[str]:
         sentences = list(self.reasons[key])

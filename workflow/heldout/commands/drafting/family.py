@@ -67,14 +67,11 @@ def choose_family(
             "binomial",
             f'has two classes (the models give the odds that it is "{event}" rather than "{first}")',
         )
-    if (
-        kind_of(response) == "category"
-        and distinct <= MOST_ORDERED_CLASSES
-        and declared.reference is None
-        and natural_order(list(response.unique()), is_whole=True)
-    ):
-        return "ordinal", f"has {distinct} classes in an order (if the order means nothing, use categorical)"
     if kind_of(response) == "category":
+        may_be_ordered = distinct <= MOST_ORDERED_CLASSES and declared.reference is None
+        if may_be_ordered and natural_order(list(response.unique()), is_strict=True):
+            nature = f"has {distinct} classes in an order (if the order means nothing, use categorical)"
+            return "ordinal", nature
         return "categorical", f"has {distinct} classes"
     if looks_like_a_count(response):
         ratio = response.var() / response.mean()

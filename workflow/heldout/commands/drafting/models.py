@@ -1,6 +1,7 @@
 """A simple and a full model for a table."""
 
 import copy
+from dataclasses import astuple
 from typing import Any
 
 import numpy as np
@@ -223,16 +224,7 @@ def draft_models(
     predictors = _choose_predictors(draft, raw, frame, response, has_classes, structure, effect)
     merge_rare_levels(draft, frame[predictors])
     # The missing values in these columns are not filled, so their rows are lost whatever the others hold.
-    unfilled = (
-        effect,
-        structure.group,
-        structure.time,
-        structure.trials,
-        structure.failures,
-        structure.exposure,
-        structure.status,
-        structure.start,
-    )
+    unfilled = (effect, *astuple(structure))
     usable = frame.dropna(subset=[name for name in unfilled if name and "fill" not in draft.declared(name)])
     covariates = usable[[name for name in predictors if name != effect]]
     is_too_fine = any(has_too_many_levels(frame[name]) for name in predictors if frame[name].hasnans)

@@ -16,15 +16,11 @@ NEITHER = r"neutral|neither.*|undecided|mixed"
 
 def _two_sided(against: str, in_favour: str) -> tuple[str, ...]:
     strong, weak = "(strongly|very|extremely|completely|totally)", "(somewhat|slightly|fairly|mostly|tend to)"
-    return (
-        *(f"{strong} ({against})|({against}) strongly", against, f"{weak} ({against})|({against}) somewhat"),
-        NEITHER,
-        *(
-            f"{weak} ({in_favour})|({in_favour}) somewhat",
-            in_favour,
-            f"{strong} ({in_favour})|({in_favour}) strongly",
-        ),
+    lower, upper = (
+        (f"{strong} ({side})|({side}) strongly", side, f"{weak} ({side})|({side}) somewhat")
+        for side in (against, in_favour)
     )
+    return (*lower, NEITHER, *reversed(upper))
 
 
 # Each has a pattern for each step, from the lowest.
@@ -96,12 +92,12 @@ def _place_on(scale: tuple[str, ...], label: str) -> tuple[float, int] | None:
     return next(((index, 0) for index, step in enumerate(scale) if re.fullmatch(step, label)), None)
 
 
-def natural_order(labels: list[str], is_whole: bool = False) -> list[str] | None:
-    """None unless they are all bands or all steps of one scale. An answer such as "unknown" goes last, unless
-    the order must be whole."""
+def natural_order(labels: list[str], is_strict: bool = False) -> list[str] | None:
+    """Returns None unless they are all bands or all steps of one scale. An answer such as "unknown" goes
+    last or, if `is_strict`, leaves them without an order."""
     plain = {label: " ".join(label.casefold().replace("_", " ").split()) for label in labels}
     others = [label for label in labels if OFF_THE_SCALE.fullmatch(plain[label])]
-    if others and is_whole:
+    if others and is_strict:
         return None
     steps = [label for label in labels if label not in others]
     # Months and years cannot be ordered by their numbers.
@@ -139,11 +135,8 @@ def declare_orders(draft: Draft, frame: pd.DataFrame, response: str) -> None:
             continue
         labels = [str(label) for label in column.cat.categories]
         order = natural_order(labels)
-        if (
-            order
-            and (order != sort_levels(labels) or name == response)
-            and "levels" not in draft.declared(name)
-        ):
+        is_needed = order != sort_levels(labels) or name == response
+        if order and is_needed and "levels" not in draft.declared(name):
             draft.declare(name, levels=order)
             draft.reasons["columns"].append(
                 f'The levels of "{name}" are put in their natural order, from "{order[0]}". '

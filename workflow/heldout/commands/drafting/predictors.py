@@ -19,10 +19,11 @@ MOST_LEVELS = 60
 MOST_IN_RARE_LEVELS = 0.3
 WORDS_IN_TEXT = 4
 RARE = "(rare)"
+FILLS = {"median": "the median of the training rows", "missing": 'a new level, "missing"'}
 
 
 def is_id(column: pd.Series) -> bool:
-    """By its name."""
+    """Tells whether its name is that of an id. If it holds numbers, they must be whole."""
     return bool(ID_NAME.search(str(column.name))) and (kind_of(column) != "number" or is_whole(column))
 
 
@@ -97,7 +98,7 @@ def fill_gaps(draft: Draft, frame: pd.DataFrame) -> int:
     """Fills the gappiest columns until few rows are lost, and gives the number of rows that are left."""
     gaps = frame[[name for name in frame if "fill" not in draft.declared(name)]].isna()
     counts, in_row = gaps.sum(), gaps.sum(axis=1)
-    filled: dict[str, list[str]] = {"median": [], "missing": []}
+    filled: dict[str, list[str]] = {how: [] for how in FILLS}
     for name in counts[counts > 0].sort_values(ascending=False, kind="stable").index:
         if (in_row > 0).mean() < MISSING_WARN:
             break
@@ -106,10 +107,7 @@ def fill_gaps(draft: Draft, frame: pd.DataFrame) -> int:
             draft.declare(name, fill=how)
             filled[how].append(name)
             in_row -= gaps[name]
-    for how, with_what in (
-        ("median", "the median of the training rows"),
-        ("missing", 'a new level, "missing"'),
-    ):
+    for how, with_what in FILLS.items():
         if filled[how]:
             draft.reasons["columns"].append(
                 f"Many rows have missing values in {named(filled[how])}, so those values are filled in with "

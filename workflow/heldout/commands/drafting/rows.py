@@ -9,7 +9,6 @@ import pandas as pd
 from heldout.audit.censoring import start_column, status_column
 from heldout.commands.drafting.counts import exposure_column, failures_column, frequency_column, trials_column
 from heldout.commands.drafting.draft import Draft
-from heldout.commands.drafting.family import looks_like_a_count
 from heldout.commands.drafting.units import group_column
 from heldout.config.combinations import families_that_take
 from heldout.language.syntax import quote
@@ -99,9 +98,7 @@ def find_structure(frame: pd.DataFrame, response: str, family: str | None) -> Ro
         failures = failures_column(others, observed)
         trials = None if failures else trials_column(others, observed)
     if not (status or trials or failures) and family in (None, *families_that_take("exposure")):
-        exposure = exposure_column(
-            others, observed, kind_of(observed) == "number" and looks_like_a_count(observed)
-        )
+        exposure = exposure_column(others, observed)
     others = others.drop(columns=list(filter(None, [trials, failures, exposure, start])))
     if others.columns.empty:
         return RowStructure()

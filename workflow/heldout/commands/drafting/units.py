@@ -51,14 +51,11 @@ def _repeats(column: pd.Series) -> bool:
 
 def _has_a_trait(units: Codes, others: pd.DataFrame) -> bool:
     """A column, such as a patient's sex, that varies between units and never within one."""
-    for _, other in others.items():
-        by_unit = other.groupby(units, observed=True)
-        if (
-            other.value_counts(normalize=True, dropna=False).max() <= USUAL_SHARE
-            and by_unit.nunique(dropna=False).max() == 1
-        ):
-            return True
-    return False
+    return any(
+        other.value_counts(normalize=True, dropna=False).max() <= USUAL_SHARE
+        and other.groupby(units, observed=True).nunique(dropna=False).max() == 1
+        for _, other in others.items()
+    )
 
 
 def _has_occasions(units: Codes, others: pd.DataFrame) -> bool:
@@ -90,7 +87,7 @@ def _unexplained(response: pd.Series, others: pd.DataFrame) -> Floats:
 
 
 def _is_a_unit(column: pd.Series, others: pd.DataFrame, response: pd.Series) -> bool:
-    """By the structure of the table alone."""
+    """Judges by the structure of the table alone, without the column's name."""
     known = column.notna()
     column, others, response = column[known], others[known], response[known]
     units, is_number = sorted_codes(column), kind_of(column) == "number"
@@ -123,8 +120,7 @@ def group_column(others: pd.DataFrame, response: pd.Series) -> str | None:
         return None
     # The most values first: a patient before the patient's height.
     for name in sorted(repeating, key=lambda name: -others[name].nunique()):
-        if not is_named(others[name], NO_UNIT) and _is_a_unit(
-            others[name], others.drop(columns=name), response
-        ):
-            return str(name)
+        column = others[name]
+        if not is_named(column, NO_UNIT) and _is_a_unit(column, others.drop(columns=name), response):
+            return name
     return None

@@ -80,6 +80,7 @@ def _values(of: Any) -> Any:
 
 
 def _texts(of: Any) -> list[Any]:
+    """Return the items of an attribute, which are mostly texts, or none if it is absent."""
     return [] if of is None else list(np.asarray(_values(of)).tolist())
 
 

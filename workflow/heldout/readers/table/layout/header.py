@@ -40,7 +40,7 @@ def find_header(rows: list[Row], file: str, word: str, saved_as: TableFormat, mi
     given = saved_as.header_line
     start = saved_as.data_line
     gaps = GAPS | missing
-    survey = next((index for index in range(1, min(len(rows), 4)) if _is_surveys(rows, index)), 0)
+    survey = next((index for index in range(1, min(len(rows), 4)) if _is_below_questions(rows, index)), 0)
     if given is not None:
         index = next((index for index, row in enumerate(rows) if row.line == given), -1)
         if index < 0:
@@ -107,7 +107,7 @@ def _is_more_names(row: Row, below: list[Row], gaps: Set[str]) -> bool:
     return _is_names(row, gaps) and any(_over_values(row, below))
 
 
-def _is_surveys(rows: list[Row], index: int) -> bool:
+def _is_below_questions(rows: list[Row], index: int) -> bool:
     """Tell whether this is the row that survey programs put below the questions."""
     row = rows[index]
     above = rows[index - 1]

@@ -180,7 +180,7 @@ def stack(grids: list[Grid], paths: Sequence[Path]) -> Grid:
 
 
 def finish(table: RawTable, grids: list[Grid], saved_as: TableFormat) -> None:
-    """Name each row's file."""
+    """Refuse files whose decimal marks may differ, and name each row's file."""
     by_delimiter = {grid.delimiter: grid.file for grid in grids if grid.delimiter}
     if len(by_delimiter) > 1 and not saved_as.decimal and "," in table.detected.get("decimal", ""):
         raise HeldoutError(

@@ -148,7 +148,7 @@ def _read_column(cells: Cells, marks: Marks, typed: bool) -> Any:
     if kind == "time":
         return cells.by_row(read_times(cells))
     if plain is None and not marks.saved_as.decimal and may_be_ticked_boxes(cells):
-        marks.boxes[cells.name] = str(question_on_boxes(cells)), are_ticked_alone_too(cells)
+        marks.boxes[cells.name] = question_on_boxes(cells), are_ticked_alone_too(cells)
         # Such a column proves nothing about the decimal mark of the others.
         marks = replace(marks, seen=set())
     numbers = read_numbers(cells, marks, plain)

@@ -41,7 +41,7 @@ def read_labels(cells: Cells) -> pd.Categorical:
             f"Rows such as {cells.example(totals)} were kept as data. If they sum other rows, exclude them."
         )
     encoded = pc.dictionary_encode(labels)
-    if len(encoded.dictionary) <= MOST_COMPARED:
+    if not levels and len(encoded.dictionary) <= MOST_COMPARED:
         _note_near_twins(cells, encoded.dictionary.to_pylist())
     codes = encoded.indices.fill_null(-1).to_numpy()[cells.codes]
     return pd.Categorical.from_codes(codes, pd.Index(encoded.dictionary.to_pandas(), dtype="str"))
@@ -147,7 +147,7 @@ def _note_near_twins(cells: Cells, labels: list[str]) -> None:
     seen: dict[str, str] = {}
     for label in labels:
         bare = unicodedata.normalize("NFKC", label).lower().replace(" ", "").rstrip(".")
-        if (twin := seen.setdefault(bare, label)).lower() != label.lower() and not cells.declared.levels:
+        if (twin := seen.setdefault(bare, label)).lower() != label.lower():
             cells.notes.append(
                 f"{quoted(twin)} and {quoted(label)} were kept as two labels. If they are one, give both "
                 "the same label in a map of levels."

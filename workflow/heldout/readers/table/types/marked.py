@@ -6,7 +6,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from heldout.readers.table.cells import Cells, ColumnError, among, as_mask, blanked, matches, sample
+from heldout.readers.table.cells import Cells, among, as_mask, blanked, matches, sample
 
 NUMBER = r"[-−]?(?:[0-9]{1,3}(?:[ ,.'][0-9]{3})+|[0-9]*)(?:[.,]?[0-9]+)?(?<=[0-9])(?:[eE][-+]?[0-9]+)?"
 DECIMALS = r"[-−]?[0-9 ,.']*[.,][0-9]+"
@@ -87,8 +87,6 @@ def are_ticked_alone_too(cells: Cells) -> bool:
     return all(box in texts for text in texts for box in text.split(","))
 
 
-def question_on_boxes(cells: Cells) -> ColumnError:
-    return cells.fault(
-        matches(cells.values, ","),
-        f"which may be two ticked boxes or a number with a decimal comma. {cells.numbers_or_labels()}",
-    )
+def question_on_boxes(cells: Cells) -> str:
+    doubt = f"which may be two ticked boxes or a number with a decimal comma. {cells.numbers_or_labels()}"
+    return str(cells.fault(matches(cells.values, ","), doubt))

@@ -59,7 +59,8 @@ class Marks:
         if plain and not as_mask(pc.match_substring(digits, ".")).any():
             return "."
         grammars = [grammar(mark, self.saved_as.thousands) for mark in ".,"]
-        # Among plain numbers only the point can be proved, so one proof is enough.
+        # Among plain numbers only the point can be proved, so one proof is enough. `re` finds it sooner than
+        # Arrow compiles the patterns, which it does anew for each column of a wide table.
         for cell in digits.slice(0, 1000) if plain else ():
             is_point, is_comma = (re.match(pattern, cell.as_py() or "") for pattern in grammars)
             if is_point and not is_comma:

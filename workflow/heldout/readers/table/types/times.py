@@ -110,8 +110,8 @@ def _by_format(cells: Cells, format: str) -> Times:
     try:
         if "%" not in format:
             raise ValueError("it has no field such as %Y")
-        # pandas reads "now" and "today" as the present, whatever the format.
         format = format.replace("%Z", "%z") if matches(cells.values, "[-+][0-9:]+$").any() else format
+        # pandas reads "now" and "today" as the present, whatever the format.
         text = blanked(cells.values, ~matches(cells.values, "[0-9]")).to_pandas()
         parsed = pd.to_datetime(text, format=format, errors="coerce", utc=True)
     except (ValueError, re.error) as error:

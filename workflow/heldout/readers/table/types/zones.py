@@ -4,7 +4,7 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from heldout.readers.table.cells import Cells, as_mask
+from heldout.readers.table.cells import Cells, as_mask, matches
 
 NAMES_BY_OFFSET = {
     **{"-10:00": "HST", "-09:00": "AKST", "-08:00": "PST AKDT", "-07:00": "MST PDT", "-06:00": "MDT"},
@@ -23,7 +23,7 @@ def with_offsets(cells: Cells) -> Any:
     """Return the values, with an offset in place of each name."""
     values = cells.values
     format = cells.declared.format or "%Z"
-    if "%z" not in format.lower() or not as_mask(pc.match_substring_regex(values, "[A-Z]{3}$")).any():
+    if "%z" not in format.lower() or not matches(values, "[A-Z]{3}$").any():
         return values
     zones = pc.struct_field(pc.extract_regex(values, ENDING), "zone")
     names = set(zones.drop_null().unique().to_pylist())
