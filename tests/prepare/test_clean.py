@@ -114,6 +114,15 @@ def test_no_training_response_comes_from_the_test_period(study):
     assert table.query("split == 'test'").x.tolist() == [20, 21, 22, 23, 24]
 
 
+def test_an_unused_lead_by_another_clock_does_not_let_the_test_period_into_training(study):
+    days = pd.date_range("2024-01-01", periods=12)
+    data = {"t": days, "revised": days[::-1], "x": range(1, 13)}
+    derive = {"y": "lead(x, t, '2d')", "unused": "lead(x, revised, '1d')"}
+    table = clean(study, data, derive=derive, split={"by": "time", "column": "t", "test_from": "2024-01-08"})
+    # The responses of 6 and 7 January are measured on 8 and 9 January.
+    assert table.query("split == 'train'").x.tolist() == [1, 2, 3, 4, 5]
+
+
 def test_a_word_in_every_row_is_not_among_the_most_widespread(study):
     data = {"text": ["re hello there", "re hello", "re bye", "re hello there"], "y": [1, 2, 4, 3]}
     assert study.fit(data, "y ~ words(text, 2)").coefficients().index[1:].tolist() == [

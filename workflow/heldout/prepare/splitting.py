@@ -15,6 +15,7 @@ from heldout.language.evaluate import Evaluator
 from heldout.language.expressions import parse_expression
 from heldout.language.functions import argument
 from heldout.language.values import Mask, as_labels, kind_of, number_in, parse_time
+from heldout.prepare.shaping import inputs_of
 from heldout.store.tables import SPLITS, Table
 
 Codes = NDArray[np.integer]
@@ -101,8 +102,9 @@ def look_ahead(spec: Dataset, used: list[str]) -> tuple[str, Duration] | None:
     """The clock that `lead` goes by, and how far ahead on it the used columns look."""
     reaches: dict[str, Duration] = {}
     clock = None
-    for name, text in spec.derived.items():
-        expression = parse_expression(text)
+    _, derived = inputs_of(spec, used)
+    for name in (name for name in spec.derived if name in derived):
+        expression = parse_expression(spec.derived[name])
         reaches[name] = shifts.reach(expression, reaches)
         clock = next(
             (argument(node, "time").value for node in expression.walk() if node.calls("lead")), clock
