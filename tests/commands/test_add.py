@@ -148,7 +148,7 @@ def test_gaps_cost_few_rows(study, add, rng):
     keys, said = add(table)
     assert keys["columns"] == {"income": {"fill": "median"}, "job": {"fill": "missing"}}
     assert '"sparse"' in said and "sparse" not in keys["models"]["full"]["formula"]
-    assert len(study.run("table").clean) == 295
+    assert len(study.run("table", until="fit").clean) == 295
 
 
 def test_rare_levels_are_merged(study, add, rng):

@@ -70,13 +70,14 @@ def test_an_exposure(study, add):
     amount = np.append(AMOUNT[1:], 0)
     _, model, said = add({"x": X, "a": amount, "y": RNG.poisson(amount * np.exp(X / 4) / 5)})
     assert (model["exposure"], model["formula"], "remove exposure" in said) == ("a", "y ~ x", True)
-    assert study.run("table").coefficients("simple").estimate["x"] == pytest.approx(0.25, abs=0.06)
+    slope = study.run("table", until="fit").coefficients("simple").estimate["x"]
+    assert slope == pytest.approx(0.25, abs=0.06)
 
 
 def test_trials(study, add):
     _, model, said = add({"x": X, "a": TRIES, "y": RNG.binomial(TRIES, 1 / (1 + np.exp(-X)))})
     assert (model["trials"], model["family"], "remove trials" in said) == ("a", "binomial", True)
-    assert study.run("table").coefficients("simple").estimate["x"] == pytest.approx(1, abs=0.2)
+    assert study.run("table", until="fit").coefficients("simple").estimate["x"] == pytest.approx(1, abs=0.2)
 
 
 def test_a_count_beside_other_whole_numbers_has_neither(add):
@@ -89,7 +90,7 @@ def test_a_count_beside_other_whole_numbers_has_neither(add):
 def test_a_column_of_counts(study, add):
     keys, model, said = add(CELLS)
     assert (keys["frequency"], model["formula"], "remove frequency" in said) == ("m", "y ~ u + v", True)
-    assert study.run("table").summary("full")["n_total"] == CELLS.m.sum()
+    assert study.run("table", until="fit").summary("full")["n_total"] == CELLS.m.sum()
 
 
 def test_a_measurement_in_a_factorial_experiment_is_no_frequency(add):
@@ -178,7 +179,7 @@ def test_labels_with_no_order_get_none_and_bands_get_theirs(add):
 def test_cases_and_controls_are_two_outcomes(study, add):
     _, model, _ = add({"x": X, "ncases": TRIES // 2, "ncontrols": TRIES[::-1] - 1}, "ncases")
     assert model == {"formula": "cbind(ncases, ncontrols) ~ x", "family": "binomial"}
-    assert study.run("table").summary("simple")["roles"] == {"trials": "ncases + ncontrols"}
+    assert study.run("table", until="fit").summary("simple")["roles"] == {"trials": "ncases + ncontrols"}
 
 
 def test_a_coded_treatment_and_a_few_numbered_units_are_labels(add):
@@ -196,9 +197,8 @@ def test_an_ordered_response_is_ordinal_and_units_get_a_mixed_model(study, add):
     assert (model["family"], keys["columns"]["y"]["levels"]) == ("ordinal", ["poor", "fair", "good"])
     Path("config/datasets/table.yaml").unlink()
     assert add(VISITS)[0]["models"]["mixed"]["formula"] == "y ~ visit + arm + (1 | k)"
-    assert study.run("table").summary("mixed")["random"]["intraclass_correlation"] == pytest.approx(
-        0.5, abs=0.15
-    )
+    random = study.run("table", until="fit").summary("mixed")["random"]
+    assert random["intraclass_correlation"] == pytest.approx(0.5, abs=0.15)
 
 
 def test_a_panel_gets_absorbed_effects_and_a_rate_made_from_the_response_is_left_out(add):
@@ -222,4 +222,5 @@ def test_an_effect_with_many_missing_values_is_imputed_and_not_filled(study, add
         "x",
     )
     assert keys["impute"] == {"draws": 40, "seed": 0} and "columns" not in keys
-    assert study.run("table").summary("adjusted")["n"] == len(X)
+    study.write(name="table", **keys | {"impute": {"draws": 2}})
+    assert study.run("table", until="fit").summary("adjusted")["n"] == len(X)

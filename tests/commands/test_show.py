@@ -1,21 +1,33 @@
 import os
 import re
+import shutil
 import subprocess
 import sys
+from contextlib import chdir
+from functools import cache
 
 import pytest
 
 from heldout.cli import main
-from studies import ROOT
+from studies import ROOT, Study
 
 # R: summary(lm(y ~ x, data.frame(x = 1:6, y = c(2, 1, 4, 3, 7, 8))))
 DATA = {"x": [1, 2, 3, 4, 5, 6], "y": [2, 1, 4, 3, 7, 8], "twice": [2, 4, 6, 8, 10, 12]}
 MODELS = {"line": {"formula": "y ~ x"}, "both": {"formula": "y ~ x + twice"}}
 
 
+@cache
+def finished(folder):
+    """A fixture of the module would be built before the drawing of figures is turned off."""
+    folder.mkdir()
+    with chdir(folder):
+        Study(folder).write(DATA, models=MODELS, split={"by": "none"}).run(until="report")
+    return folder
+
+
 @pytest.fixture
-def built(study):
-    study.write(DATA, models=MODELS, split={"by": "none"}).run(until="report")
+def built(tmp_path_factory, study):
+    shutil.copytree(finished(tmp_path_factory.getbasetemp() / "to show"), study.folder, dirs_exist_ok=True)
     return study
 
 

@@ -16,9 +16,9 @@ SCALE = ["poor", "fair", "good", "great"]
 TOWNS = {1: "Bath", 2: "Ely", 3: "St. Ives"}
 
 
-def build(study, path, formula, family="gaussian", **keys):
+def build(study, path, formula, family="gaussian", until="fit", **keys):
     models = {"m": {"formula": formula, "family": family}}
-    return study.write(source={"path": path}, split={"by": "none"}, models=models, **keys).run(until="fit")
+    return study.write(source={"path": path}, split={"by": "none"}, models=models, **keys).run(until=until)
 
 
 def copied(*names):
@@ -50,7 +50,7 @@ def test_no_scale_is_invented(study, files, reason):
         build(study, copied(*files), "rating ~ x", "ordinal")
     with pytest.raises(HeldoutError, match=reason):
         build(study, copied(*files), "copy ~ x", "ordinal", derive={"copy": "rating"})
-    build(study, copied(*files), "x ~ rating")
+    build(study, copied(*files), "x ~ rating", until="prepare")
 
 
 def test_levels_settle_the_scale(study):
@@ -98,7 +98,8 @@ def test_a_label_with_another_code_in_each_file_is_one_level(study):
 def joined(study, own, codes, theirs, **keys):
     write("a.sav", [1, 2, 3, 1], own, y=[3, 5, 8, 4])
     write("b.sav", codes, theirs, x=[10, 20, 30])
-    return build(study, "a.sav", "y ~ x", join=[{"path": "b.sav", "key": "g"}], **keys).clean.x.tolist()
+    join = [{"path": "b.sav", "key": "g"}]
+    return build(study, "a.sav", "y ~ x", until="prepare", join=join, **keys).clean.x.tolist()
 
 
 @pytest.mark.parametrize(
@@ -118,7 +119,7 @@ def test_labelled_keys_match(study, own, codes, theirs):
 def test_a_labelled_key_matches_its_labels_in_text(study):
     write("a.sav", [1, 2, 3, 1], TOWNS, y=[3, 5, 8, 4])
     Path("b.csv").write_text("g,x\nEly,20\nSt. Ives,30\nBath,10\n")
-    results = build(study, "a.sav", "y ~ x", join=[{"path": "b.csv", "key": "g"}])
+    results = build(study, "a.sav", "y ~ x", until="prepare", join=[{"path": "b.csv", "key": "g"}])
     assert results.clean.x.tolist() == [10, 20, 30, 10]
 
 

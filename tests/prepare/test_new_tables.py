@@ -11,8 +11,8 @@ DATA = {"x": [1, 2, 3, 4, 5, 6], "y": [2, 1, 6, 3, 8, 6]}
 
 def predicted(study, data, formula, new, model=None, **keys):
     pd.DataFrame(new).to_csv("new.csv", index=False)
-    results = study.fit(data, formula, "assess", {"predict": "new.csv", **keys}, **(model or {}))
-    return pd.read_csv(results.folder / "predictions" / "new.csv").query("model == 'm'")
+    results = study.fit(data, formula, "fit", {"predict": "new.csv", **keys}, **(model or {}))
+    return pd.read_parquet(results.folder / "models/m/new/new.parquet")
 
 
 def test_the_missing_cells_of_the_source_are_gaps_in_a_new_table(study):

@@ -80,11 +80,12 @@ def test_a_clock_holds_out_the_latest_rows(study):
 
 
 @pytest.mark.parametrize(
-    ("formula", "family"), [("real ~ poly(x, 2) + g", "gaussian"), ("event ~ x + g", "binomial")]
+    ("formula", "family", "until"),
+    [("real ~ poly(x, 2) + g", "gaussian", "assess"), ("event ~ x + g", "binomial", "report")],
 )
-def test_a_frequency_gives_the_results_of_the_table_written_out(study, formula, family):
+def test_a_frequency_gives_the_results_of_the_table_written_out(study, formula, family, until):
     keys = {"cross_validation": {}, "models": {"m": {"formula": formula, "family": family}}}
-    tallied = study.write(TALLY, frequency="times", **keys).run(until="report")
+    tallied = study.write(TALLY, frequency="times", **keys).run(until=until)
     written = study.write(TALLY.loc[TALLY.index.repeat(TALLY.times)], name="written", **keys).run("written")
     for file in ("scores.csv", "comparisons.csv", "description.csv", "models/m/coefficients.csv"):
         pd.testing.assert_frame_equal(tallied.table(file), written.table(file))

@@ -18,7 +18,7 @@ ORDERS = {"orders.csv": "shop,y\n01,3\n02,5\nK7,9\n03,7.5\n02,5\n", "shops.csv":
 JOIN = [{"path": "shops.csv", "key": "shop"}]
 
 
-def build(study, files, path, formula="y ~ .", until="fit", family="gaussian", **keys):
+def build(study, files, path, formula="y ~ .", until="prepare", family="gaussian", **keys):
     for name, text in files.items():
         (study.folder / name).write_text(text)
     models = {"m": {"formula": formula, "family": family}}
@@ -27,7 +27,7 @@ def build(study, files, path, formula="y ~ .", until="fit", family="gaussian", *
 
 @pytest.mark.parametrize("path", ["m_*.csv", ["m_2.csv", "m_10.csv"], ["m_2.csv", "./m_*.csv"]])
 def test_files_are_stacked_by_column_name(study, path):
-    results = build(study, MONTHS, path)
+    results = build(study, MONTHS, path, until="fit")
     assert results.coefficients().estimate.tolist() == pytest.approx([1, 2])
     assert results.clean.source_file.tolist() == ["m_2.csv"] * 3 + ["m_10.csv"] * 2
     assert results.clean.source_line.tolist() == [2, 3, 4, 4, 5]
@@ -62,7 +62,7 @@ def test_formats_may_differ(study):
 )
 def test_messages_give_the_file(study, text, family, message):
     with pytest.raises(HeldoutError, match=message):
-        build(study, MONTHS | {"m_3.csv": text}, "m_*.csv", "y ~ x", family=family)
+        build(study, MONTHS | {"m_3.csv": text}, "m_*.csv", "y ~ x", "fit", family)
 
 
 def test_one_files_decimal_point_does_not_make_thousands_of_anothers_comma(study):
@@ -76,10 +76,8 @@ def test_labels_of_several_files_come_in_the_order_of_their_codes(study):
     for name, labels in (("a.sav", {2: "mid", 3: "high"}), ("b.sav", {1: "low", 2: "mid"})):
         frame = pd.DataFrame({"dose": [*map(float, labels)] * 2, "y": [1.0, 3, 2, 5]})
         pyreadstat.write_sav(frame, study.folder / name, variable_value_labels={"dose": labels})
-    assert build(study, {}, "*.sav", "y ~ dose").coefficients().index[1:].tolist() == [
-        "dose[mid]",
-        "dose[high]",
-    ]
+    terms = build(study, {}, "*.sav", "y ~ dose", "fit").coefficients().index
+    assert terms[1:].tolist() == ["dose[mid]", "dose[high]"]
 
 
 def test_a_column_that_cannot_be_stacked_with_text_spoils_only_itself(study):
@@ -184,7 +182,7 @@ def test_a_table_to_predict_needs_no_match_for_columns_that_no_model_uses(study)
         "shops.csv": "shop,x\nA,1\n",
         "n.csv": "shop,z\nC,5\n",
     }
-    results = build(study, files, "a.csv", "y ~ z", "report", join=JOIN, predict="n.csv")
+    results = build(study, files, "a.csv", "y ~ z", "assess", join=JOIN, predict="n.csv")
     assert results.table("predictions/n.csv").predicted.iloc[-1] == pytest.approx(11)
 
 
@@ -213,5 +211,5 @@ def test_add_takes_a_pattern_of_labelled_files(study):
 
 def test_numpys_first_name_goes_with_or_without_its_hash(study):
     for formula in ("y ~ x", "y ~ `# x`"):
-        results = build(study, {"a.csv": "# " + MONTHS["m_2.csv"]}, "a.csv", formula)
+        results = build(study, {"a.csv": "# " + MONTHS["m_2.csv"]}, "a.csv", formula, "fit")
         assert results.coefficients().estimate.tolist() == pytest.approx([1, 2])
