@@ -26,3 +26,16 @@ def heldout(capsys):
         return Outcome(status, "".join(capsys.readouterr()))
 
     return run
+
+
+@pytest.fixture
+def fit_only(study, heldout):
+    """Prepares a dataset, and fits one of its models without the others."""
+
+    def run(model, dataset="table"):
+        results = study.run(dataset, until="prepare")
+        outcome = heldout("stage", "fit", dataset, model)
+        assert outcome.status == 0, outcome.text
+        return results
+
+    return run

@@ -81,10 +81,10 @@ def test_an_ordinary_table(study, add, rng):
         (lambda rng: rng.lognormal(size=300) - 1, "gaussian"),
     ],
 )
-def test_the_family_suits_the_response(study, add, rng, draw, family):
+def test_the_family_suits_the_response(fit_only, add, rng, draw, family):
     keys, _ = add(plain(rng, y=draw(rng)))
     assert keys["models"]["full"]["family"] == family
-    assert study.run("table", until="fit").summary("full")["converged"]
+    assert fit_only("full").summary("full")["converged"]
 
 
 def test_a_table_sorted_newest_first_is_tested_on_its_latest_rows(study, add, rng):
@@ -111,9 +111,9 @@ def test_a_column_of_train_and_test_is_the_split(add, rng):
     assert keys["models"]["full"]["formula"] == "y ~ weak + strong"
 
 
-def test_an_id_that_repeats_keeps_its_rows_together(study, add, rng):
+def test_an_id_that_repeats_keeps_its_rows_together(fit_only, add, rng):
     keys, _ = add(plain(rng, patient_id=np.repeat(np.arange(100), 3)))
-    results = study.run("table", until="fit")
+    results = fit_only("full")
     assert keys["group"] == "patient_id"
     assert results.summary("full")["errors"] == {"kind": "cluster", "column": "patient_id"}
     assert results.clean.groupby("patient_id").split.nunique().max() == 1
@@ -148,7 +148,7 @@ def test_gaps_cost_few_rows(study, add, rng):
     keys, said = add(table)
     assert keys["columns"] == {"income": {"fill": "median"}, "job": {"fill": "missing"}}
     assert '"sparse"' in said and "sparse" not in keys["models"]["full"]["formula"]
-    assert len(study.run("table", until="fit").clean) == 295
+    assert len(study.run("table", until="prepare").clean) == 295
 
 
 def test_rare_levels_are_merged(study, add, rng):
@@ -160,7 +160,7 @@ def test_rare_levels_are_merged(study, add, rng):
     assert results.score("rmse", "full").n == results.audit["rows"]["test"]
 
 
-def test_more_columns_than_rows(study, add, rng):
+def test_more_columns_than_rows(study, fit_only, add, rng):
     table = pd.DataFrame(rng.normal(size=(30, 60))).add_prefix("gene").astype({"gene3": object})
     table = table.assign(y=rng.lognormal(sigma=2, size=30), sample_id=range(30))
     table.loc[4, "gene3"] = "oops"
@@ -171,7 +171,8 @@ def test_more_columns_than_rows(study, add, rng):
         "ridge": "cv",
     }
     assert "oops" in said
-    assert len(study.run("table", until="fit").coefficients("full")) == 60
+    study.write(name="table", **keys | {"cross_validation": None})
+    assert len(fit_only("full").coefficients("full")) == 60
 
 
 @pytest.mark.parametrize(
@@ -189,10 +190,10 @@ def test_what_gives_the_response_away_is_left_out(add, rng, leak):
     assert keys["models"]["full"]["formula"] == "y ~ weak + strong"
 
 
-def test_a_penalty_is_chosen_on_the_few_years_there_are(study, add, rng):
+def test_a_penalty_is_chosen_on_the_few_years_there_are(fit_only, add, rng):
     table = pd.DataFrame(rng.normal(size=(200, 100))).add_prefix("x")
     add(table.assign(y=rng.normal(size=200), year=np.repeat(np.arange(2020, 2025), 40)))
-    assert study.run("table", until="fit").summary("full")["ridge"]["cross_validation"]["folds"] == 3
+    assert fit_only("full").summary("full")["ridge"]["cross_validation"]["folds"] == 3
 
 
 def test_what_gives_a_class_away_is_left_out(add, rng):
@@ -204,9 +205,9 @@ def test_what_gives_a_class_away_is_left_out(add, rng):
 
 
 @pytest.mark.parametrize("x", [range(1, 31), pd.date_range("2024-01-01", periods=30), np.arange(30) + 0.5])
-def test_a_lone_predictor_stays(study, add, x):
+def test_a_lone_predictor_stays(fit_only, add, x):
     add({"x": x, "y": 2.5 * np.arange(30) + 0.1})
-    assert study.run("table", until="fit").coefficients("simple").estimate["x"] == pytest.approx(2.5)
+    assert fit_only("simple").coefficients("simple").estimate["x"] == pytest.approx(2.5)
 
 
 def test_any_name_is_safe(study, add, rng):
@@ -235,13 +236,13 @@ def test_any_name_is_safe(study, add, rng):
     assert list(terms) == ["Intercept", *(name.replace("`", "'").lstrip("*") for name in names)]
 
 
-def test_the_readers_advice_can_be_followed(study, heldout, rng):
+def test_the_readers_advice_can_be_followed(fit_only, heldout, rng):
     days = [f"{day}/{month}/2024" for month in range(1, 11) for day in range(1, 11)] * 3
     plain(rng, day=days).to_csv("table.csv", index=False)
     said = heldout("add", "table.csv", "--response", "y", "--name", "first").flat
     advice = 'columns: {day: {format: "%d/%m/%Y"}}'
     assert 'Left out "day": it cannot be read' in said and advice in said
-    assert study.run("first", until="fit").summary("full")["converged"]
+    assert fit_only("full", "first").summary("full")["converged"]
     assert heldout("add", "table.csv", "--response", "y", "--columns", advice).status == 0
     assert read_yaml(FILE)["split"]["test_from"] == "2024-09-01"
 

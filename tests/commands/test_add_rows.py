@@ -66,18 +66,18 @@ def test_an_amount_that_repeats_stays_a_predictor(add, amounts):
     assert ("group" in keys, model["formula"]) == (False, "y ~ k + x")
 
 
-def test_an_exposure(study, add):
+def test_an_exposure(fit_only, add):
     amount = np.append(AMOUNT[1:], 0)
     _, model, said = add({"x": X, "a": amount, "y": RNG.poisson(amount * np.exp(X / 4) / 5)})
     assert (model["exposure"], model["formula"], "remove exposure" in said) == ("a", "y ~ x", True)
-    slope = study.run("table", until="fit").coefficients("simple").estimate["x"]
+    slope = fit_only("simple").coefficients("simple").estimate["x"]
     assert slope == pytest.approx(0.25, abs=0.06)
 
 
-def test_trials(study, add):
+def test_trials(fit_only, add):
     _, model, said = add({"x": X, "a": TRIES, "y": RNG.binomial(TRIES, 1 / (1 + np.exp(-X)))})
     assert (model["trials"], model["family"], "remove trials" in said) == ("a", "binomial", True)
-    assert study.run("table", until="fit").coefficients("simple").estimate["x"] == pytest.approx(1, abs=0.2)
+    assert fit_only("simple").coefficients("simple").estimate["x"] == pytest.approx(1, abs=0.2)
 
 
 def test_a_count_beside_other_whole_numbers_has_neither(add):
@@ -87,10 +87,10 @@ def test_a_count_beside_other_whole_numbers_has_neither(add):
     assert model.keys() == {"formula", "family"}
 
 
-def test_a_column_of_counts(study, add):
+def test_a_column_of_counts(fit_only, add):
     keys, model, said = add(CELLS)
     assert (keys["frequency"], model["formula"], "remove frequency" in said) == ("m", "y ~ u + v", True)
-    assert study.run("table", until="fit").summary("full")["n_total"] == CELLS.m.sum()
+    assert fit_only("full").summary("full")["n_total"] == CELLS.m.sum()
 
 
 def test_a_measurement_in_a_factorial_experiment_is_no_frequency(add):
@@ -176,10 +176,10 @@ def test_labels_with_no_order_get_none_and_bands_get_theirs(add):
     assert keys["columns"]["age"] == {"levels": ["<25", "25-29", "30+"]}
 
 
-def test_cases_and_controls_are_two_outcomes(study, add):
+def test_cases_and_controls_are_two_outcomes(fit_only, add):
     _, model, _ = add({"x": X, "ncases": TRIES // 2, "ncontrols": TRIES[::-1] - 1}, "ncases")
     assert model == {"formula": "cbind(ncases, ncontrols) ~ x", "family": "binomial"}
-    assert study.run("table", until="fit").summary("simple")["roles"] == {"trials": "ncases + ncontrols"}
+    assert fit_only("simple").summary("simple")["roles"] == {"trials": "ncases + ncontrols"}
 
 
 def test_a_coded_treatment_and_a_few_numbered_units_are_labels(add):
@@ -191,13 +191,13 @@ def test_a_marital_status_censors_nothing(add):
     assert "censor" not in add({"status": np.where(X > 0, "single", "married"), "hours": AMOUNT}, "hours")[2]
 
 
-def test_an_ordered_response_is_ordinal_and_units_get_a_mixed_model(study, add):
+def test_an_ordered_response_is_ordinal_and_units_get_a_mixed_model(fit_only, add):
     rating = pd.cut(X + NOISE, [-9, -1, 1, 9], labels=["poor", "fair", "good"]).astype(str)
     keys, model, _ = add({"x": X, "y": rating})
     assert (model["family"], keys["columns"]["y"]["levels"]) == ("ordinal", ["poor", "fair", "good"])
     Path("config/datasets/table.yaml").unlink()
     assert add(VISITS)[0]["models"]["mixed"]["formula"] == "y ~ visit + arm + (1 | k)"
-    random = study.run("table", until="fit").summary("mixed")["random"]
+    random = fit_only("mixed").summary("mixed")["random"]
     assert random["intraclass_correlation"] == pytest.approx(0.5, abs=0.15)
 
 
@@ -214,7 +214,7 @@ def test_a_panel_gets_absorbed_effects_and_a_rate_made_from_the_response_is_left
     assert "per_head" not in keys["models"]["adjusted"]["formula"]
 
 
-def test_an_effect_with_many_missing_values_is_imputed_and_not_filled(study, add):
+def test_an_effect_with_many_missing_values_is_imputed_and_not_filled(study, fit_only, add):
     keys, _, _ = add(
         {"x": np.where(NOISE > 1, np.nan, X), "z": np.where(X > 1, np.nan, AMOUNT), "y": X + NOISE},
         "y",
@@ -223,4 +223,4 @@ def test_an_effect_with_many_missing_values_is_imputed_and_not_filled(study, add
     )
     assert keys["impute"] == {"draws": 40, "seed": 0} and "columns" not in keys
     study.write(name="table", **keys | {"impute": {"draws": 2}})
-    assert study.run("table", until="fit").summary("adjusted")["n"] == len(X)
+    assert fit_only("adjusted").summary("adjusted")["n"] == len(X)
