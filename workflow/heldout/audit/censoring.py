@@ -102,9 +102,8 @@ def _reversed_event(evidence: Evidence) -> Iterator[Finding]:
     if formula.event is None or formula.event.kind != "column":
         return
     status = evidence.column(formula.event.value)
-    if status.nunique() == 2 and (
-        event := event_of(status, evidence.response(evidence.table))
-    ).casefold() in ("0", "false"):
+    event = event_of(status, evidence.response(evidence.table)) if status.nunique() == 2 else ""
+    if event.casefold() in ("0", "false"):
         left = f"{formula.left.rpartition(',')[0]}, {event_condition(formula.event.value, event)})"
         yield Finding(
             "warn",

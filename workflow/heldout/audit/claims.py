@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import pandas as pd
+
 from heldout.audit.evidence import Evidence
 from heldout.config.claims import Claim, Figure
 from heldout.errors import HeldoutError, located, require_known
@@ -45,7 +47,7 @@ def _measure(figure: Figure, evidence: Evidence) -> Any:
         if figure.column not in evidence.record.columns:
             return None
         rows = evidence.table.frame[figure.column][evidence.table.is_test == (figure.split == "test")]
-        numbers = type(rows)(as_numbers(rows, figure.column))
+        numbers = pd.Series(as_numbers(rows, figure.column))
         return numbers.agg("std" if figure.quantity == "sd" else figure.quantity)
     model = next(model for model in evidence.models if model.name == figure.model)
     if not model.summary.converged:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import BEYOND_CHANCE, Evidence, Finding
-from heldout.audit.remedies import without_columns
+from heldout.audit.remedies import NOTHING_HELD_OUT, without_columns
 from heldout.audit.rows import can_be_filled, can_be_imputed, excluding_copies, filling, merging_levels
 from heldout.components import traits_of
 from heldout.components.change import Change
@@ -70,14 +70,14 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
         )
     lines = sorted((line for line in rows.dropped if line.kind == "missing"), key=lambda line: -line.count)
     if lost := sum(line.count for line in lines):
-        share = lost / (lost + rows.train + rows.test)
+        total = lost + rows.train + rows.test
+        share = lost / total
         causes = []
         for line in lines:
             users = users_of(evidence, line.column or "")
             whose = "" if len(users) == len(evidence.own_models) > 1 else f", used by {listed(users)}"
             causes.append(f'"{line.column}" ({line.count:,}{whose})')
         fillable = [line for line in lines if can_be_filled(evidence, line.column or "")]
-        total = lost + rows.train + rows.test
         imputed = [line for line in lines if can_be_imputed(evidence, line.column or "")]
         remedy = "Only more complete data can bring these rows back."
         change = None
@@ -101,20 +101,18 @@ def missing(evidence: Evidence) -> Iterator[Finding]:
     plan = evidence.record.imputation
     counts = {name: evidence.column(name).isna().sum() for name in (plan.imputed if plan else ())}
     if drawn := [f'"{name}" ({count:,})' for name, count in counts.items() if count]:
-        is_pooled = any(model.trials or model.weights for model in evidence.spec.own_models.values())
-        pooled = " Each row gets one value, so a row that pools different people needs a frequency instead."
-        yield Finding(
-            "note",
+        text = (
             f"missing values were imputed in {listed(drawn)}. The estimates hold if those are missing at "
             "random, which the data cannot test. Compare them with those of the complete cases."
-            + pooled
-            * is_pooled,
-            undermines=("coefficients",),
         )
+        if any(model.trials or model.weights for model in evidence.spec.own_models.values()):
+            text += (
+                " Each row gets one value, so a row that pools different people needs a frequency instead."
+            )
+        yield Finding("note", text, undermines=("coefficients",))
     for column, count in evidence.record.filled.items():
-        how = (
-            "the training median" if evidence.spec.column(column).fill == "median" else 'the level "missing"'
-        )
+        is_median = evidence.spec.column(column).fill == "median"
+        how = "the training median" if is_median else 'the level "missing"'
         yield Finding(
             "note",
             f'{counted(count, "missing value")} in "{column}" {"was" if count == 1 else "were"} filled with '
@@ -275,9 +273,8 @@ def drift(evidence: Evidence) -> Iterator[Finding]:
         for column in numbers
     }
     for model in evidence.fitted:
-        used = [name for name in evidence.narrow_predictors(model) if name in shifts]
-        moved = [name for name in used if abs(shifts[name]) >= PREDICTOR_DRIFT]
-        if moved:
+        used = evidence.narrow_predictors(model)
+        if moved := [name for name in used if abs(shifts.get(name, 0)) >= PREDICTOR_DRIFT]:
             sizes = listed(f'"{name}" ({shifts[name]:+.1f} standard deviations)' for name in moved)
             yield Finding(
                 "warn",
@@ -316,7 +313,7 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
         if (group := evidence.spec.validated_by[1]) in (*evidence.categories, *strata):
             cause = f'whole values of "{group}" are held out, and it is also a term'
             remedy = "Leave it out of the formula, or hold out no rows."
-            change = Change(dataset={"split": {"by": "none"}, "cross_validation": None})
+            change = Change(dataset=NOTHING_HELD_OUT)
         elif absorbed := [
             name
             for model in evidence.fitted
@@ -329,7 +326,7 @@ def unseen_level(evidence: Evidence) -> Iterator[Finding]:
             remedy = (
                 "Such a model cannot predict a new level. To estimate its coefficients, hold out no rows."
             )
-            change = Change(dataset={"split": {"by": "none"}, "cross_validation": None})
+            change = Change(dataset=NOTHING_HELD_OUT)
         left_out = f" {lost.left_out:,} are left out of every model's scores, which say nothing of such rows."
         worst = max(lost.by_model.values()) / lost.rows
         yield Finding(
@@ -347,11 +344,10 @@ def rare_levels(labels: pd.Series) -> pd.Series:
 
 
 def rare_level(evidence: Evidence) -> Iterator[Finding]:
-    table = evidence.table
     rare: dict[str, int] = {}
     columns = []
     for name in evidence.categories:
-        few = rare_levels(as_labels(table.frame[name])[~table.is_test])
+        few = rare_levels(as_labels(evidence.column(name))[~evidence.table.is_test])
         rare |= {f"{name}[{label}]": count for label, count in few.sort_values(kind="stable").items()}
         columns += [name] if len(few) else []
     if rare:

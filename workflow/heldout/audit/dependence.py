@@ -31,23 +31,21 @@ SERIAL_CORRELATION = 0.3
 SERIAL_ROWS = 1_000_000
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Candidate:
     """A column whose values may name units, in the first training rows."""
 
     name: str
     units: Codes
+    levels: int
+    """The number of its values."""
     amounts: Floats | None
 
 
 def with_errors(evidence: Evidence) -> list[ModelFiles]:
+    """Returns the fitted models that have standard errors."""
     inexact = [model for model in evidence.fitted if not model.summary.exact_fit]
     return [model for model in inexact if traits_of(model.summary).has_standard_errors]
-
-
-def first_training_rows(evidence: Evidence, most: int) -> np.typing.NDArray[np.intp]:
-    """A random sample would leave few rows of each unit."""
-    return np.flatnonzero(~evidence.table.is_test)[:most]
 
 
 def residuals_of(model: ModelFiles, count: int) -> Floats:
@@ -56,9 +54,14 @@ def residuals_of(model: ModelFiles, count: int) -> Floats:
     return np.asarray(residuals.iloc[:count].fillna(0))
 
 
+def _codes(evidence: Evidence, name: str) -> Codes:
+    """Numbers the values of a column, in the same rows as a `Candidate`."""
+    return sorted_codes(evidence.column(name).iloc[evidence.first_training_rows(MOST_ROWS)])
+
+
 def _candidates(evidence: Evidence) -> Iterator[Candidate]:
     spec = evidence.spec
-    rows = first_training_rows(evidence, MOST_ROWS)
+    rows = evidence.first_training_rows(MOST_ROWS)
     roles = [
         name
         for model in spec.own_models.values()
@@ -81,7 +84,7 @@ def _candidates(evidence: Evidence) -> Iterator[Candidate]:
         units[units < 0] = count + np.arange((units < 0).sum())
         if count >= fewest and units.max() < lines / ROWS_A_UNIT:
             amounts = column.fillna(column.median()).to_numpy(float) if is_number else None
-            yield Candidate(name, units, amounts)
+            yield Candidate(name, units, count, amounts)
 
 
 def _ignored(
@@ -91,17 +94,14 @@ def _ignored(
     errors = model.summary.errors
     units = candidate.units
     amounts = candidate.amounts
-    rows = first_training_rows(evidence, MOST_ROWS)
     if candidate.name in (*model.summary.categories, *traits_of(model.summary).absorbed_columns):
         return None
     if errors.kind == "hac":
         # Lags cover what follows from the time, but not units that are seen side by side.
-        is_side_by_side = evidence.clock and not is_constant_within(
-            units, sorted_codes(evidence.column(evidence.clock).iloc[rows])
-        )
+        is_side_by_side = evidence.clock and not is_constant_within(units, _codes(evidence, evidence.clock))
         if not is_side_by_side or np.bincount(units).max() <= (errors.lags or 0) + 1:
             return None
-    ways = [sorted_codes(evidence.column(name).iloc[rows]) for name in errors.columns]
+    ways = [_codes(evidence, name) for name in errors.columns]
     if any(is_constant_within(clusters, units) for clusters in ways):
         return None
     for clusters in ways:
@@ -115,12 +115,8 @@ def _ignored(
 
 def _clustered_also_by(evidence: Evidence, model: ModelFiles, candidate: Candidate) -> Errors | None:
     """The model keeps its own clusters, unless they lie within the new ones."""
-    rows = first_training_rows(evidence, MOST_ROWS)
-    kept = [
-        name
-        for name in model.summary.errors.columns
-        if not is_constant_within(candidate.units, sorted_codes(evidence.column(name).iloc[rows]))
-    ]
+    clusters = model.summary.errors.columns
+    kept = [name for name in clusters if not is_constant_within(candidate.units, _codes(evidence, name))]
     if len(kept) > 1 or not takes(model.summary, "cluster"):
         return None
     return Errors(kind="cluster", column=(*kept, candidate.name) if kept else candidate.name)
@@ -128,9 +124,8 @@ def _clustered_also_by(evidence: Evidence, model: ModelFiles, candidate: Candida
 
 def _is_an_omitted_predictor(evidence: Evidence, model: ModelFiles, candidate: Candidate) -> bool:
     """Levels that are too few to cluster by can each have a coefficient, if no predictor follows them."""
-    rows = first_training_rows(evidence, MOST_ROWS)
-    predictors = (sorted_codes(evidence.column(name).iloc[rows]) for name in model.summary.narrow_predictors)
-    is_few = evidence.column(candidate.name).iloc[rows].nunique() < MANY_LEVELS
+    predictors = (_codes(evidence, name) for name in model.summary.narrow_predictors)
+    is_few = candidate.levels < MANY_LEVELS
     return is_few and not any(is_constant_within(codes, candidate.units) for codes in predictors)
 
 
@@ -181,7 +176,7 @@ def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
     for model in models if candidates else ():
         residuals = residuals_of(model, MOST_ROWS)
         found = {
-            candidate.name: left
+            candidate: left
             for candidate in candidates
             if (left := _ignored(evidence, model, residuals, candidate))
             and left.correlation >= LEAST_CORRELATION
@@ -189,9 +184,8 @@ def repeated_rows(evidence: Evidence) -> Iterator[Finding]:
             and left.p_value < CHANCE / len(candidates)
         }
         # The unit itself is more alike than any trait that it shares with other units.
-        if name := max(found, key=lambda name: (-found[name].p_value, found[name].correlation), default=None):
-            candidate = next(candidate for candidate in candidates if candidate.name == name)
-            yield _ignored_units(evidence, model, candidate, found[name].correlation)
+        if unit := max(found, key=lambda unit: (-found[unit].p_value, found[unit].correlation), default=None):
+            yield _ignored_units(evidence, model, unit, found[unit].correlation)
 
 
 def _lags_for(correlation: float, rows: int) -> int:
@@ -202,7 +196,7 @@ def _lags_for(correlation: float, rows: int) -> int:
 
 
 def autocorrelation(evidence: Evidence) -> Iterator[Finding]:
-    rows = first_training_rows(evidence, SERIAL_ROWS)
+    rows = evidence.first_training_rows(SERIAL_ROWS)
     for model in with_errors(evidence) if evidence.possible_clocks else ():
         summary = model.summary
         if summary.errors.kind in ("hac", "cluster", "survey"):

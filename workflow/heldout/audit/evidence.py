@@ -13,7 +13,7 @@ from heldout.components.base import Finding as Finding
 from heldout.config.dataset import Dataset
 from heldout.config.usage import model_terms
 from heldout.language.evaluate import Evaluator
-from heldout.language.formulas import WIDE
+from heldout.language.formulas import WIDE, Term
 from heldout.language.values import Floats, as_labels, as_numbers
 from heldout.prepare.splitting import sorted_codes
 from heldout.scoring.tables import Scored
@@ -24,6 +24,7 @@ from heldout.store.tables import Table, load_clean
 
 MOST_ROWS = 200_000
 MOST_CLOCKS = 5
+MOST_VALUES_KEPT = 500_000
 # An effect must also be this many standard errors, so that a small table does not raise chance alarms.
 BEYOND_CHANCE = 3
 
@@ -58,6 +59,10 @@ class Evidence:
         rows = self.table.sampled(MOST_ROWS)
         return rows.take(rows.is_test)
 
+    def first_training_rows(self, most: int) -> NDArray[np.intp]:
+        """Returns their places in the table. A random sample would leave few rows of each unit."""
+        return np.flatnonzero(~self.table.is_test)[:most]
+
     @property
     def clock(self) -> str | None:
         return self.record.clock.column
@@ -71,10 +76,20 @@ class Evidence:
         times = [name for name, kind in self.record.columns.items() if kind == "time"]
         return [self.clock] if self.clock else times[:MOST_CLOCKS]
 
+    @cached_property
+    def _unused_columns(self) -> pd.DataFrame:
+        """Reads at once the columns that no model uses, unless they are too large to keep in memory."""
+        kinds = self.record.columns
+        names = [name for name in kinds if name not in self.table.frame and kinds[name] != "text"]
+        is_small = len(names) * len(self.table) <= MOST_VALUES_KEPT
+        return load_clean(self.name, self.record, names).frame if is_small else pd.DataFrame()
+
     def column(self, name: str) -> pd.Series:
         """Returns a column of the clean table, whether a model uses it or not."""
         if name in self.table.frame:
             return self.table.frame[name]
+        if name in self._unused_columns:
+            return self._unused_columns[name]
         return load_clean(self.name, self.record, [name]).frame[name]
 
     def _neighbour_correlation(self, values: Floats, clock: str, rows: NDArray[np.intp]) -> float:
@@ -105,12 +120,19 @@ class Evidence:
         """The mean of a 0/1 response settles its variance, whatever the family."""
         return not self.spec.has_classes and bool(self.response(self.table).isin([0, 1]).all())
 
+    @cached_property
+    def asked_columns(self) -> set[str | None]:
+        questions = self.spec.questions.values()
+        return {name for question in questions for name in (*question.columns, question.by)}
+
+    def terms_of(self, model: ModelFiles) -> list[Term]:
+        return model_terms(self.spec, self.spec.all_models[model.name], self.record.columns)
+
     def narrow_predictors(self, model: ModelFiles) -> list[str]:
         """Returns the predictors that are not pixels, genes or words, even of a model without a fit."""
         if model.summary.converged:
             return model.summary.narrow_predictors
-        formula = model_terms(self.spec, self.spec.all_models[model.name], self.record.columns)
-        factors = (factor for term in formula for factor in term if not factor.calls(*WIDE))
+        factors = (factor for term in self.terms_of(model) for factor in term if not factor.calls(*WIDE))
         return list(dict.fromkeys(name for factor in factors for name in factor.columns))
 
     @cached_property

@@ -10,7 +10,7 @@ import pandas as pd
 
 from heldout.audit.dependence import with_errors
 from heldout.audit.evidence import Evidence, Finding
-from heldout.audit.remedies import robust_errors, terms_of, to_errors
+from heldout.audit.remedies import NOTHING_HELD_OUT, robust_errors, to_errors
 from heldout.components import traits_of
 from heldout.components.base import FEWEST_CLUSTERS
 from heldout.components.change import Change, adding
@@ -44,20 +44,16 @@ def _levels(factor: Node, evaluator: Evaluator) -> pd.Series:
     return pd.Series(pd.Categorical.from_codes(is_present.astype(int) - 1, ["not 0"]), values.index)
 
 
-def _clusters_in_each(clusters: pd.Series, levels: list[pd.Series]) -> pd.Series:
-    return clusters.groupby(levels, observed=True).nunique()
-
-
 def _rarest_cell(factors: list[Node], evaluator: Evaluator, clusters: pd.Series) -> str | None:
     """Describes a level of one factor, or else a cell of them all, that too few clusters have."""
     levels = {levelled(factor).name: _levels(factor, evaluator) for factor in factors}
-    counts: dict[tuple[str, ...], pd.Series] = {}
-    for name in levels:
-        counts[name,] = _clusters_in_each(clusters, [levels[name]])
+    counts: dict[tuple[str, ...], pd.Series] = {
+        (name,): clusters.groupby(level, observed=True).nunique() for name, level in levels.items()
+    }
     if any(len(count) > 2 and (count == 1).all() for count in counts.values()):
         return None  # These are the clusters' own effects, which nobody tests.
     if len(levels) > 1:
-        counts[tuple(levels)] = _clusters_in_each(clusters, list(levels.values()))
+        counts[tuple(levels)] = clusters.groupby(list(levels.values()), observed=True).nunique()
     for names, count in counts.items():
         if len(count) and count.min() < FEWEST_FOR_A_TERM:
             cell = count.idxmin() if len(names) > 1 else [count.idxmin()]
@@ -70,7 +66,7 @@ def _terms_of_few_clusters(evidence: Evidence, model: ModelFiles, column: str) -
     frame = evidence.table.frame[~evidence.table.is_test]
     evaluator = Evaluator(frame)
     cells = {}
-    for term in terms_of(evidence, model):
+    for term in evidence.terms_of(model):
         factors = [part for factor in term for part in _multiplied(factor)]
         if cell := _rarest_cell(factors, evaluator, frame[column]):
             cells[term_name(term)] = cell
@@ -91,8 +87,7 @@ def _own_effects(evidence: Evidence, model: ModelFiles, column: str) -> Change |
     change = replace(to_errors(errors), formula=adding([] if has_effects else [f"C({quote(column)})"]))
     if evidence.spec.validated_by == ("group", column):
         # A cluster that is held out whole would have no coefficient.
-        unsplit = {"group": None, "split": {"by": "none"}, "cross_validation": None}
-        return replace(change, dataset=unsplit)
+        return replace(change, dataset={"group": None, **NOTHING_HELD_OUT})
     return change
 
 

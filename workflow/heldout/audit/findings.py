@@ -21,35 +21,25 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
     summaries = [model.summary for model in evidence.fitted]
     has_clusters = any(summary.clusters for summary in summaries)
     has_counts = any(summary.diagnostics.zeros is not None for summary in summaries)
+    has_times = bool(evidence.possible_clocks)
     has_errors = bool(dependence.with_errors(evidence))
     is_judged = any(map(evidence.held_out_splits, evidence.own_models))
-    has_panel = check == "staggered-treatment" and any(
-        panels_of(evidence, model) for model in evidence.fitted
-    )
+    panels = (panels_of(evidence, model) for model in evidence.fitted)
+    has_panel = check == "staggered-treatment" and any(panels)
+    has_weights = any("weights" in summary.roles for summary in summaries)
+    spec = evidence.spec
     of_scores = ("bias", "overfit", "calibration")
     of_numbers = ("impossible-prediction", "heteroscedasticity", "overdispersion", "censoring")
     reasons = [
         (("duplicates", "drift"), not evidence.table.is_test.any(), "there are no test rows"),
-        (
-            ("time-overlap", "autocorrelation"),
-            not evidence.possible_clocks,
-            "the table has no column of times",
-        ),
+        (("time-overlap", "autocorrelation"), not has_times, "the table has no column of times"),
         (("time-overlap", "unseen-level", *of_scores), not evidence.scored.held_out, "no rows are held out"),
         (("season",), not dated_column(evidence), "the table has no column of dates"),
-        (("duplicates",), bool(evidence.spec.frequency), "with a frequency, rows are meant to repeat"),
+        (("duplicates",), bool(spec.frequency), "with a frequency, rows are meant to repeat"),
         (of_scores, not is_judged, "no model has held-out scores that could judge it"),
         (("few-clusters",), unchecked and not has_clusters, "no errors are clustered"),
-        (
-            ("sampling-weights",),
-            not any("weights" in summary.roles for summary in summaries),
-            "no model has weights",
-        ),
-        (
-            ("repeated-rows", "autocorrelation"),
-            bool(evidence.spec.survey),
-            "the errors follow the survey's design",
-        ),
+        (("sampling-weights",), not has_weights, "no model has weights"),
+        (("repeated-rows", "autocorrelation"), bool(spec.survey), "the errors follow the survey's design"),
         (("repeated-rows", "autocorrelation"), not has_errors, "no model has standard errors"),
         (("excess-zeros",), not has_counts, "there is no plain model of counts"),
         (("unequal-odds",), unchecked, "no ordinal model could be tested"),
@@ -59,16 +49,12 @@ def _why_not_applicable(check: str, evidence: Evidence) -> str | None:
         (("staggered-treatment",), not has_panel, "no model has effects for both units and periods"),
         (("weak-instrument",), unchecked, "no model has instruments"),
         (("overidentification",), unchecked, "no model has more instruments than it needs"),
-        (("censoring",), evidence.spec.has_follow_up, "the models allow for censoring"),
-        ((*of_numbers, "bias"), evidence.spec.has_follow_up, "the response is a time to an event"),
-        (
-            ("calibration", "overfit"),
-            "start" in evidence.spec.first_model.roles,
-            "rows start during follow-up",
-        ),
+        (("censoring",), spec.has_follow_up, "the models allow for censoring"),
+        ((*of_numbers, "bias"), spec.has_follow_up, "the response is a time to an event"),
+        (("calibration", "overfit"), "start" in spec.first_model.roles, "rows start during follow-up"),
         (("leakage",), len(evidence.training) < FEWEST_ROWS, f"it needs {FEWEST_ROWS} training rows"),
-        (("assumption",), not evidence.spec.assume, "the dataset file assumes nothing"),
-        (of_numbers, evidence.spec.has_classes, "the response is a class"),
+        (("assumption",), not spec.assume, "the dataset file assumes nothing"),
+        (of_numbers, spec.has_classes, "the response is a class"),
         (("overdispersion",), evidence.has_binary_response, "the response is 0 or 1 in every row"),
     ]
     return next((reason for checks, applies, reason in reasons if applies and check in checks), None)
@@ -103,9 +89,8 @@ def run_checks(
             )
             if record.is_raised:
                 record = record.changed(brief=finding.brief or check.brief)
-            if record.is_raised and finding.errors and finding.model:
-                intervals = answer_again(finding.model, finding.errors)
-                errors = finding.errors
+            if record.is_raised and (errors := finding.errors) and finding.model:
+                intervals = answer_again(finding.model, errors)
                 labels = [evidence.spec.column(name).label or name for name in errors.columns]
                 kind = name_of_errors(errors.kind, labels, errors.lags)
                 record = record.changed(other_errors=kind, other_intervals=intervals)

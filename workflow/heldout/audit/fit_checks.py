@@ -6,13 +6,11 @@ import numpy as np
 
 from heldout.audit.evidence import BEYOND_CHANCE, MOST_ROWS, Evidence, Finding, for_each_fit
 from heldout.audit.remedies import (
-    asked_columns,
     either,
     families_above_zero,
     robust_errors,
     simpler,
     takes,
-    terms_of,
     to_errors,
     to_family,
     to_ridge,
@@ -44,7 +42,7 @@ def _within_interactions(evidence: Evidence, model: ModelFiles) -> set[str]:
     """Returns the terms that an estimated interaction contains. Without them it would be coded otherwise."""
     table = model.table("coefficients")
     estimated = set(table.whole_term[table.estimate.notna()])
-    terms = terms_of(evidence, model)
+    terms = evidence.terms_of(model)
     return {
         term_name(term)
         for term in terms
@@ -57,8 +55,8 @@ def _without_aliased(evidence: Evidence, model: ModelFiles) -> Change | None:
     table = model.table("coefficients")
     is_aliased = table.term.isin(model.summary.aliased)
     lost = set(table.whole_term[is_aliased]) - _within_interactions(evidence, model)
-    terms = [term for term in terms_of(evidence, model) if term_name(term) in lost]
-    is_asked = any(set(factor.columns) <= asked_columns(evidence) for term in terms for factor in term)
+    terms = [term for term in evidence.terms_of(model) if term_name(term) in lost]
+    is_asked = any(set(factor.columns) <= evidence.asked_columns for term in terms for factor in term)
     if (
         not terms
         or lost & set(table.whole_term[~is_aliased])
@@ -85,9 +83,8 @@ def aliased(evidence: Evidence) -> Iterator[Finding]:
         traits = traits_of(model.summary)
         if absorbed := traits.absorbed_terms:
             table = model.table("coefficients")
-            is_usual = set(table.whole_term[table.term.isin(absorbed)]) <= _within_interactions(
-                evidence, model
-            )
+            whole_terms = set(table.whole_term[table.term.isin(absorbed)])
+            is_usual = whole_terms <= _within_interactions(evidence, model)
             remedy = (
                 "Leave out the term or, to estimate it, use a random intercept or clustered errors in place "
                 "of the effect that absorbs it."
@@ -245,9 +242,8 @@ def heteroscedasticity(evidence: Evidence, model: ModelFiles) -> Iterator[Findin
     traits = traits_of(summary)
     if summary.discrete or summary.exact_fit or traits.share_below or not traits.predicts_the_response:
         return
-    rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS).dropna(
-        subset="predicted"
-    )
+    rows = model.predictions("train", ["predicted", "quantile_residual"], MOST_ROWS)
+    rows = rows.dropna(subset="predicted")
     thirds = rows.quantile_residual.groupby((rows.predicted.round(9).rank() - 1) * 3 // len(rows))
     spreads = thirds.std()
     if len(rows) < SPREAD_FEWEST_ROWS or len(spreads.dropna()) < 2 or spreads.min() < ROUNDING:

@@ -143,11 +143,11 @@ def leakage(evidence: Evidence) -> Iterator[Finding]:
         elif not evidence.spec.has_classes:
             numeric = [column for column in predictors if kind_of(frame[column]) == "number"]
             numbers = frame[numeric].astype(float)
-            (columns, share) = _telling_sum(numbers, response)
+            columns, share = _telling_sum(numbers, response)
             how = "a weighted sum"
             if not columns and (response > 0).all():
                 positive = numbers.loc[:, numbers.min() > 0]
-                (columns, share) = _telling_sum(np.log(positive), np.log(response))
+                columns, share = _telling_sum(np.log(positive), np.log(response))
                 how = "a product"
             if columns:
                 quoted = listed(f'"{column}"' for column in columns)

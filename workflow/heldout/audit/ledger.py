@@ -8,7 +8,8 @@ from heldout.store.clean import LedgerLine, Rows
 def _with_models(line: LedgerLine, evidence: Evidence) -> LedgerLine:
     if line.column is None:
         return line
-    users, reason = users_of(evidence, line.column), line.reason
+    users = users_of(evidence, line.column)
+    reason = line.reason
     if len(users) == 1:
         reason += f", which model {users[0]} needs"
     elif len(users) < len(evidence.own_models):

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from heldout.audit.dependence import SERIAL_CORRELATION, SERIAL_ROWS, first_training_rows, residuals_of
+from heldout.audit.dependence import SERIAL_CORRELATION, SERIAL_ROWS, residuals_of
 from heldout.audit.evidence import BEYOND_CHANCE, Evidence, Finding, for_each_fit
-from heldout.audit.remedies import asked_columns, terms_of, to_errors
+from heldout.audit.remedies import to_errors
 from heldout.components import traits_of
 from heldout.config.model import Errors
 from heldout.language.evaluate import Evaluator
@@ -49,7 +49,7 @@ def panels_of(evidence: Evidence, model: ModelFiles) -> list[Panel]:
     effects = dict.fromkeys([*absorbed, *model.summary.categories])
     if len(effects) < 2 or not (absorbed or clusters or any(map(PERIOD_NAME.search, effects))):
         return []
-    rows = first_training_rows(evidence, SERIAL_ROWS)
+    rows = evidence.first_training_rows(SERIAL_ROWS)
     codes = {name: _in_time_order(evidence.column(name).iloc[rows]) for name in effects}
 
     def unlikeliness(name: str) -> tuple[bool, bool, bool, bool, int]:
@@ -99,13 +99,12 @@ def _is_by_period(term: Term, panel: Panel) -> bool:
 def staggered_treatment(evidence: Evidence, model: ModelFiles) -> Iterator[Finding]:
     if not (panels := panels_of(evidence, model)):
         return
-    evaluator = Evaluator(evidence.table.frame.iloc[first_training_rows(evidence, SERIAL_ROWS)])
-    asked = asked_columns(evidence)
+    evaluator = Evaluator(evidence.table.frame.iloc[evidence.first_training_rows(SERIAL_ROWS)])
     factors = [
-        factor for term in terms_of(evidence, model) for factor in term if not _is_by_period(term, panels[0])
+        factor for term in evidence.terms_of(model) for factor in term if not _is_by_period(term, panels[0])
     ]
     # The treatment is the column that is asked about or, failing that, the first that starts at some time.
-    factors.sort(key=lambda factor: asked.isdisjoint(factor.columns))
+    factors.sort(key=lambda factor: evidence.asked_columns.isdisjoint(factor.columns))
     for factor in dict.fromkeys(factors):
         if factor.calls(*WIDE, "poly", "bs", "ns"):
             continue
@@ -136,7 +135,7 @@ def correlated_within_units(evidence: Evidence, model: ModelFiles) -> Iterator[F
     absorbed = traits_of(model.summary).absorbed_columns
     if not absorbed or model.summary.exact_fit or model.summary.errors.kind in ("cluster", "hac", "survey"):
         return
-    rows = first_training_rows(evidence, SERIAL_ROWS)
+    rows = evidence.first_training_rows(SERIAL_ROWS)
     residuals = residuals_of(model, SERIAL_ROWS)
     codes = {name: sorted_codes(evidence.column(name).iloc[rows]) for name in absorbed}
     correlations = {}

@@ -6,11 +6,11 @@ from heldout.audit.evidence import Evidence
 from heldout.components.change import Change, dropping
 from heldout.config.combinations import ERRORS, FAMILY_KEYS, PENALTIES, refusal
 from heldout.config.model import Errors
-from heldout.config.usage import model_terms
-from heldout.language.formulas import Term
 from heldout.language.functions import argument
 from heldout.store.results import ModelFiles
 from heldout.store.summary import Summary
+
+NOTHING_HELD_OUT = {"split": {"by": "none"}, "cross_validation": None}
 
 
 def takes(summary: Summary, key: str) -> bool:
@@ -66,28 +66,18 @@ def to_ridge(summary: Summary) -> Change | None:
     return Change(model={"ridge": "cv", "errors": None})
 
 
-def asked_columns(evidence: Evidence) -> set[str | None]:
-    return {
-        name for question in evidence.spec.questions.values() for name in (*question.columns, question.by)
-    }
-
-
-def terms_of(evidence: Evidence, model: ModelFiles) -> list[Term]:
-    return model_terms(evidence.spec, evidence.spec.all_models[model.name], evidence.record.columns)
-
-
 def without_columns(evidence: Evidence, model: ModelFiles, columns: Collection[str]) -> Change | None:
     """Drops every term that uses these columns, unless a question needs one or no term would be left."""
-    terms = terms_of(evidence, model)
+    terms = evidence.terms_of(model)
     dropped = [term for term in terms if any(set(factor.columns) & set(columns) for factor in term)]
-    if asked_columns(evidence) & set(columns) or len(dropped) in (0, len(terms)):
+    if evidence.asked_columns & set(columns) or len(dropped) in (0, len(terms)):
         return None
     return Change(formula=dropping(dropped))
 
 
 def less_flexible(evidence: Evidence, model: ModelFiles, form: str = "ns({}, df=2)") -> Change | None:
     """Puts a natural spline, which is straight beyond its rows, in place of polynomials and B-splines."""
-    curves = {factor for term in terms_of(evidence, model) for factor in term if factor.calls("poly", "bs")}
+    curves = {factor for term in evidence.terms_of(model) for factor in term if factor.calls("poly", "bs")}
     if not curves:
         return None
 

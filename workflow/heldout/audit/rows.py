@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.evidence import Evidence
-from heldout.audit.remedies import asked_columns
 from heldout.components.change import Change
 from heldout.config.combinations import refusal
 from heldout.language.syntax import quote
@@ -49,7 +48,7 @@ def can_be_filled(evidence: Evidence, column: str) -> bool:
     spec = evidence.spec
     roles = [name for model in spec.all_models.values() for name in model.roles.values()]
     fixed = {*spec.response.columns, spec.split.column, *spec.row_keys.values(), *roles}
-    is_predictor = column in evidence.predictors and column not in fixed | asked_columns(evidence)
+    is_predictor = column in evidence.predictors and column not in fixed | evidence.asked_columns
     return is_predictor and evidence.record.columns[column] in ("number", "category")
 
 
@@ -62,9 +61,8 @@ def can_be_imputed(evidence: Evidence, column: str) -> bool:
             return False
     if evidence.block_columns or column in deciding_eligibility(rows.dropped, rows.raw):
         return False
-    return bool(imputable(spec, evidence.record.columns, [column])) and not has_too_many_levels(
-        evidence.column(column)
-    )
+    is_imputable = bool(imputable(spec, evidence.record.columns, [column]))
+    return is_imputable and not has_too_many_levels(evidence.column(column))
 
 
 def filling(evidence: Evidence, columns: list[str]) -> Change:
@@ -83,14 +81,11 @@ def merging_levels(evidence: Evidence, columns: list[str], fewest: int) -> Chang
         counts = labels[~evidence.table.is_test].value_counts().sort_values(kind="stable")
         needed = max(int((counts < fewest).sum()), int((counts.cumsum() < fewest).sum()) + 1)
         merged = set(counts.index[:needed])
-        is_plain = evidence.record.columns[name] == "category" and name not in asked_columns(evidence)
+        is_plain = evidence.record.columns[name] == "category" and name not in evidence.asked_columns
         if not is_plain or declared.reference in merged or not needed < len(counts) <= MOST_LEVELS:
             return None
-        old = (
-            declared.levels
-            if isinstance(declared.levels, dict)
-            else {level: level for level in labels.cat.categories}
-        )
+        unrenamed = {level: level for level in labels.cat.categories}
+        old = declared.levels if isinstance(declared.levels, dict) else unrenamed
         kept = {code: level for code, level in old.items() if level not in merged}
         changes[name] = {"levels": kept | {code: MERGED for code in old if code not in kept}}
     return Change(columns=changes) if changes else None

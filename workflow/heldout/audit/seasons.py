@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 
 from heldout.audit.clustering import clustering, unit_means
-from heldout.audit.dependence import SERIAL_ROWS, first_training_rows, residuals_of
+from heldout.audit.dependence import SERIAL_ROWS, residuals_of
 from heldout.audit.evidence import Evidence, Finding
-from heldout.audit.remedies import asked_columns, terms_of
-from heldout.components.change import Change, adding, dropping
+from heldout.components.change import Change, adding, dropping, in_turn
 from heldout.language.english import listed
 from heldout.language.syntax import quote
 from heldout.language.values import Floats
@@ -83,20 +82,19 @@ def _with_seasons(evidence: Evidence, model: ModelFiles, seasons: list[Season], 
         for name in model.summary.narrow_predictors
         if any(season.determines(frame[name], evidence.column(time)) for season in seasons)
     }
-    if coarser & asked_columns(evidence):
+    if coarser & evidence.asked_columns:
         return None
-    terms = terms_of(evidence, model)
+    terms = evidence.terms_of(model)
     replaced = [
         term for term in terms if all(factor.columns and coarser >= set(factor.columns) for factor in term)
     ]
-    add = adding(season.term(time) for season in seasons)
-    return Change(formula=lambda formula: dropping(replaced)(add(formula)))
+    return Change(formula=in_turn(adding(season.term(time) for season in seasons), dropping(replaced)))
 
 
 def season(evidence: Evidence) -> Iterator[Finding]:
     if not (time := dated_column(evidence)):
         return
-    times = evidence.column(time).iloc[first_training_rows(evidence, SERIAL_ROWS)]
+    times = evidence.column(time).iloc[evidence.first_training_rows(SERIAL_ROWS)]
     for model in evidence.fitted:
         if model.summary.exact_fit or not (found := seasons_in(residuals_of(model, SERIAL_ROWS), times)):
             continue

@@ -22,8 +22,10 @@ LEAST_MEAN = 5
 
 def looks_like_sampling_weights(column: pd.Series) -> bool:
     """With a plain name, they must be inverse probabilities, or be scaled to a mean of 1."""
-    if column.nunique() < 2 or OF_SURVEYS.fullmatch(str(column.name)):
-        return bool(column.nunique() > 1)
+    if column.nunique() < 2:
+        return False
+    if OF_SURVEYS.fullmatch(str(column.name)):
+        return True
     is_scaled = abs(column.mean() - 1) < 0.01
     is_inverse = column.min() >= 1 and column.mean() >= LEAST_MEAN
     return bool(

@@ -94,11 +94,8 @@ class Cox(Component):
             wording.kind = "Kaplan–Meier"
 
     def checks(self) -> dict[str, ModelCheck]:
-        return (
-            {"proportional-hazards": non_proportional}
-            if self.summary.diagnostics.proportional_hazards
-            else {}
-        )
+        is_tested = self.summary.diagnostics.proportional_hazards
+        return {"proportional-hazards": non_proportional} if is_tested else {}
 
 
 class Tobit(Component):
@@ -112,9 +109,8 @@ class Tobit(Component):
         wording.methods_predictions = "Predictions were of the response as it is recorded, within its limits."
 
     def sentences(self, columns: Columns) -> list[str]:
-        limits = (
-            with_unit(exact(limit), columns.unit(columns.response)) for limit in self.summary.limits or ()
-        )
+        unit = columns.unit(columns.response)
+        limits = (with_unit(exact(limit), unit) for limit in self.summary.limits or ())
         return [
             f"Of the {self.summary.n:,} training rows, {self.summary.diagnostics.at_limits:,} are censored "
             f"at {listed(limits)}. The coefficients describe {columns.label(columns.response)} as it would "

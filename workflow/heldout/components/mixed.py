@@ -33,17 +33,12 @@ class Mixed(Component):
 
     @property
     def _quoted(self) -> RandomSummary:
-        final = self.summary.final_fit
-        return final.random if final and final.random else self._scored
+        return self.summary.quoted_fit.random or self._scored
 
     def _random_effects_of(self, grouping: str) -> str:
-        effects = [
-            "intercept" if effect.term == "Intercept" else f"slope of {effect.term}"
-            for effect in self._scored.components
-            if effect.grouping == grouping
-        ]
-        components = (effect for effect in self._scored.components if effect.grouping == grouping)
-        correlated = " (allowed to correlate)" if any(effect.correlations for effect in components) else ""
+        own = [effect for effect in self._scored.components if effect.grouping == grouping]
+        effects = ["intercept" if effect.term == "Intercept" else f"slope of {effect.term}" for effect in own]
+        correlated = " (allowed to correlate)" if any(effect.correlations for effect in own) else ""
         return f"a random {listed(effects)}{correlated} for each {grouping}"
 
     def amend_traits(self, traits: Traits) -> None:

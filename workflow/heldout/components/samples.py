@@ -39,9 +39,9 @@ class Surveyed(Component):
             design.append(f"{counted(survey.fitted_clusters, 'cluster')} of {wording.label(survey.clusters)}")
         if survey.population:
             design.append("a finite population correction")
-        wording.errors = "design-based, by Taylor linearisation" + (
-            f", with {listed(design)}" if design else ""
-        )
+        wording.errors = "design-based, by Taylor linearisation"
+        if design:
+            wording.errors += f", with {listed(design)}"
         wording.fitted_by += ", with the sampling weights"
         if survey.df:
             wording.methods_distribution = f"t distribution on {survey.df:,.0f} degrees of freedom"
@@ -59,11 +59,8 @@ class Surveyed(Component):
         return {"Design effects": Grid(["Term", "Estimate", "Std. error", "Design effect"], rows, note)}
 
     def checks(self) -> dict[str, ModelCheck]:
-        return (
-            {"few-clusters": self._few_clusters}
-            if self.summary.survey and self.summary.survey.clusters
-            else {}
-        )
+        survey = self.summary.survey
+        return {"few-clusters": self._few_clusters} if survey and survey.clusters else {}
 
     def _few_clusters(self, *_: object) -> Iterator[Finding]:
         if not self.summary.df_tests:

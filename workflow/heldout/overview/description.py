@@ -22,34 +22,23 @@ FOLLOW_UP = "Follow-up"
 NO_VALUE = "(no value)"
 
 
-def _of_weighted_numbers(values: Floats, weights: Floats) -> dict[str, float]:
-    """The variance is that of R's svyvar."""
-    mean = float(np.average(values, weights=weights))
-    variance = np.average((values - mean) ** 2, weights=weights) * len(values) / (len(values) - 1 or np.nan)
-    median = np.quantile(values, 0.5, weights=weights, method="inverted_cdf")
-    return {
-        "mean": mean,
-        "sd": np.sqrt(variance),
-        "min": values.min(),
-        "median": float(median),
-        "max": values.max(),
-    }
-
-
 def _of_numbers(values: Floats, weights: Floats | None) -> dict[str, float]:
+    """Describes the known values. With weights, the variance is that of R's svyvar."""
     is_known = ~np.isnan(values)
     values = values[is_known]
     if not len(values):
         return {}
-    if weights is not None:
-        return _of_weighted_numbers(values, weights[is_known])
-    return {
-        "mean": values.mean(),
-        "sd": values.std(ddof=1) if len(values) > 1 else np.nan,
-        "min": values.min(),
-        "median": float(np.median(values)),
-        "max": values.max(),
-    }
+    if weights is None:
+        mean = values.mean()
+        variance = values.var(ddof=1) if len(values) > 1 else np.nan
+        median = float(np.median(values))
+    else:
+        weights = weights[is_known]
+        mean = np.average(values, weights=weights)
+        squares = np.average((values - mean) ** 2, weights=weights)
+        variance = squares * len(values) / (len(values) - 1 or np.nan)
+        median = float(np.quantile(values, 0.5, weights=weights, method="inverted_cdf"))
+    return {"mean": mean, "sd": np.sqrt(variance), "min": values.min(), "median": median, "max": values.max()}
 
 
 @dataclass(frozen=True)
@@ -172,12 +161,12 @@ def describing_column(evidence: Evidence) -> str | None:
                 "with cut()."
             )
         return name
-    asked = (one.column for one in spec.questions.values() if one.column and not one.slope)
-    return next((name for name in asked if evidence.column(name).nunique() <= MOST_PARTS_UNASKED), None)
+    names = (asked.column for asked in spec.questions.values() if asked.column and not asked.slope)
+    return next((name for name in names if evidence.column(name).nunique() <= MOST_PARTS_UNASKED), None)
 
 
 def describe_by(evidence: Evidence) -> pd.DataFrame:
-    """Of all clean rows: for each level of the column, for its gaps, and under an empty label for all."""
+    """Describes the clean rows of each level, those with no value and, under an empty label, all of them."""
     name = describing_column(evidence)
     if name is None:
         return _described(evidence, "by", {})

@@ -43,7 +43,7 @@ IMAGES_A_CLASS, WORDS_A_CLASS, MOST_CLASSES_SHOWN = 12, 15, 12
 
 
 def _components(evidence: Evidence, rows: Table) -> Floats | None:
-    """Leading principal components of a block, or of the commonest words. They are for the eye only."""
+    """Returns the leading principal components of a block or of the commonest words, for figures only."""
     if evidence.block_columns:
         values = rows.frame[evidence.block_columns].astype(float).fillna(0).to_numpy()
     elif rows.words:
@@ -62,12 +62,12 @@ def _components(evidence: Evidence, rows: Table) -> Floats | None:
 
 
 def _paired_columns(evidence: Evidence) -> list[str]:
-    """Unless they are named: the predictors most correlated with the response, numbers first."""
-    frame, response = evidence.training.frame, evidence.response(evidence.training)
+    """Returns the predictors that are most correlated with the response, numbers first."""
+    response = evidence.response(evidence.training)
     target = response.cat.codes if evidence.spec.has_classes else response
 
     def interest(name: str) -> float:
-        column = frame[name]
+        column = evidence.training.frame[name]
         if kind_of(column) != "number" or (distinct := column.nunique()) < 2:
             return -2.0
         return float(np.nan_to_num(abs(column.corr(target))) - (distinct < 3))
@@ -77,32 +77,26 @@ def _paired_columns(evidence: Evidence) -> list[str]:
 
 
 def display_sample(evidence: Evidence) -> tuple[Table, Pairs]:
-    spec, name = evidence.spec, evidence.spec.response.name
+    """Returns the rows and columns that figures of the data show, and which of them are paired."""
+    spec = evidence.spec
+    name = spec.response.name
     is_wide = not spec.pairs and bool(evidence.block_columns or evidence.table.words)
     rows = evidence.table.sampled(MOST_WIDE_ROWS if is_wide else MOST_ROWS)
     for column in spec.pairs:
         if evidence.record.columns[column] == "text":
             raise HeldoutError(f'pairs: "{column}" is text, which cannot be plotted.')
     paired = list(spec.pairs) or _paired_columns(evidence)
-    few = [
-        one
-        for model in evidence.fitted
-        if len(names := evidence.narrow_predictors(model)) <= 2
-        for one in names
-    ]
+    of_models = map(evidence.narrow_predictors, evidence.fitted)
+    few = [column for predictors in of_models if len(predictors) <= 2 for column in predictors]
     frame = rows.frame[list(dict.fromkeys([*paired, *few]))].assign(**{name: evidence.response(rows)})
     components = _components(evidence, rows) if is_wide else None
-    asked = [
-        name
-        for question in spec.questions.values()
-        for name in question.columns
-        if name in evidence.predictors
-    ]
-    frame = frame.assign(**{column: rows.frame[column] for column in asked if column})
+    named = dict.fromkeys(column for question in spec.questions.values() for column in question.columns)
+    asked = [column for column in named if column in evidence.predictors]
+    frame = frame.assign(**{column: rows.frame[column] for column in asked})
     if components is not None:
         paired = [f"component {index + 1}" for index in range(components.shape[1])]
         frame = frame.assign(**dict(zip(paired, components.T, strict=True)))
-    absent = [column for column in dict.fromkeys(asked) if column and column not in paired]
+    absent = [column for column in asked if column not in paired]
     if spec.pairs:
         paired += absent[:PAIRED_PREDICTORS]
     else:
@@ -143,14 +137,14 @@ def _images(evidence: Evidence) -> Images | None:
 
 
 def _shown_model(evidence: Evidence) -> ModelFiles | None:
-    """The best on held-out rows or, where that is a baseline, the first of the user's."""
+    """Returns the best model on held-out rows or, where that is a baseline, the first of the user's."""
     usable = [model for model in evidence.own_models if model.summary.converged]
     best = evidence.scored.best.model if evidence.scored.best else None
     return next((model for model in usable if model.name == best), next(iter(usable), None))
 
 
 def _worst_mistakes(evidence: Evidence, images: Images | None) -> Mistakes | None:
-    """The held-out images whose true class got the least probability."""
+    """Returns the held-out images whose true class got the least probability."""
     model, split = _shown_model(evidence), evidence.scored.held_out
     if not (images and split and model and model.is_fitted and model.summary.classes):
         return None
@@ -164,12 +158,13 @@ def _worst_mistakes(evidence: Evidence, images: Images | None) -> Mistakes | Non
 
 
 def _telling_words(evidence: Evidence) -> list[TellingWord]:
-    """Words of letters, ranked by how much more widespread they are in one class than in the rest."""
+    """Returns words of letters, ranked by how much more widespread they are in one class than in the rest."""
     if not evidence.spec.has_classes or not evidence.training.words:
         return []
     response = evidence.response(evidence.training)
     counts = word_counts_by_class(next(iter(evidence.training.words.values())), response)
-    counts, found = counts[counts.index.str.isalpha()], []
+    counts = counts[counts.index.str.isalpha()]
+    found = []
     for label in counts.columns[:MOST_CLASSES_SHOWN]:
         size = int((response == label).sum())
         own, rest = counts[label], counts.sum(axis=1) - counts[label]
@@ -194,9 +189,9 @@ def _periods(evidence: Evidence) -> Periods | None:
     times, is_test = evidence.table.frame[evidence.clock], evidence.table.is_test
     parts = {split: times[rows].dropna() for split, rows in (("train", ~is_test), ("test", is_test))}
     ends = {
-        split: [str(end).removesuffix(" 00:00:00").removesuffix(".0") for end in (one.min(), one.max())]
-        for split, one in parts.items()
-        if len(one)
+        split: [str(end).removesuffix(" 00:00:00").removesuffix(".0") for end in (part.min(), part.max())]
+        for split, part in parts.items()
+        if len(part)
     }
     return Periods(column=evidence.clock, train=ends.get("train"), test=ends.get("test"))
 
@@ -267,15 +262,15 @@ def overview(evidence: Evidence, pairs: Pairs) -> Overview:
         questions=[
             QuestionAbout(
                 name=name,
-                kind=one.kind,
-                column=one.column,
-                by=one.by,
-                scale=spec.scale_of(one),
-                at=one.at,
-                has_all_pairs=bool(one.pairs),
-                contrast=one.contrast or {},
+                kind=question.kind,
+                column=question.column,
+                by=question.by,
+                scale=spec.scale_of(question),
+                at=question.at,
+                has_all_pairs=bool(question.pairs),
+                contrast=question.contrast or {},
             )
-            for name, one in spec.questions.items()
+            for name, question in spec.questions.items()
         ],
         described_by=describing_column(evidence),
         row_keys=spec.row_keys,

@@ -4,7 +4,7 @@ from heldout.audit.evidence import Evidence
 
 
 def irreducible_loss(evidence: Evidence) -> float | None:
-    """The RMSE or error rate to expect of the true process on the test rows, if it has this response."""
+    """Returns the true process's expected RMSE or error rate on the test rows, if it has this response."""
     spec, test = evidence.spec, evidence.test
     stand_in = spec.source.stand_in
     if stand_in is None or not len(test):

@@ -20,7 +20,7 @@ VALUES = ["observed", "predicted", "low_90", "high_90"]
 
 
 def response_ahead(spec: Dataset, clock: str | None) -> Duration | None:
-    """How far the response lies ahead of its row's time."""
+    """Returns how far the response lies ahead of its row's time."""
     found = look_ahead(spec, spec.response.columns)
     return found[1] if found and found[0] == clock else None
 
@@ -29,8 +29,8 @@ def _course(rows: pd.DataFrame, is_time: bool) -> Course:
     span, keys = np.ptp(rows.time), rows.time
     averaged_over = "each time" if rows.time.duplicated().any() else ""
     if rows.time.nunique() > MOST_POINTS:
-        steps = ((name, step) for name, step in STEPS.items() if is_time)
-        fitting = (one for one in steps if CLOSE_TIMES / 2 < span / one[1] <= MOST_POINTS)
+        steps = STEPS.items() if is_time else ()
+        fitting = ((name, step) for name, step in steps if CLOSE_TIMES / 2 < span / step <= MOST_POINTS)
         averaged_over, step = next(fitting, ("short stretches", span / MOST_POINTS))
         keys = rows.time // step
     means = rows.groupby(keys.to_numpy()).mean()
@@ -56,10 +56,8 @@ def timeline(evidence: Evidence, model: ModelFiles | None) -> Timeline | None:
         event = probability_column(classes[-1])
         rows["predicted"] = rows[event] if event in rows else rows.predicted == classes[-1]
         rows["observed"] = rows.observed == classes[-1]
-    table, ahead = (
-        evidence.table,
-        response_ahead(evidence.spec, evidence.clock) if clock == evidence.clock else None,
-    )
+    table = evidence.table
+    ahead = response_ahead(evidence.spec, evidence.clock) if evidence.clock else None
     times = table.frame[clock][table.is_test]
     by_row = pd.Series(as_numbers(ahead.after(times) if ahead else times, clock), table.row[table.is_test])
     row_times = rows.row.map(by_row.groupby(level=0).first())
