@@ -20,7 +20,7 @@ from heldout.config.settings import Settings
 from heldout.jobs.assess import assess
 from heldout.jobs.fit import fit
 from heldout.jobs.prepare import prepare
-from heldout.report.doubts import findings_on
+from heldout.report.doubts import warnings_on
 from heldout.report.results import DatasetResults
 from heldout.scoring.verdicts import BETTER
 from heldout.store.audit import Aspect, Software
@@ -92,7 +92,7 @@ class Outcome:
 
 
 def _is_doubted(results: DatasetResults, model: str, *aspects: Aspect) -> bool:
-    return any(one.is_raised for aspect in aspects for one in findings_on(results, model, aspect))
+    return bool(warnings_on(results, model, *aspects))
 
 
 def _claims_an_effect(results: DatasetResults) -> bool:

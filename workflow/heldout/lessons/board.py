@@ -47,7 +47,7 @@ class Board:
 
     @cached_property
     def theta(self) -> Floats:
-        """As the pipeline fitted it."""
+        """Returns the intercept and the slope, as the pipeline fitted them."""
         return np.asarray(self.model.table("coefficients").estimate, float)
 
     @property
@@ -56,15 +56,14 @@ class Board:
 
     @property
     def reach(self) -> Floats:
-        """How far from its best value each parameter is shown: well up the sides of the bowl."""
+        """Returns how far from its best value each parameter is shown: well up the sides of the bowl."""
         slope = 1.5 * float(np.std(self.y) / np.std(self.x))
         return np.array([slope * float(np.sqrt(np.mean(self.x**2))), slope])
 
     def loss(self, intercept: Any, slope: Any) -> Any:
-        """Either may be a grid of values."""
-        return sum((y - intercept - slope * x) ** 2 for x, y in zip(self.x, self.y, strict=True)) / len(
-            self.x
-        )
+        """Returns the training mean squared error. Either parameter may be a grid of values."""
+        squares = ((y - intercept - slope * x) ** 2 for x, y in zip(self.x, self.y, strict=True))
+        return sum(squares) / len(self.x)
 
     def test_rows(self) -> list[dict[str, float]]:
         x, y = (self._column(name, True) for name in (self.input, self.results.response))
@@ -89,7 +88,7 @@ class Board:
         }
 
     def most_likely(self) -> dict[str, float]:
-        """By a search over θ₀, θ₁ and log σ that knows nothing of least squares."""
+        """Maximises the likelihood by a search over θ₀, θ₁ and log σ that knows nothing of least squares."""
 
         def cost(point: Floats) -> float:
             return -float(log_densities(self.y - point[0] - point[1] * self.x, np.exp(point[2])).mean())
@@ -105,13 +104,11 @@ class Board:
         }
 
     def underflow(self) -> dict[str, Any]:
-        """The fitted line's likelihood on more and more fresh rows, as a product and as a sum."""
+        """Returns the fitted line's likelihood on more and more fresh rows, as a product and as a sum."""
         process = Process(self.truth.process)
         rows = process.draw(Rows(size=UNDERFLOW_SIZES[-1]), np.random.default_rng([process.spec.seed, 3]))
-        residuals = (
-            rows[self.results.response] - self.theta[0] - self.theta[1] * rows[self.input]
-        ).to_numpy()
-        logs = log_densities(residuals, self.variance**0.5)
+        residuals = rows[self.results.response] - self.theta[0] - self.theta[1] * rows[self.input]
+        logs = log_densities(residuals.to_numpy(), self.variance**0.5)
         with np.errstate(all="ignore"):
             products = np.cumprod(np.exp(logs))
         lost = np.flatnonzero((products == 0) | np.isinf(products))
@@ -145,11 +142,11 @@ class Board:
 
 
 def board_of(results: DatasetResults | None) -> Board | None:
-    """None once the dataset file no longer fits a plain least-squares line to a small, known process."""
+    """Returns None unless the dataset file fits a plain least-squares line to a small, known process."""
     truth = truth_of(results) if results else None
     if not results or not truth or truth.unavailable or results.overview.pairs.sampled:
         return None
-    for model in (one for one in results.featured if one.is_fitted):
+    for model in (model for model in results.featured if model.is_fitted):
         summary = model.summary
         is_plain = summary.meaning.loss == "squared" and not (summary.is_penalised or summary.roles)
         is_line = list(model.table("coefficients").term) == ["Intercept", *truth.process.inputs]

@@ -20,15 +20,16 @@ MADE_BY = {
 
 
 def built(listing: list[Entry], name: str) -> DatasetResults | None:
-    """The dataset or its stand-in, if its results are current."""
-    found = (one for one in listing if name in (one.dataset, *one.replaces) and one.status == "current")
-    return next((DatasetResults(one.dataset) for one in found), None)
+    """Returns the dataset or its stand-in, if its results are current."""
+    current = (entry for entry in listing if entry.status == "current")
+    found = (entry.dataset for entry in current if name in (entry.dataset, *entry.replaces))
+    return next(map(DatasetResults, found), None)
 
 
 def _process(results: DatasetResults) -> str:
     if truth := truth_of(results):
         process = truth.process
-        inputs = "; ".join(f"{name} is {describe_input(one)}" for name, one in process.inputs.items())
+        inputs = "; ".join(f"{name} is {describe_input(process.inputs[name])}" for name in process.inputs)
         family = process.family.replace("_", " ")
         mean = f" with mean {process.mean}" if process.mean else ""
         noise = f" and {describe_noise(process.noise)}" if process.noise else ""
@@ -59,17 +60,17 @@ def _described(results: DatasetResults) -> dict[str, Any]:
 
 def described_datasets(listing: list[Entry]) -> list[dict[str, Any]]:
     return [
-        asdict(one) | (_described(DatasetResults(one.dataset)) if one.status == "current" else {})
-        for one in listing
+        asdict(entry) | (_described(DatasetResults(entry.dataset)) if entry.status == "current" else {})
+        for entry in listing
     ]
 
 
 def spam_word(results: DatasetResults | None) -> dict[str, Any] | None:
-    """The most telling word of spam that also occurs in other mail, with its table of counts."""
-    words = [one for one in results.overview.words if one.label == "spam"] if results else []
+    """Returns the most telling word of spam that also occurs in other mail, with its table of counts."""
+    words = [word for word in results.overview.words if word.label == "spam"] if results else []
     if not words:
         return None
-    word = next((one for one in words if one.other_rows), words[0])
+    word = next((word for word in words if word.other_rows), words[0])
     return {
         "word": word.word,
         "both": word.rows_of_class,

@@ -43,6 +43,6 @@ def loss_contours(board: Board, gallery: Gallery) -> Picture:
 
 
 def borrowed(room: Room, results: DatasetResults, name: str, caption: str) -> Picture | None:
-    """It already carries the mark of simulated data."""
+    """Returns a figure of a dataset's page, which already carries the mark of simulated data."""
     path = results.folder / "figures" / f"{name}.png"
     return Picture.saved(path, caption, room) if path.is_file() else None

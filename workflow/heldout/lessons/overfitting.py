@@ -11,14 +11,14 @@ from heldout.report.results import DatasetResults
 
 
 def memoriser(results: DatasetResults | None) -> dict[str, float] | None:
-    """It answers a training input with its stored response, and any other input with 0."""
+    """Scores a model that answers a training input with its stored response, and any other with 0."""
     baseline = results.score(BASELINE, "test", "mse") if results else None
     if not results or not baseline or results.overview.pairs.sampled:
         return None
     frame, is_test = results.sample.frame, results.sample.is_test
     inputs, y = frame.drop(columns=results.response).apply(tuple, axis=1), frame[results.response]
     stored = dict(zip(inputs[~is_test], y[~is_test], strict=True))
-    errors = (y - [stored.get(one, 0.0) for one in inputs]) ** 2
+    errors = (y - [stored.get(row, 0.0) for row in inputs]) ** 2
     return {"train": errors[~is_test].mean(), "test": errors[is_test].mean(), "baseline": baseline.value}
 
 
@@ -26,13 +26,13 @@ def polynomials(results: DatasetResults | None) -> dict[str, Any] | None:
     truth = truth_of(results) if results else None
     if not results or not truth or truth.unavailable:
         return None
-    sweeps = {sweep.key: sweep for sweep in sweeps_of(results).values()}
+    sweeps = {sweep.key: sweep for sweep in sweeps_of(results)}
     if "degree" not in sweeps or not (test := sweeps["degree"].losses(results, "test", "mse")):
         return None
     sweep, top = sweeps["degree"], max(test)
     widest, parts = sweep.members[top], decompositions(sweep, truth)
     ridge = sweeps.get("ridge")
-    formulas = {one.summary.formula for one in ridge.members.values()} if ridge else set()
+    formulas = {model.summary.formula for model in ridge.members.values()} if ridge else set()
     penalised = ridge.losses(results, "test", "mse") if ridge and formulas == {widest.summary.formula} else {}
     curve = [point for point in truth.learning_curves.get(widest.name, []) if point.test]
     return {

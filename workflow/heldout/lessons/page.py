@@ -26,7 +26,7 @@ from heldout.store.listing import Entry
 
 
 def math(source: str, display: str = "inline") -> Markup:
-    """MathML, so that the page needs no network."""
+    """Returns LaTeX as MathML, so that the page needs no network."""
     return Markup(convert(source, display=display).replace(' xmlns="http://www.w3.org/1998/Math/MathML"', ""))
 
 

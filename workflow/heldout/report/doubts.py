@@ -17,14 +17,14 @@ class Standing:
     checks: list[str]
 
 
-def findings_on(results: DatasetResults, model: str | None, aspect: Aspect) -> list[FindingRecord]:
-    return [finding for finding in results.findings_on(model) if aspect in finding.undermines]
+def warnings_on(results: DatasetResults, model: str | None, *aspects: Aspect) -> list[FindingRecord]:
+    """Returns the warnings and failures that undermine any of these aspects of a model."""
+    raised = (finding for finding in results.findings_on(model) if finding.is_raised)
+    return [finding for finding in raised if set(aspects) & set(finding.undermines)]
 
 
 def on_estimates(results: DatasetResults, model: str) -> list[FindingRecord]:
-    """Returns the warnings on a model's coefficients or on their intervals."""
-    raised = (finding for finding in results.findings_on(model) if finding.is_raised)
-    return [finding for finding in raised if {"coefficients", "intervals"} & set(finding.undermines)]
+    return warnings_on(results, model, "coefficients", "intervals")
 
 
 def checks_of(findings: Iterable[FindingRecord]) -> list[str]:
@@ -34,10 +34,10 @@ def checks_of(findings: Iterable[FindingRecord]) -> list[str]:
 def standings(results: DatasetResults, model: str | None) -> list[Standing]:
     """Intervals get no pass where the model has none, or where the coefficients inside them are in doubt."""
     has_intervals = model is None or results.models[model].traits.has_standard_errors
-    is_doubted = any(finding.is_raised for finding in findings_on(results, model, "coefficients"))
+    is_doubted = bool(warnings_on(results, model, "coefficients"))
     found = []
     for aspect in ASPECTS:
-        findings = findings_on(results, model, aspect)
+        findings = [finding for finding in results.findings_on(model) if aspect in finding.undermines]
         severity = max([SEVERITIES[0], *(finding.severity for finding in findings)], key=SEVERITIES.index)
         named = [finding for finding in findings if finding.severity == severity or finding.is_raised]
         is_raised = any(finding.is_raised for finding in findings)
@@ -70,24 +70,21 @@ def names_of(shape: TermShape, *coefficients: str) -> Subject:
     return Subject({shape.term, *shape.columns, ", ".join(shape.columns), *coefficients}, coefficients)
 
 
-def warnings_on(results: DatasetResults, model: str, aspect: Aspect, names: Subject) -> list[FindingRecord]:
-    """Returns the warnings on the whole model, and those that name one of these terms."""
-    findings = findings_on(results, model, aspect)
-    return [finding for finding in findings if finding.is_raised and names.is_named_by(finding)]
-
-
 def is_unreadable(results: DatasetResults, model: str, names: Subject) -> bool:
     """Tells whether a warning says of these very coefficients that they should not be read."""
-    return any(finding.terms for finding in warnings_on(results, model, "coefficients", names))
+    warnings = warnings_on(results, model, "coefficients")
+    return any(finding.terms and names.is_named_by(finding) for finding in warnings)
+
+
+def briefs(findings: Iterable[FindingRecord]) -> list[str]:
+    return list(dict.fromkeys(finding.brief or finding.message for finding in findings))
 
 
 def caveat(results: DatasetResults, model: str, names: Subject, has_interval: bool) -> str:
     """Returns the sentences that must go with a sentence on an effect, wherever it is pasted."""
-    findings = warnings_on(results, model, "coefficients", names)
-    findings += warnings_on(results, model, "intervals", names) if has_interval else []
-    return "".join(
-        f" {brief}" for brief in dict.fromkeys(finding.brief or finding.message for finding in findings)
-    )
+    findings = warnings_on(results, model, "coefficients")
+    findings += warnings_on(results, model, "intervals") if has_interval else []
+    return "".join(f" {brief}" for brief in briefs(filter(names.is_named_by, findings)))
 
 
 def gravest(results: DatasetResults, models: Collection[str | None]) -> list[FindingRecord]:

@@ -58,6 +58,7 @@ class DatasetResults:
             model.name: ShownModel(self.folder, model.name, self.response, self.label)
             for model in self.overview.models
         }
+        self.own_models = {name: model for name, model in self.models.items() if self.baseline_of(name)}
         exact_fits = [name for name, model in self.models.items() if model.summary.exact_fit]
         self.scores = noise.in_scores(read_result(self.folder / "scores.csv"), BASELINE, exact_fits)
         self.comparisons = noise.in_comparisons(read_result(self.folder / "comparisons.csv"), self.scores)
@@ -77,7 +78,7 @@ class DatasetResults:
         return next((answers[0].model for answers in self.answers.values()), None)
 
     def baseline_of(self, model: str) -> str | None:
-        """A baseline itself has none."""
+        """Returns the name of the model's baseline. A baseline itself has none."""
         if model == BASELINE:
             return None
         return next(about.baseline for about in self.overview.models if about.name == model)
@@ -92,7 +93,7 @@ class DatasetResults:
         asked = {answer.model for answers in self.answers.values() for answer in answers}
         tests = [question for question in self.overview.questions if question.kind == "test"]
         asked |= {self.answers[test.name][0].against for test in tests}
-        own = [model for name, model in self.models.items() if self.baseline_of(name)]
+        own = self.own_models.values()
         return [model for model in own if not model.summary.sweep or model.name in (self.best, *asked)]
 
     @cached_property
@@ -132,7 +133,7 @@ class DatasetResults:
     @cached_property
     def plain_metric(self) -> str:
         """Returns the score that sentences quote."""
-        metrics = set(self.scores.metric[self.scores.model.map(self.baseline_of).notna()])
+        metrics = set(self.scores.metric[self.scores.model.isin(list(self.own_models))])
         usual = "error_rate" if self.has_classes else "rmse"
         choices = [usual, *(own.loss for own in self.own_scores)]
         return next((metric for metric in choices if metric in metrics), usual)
@@ -140,11 +141,9 @@ class DatasetResults:
     @cached_property
     def backtest(self) -> pd.DataFrame:
         path = self.folder / "backtest.csv"
-        return (
-            read_result(path, ["held_out"])
-            if path.name in self.audit.files
-            else pd.DataFrame(columns=["model", "split"])
-        )
+        if path.name not in self.audit.files:
+            return pd.DataFrame(columns=["model", "split"])
+        return read_result(path, ["held_out"])
 
     @cached_property
     def seasonal_naive(self) -> dict[str, SeasonalNaive]:

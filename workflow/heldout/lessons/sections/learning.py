@@ -76,7 +76,7 @@ def _grid(curve: Curve, least: float) -> Grid:
 
 
 def learning_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> Section | None:
-    least, views = truth.least_loss, []
+    views = []
     for name, curve in truth.learning_curves.items():
         finite = [point for point in curve if point.test and None not in dict(point.test).values()]
         if curve:
@@ -87,9 +87,9 @@ def learning_section(results: DatasetResults, truth: Truth, gallery: Gallery) ->
                     "failed": [point for point in curve if point.failed],
                     "figure": _curve_figure(results, truth, name, finite, gallery) if finite else None,
                     "examples": _examples(results, truth, name, finite, gallery),
-                    "table": _grid(curve, least),
+                    "table": _grid(curve, truth.least_loss),
                 }
             )
     if not views:
         return None
-    return section("learning", "Learning curves", "learning", views=views, truth=truth, least=least)
+    return section("learning", "Learning curves", "learning", views=views, truth=truth)

@@ -36,7 +36,7 @@ def _stretched_losses(results: DatasetResults, model: ModelFiles) -> Grid | None
 
 
 def wide_models(results: DatasetResults) -> list[ShownModel]:
-    """The ridge fits that have more coefficients than rows."""
+    """Returns the ridge fits that have more coefficients than rows."""
     ridges = [model for model in results.models.values() if model.summary.ridge]
     return [model for model in ridges if model.summary.columns > model.summary.n]
 
@@ -45,7 +45,7 @@ def wide_section(results: DatasetResults) -> Section | None:
     wide = wide_models(results)
     if not wide:
         return None
-    model = next((one for one in wide if one.name == results.best), wide[0])
+    model = next((model for model in wide if model.name == results.best), wide[0])
     ridge = model.summary.ridge
     tuning = ridge.cross_validation if ridge else None
     return section(

@@ -1,5 +1,6 @@
 """A straight line in words, and what the choice of loss does to it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -40,7 +41,7 @@ def _grid(results: DatasetResults, pair: list[ShownModel]) -> Grid:
     splits = ["train", *filter(None, [results.held_out])]
     estimates = np.array([model.table("coefficients").estimate for model in pair]).T
     rows = [
-        [name, *(number(one, 5) for one in both)]
+        [name, *(number(value, 5) for value in both)]
         for name, both in zip(("Intercept", "Slope"), estimates, strict=True)
     ]
     for split in splits:
@@ -68,7 +69,7 @@ def _figure(results: DatasetResults, column: str, pair: list[ShownModel], galler
 
 
 def _departures(results: DatasetResults, column: str, line: ShownModel) -> list[dict[str, Any]]:
-    """Polynomials and splines in the same predictor that stray far from the line, and where they do."""
+    """Returns the curves in the same predictor that stray far from the line, and where they do."""
     intercept, slope = line.table("coefficients").estimate
     sample, found = results.sample, []
     x, y = (sample.frame[name][~sample.is_test] for name in (column, results.response))
@@ -87,19 +88,21 @@ def _departures(results: DatasetResults, column: str, line: ShownModel) -> list[
     return found
 
 
+def _least_squares_lines(results: DatasetResults) -> Iterator[tuple[ShownModel, list[ShownModel]]]:
+    """Yields each least-squares line, with the fits of the same line under absolute loss."""
+    lines = [model for model in results.featured if _is_line(results, model)]
+    for line in (model for model in lines if model.summary.meaning.loss == "squared"):
+        alike = [model for model in lines if model.summary.predictors == line.summary.predictors]
+        yield line, [model for model in alike if model.summary.meaning.loss == "absolute"]
+
+
 def compares_losses(results: DatasetResults) -> bool:
-    """Whether the same line is fitted under both squared and absolute loss."""
-    lines = [model.summary for model in results.featured if _is_line(results, model)]
-    fitted = {(summary.predictors[0], summary.meaning.loss) for summary in lines}
-    return any(loss == "squared" and (column, "absolute") in fitted for column, loss in fitted)
+    return any(rivals for _, rivals in _least_squares_lines(results))
 
 
 def line_section(results: DatasetResults, gallery: Gallery) -> Section | None:
-    lines = [model for model in results.featured if _is_line(results, model)]
-    for line in (model for model in lines if model.summary.meaning.loss == "squared"):
+    for line, rivals in _least_squares_lines(results):
         (column,) = line.summary.predictors
-        alike = [model for model in lines if model.summary.predictors == [column]]
-        rivals = [model for model in alike if model.summary.meaning.loss == "absolute"]
         intercept, slope = line.table("coefficients").estimate
         x, unit = line.table("effects").x_value, results.unit(results.response)
         # A rate plus a fixed part is a fair reading only of an amount that grows with a size.

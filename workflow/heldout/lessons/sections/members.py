@@ -30,7 +30,7 @@ class Sweep:
 
     @property
     def chosen(self) -> dict[float, ModelFiles]:
-        """At most four. A count changes the fit most at its low end, and a penalty evenly."""
+        """Returns at most four members. A count changes the fit most at its low end, and a penalty evenly."""
         values = list(self.members)
         count = len(values)
         evenly = np.linspace(0, count - 1, 4).round()
@@ -38,14 +38,14 @@ class Sweep:
         return {value: self.members[value] for at, value in enumerate(values) if at in places or count <= 4}
 
 
-def sweeps_of(results: DatasetResults) -> dict[str, Sweep]:
-    found: dict[str, Sweep] = {}
-    swept = [(one.group, results.models[one.name]) for one in results.overview.models]
-    swept = [(group, model) for group, model in swept if model.summary.sweep and model.is_fitted]
-    for group, model in sorted(swept, key=lambda pair: list(pair[1].summary.sweep.values())):
-        ((key, value),) = model.summary.sweep.items()
-        found.setdefault(group, Sweep(group, key, {})).members[value] = model
-    return {group: found[group] for group, _ in swept}
+def sweeps_of(results: DatasetResults) -> list[Sweep]:
+    members: dict[tuple[str, str], dict[float, ModelFiles]] = {}
+    for about in results.overview.models:
+        model = results.models[about.name]
+        if model.summary.sweep and model.is_fitted:
+            ((key, value),) = model.summary.sweep.items()
+            members.setdefault((about.group, key), {})[value] = model
+    return [Sweep(group, key, dict(sorted(models.items()))) for (group, key), models in members.items()]
 
 
 class LossParts(Decomposition):

@@ -33,13 +33,13 @@ def describe_noise(noise: Mapping[str, float]) -> str:
     return " and ".join(f"{NOISE_NAMES.get(key, key)} {short(value)}" for key, value in noise.items())
 
 
-def describe_input(one: Input) -> str:
-    if one.distribution == "uniform":
-        return f"uniform from {short(one.low)} to {short(one.high)}"
-    if one.distribution == "normal":
-        return f"normal with mean {short(one.mean)} and standard deviation {short(one.sd)}"
-    chances = ", ".join(map(short, one.probabilities))
-    values = ", ".join(map(short, one.values))
+def describe_input(variable: Input) -> str:
+    if variable.distribution == "uniform":
+        return f"uniform from {short(variable.low)} to {short(variable.high)}"
+    if variable.distribution == "normal":
+        return f"normal with mean {short(variable.mean)} and standard deviation {short(variable.sd)}"
+    chances = ", ".join(map(short, variable.probabilities))
+    values = ", ".join(map(short, variable.values))
     return f"one of {values}, " + (f"with probabilities {chances}" if chances else "all equally likely")
 
 
@@ -54,10 +54,7 @@ def _expectation(found: Expectation, metric: str) -> str:
 
 def _joint_grid(results: DatasetResults, truth: Truth) -> Grid:
     metrics = list(truth.irreducible)
-    header = [
-        "Model",
-        *(f"{METRICS[one]}\n{kind}" for one in metrics for kind in ("expected", "on the test rows")),
-    ]
+    headings = [f"{METRICS[name]}\n{kind}" for name in metrics for kind in ("expected", "on the test rows")]
     rows = [["the true process"]]
     for metric in metrics:
         rows[0] += [_expectation(truth.irreducible[metric], metric), ""]
@@ -71,11 +68,11 @@ def _joint_grid(results: DatasetResults, truth: Truth) -> Grid:
             ]
     has_missing = any(NOTHING in row[1::2] for row in rows)
     note = f"{NOTHING}: the loss is infinite, or the fit cannot predict every input that the process gives."
-    return Grid(header, rows, (note if has_missing else ""))
+    return Grid(["Model", *headings], rows, note if has_missing else "")
 
 
 def _coefficient_grid(results: DatasetResults, name: str, target: Target) -> Grid:
-    values = {(one.term, one.label): one.value for one in target.values}
+    values = {(value.term, value.label): value.value for value in target.values}
     table, rows = results.models[name].table("coefficients"), []
     for _, row in table.head(MOST_TERMS).iterrows():
         value = values[row.term, row.get("class")]
@@ -91,34 +88,30 @@ def _coefficient_grid(results: DatasetResults, name: str, target: Target) -> Gri
 
 def conditional_grid(truth: Truth, name: str) -> Grid:
     found = truth.models[name].conditional
-    has_rows = any(one.test_rows for one in found)
+    has_rows = any(loss.test_rows for loss in found)
     rows = []
-    for point, least, one in zip(truth.points, truth.irreducible_at_points, found, strict=True):
-        drawn = f"{number(one.drawn, 4)}\n±{number(one.drawn_std_error, 2)}"
-        is_noise = one.test is not None and one.test <= NOISE**2 * (least or 0)
-        tested = f"{number(0 if is_noise else one.test, 4)}\n{counted(one.test_rows, 'row')}"
-        cells = [_place(point), number(least, 4), number(one.expected, 4), drawn]
+    for point, least, loss in zip(truth.points, truth.irreducible_at_points, found, strict=True):
+        drawn = f"{number(loss.drawn, 4)}\n±{number(loss.drawn_std_error, 2)}"
+        is_noise = loss.test is not None and loss.test <= NOISE**2 * (least or 0)
+        tested = f"{number(0 if is_noise else loss.test, 4)}\n{counted(loss.test_rows, 'row')}"
+        cells = [_place(point), number(least, 4), number(loss.expected, 4), drawn]
         rows.append([*cells, tested] if has_rows else cells)
     header = ["Input", "Irreducible loss", "Expected loss\ncomputed exactly"]
     header += [f"Simulated loss\nmean of {truth.draws_at_a_point:,} draws"]
     header += ["Test loss\nat this input"] if has_rows else []
     text_columns = (0,) if len(truth.points[0]) > 1 else ()
-    return Grid(
-        header,
-        rows,
-        "± gives one standard error, the typical size of the simulation's own error.",
-        text_columns,
-    )
+    note = "± gives one standard error, the typical size of the simulation's own error."
+    return Grid(header, rows, note, text_columns)
 
 
 def conditional_formula(results: DatasetResults, truth: Truth, name: str) -> str | None:
-    """The expected loss at x₀ of a fitted line, where the truth is a line with constant Gaussian noise."""
+    """Returns a fitted line's expected loss at x₀, if the truth is a line with constant Gaussian noise."""
     target, process = truth.models[name].coefficients, truth.process
     summary = results.models[name].summary
     is_least_squares = summary.meaning.loss == "squared" and summary.family == process.family
     if not target or target.kind != "true" or not is_least_squares:
         return None
-    true = {one.term: one.value for one in target.values}
+    true = {value.term: value.value for value in target.values}
     if list(true) != ["Intercept", *process.inputs] or len(true) != 2:
         return None
     fitted = results.models[name].table("coefficients").set_index("term").estimate
@@ -166,19 +159,19 @@ def process_section(results: DatasetResults, truth: Truth, gallery: Gallery) -> 
     values: dict[str, Any] = {
         "truth": truth,
         "process": process,
-        "inputs": {name: describe_input(one) for name, one in process.inputs.items()},
+        "inputs": {name: describe_input(variable) for name, variable in process.inputs.items()},
         "noise": describe_noise(process.noise),
     }
     if not truth.unavailable:
-        wanted = dict.fromkeys([*(one.name for one in results.featured), *truth.learning_curves])
-        names = [name for name in wanted if name in truth.models and results.baseline_of(name)]
+        wanted = dict.fromkeys([*(model.name for model in results.featured), *truth.learning_curves])
+        names = [name for name in wanted if name in truth.models and name in results.own_models]
         names = [name for name in names if results.models[name].is_fitted][:MOST_MODELS]
         targets = {name: truth.models[name].coefficients for name in names}
         values |= {
             "joint": _joint_grid(results, truth),
             "targets": targets,
             "coefficients": {
-                name: _coefficient_grid(results, name, one) for name, one in targets.items() if one
+                name: _coefficient_grid(results, name, target) for name, target in targets.items() if target
             },
             "conditional": {name: conditional_grid(truth, name) for name in names},
             "formulas": {name: conditional_formula(results, truth, name) for name in names},

@@ -18,7 +18,7 @@ SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 def truth_of(results: DatasetResults) -> Truth | None:
-    """None unless the source is a known process."""
+    """Returns truth.json, or None unless the source is a known process."""
     return Truth.read(results.folder / "truth.json") if results.overview.has_process else None
 
 
@@ -27,7 +27,7 @@ def section(anchor: str, title: str, template: str, **values: Any) -> Section:
 
 
 def short(value: float | str | None) -> str:
-    """A setting or a simple figure, without trailing zeros."""
+    """Formats a setting or a simple figure, without trailing zeros."""
     if value is None:
         return formats.NOTHING
     return value if isinstance(value, str) else f"{value + 0.0:.6g}".replace("-", "−")
@@ -47,7 +47,7 @@ def panels(gallery: Gallery, count: int) -> Sheet:
 
 
 def frame_rows(axes: Axes, results: DatasetResults, column: str, y: Any, title: str) -> None:
-    """A wild curve leaves the panel rather than flattening the rows."""
+    """Labels a panel and fits it to the rows, so that a wild curve leaves it and does not flatten them."""
     low, high = np.nanmin(y), np.nanmax(y)
     margin = 0.3 * (high - low) or 1.0
     axes.set(
@@ -59,7 +59,7 @@ def frame_rows(axes: Axes, results: DatasetResults, column: str, y: Any, title: 
 
 
 def scale_losses(axes: Axes, losses: Iterable[float | None]) -> None:
-    """From 0, unless the largest would flatten the rest."""
+    """Starts the axis at 0, or makes it logarithmic where the largest loss would flatten the rest."""
     values = np.array(list(losses), float)
     values = values[values > 0]
     if len(values) and values.max() > LOG_SCALE_ABOVE * values.min():

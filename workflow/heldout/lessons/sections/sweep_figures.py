@@ -81,7 +81,7 @@ def bias_variance_figure(
         "sum": ("total", "o-", "k"),
     }
     for key, (label, style, colour) in marks.items():
-        heights = [getattr(one, key) for one in parts.values()]
+        heights = [getattr(part, key) for part in parts.values()]
         axes.plot(list(parts), heights, style, color=colour, ms=4, label=label)
     scale_losses(axes, heights)
     _loss_axes(results, sweep, axes, "Part of the expected test loss")

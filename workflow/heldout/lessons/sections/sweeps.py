@@ -4,7 +4,7 @@ import re
 
 from heldout.display.formats import NOTHING, SPLIT_NAMES, number
 from heldout.display.grid import Grid
-from heldout.lessons.sections.members import LossParts, Sweep, decompositions, sweeps_of
+from heldout.lessons.sections.members import LossParts, Sweep, decompositions
 from heldout.lessons.sections.shared import SUPERSCRIPTS, loss_label, main_loss, section, short
 from heldout.lessons.sections.sweep_figures import bias_variance_figure, curve_figure, loss_figure
 from heldout.lessons.truth.records import Truth
@@ -36,7 +36,7 @@ def coefficient_grid(sweep: Sweep) -> Grid | None:
     if len(columns) < len(sweep.chosen):
         return None
     terms = dict.fromkeys(term for column in columns for term in column)
-    rows = [[term, *(number(one[term]) if term in one else "" for one in columns)] for term in terms]
+    rows = [[term, *(number(column[term]) if term in column else "" for column in columns)] for term in terms]
     # A column of text has a least width, which on a phone would push the last member out of sight.
     return Grid(["Term", *map(sweep.title, sweep.chosen)], rows, text_columns=())
 
@@ -55,7 +55,7 @@ def _loss_grid(results: DatasetResults, sweep: Sweep, parts: dict[float, LossPar
     return Grid(header, rows, f"{loss_label(results)}.", text_columns=())
 
 
-def _section(results: DatasetResults, sweep: Sweep, truth: Truth | None, gallery: Gallery) -> Section:
+def sweep_section(results: DatasetResults, sweep: Sweep, truth: Truth | None, gallery: Gallery) -> Section:
     metric, parts = main_loss(results), decompositions(sweep, truth)
     losses = sweep.losses(results, results.held_out, metric)
     ranked = sorted(losses, key=losses.__getitem__)
@@ -65,7 +65,7 @@ def _section(results: DatasetResults, sweep: Sweep, truth: Truth | None, gallery
         + (f" ({sweep.name})" if sweep.name != sweep.key else ""),
         "sweep",
         sweep=sweep,
-        description=next(one.description for one in results.overview.models if one.group == sweep.name),
+        description=next(about.description for about in results.overview.models if about.group == sweep.name),
         metric=metric,
         split=SPLIT_NAMES[results.quoted_split],
         losses=losses,
@@ -80,7 +80,3 @@ def _section(results: DatasetResults, sweep: Sweep, truth: Truth | None, gallery
         table=_loss_grid(results, sweep, parts),
         truth=truth,
     )
-
-
-def sweep_sections(results: DatasetResults, truth: Truth | None, gallery: Gallery) -> list[Section]:
-    return [_section(results, sweep, truth, gallery) for sweep in sweeps_of(results).values()]

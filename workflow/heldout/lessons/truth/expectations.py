@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from heldout.config.dataset import Dataset
-from heldout.errors import HeldoutError, suggest
+from heldout.errors import located, require_known
 from heldout.estimators.task import Task
 from heldout.fitted.model import FittedModel
 from heldout.lessons.truth.coefficients import target_coefficients
@@ -21,18 +21,19 @@ DRAWS_AT_A_POINT = 10_000
 
 
 def with_learning_curves(spec: Dataset, asked: tuple[str, ...]) -> list[str]:
+    """Returns the models that get a learning curve: those asked for, or else all, and of a sweep the last."""
     fitted = [name for name, model in spec.all_models.items() if model.formula]
-    for name in (name for name in asked if name not in fitted):
-        raise HeldoutError(
-            f'source > simulate > learning_curves: there is no model "{name}". {suggest(name, fitted)}'
-        )
+    with located("source > simulate > learning_curves"):
+        for name in asked:
+            require_known("model", name, fitted)
     lasts = [list(members)[-1] for group, members in spec.fit_groups.items() if group not in spec.baselines]
     return list(asked) or [name for name in lasts if name in fitted]
 
 
 class Expectations:
     def __init__(self, known: KnownProcess, table: Table) -> None:
-        self.known, self.process = known, known.process
+        self.known = known
+        self.process = known.process
         self.test = table.take(table.is_test)
         self.population = population_of(self.process, known.generator(POPULATION))
         self.everywhere = known.places(self.population.inputs)

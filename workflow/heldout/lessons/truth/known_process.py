@@ -29,12 +29,12 @@ ROWS_SHAPED_AT_ONCE = 50_000
 
 
 def is_linear_in_response(family: Family) -> bool:
-    """As plain least squares is."""
+    """Tells whether the fit is linear in the responses, as plain least squares is."""
     return family.is_least_squares and family.natural_link.effect == "difference"
 
 
 def obstacle(spec: Dataset, record: CleanRecord) -> str | None:
-    """Why the process as written is not the one that the models are fitted to and scored on."""
+    """Says why the process as written is not the one that the models are fitted to and scored on."""
     process = spec.source.simulate
     assert process
     if (spec.split.by, spec.split.column) != ("column", SPLIT_COLUMN):
@@ -69,7 +69,7 @@ class Places:
     """None for classes."""
 
     def expected(self, predicted: Floats) -> Losses:
-        """Exact at each place, over every response that could come there. The first loss is the main one."""
+        """Returns the exact expected losses at each place. The first is the main one."""
         if self.variance is not None:
             return {"mse": (predicted - self.target) ** 2 + self.variance}
         right = self.target[np.arange(len(predicted)), predicted.argmax(axis=1)]
@@ -124,25 +124,25 @@ class KnownProcess:
     def classes(self) -> list[str]:
         return list(dict.fromkeys(self._labels)) if self.spec.has_classes else []
 
-    def _gather(self, labels: Any) -> Floats:
-        return np.array([[label == one for one in self.classes] for label in labels], float)
+    def _indicators(self, labels: Any) -> Floats:
+        return np.array([[label == name for name in self.classes] for label in labels], float)
 
     def places(self, inputs: pd.DataFrame) -> Places:
         # The responses are never read; shaping needs the column.
         table = self.draw(inputs, self.generator(0))
         if self.classes:
-            return Places(table, self.process.probabilities(inputs) @ self._gather(self._labels), None)
+            return Places(table, self.process.probabilities(inputs) @ self._indicators(self._labels), None)
         return Places(table, self.process.mean(inputs), self.process.variance(inputs))
 
     def predict(self, fit: FittedModel, table: Table) -> Floats:
-        """As `Places.target`; NaN where the fit cannot speak."""
+        """Returns predictions in the shape of `Places.target`, with NaN where the fit has none."""
         predicted = fit.predict(table)
         if self.classes:
-            return predicted.probabilities() @ self._gather(fit.family.classes)
+            return predicted.probabilities() @ self._indicators(fit.family.classes)
         return predicted.mean()
 
     def losses(self, fit: FittedModel, table: Table) -> Floats:
-        """The main loss on each row, against the response that it has."""
+        """Returns the main loss on each row, against the response that it has."""
         predicted, response = self.predict(fit, table), self.response(table)
         if self.classes:
             places = pd.Index(self.classes).get_indexer(as_labels(response))

@@ -94,7 +94,7 @@ def _exact_moments(known: KnownProcess, task: Task, places: Places) -> tuple[Flo
 def bias_and_variance(
     known: KnownProcess, task: Task, population: Population, places: Places
 ) -> Decomposition | None:
-    """Of the squared error, over training sets like the dataset's own. None if one could not be fitted."""
+    """Splits the squared error over training sets like the dataset's own, if all of them can be fitted."""
     rows, model = known.process.spec.train, task.model
     is_adaptive = bool({"lasso", "random"} & set(model.combined_keys)) or (
         model.penalty and model.penalty.strength == "cv"

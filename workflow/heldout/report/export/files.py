@@ -17,7 +17,7 @@ from heldout.report.tables.follow_up import follow_up_grid
 from heldout.report.tables.paper import model_grid
 from heldout.report.text.answers import answered
 from heldout.report.text.methods import methods
-from heldout.store.audit import FindingRecord
+from heldout.store.audit import ASPECTS, FindingRecord
 from heldout.store.files import write_text
 
 MODELS_ACROSS = 2
@@ -42,8 +42,7 @@ def _flattened(grid: Grid) -> Grid:
         lines = [[cells[0]], *(cell.rsplit("\n", 1) for cell in cells[1:])]
         return ["\n".join(map(one_line, of_cell)) for of_cell in lines]
 
-    rows = list(map(flattened, grid.rows))
-    return replace(grid, header=flattened(grid.header), rows=rows)
+    return replace(grid, header=flattened(grid.header), rows=list(map(flattened, grid.rows)))
 
 
 def _with_brackets(cell: str) -> str:
@@ -128,10 +127,9 @@ def _write_tables(
 
 
 def _model_table(results: DatasetResults, models: list[ShownModel]) -> PaperTable:
-    warnings = [finding for model in models for finding in doubts.on_estimates(results, model.name)]
-    if results.overview.tables.models.scores != ():
-        on_scores = (doubts.findings_on(results, model.name, "scores") for model in models)
-        warnings += [finding for findings in on_scores for finding in findings if finding.is_raised]
+    has_scores = results.overview.tables.models.scores != ()
+    aspects = [aspect for aspect in ASPECTS if aspect != "scores" or has_scores]
+    warnings = [finding for model in models for finding in doubts.warnings_on(results, model.name, *aspects)]
     return PaperTable(model_grid(results, models), sorted(warnings, key=results.audit.findings.index))
 
 
@@ -150,8 +148,7 @@ def _answer_tables(results: DatasetResults) -> list[PaperTable]:
 
 
 def write_exports(results: DatasetResults, folder: Path) -> None:
-    own = [model for name, model in results.models.items() if results.baseline_of(name)]
-    models = [model for model in own if model.is_fitted]
+    models = [model for model in results.own_models.values() if model.is_fitted]
     # A printed page holds only a few models across.
     sheets = [models[start : start + MODELS_ACROSS] for start in range(0, max(len(models), 1), MODELS_ACROSS)]
     tables = [_model_table(results, sheet) for sheet in sheets]

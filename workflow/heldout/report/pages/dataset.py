@@ -23,7 +23,7 @@ from heldout.report.results import DatasetResults
 from heldout.report.tables import description, scores
 from heldout.report.tables.follow_up import follow_up_grid
 from heldout.report.text import intervals, methods, verdict
-from heldout.report.text.answers import Answered, answered
+from heldout.report.text.answers import answered
 
 # The page must stay under 3 MB.
 DOWNLOAD_BYTES = 200_000
@@ -52,33 +52,29 @@ class Figures:
         self.fits = fit_figures(results, gallery)
 
 
-def _lead_picture(
-    results: DatasetResults, questions: list[Answered], figures: Figures, first: ModelView
-) -> Picture | None:
+def _lead_picture(results: DatasetResults, figures: Figures, first: ModelView) -> Picture | None:
     """Returns a picture of what the opening sentence is about: the first question, or the best model."""
     if figures.survival:
         return figures.survival
-    if questions:
-        is_drawn = bool(drawn_questions(questions[:1]))
-        return (
-            figures.answers.panel(0, answer_caption(questions[:1])) if figures.answers and is_drawn else None
-        )
-    if first.name != verdict.leading_model(results):
-        return figures.scores.panel(0, figures.scores.caption) if figures.scores else None
-    if suited := figures.timeline or figures.mistakes:
-        return suited
-    for names, picture in figures.fits:
-        if first.name in names:
-            return picture.panel(names.index(first.name), picture.caption)
-    if diagnostics := first.figures.diagnostics:
-        sentence = diagnostics.caption.partition(". ")[0].rstrip(".")
-        return diagnostics.panel(0, f"{sentence}. The model is “{first.name}”.")
+    if asked := figures.questions[:1]:
+        if not (figures.answers and drawn_questions(asked)):
+            return None
+        return figures.answers.panel(0, answer_caption(asked))
+    if first.name == verdict.leading_model(results):
+        if suited := figures.timeline or figures.mistakes:
+            return suited
+        for names, picture in figures.fits:
+            if first.name in names:
+                return picture.panel(names.index(first.name), picture.caption)
+        if diagnostics := first.figures.diagnostics:
+            sentence = diagnostics.caption.partition(". ")[0].rstrip(".")
+            return diagnostics.panel(0, f"{sentence}. The model is “{first.name}”.")
     return figures.scores.panel(0, figures.scores.caption) if figures.scores else None
 
 
 def _unfolded(results: DatasetResults, leading: str | None) -> str | None:
     """Returns the model that the page opens with. Where a baseline wins, it is one of the reader's own."""
-    if leading and results.baseline_of(leading):
+    if leading in results.own_models:
         return leading
     return next((model.name for model in results.featured), leading)
 
@@ -110,10 +106,9 @@ def dataset_page(
     """Returns the page and its leading picture. `files` names the results, once the figures are drawn."""
     best = verdict.leading_model(results)
     leading = results.asked_model or best
-    questions = figures.questions
     unfolded = _unfolded(results, leading)
     models = model_views(results, gallery, unfolded)
-    lead = _lead_picture(results, questions, figures, models[0])
+    lead = _lead_picture(results, figures, models[0])
     sections = more_sections(results, gallery)
     fits: dict[str, list[Picture]] = {}
     for names, picture in figures.fits:
@@ -126,7 +121,7 @@ def dataset_page(
         answer=verdict.answer(results),
         leading=leading,
         lead=lead,
-        questions=questions,
+        questions=figures.questions,
         figures=figures,
         fits=fits,
         models=models,

@@ -28,15 +28,8 @@ def follow_up_grid(results: DatasetResults) -> Grid | None:
     for curve in follow_up.curves:
         median, low, high = map(_time, curve.median)
         bounds = "" if curve.median[1] is None else f"\n{low} to {high}"
-        rows.append(
-            [
-                curve.label,
-                f"{curve.people:,}",
-                f"{curve.events:,}",
-                formats.number(curve.person_time),
-                median + bounds,
-            ]
-        )
+        counts = [f"{curve.people:,}", f"{curve.events:,}"]
+        rows.append([curve.label, *counts, formats.number(curve.person_time), median + bounds])
     notes = [results.models[BASELINE].wording.coefficients_note, *follow_up.notes]
     if test := follow_up.log_rank:
         statistic = formats.statistic(test.statistic, test.df, math.nan)

@@ -10,7 +10,7 @@ from heldout.display.formats import METRICS, SPLIT_NAMES, number
 from heldout.display.grid import Grid
 from heldout.report.results import DatasetResults
 from heldout.report.text.quantities import averaged
-from heldout.store.results import ModelFiles, read_result
+from heldout.store.results import ModelFiles, probability_column, read_result
 
 PREVIEW_ROWS = 10
 MOST_CLASSES = 15
@@ -46,20 +46,16 @@ def _score_grid(
     for name, model in results.models.items():
         if model.traits.own_scores == own:
             kind = model.wording.kind if model.summary.converged else "could not be fitted"
-            rows[name] = [
-                f"{name}\n{kind}",
-                *(score_cell(results, name, split, metric) for metric, split in columns),
-            ]
+            cells = [score_cell(results, name, split, metric) for metric, split in columns]
+            rows[name] = [f"{name}\n{kind}", *cells]
     naive = results.seasonal_naive
     if naive and "rmse" in metrics:
         cells = [
             number(naive[split].rmse) if metric == "rmse" and split in naive else formats.NOTHING
             for metric, split in columns
         ]
-        rows[SEASONAL_NAIVE] = [
-            f"{SEASONAL_NAIVE}\nrepeats the last {next(iter(naive.values())).season}",
-            *cells,
-        ]
+        season = next(iter(naive.values())).season
+        rows[SEASONAL_NAIVE] = [f"{SEASONAL_NAIVE}\nrepeats the last {season}", *cells]
     note = own.note if own else ""
     return _with_best(results, ["Model", *headings], rows, note) if rows and columns else None
 
@@ -67,9 +63,8 @@ def _score_grid(
 def score_grids(results: DatasetResults) -> list[Grid]:
     """Returns training against held-out scores, in a table for each set of models that compete."""
     splits = [split for split in SPLIT_NAMES if (results.scores.split == split).any()]
-    grids = [
-        _score_grid(results, ["error_rate" if results.has_classes else "rmse", "log_loss"], splits, None)
-    ]
+    usual = ["error_rate" if results.has_classes else "rmse", "log_loss"]
+    grids = [_score_grid(results, usual, splits, None)]
     grids += [_score_grid(results, own.metrics, splits, own) for own in results.own_scores]
     return [grid for grid in grids if grid]
 
@@ -77,25 +72,23 @@ def score_grids(results: DatasetResults) -> list[Grid]:
 def other_score_grid(results: DatasetResults) -> Grid | None:
     shown = {"error_rate", "rmse", "log_loss"}
     shown |= {metric for own in results.own_scores for metric in own.metrics}
-    metrics = [
-        metric for metric in METRICS if metric not in shown and (results.scores.metric == metric).any()
-    ]
+    others = set(results.scores.metric) - shown
+    metrics = [metric for metric in METRICS if metric in others]
     return _score_grid(results, metrics, [results.quoted_split], None)
 
 
 def backtest_grid(results: DatasetResults) -> Grid | None:
     """There is none where it would only repeat the test scores."""
     table = results.backtest
-    has_season = not table.model.isin(list(results.models)).all()
     if not (table.split == "cv").any():
         return None
+    has_season = not table.model.isin(list(results.models)).all()
     metric = table.metric.iloc[0]
     header = [metric_heading(results, metric)]
     for period in table.drop_duplicates(["split", "held_out"]).itertuples():
         header.append(f"{period.held_out}\n{period.n:,} {SPLIT_NAMES[period.split]} rows")
     # The seasonal forecast stands beside the mean.
-    own = set(filter(results.baseline_of, results.models))
-    names = sorted(table.model.unique(), key=lambda name: name in own)
+    names = sorted(table.model.unique(), key=lambda name: name in results.own_models)
     rows = {
         name: [name, *(formats.score(value, metric) for value in table.value[table.model == name])]
         for name in names
@@ -117,10 +110,7 @@ def comparison_grid(results: DatasetResults) -> Grid | None:
     if results.comparisons.empty:
         return None
     header = ["Model", "Against the baseline of its family", f"Against the best ({results.best or 'none'})"]
-    rows = [
-        [name, cell(name, "baseline"), cell(name, "best")]
-        for name in filter(results.baseline_of, results.models)
-    ]
+    rows = [[name, cell(name, "baseline"), cell(name, "best")] for name in results.own_models]
     return Grid(header, rows, text_columns=(0, 1, 2))
 
 
@@ -143,7 +133,7 @@ def new_prediction_grid(results: DatasetResults, name: str, model: str | None) -
         if row.note:
             rows.append([*place, formats.NOTHING, "no prediction"])
         elif results.has_classes:
-            rows.append([*place, row.predicted, number(row.get(f"probability[{row.predicted}]"))])
+            rows.append([*place, row.predicted, number(row.get(probability_column(row.predicted)))])
         else:
             rows.append([*place, number(row.predicted), formats.interval(row.low_90, row.high_90)])
     unit = "" if results.has_classes or outcome.horizon else results.unit(results.response)

@@ -51,6 +51,10 @@ class Answered:
         return self.question.column or ""
 
     @property
+    def _by_label(self) -> str:
+        return self.results.label(self.question.by or "")
+
+    @property
     def label(self) -> str:
         return listed(map(self.results.label, self.question.columns))
 
@@ -81,7 +85,7 @@ class Answered:
         names += [shape.term for shape in shapes if not shape.columns]
         names += [self.results.label(name) for name in self.model.wording.held_alike if name not in asked]
         if not names and self.question.by in self.model.summary.predictors:
-            names = [self.results.label(self.question.by or "")]
+            names = [self._by_label]
         wording = self.model.wording
         clause = wording.coefficient_clause if self.question.scale == "odds_ratio" else wording.average_clause
         return ", ".join(filter(None, [adjusted_for(names, MOST_NAMED), clause]))
@@ -190,11 +194,7 @@ class Answered:
         return f"The model “{answer.model}” {verdict} than “{answer.against}”: {statistic}, {p_value}."
 
     def sentence(self, answer: Answer) -> str:
-        where = (
-            f"among rows where {self.results.label(self.question.by or '')} is “{answer.by}”"
-            if answer.by
-            else ""
-        )
+        where = f"among rows where {self._by_label} is “{answer.by}”" if answer.by else ""
         if math.isnan(answer.statistic if self.question.kind == "test" else answer.estimate):
             what = answer.what if answer.what != self.question.column else ""
             return (
@@ -213,12 +213,8 @@ class Answered:
             crude = self.estimate(answer, is_crude=True)
             bounds = f" (95% CI {crude.bounds})" if crude.bounds else ""
             text += f" The crude (unadjusted) {crude.name} is {with_unit(crude.figure, crude.unit)}{bounds}."
-        return (
-            text
-            + (f" Note: {answer.note}." if answer.note else "")
-            + caveat
-            + self._with_other_errors(answer)
-        )
+        note = f" Note: {answer.note}." if answer.note else ""
+        return text + note + caveat + self._with_other_errors(answer)
 
     def _with_other_errors(self, answer: Answer) -> str:
         """Returns the interval under the standard errors that each warning calls for."""
@@ -251,7 +247,7 @@ class Answered:
         return [f"The strongest of {len(given)} associations. {self.sentence(max(given, key=self._size))}"]
 
     def row_label(self, answer: Answer) -> str:
-        where = f"{self.results.label(self.question.by or '')} {answer.by}" if answer.by else ""
+        where = f"{self._by_label} {answer.by}" if answer.by else ""
         what = answer.what
         if self.question.kind == "slope":
             what = what.removeprefix(self._column).removeprefix(", ")
@@ -298,8 +294,7 @@ class Answered:
             (test,) = answers
             statistic = test.note or formats.statistic(test.statistic, test.df, test.df_residual)
             row = [test.what, statistic, formats.p_value(test.p_value)]
-            response = self.results.label(self.results.response)
-            note = f"A test of whether the larger model fits {response} better."
+            note = f"A test of whether the larger model fits {self.model.wording.response} better."
             return Grid(["Models", "Statistic", "p"], [row], note)
         header = [self.label, f"{self._name.capitalize()}\n95% CI"]
         columns = [list(map(self._cell, answers))]

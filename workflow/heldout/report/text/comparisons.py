@@ -32,13 +32,9 @@ class Estimate:
     @property
     def _null(self) -> int | None:
         """Returns the value that means no association. A mean has none."""
-        return (
-            1
-            if self.is_ratio
-            else 0
-            if self.name in (DIFFERENCE, SLOPE, CONTRAST, DOUBLE_DIFFERENCE)
-            else None
-        )
+        if self.is_ratio:
+            return 1
+        return 0 if self.name in (DIFFERENCE, SLOPE, CONTRAST, DOUBLE_DIFFERENCE) else None
 
     def _rounded(self, value: float) -> str:
         if self.decimals is not None:
@@ -83,14 +79,9 @@ class Estimate:
     def doubt(self) -> str:
         if self._null is None or not self.low < self._null < self.high:
             return ""
-        is_double = self.name == DOUBLE_DIFFERENCE or self.name.endswith(" ratios")
-        nothing = (
-            "no interaction"
-            if is_double
-            else "no such contrast"
-            if CONTRAST in self.name
-            else "no association"
-        )
+        nothing = "no such contrast" if CONTRAST in self.name else "no association"
+        if self.name == DOUBLE_DIFFERENCE or self.name.endswith(" ratios"):
+            nothing = "no interaction"
         return f" The interval includes {self._null}, so the data are also compatible with {nothing}."
 
 

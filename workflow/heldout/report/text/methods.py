@@ -93,10 +93,9 @@ def _rows(results: DatasetResults) -> Iterator[str]:
 
 def _model(results: DatasetResults, model: ShownModel) -> Iterator[str]:
     summary = model.summary
-    roles = {role: column for role, column in summary.roles.items() if role in ROLES}
-    settings = [ROLES[role].format(results.label(column)) for role, column in roles.items()]
+    settings = [ROLES[key].format(results.label(name)) for key, name in summary.roles.items() if key in ROLES]
     settings += model.wording.methods_settings
-    response = results.label(results.response) + (f" being “{summary.event}”" if summary.event else "")
+    response = model.wording.response + (f" being “{summary.event}”" if summary.event else "")
     rows = f"all {summary.n:,} rows" if summary.n == summary.n_total else f"the {summary.n:,} training rows"
     rows = counted(summary.n, "row") if summary.n < results.audit.rows.train else rows
     yield (

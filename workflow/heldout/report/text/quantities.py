@@ -69,11 +69,8 @@ def rate_per(results: DatasetResults, summary: Summary) -> int:
 
 
 def _response_unit(results: DatasetResults, summary: Summary) -> str:
-    return (
-        ""
-        if summary.classes or summary.horizon or "trials" in summary.roles
-        else results.unit(results.response)
-    )
+    is_share = summary.classes or summary.horizon or "trials" in summary.roles
+    return "" if is_share else results.unit(results.response)
 
 
 def averaged_unit(results: DatasetResults, summary: Summary) -> str:
@@ -107,9 +104,7 @@ def ratio_name(summary: Summary) -> str:
 def odds(results: DatasetResults, model: ShownModel, label: str | None = None) -> str:
     classes = model.summary.classes
     if not classes:
-        return (model.summary.meaning.odds_of or "odds of {} in each trial").format(
-            results.label(results.response)
-        )
+        return (model.summary.meaning.odds_of or "odds of {} in each trial").format(model.wording.response)
     of_class = f"odds {event(results, label or classes[-1])}{model.wording.odds_against}"
     return model.wording.common_odds or of_class
 

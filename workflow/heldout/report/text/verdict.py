@@ -13,7 +13,7 @@ from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR
 
 def leading_model(results: DatasetResults) -> str | None:
     """Returns the best model on held-out rows or, failing that, the closest fit to the training rows."""
-    own = [model for name, model in results.models.items() if results.baseline_of(name)]
+    own = list(results.own_models.values())
     if own and not any(model.traits.competes for model in own):
         return own[0].name
     if results.best is None and (unjudged := results.overview.unjudged):
@@ -63,7 +63,7 @@ def _against_others(results: DatasetResults, model: str) -> list[str]:
         outcome = "there is no clear difference from" if is_unclear else "it is worse than"
         sentences.append(f"In {metric_in_sentence(to_baseline.metric)}, {outcome} that baseline.")
     to_best = results.comparisons.query("against == 'best' and verdict == @UNCLEAR")
-    if close := [f"“{name}”" for name in to_best.model if results.baseline_of(name)]:
+    if close := [f"“{name}”" for name in to_best.model if name in results.own_models]:
         sentences.append(f"There is no clear difference between it and {listed(close)}.")
     return sentences
 
@@ -153,13 +153,10 @@ def answer(results: DatasetResults) -> str:
         return f"No model could be scored on the {SPLIT_NAMES[split]} rows. {why}"
     if model in results.overview.unjudged:
         return _unjudged(results, model)
-    sentences = _verdict(results, model)
-    raised = (finding for finding in doubts.findings_on(results, model, "scores") if finding.is_raised)
-    # The verdict has said how it stands to the baseline.
-    sentences += dict.fromkeys(
-        finding.brief or finding.message for finding in raised if finding.check != "baseline"
-    )
-    return " ".join(sentences)
+    warnings = doubts.warnings_on(results, model, "scores")
+    # The verdict says how it stands to the baseline.
+    warnings = [finding for finding in warnings if finding.check != "baseline"]
+    return " ".join([*_verdict(results, model), *doubts.briefs(warnings)])
 
 
 def short_answer(results: DatasetResults) -> str:
