@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 from matplotlib.legend import Legend
+from scipy import stats
 
 from estimators.in_memory import ROWS
 from heldout.cli import main
@@ -15,10 +16,17 @@ from heldout.display.formats import number
 from heldout.display.glossary import terms_in
 from heldout.report.figures.gallery import Gallery
 from heldout.report.pages.definitions import with_definitions
+from heldout.report.results import DatasetResults
+from heldout.report.text.answers import answer_sentences
 
 
 def text_of(page):
     return " ".join(html.unescape(re.sub(r"(?s)<(style|script).*?</\1>|<[^>]*>", " ", page)).split())
+
+
+def answers(study, data, formula, dataset, **model):
+    study.fit(data, formula, "assess", dataset, **model)
+    return " ".join(answer_sentences(DatasetResults("case")))
 
 
 def caption(page, figure):
@@ -46,7 +54,7 @@ def visits():
 )
 def test_an_answer_has_the_name_that_a_textbook_gives_it(study, family, response, scale, name):
     keys = {"questions": {"q": {"compare": {"x": [0, 1]}, "as": scale}}}
-    text = text_of(study.fit(ROWS, f"{response} ~ x + z", "report", keys, family=family).page)
+    text = answers(study, ROWS, f"{response} ~ x + z", keys, family=family)
     assert re.search(rf"Adjusted for z, the [^(]*.* where x is 1 (as|than) where it is 0 \({name}", text)
     assert f"The crude (unadjusted) {name} is" in text
 
@@ -72,8 +80,8 @@ def test_an_exposure_gives_rates_in_a_round_unit(study):
 def test_a_rate_within_a_subgroup_is_for_that_subgroups_exposure(study):
     rows = {"g": list("abab"), "site": list("uuvv"), "y": [4, 8, 400, 1200], "time": [1, 1, 100, 100]}
     keys = {"questions": {"q": {"compare": "g", "by": "site"}}}
-    text = text_of(study.fit(rows, "y ~ g * site", "report", keys, family="poisson", exposure="time").page)
-    assert re.findall(r"site is “(.)”, the rate of y is higher by (\S+) per unit of time", text)[-2:] == [
+    text = answers(study, rows, "y ~ g * site", keys, family="poisson", exposure="time")
+    assert re.findall(r"site is “(.)”, the rate of y is higher by (\S+) per unit of time", text) == [
         ("u", "4.00"),
         ("v", "8.00"),
     ]
@@ -172,3 +180,29 @@ def test_a_term_is_explained_once_and_again_if_that_was_in_a_folded_part():
 
 def test_a_name_in_quotes_or_inside_a_word_is_no_term():
     assert terms_in("The model “the baseline” of PROCEDURE, where baseline is “deviance”") == []
+
+
+@pytest.mark.parametrize(
+    ("slope", "verdict", "in_brief"),
+    [
+        (0, "none predicts y better than the baseline", "(not compared: line)"),
+        (4, "“counts” predicts y best.", "counts: test RMSE"),
+    ],
+)
+def test_a_verdict_by_log_loss_says_which_models_it_compares(study, slope, verdict, in_brief):
+    """A normal density can exceed 1, so the line has the lower log loss for the very same predictions."""
+    x = np.arange(80) % 2
+    y = 5 + slope * x + np.isin(np.arange(80), [1, 2, 3, 5, 6, 7, 9, 61, 62, 64])
+    rows = {"x": x, "y": y, "part": ["train"] * 60 + ["test"] * 20}
+    models = {"line": {"formula": "y ~ x"}, "counts": {"formula": "y ~ x", "family": "poisson"}}
+    results = study.write(rows, models=models, split={"by": "column", "column": "part"}).run(until="report")
+    means = np.polyval(np.polyfit(x[:60], y[:60], 1), x[60:])
+    poisson_loss = -stats.poisson.logpmf(y[60:], means).mean()
+    assert results.score("log_loss", "line").value < results.score("log_loss", "baseline_poisson").value
+    assert results.score("log_loss", "line").value < poisson_loss
+    assert results.score("log_loss", "counts").value == pytest.approx(poisson_loss)
+    text = text_of(results.page)
+    assert f"Of the models that can be compared by log loss, {verdict}" in text
+    assert "log loss covers only “baseline_poisson” and “counts”. It leaves out “line”: a model" in text
+    assert "has the best test log loss of the models that can be compared by it." in text
+    assert in_brief in (results.folder / "manifest.json").read_text()

@@ -165,6 +165,16 @@ class DatasetResults:
         rows = self.comparisons[(self.comparisons.model == model) & (self.comparisons.against == against)]
         return next(rows.itertuples(), None)
 
+    @cached_property
+    def other_log_losses(self) -> list[str]:
+        """Returns the models that could not be the best by log loss, since theirs is on another scale."""
+        if self.overview.best_by != "log_loss":
+            return []
+        to_best = self.comparisons.query("against == 'best' and metric != 'log_loss'")
+        losses = (self.score(name, self.held_out, "log_loss") for name in to_best.model)
+        finite = [loss.model for loss in losses if loss and np.isfinite(loss.value)]
+        return [name for name in finite if name in self.own_models]
+
     def about(self, column: str) -> ColumnAbout:
         return self.overview.columns.get(column) or ColumnAbout()
 

@@ -93,6 +93,20 @@ def _against_season(results: DatasetResults, model: str) -> list[str]:
     ]
 
 
+def _scope_of_log_loss(results: DatasetResults) -> list[str]:
+    """Says which models were compared, where that is not all of those that have a log loss."""
+    if not results.other_log_losses:
+        return []
+    alike = {results.best, *results.comparisons.query("against == 'best' and metric == 'log_loss'").model}
+    compared = listed(f"“{name}”" for name in results.models if name in alike)
+    left_out = listed(f"“{name}”" for name in results.other_log_losses)
+    return [
+        f"The comparison by log loss covers only {compared}. It leaves out {left_out}: a model that treats "
+        f"{results.label(results.response)} as continuous gives densities instead of probabilities, so its "
+        "log loss is on another scale."
+    ]
+
+
 def _verdict(results: DatasetResults, model: str) -> list[str]:
     split = results.quoted_split
     response = results.label(results.response)
@@ -117,16 +131,21 @@ def _verdict(results: DatasetResults, model: str) -> list[str]:
             "larger errors on new data."
         ]
     by = metric_in_sentence(results.overview.best_by or "")
+    scope = _scope_of_log_loss(results)
+    among = f"Of the models that can be compared by {by},"
     if not baseline:
+        none = f"{among} none" if scope else f"By {by}, no model"
         return [
-            f"By {by}, no model predicts {response} better than the baseline, which uses no predictor and "
-            f"has {measured}.",
+            f"{none} predicts {response} better than the baseline, which uses no predictor and has "
+            f"{measured}.",
+            *scope,
             *_against_season(results, model),
         ]
-    best = f"Judged by {by}, the model “{model}” predicts {response} best. It has {measured}."
+    best = f"{among} “{model}”" if scope else f"Judged by {by}, the model “{model}”"
     return [
-        best,
+        f"{best} predicts {response} best. It has {measured}.",
         *_against_others(results, model),
+        *scope,
         *_against_season(results, model),
         *_lower_elsewhere(results, model),
     ]
@@ -172,6 +191,8 @@ def short_answer(results: DatasetResults) -> str:
     metric = f"{SPLIT_NAMES[split]} {metric_in_sentence(results.plain_metric)}"
     score = f"{metric} {stated_score(results, model, split, with_interval=False)}"
     if (baseline := results.baseline_of(model)) is None:
+        if left_out := listed(results.other_log_losses):
+            return f"no model that can be compared beats the baseline: {score} (not compared: {left_out})"
         return f"no model beats the baseline: {score}"
     if results.score(baseline, split, results.plain_metric) is None:
         return f"{model}: {score} (its baseline has no score)"
