@@ -9,8 +9,12 @@ import pandas as pd
 import pytest
 
 from heldout.audit.checks import CHECKS
+from heldout.audit.patches import patch_for
 from heldout.audit.weights import looks_like_sampling_weights
+from heldout.config.load import Catalogue
+from heldout.config.settings import load_settings
 from heldout.errors import FitError
+from heldout.jobs.assess import gather
 from studies import ROOT, SHARED, needs_shared
 
 N = 600
@@ -39,6 +43,17 @@ def healthy(seed=0):
 
 def audit(study, data, formula="y ~ x + z + g", split=BY_TIME, dataset=None, **model):
     return study.fit(data, formula, "assess", {"split": split, **(dataset or {})}, **model)
+
+
+def found_by(check, study, data, formula="y ~ x + z + g", split=BY_TIME, dataset=None, **model):
+    """Runs that check alone, which takes a fraction of the time of `audit`."""
+    study.fit(data, formula, "fit", {"split": split, **(dataset or {})}, **model)
+    return list(CHECKS[check].run(gather(Catalogue()["case"], load_settings({}))))
+
+
+def warnings_of(check, study, data, *arguments, **keys):
+    findings = found_by(check, study, data, *arguments, **keys)
+    return [finding.message for finding in findings if finding.severity in ("warn", "fail")]
 
 
 def raised(results):
@@ -258,7 +273,7 @@ FAULTS = {
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_is_found(study, name):
     data, settings, words = FAULTS[name]
-    assert words in " ".join(audit(study, data, **settings).findings(name.split()[0]))
+    assert words in " ".join(warnings_of(name.split()[0], study, data, **settings))
 
 
 def test_a_fit_that_fails_is_a_finding_and_not_an_error(study, monkeypatch):
@@ -274,29 +289,25 @@ def test_a_fit_that_fails_is_a_finding_and_not_an_error(study, monkeypatch):
 
 
 def test_the_remedy_silences_the_finding(study):
-    results = audit(study, FAULTS["autocorrelation"][0], errors={"kind": "hac", "lags": 30})
-    assert "autocorrelation" not in raised(results)
-    assert "heteroscedasticity" not in raised(
-        audit(study, FAULTS["heteroscedasticity"][0], errors={"kind": "hc3"})
-    )
+    remedies = {"autocorrelation": {"kind": "hac", "lags": 30}, "heteroscedasticity": {"kind": "hc3"}}
+    for check, errors in remedies.items():
+        assert not warnings_of(check, study, FAULTS[check][0], errors=errors)
 
 
 def test_a_group_silences_repeated_rows_and_so_does_a_curve_in_a_whole_number(study):
     assert raised(audit(study, FAULTS["repeated-rows"][0], split={}, dataset={"group": "who"})) == set()
     ages = D.assign(age=20 + D.index % 40).assign(y=lambda one: one.y + (one.age - 40) ** 2 / 100)
-    assert "repeated-rows" not in raised(audit(study, ages, split=RANDOM))
+    assert not warnings_of("repeated-rows", study, ages, split=RANDOM)
 
 
 def test_a_remedy_is_one_that_the_response_and_the_family_allow(study):
     spreading = FAULTS["heteroscedasticity"][0]
-    assert "gamma" in audit(study, spreading.assign(y=spreading.y + 20)).findings("heteroscedasticity")[0]
-    assert "gamma" not in audit(study, spreading.assign(y=spreading.y - 20)).findings("heteroscedasticity")[0]
-    (message,) = audit(study, D, "wild_count ~ x").findings("impossible-prediction")
+    assert "gamma" in warnings_of("heteroscedasticity", study, spreading.assign(y=spreading.y + 20))[0]
+    assert "gamma" not in warnings_of("heteroscedasticity", study, spreading.assign(y=spreading.y - 20))[0]
+    (message,) = warnings_of("impossible-prediction", study, D, "wild_count ~ x")
     assert ("negative_binomial" in message, "gamma" in message) == (True, False)
-    assert (
-        "hac"
-        not in audit(study, FAULTS["autocorrelation"][0], family="laplace").findings("autocorrelation")[0]
-    )
+    wandering = FAULTS["autocorrelation"][0]
+    assert "hac" not in warnings_of("autocorrelation", study, wandering, family="laplace")[0]
 
 
 def test_a_close_forecast_that_is_off_to_one_side_is_not_said_to_be_no_forecast(study):
@@ -322,7 +333,7 @@ def test_a_finding_says_what_it_undermines(study):
 
 def test_few_distinct_values_are_not_copies(study):
     coarse = D.assign(x=D.x.round(), z=D.z.round(), y=D.y.round())
-    assert "duplicates" not in raised(audit(study, coarse, split=RANDOM))
+    assert not warnings_of("duplicates", study, coarse, split=RANDOM)
 
 
 def test_a_small_effect_in_many_rows_is_not_a_warning(study):
@@ -364,7 +375,6 @@ def test_claims_are_reproduced_or_differ(study):
 
 
 def test_the_provenance_holds_the_hashes_of_the_files(study):
-
     record = audit(study, D).audit["provenance"]
     recorded = {
         "case.csv": record["sources"][0]["sha256"],
@@ -433,8 +443,8 @@ def test_every_check_is_in_the_manual():
 def test_rows_that_are_fitted_exactly_are_no_measure_of_spread(study):
     noise = np.random.default_rng(0).normal(size=60)
     data = {"g": [f"alone {index}" for index in range(30)] + ["a", "b"] * 15}
-    results = study.fit(data | {"y": noise + np.repeat([0, 50], 30)}, "y ~ g", "assess")
-    assert not results.findings("heteroscedasticity")
+    data["y"] = noise + np.repeat([0, 50], 30)
+    assert not warnings_of("heteroscedasticity", study, data, "y ~ g", NONE)
 
 
 def finding_of(results, check):
@@ -474,15 +484,17 @@ def test_collinearity_is_judged_within_units_that_have_their_own_effects(study, 
 @pytest.mark.parametrize(("treated", "is_raised"), [(1, True), (4, True), (15, False)])
 def test_few_treated_clusters_are_found_however_the_term_is_written(study, term, treated, is_raised):
     errors = {"kind": "cluster", "column": "unit"}
-    results = audit(study, panel(treated), f"y ~ {term} + tax + unit + C(period)", NONE, errors=errors)
-    finding = finding_of(results, "few-clusters")
-    assert (f"in only {treated}" in finding["message"]) == is_raised
-    assert (finding["terms"] == ["unit"]) != is_raised and len(finding["terms"]) == 1
+    formula = f"y ~ {term} + tax + unit + C(period)"
+    (finding,) = found_by("few-clusters", study, panel(treated), formula, NONE, errors=errors)
+    assert (f"in only {treated}" in finding.message) == is_raised
+    assert (finding.terms == ("unit",)) != is_raised and len(finding.terms) == 1
 
 
 def test_few_control_clusters_are_found_in_a_product(study):
-    results = audit(study, panel(28), "y ~ I(treated * post) + unit", NONE, {"group": "unit"})
-    assert 'treated is "0" in only 2' in results.findings("few-clusters")[0]
+    found = warnings_of(
+        "few-clusters", study, panel(28), "y ~ I(treated * post) + unit", NONE, {"group": "unit"}
+    )
+    assert 'treated is "0" in only 2' in found[0]
 
 
 def test_aliasing_doubts_only_the_coefficients_that_take_in_its_effect(study):
@@ -517,8 +529,10 @@ def test_a_predictor_that_drifts_is_held_against_the_models_that_use_it(study):
     ],
 )
 def test_a_predictor_that_only_one_class_has_is_a_leak(study, marker, is_raised):
-    results = audit(study, healthy().assign(spent=marker), "event ~ x + spent", NONE, family="binomial")
-    assert ['"spent" differs' in text for text in results.findings("leakage")] == [True] * is_raised
+    found = warnings_of(
+        "leakage", study, D.assign(spent=marker), "event ~ x + spent", NONE, family="binomial"
+    )
+    assert ['"spent" differs' in text for text in found] == [True] * is_raised
 
 
 def test_a_baseline_that_is_not_unique_draws_no_note(study):
@@ -541,7 +555,8 @@ def test_labels_that_repeat_across_parents_are_offered_as_nested_the_right_way_r
     school = D.index // 50
     rows = D.assign(school=school, **{"class": D.index % np.take(classes, school, mode="wrap")})
     rows["y"] += 2 * D.z[school].to_numpy() + D.x[5 * school + rows["class"]].to_numpy()
-    change = finding_of(audit(study, rows, f"y ~ x + z + {terms}", NONE), "nesting")["change"]
+    (finding,) = found_by("nesting", study, rows, f"y ~ x + z + {terms}", NONE)
+    change = patch_for(finding.change, Catalogue()["case"], finding.model)
     assert change["models"]["m"]["formula"] == "y ~ x + z + " + terms.replace("class", "school:class")
 
 

@@ -14,6 +14,8 @@ from heldout.config.settings import load_settings
 from heldout.display.formats import rounded
 from heldout.errors import HeldoutError
 from heldout.planning.digests import Digests
+from heldout.report.export.files import write_exports
+from heldout.report.results import DatasetResults
 from report.test_escaping import typeset
 from studies import Study
 
@@ -37,12 +39,18 @@ QUESTIONS = {
 }
 
 
+def exported(results):
+    """Writes the tables alone, since the figures and the page take most of a report's time."""
+    write_exports(DatasetResults("case"), results.folder / "tables")
+    return results
+
+
 @pytest.fixture(scope="module")
 def results(tmp_path_factory):
     study = Study(tmp_path_factory.mktemp("exports"))
     with chdir(study.folder):
         keys = {"columns": COLUMNS, "split": {"by": "none"}, "questions": QUESTIONS}
-        return study.write(ROWS, models=MODELS, **keys).run(until="report")
+        return exported(study.write(ROWS, models=MODELS, **keys).run(until="assess"))
 
 
 def word_tables(results, name):
@@ -71,7 +79,7 @@ def test_the_analysis_of_variance_is_that_of_car(results):
 
 def test_the_analysis_of_deviance_is_that_of_car(study):
     """In R: car::Anova(glm(event ~ g + x, binomial, d))."""
-    (table,) = word_tables(study.fit(ROWS, "event ~ g + x", "report", family="binomial"), "anova")
+    (table,) = word_tables(exported(study.fit(ROWS, "event ~ g + x", "assess", family="binomial")), "anova")
     assert table == {
         "Term": ["df", "Likelihood-ratio χ²", "p"],
         "g": ["2", "3.48", "0.176"],
@@ -127,7 +135,8 @@ def test_the_methods_of_mixed_models_and_of_tests(results):
     ],
 )
 def test_the_methods_follow_the_model_and_the_question(study, formula, model, question, said, unsaid):
-    text = word_text(study.fit(ROWS, formula, "report", {"questions": {"q": question}}, **model), "methods")
+    results = exported(study.fit(ROWS, formula, "assess", {"questions": {"q": question}}, **model))
+    text = word_text(results, "methods")
     assert [words for words in said if words not in text] == []
     assert [words for words in unsaid if words in text] == []
 
@@ -136,7 +145,7 @@ def test_a_table_carries_the_warnings_on_its_scores_and_on_its_estimates(study):
     rows = ROWS.assign(twin=ROWS.x + ROWS.z / 100, day=range(72))
     rows.loc[50:, "real"] += 30
     keys = {"split": {"by": "time", "column": "day", "test": 0.3}, "questions": {"q": {"slope": "x"}}}
-    results = study.fit(rows, "real ~ x + twin", "report", keys)
+    results = exported(study.fit(rows, "real ~ x + twin", "assess", keys))
     for name, checks in {"models": ["drift", "collinearity"], "answers": ["collinearity"]}.items():
         for check in ("drift", "collinearity"):
             assert (results.findings(check)[0] in word_text(results, name)) == (check in checks)
@@ -152,7 +161,7 @@ def test_each_participant_is_counted_once(study):
         "y": [1, 2, 3, 4, 10, 5, 7, 9],
     }
     keys = {"group": "id", "describe_by": "arm", "columns": {"id": {"label": "patient"}}}
-    results = study.fit(rows, "y ~ arm + sex + age", "report", keys)
+    results = exported(study.fit(rows, "y ~ arm + sex + age", "assess", keys))
     assert word_tables(results, "description_by") == [
         {
             "": ["arm: a\nn = 2", "arm: b\nn = 2", "All\nn = 4"],
@@ -187,7 +196,7 @@ def test_the_author_chooses_rows_and_digits_and_no_fit_is_repeated(study):
         "description": {"rows": ["z", "real"], "digits": 0},
         "answers": {"rows": ["second"], "digits": 4},
     }
-    results = study.fit(ROWS, "real ~ g + h + x", "report", keys)
+    results = exported(study.fit(ROWS, "real ~ g + h + x", "assess", keys))
     assert fit_digest() == before
     fit = smf.ols("real ~ g + h + x", ROWS).fit()
     slope = "{:.4f}\n{:.4f} to {:.4f}".format(fit.params.x, *fit.conf_int().loc["x"]).replace("-", "−")
@@ -238,6 +247,8 @@ def test_the_latex_fits_the_page(results, tmp_path):
 @needs_chromium
 @pytest.mark.slow
 def test_text_files_download_and_back_returns_from_a_link(results):
+    with chdir(results.folder.parents[1]):
+        Study(results.folder.parents[1]).run(until="report")
     with chromium() as browser:
         page = browser.new_page(viewport=DESKTOP)
         page.goto((results.folder / "report.html").as_uri())

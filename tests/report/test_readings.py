@@ -9,6 +9,8 @@ import pytest
 import statsmodels.formula.api as smf
 
 from estimators.in_memory import ROWS, fitted, terms
+from heldout.report.results import DatasetResults
+from heldout.report.text.readings import readings
 
 
 def sentences(results):
@@ -16,9 +18,15 @@ def sentences(results):
     return [html.unescape(one) for one in re.findall(r"<li>([^<]*)</li>", section)]
 
 
+def sentences_without_page(study, data, formula, dataset=None, **model):
+    study.fit(data, formula, "assess", dataset, **model)
+    results = DatasetResults("case")
+    return readings(results, results.models["m"])
+
+
 def test_a_column_of_two_values_is_one_against_the_other_and_the_event_has_its_name(study):
     rows = pd.DataFrame({"ht": [1] * 12 + [0] * 188, "low": [1] * 8 + [0] * 4 + [1] * 47 + [0] * 141})
-    (sentence,) = sentences(study.fit(rows, "low ~ ht", "report", family="binomial"))
+    (sentence,) = sentences_without_page(study, rows, "low ~ ht", family="binomial")
     assert sentence.startswith(
         "With no other predictor, the odds that low is “1” are 6.00 times as high where ht is 1 as where it "
         "is 0 (odds ratio; 95% CI 1.73"
@@ -27,7 +35,7 @@ def test_a_column_of_two_values_is_one_against_the_other_and_the_event_has_its_n
 
 def test_a_fall_and_its_interval_have_the_same_sign(study):
     low, high = smf.ols("I(-real) ~ x", ROWS).fit().conf_int().loc["x"]
-    (sentence,) = sentences(study.fit(ROWS[["x"]].assign(y=-ROWS.real), "y ~ x", "report"))
+    (sentence,) = sentences_without_page(study, ROWS[["x"]].assign(y=-ROWS.real), "y ~ x")
     assert " lower for each" in sentence and "(difference −0." in sentence
     assert f"CI −{-low:.3f} to −{-high:.3f})" in sentence
 
@@ -37,9 +45,9 @@ def test_steps_are_in_the_units_of_the_data(study):
         {"pixel1": ROWS.index * 3, "day": pd.date_range("2000-01-01", periods=72, freq="MS")}
     )
     pixels["y"] = 2 * pixels.pixel1 + ROWS.real / 1e4
-    (block,) = sentences(study.fit(pixels, "y ~ starts_with('pixel', divide_by=255)", "report"))
+    (block,) = sentences_without_page(study, pixels, "y ~ starts_with('pixel', divide_by=255)")
     assert "the mean of y is 2.00 higher for each increase of 1 in pixel1" in block
-    (time,) = sentences(study.fit(pixels, "y ~ day", "report"))
+    (time,) = sentences_without_page(study, pixels, "y ~ day")
     assert "the mean of y is 72.0 higher for each increase of one year in day" in time
 
 
@@ -56,8 +64,7 @@ def test_a_curve_is_described_whole_and_its_coefficients_are_marked(study, formu
 
 
 def test_a_square_made_under_derive_is_no_effect_of_its_own(study):
-    results = study.fit(ROWS, "real ~ x + square", "report", {"derive": {"square": "x^2"}})
-    assert sentences(results) == []
+    assert sentences_without_page(study, ROWS, "real ~ x + square", {"derive": {"square": "x^2"}}) == []
 
 
 def test_sentences_follow_the_audit(study):
@@ -65,7 +72,7 @@ def test_sentences_follow_the_audit(study):
         twin=ROWS.x + ROWS.z / 1000 + ROWS.index % 2 / 100, who=ROWS.index // 4
     )
     rows["real"] += 3 * ROWS.z[rows.who].to_numpy()
-    (sentence,) = sentences(study.fit(rows, "real ~ x + twin + z", "report"))
+    (sentence,) = sentences_without_page(study, rows, "real ~ x + twin + z")
     assert "increase of 1 in z (" in sentence and sentence.endswith(
         'Rows with the same "who" are not independent, so the intervals may be wrong.'
     )

@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
+from heldout.config.load import Catalogue
+from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
+from heldout.jobs.truth import write_truth
 from heldout.lessons.truth import known_process
 
 UNIFORM = {"distribution": "uniform", "low": 0, "high": 1}
@@ -21,7 +24,8 @@ LINE = {
 
 def truth_of(study, model, dataset=None, **process):
     keys = {"split": {"by": "column", "column": "split"}, **(dataset or {})}
-    results = study.write(source={"simulate": LINE | process}, models={"m": model}, **keys).run(until="truth")
+    results = study.write(source={"simulate": LINE | process}, models={"m": model}, **keys).run(until="fit")
+    write_truth(Catalogue()["case"], load_settings({}), digest="")
     return json.loads((results.folder / "truth.json").read_text()), results
 
 
