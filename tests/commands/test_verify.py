@@ -3,7 +3,6 @@
 import json
 import shutil
 from contextlib import chdir
-from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,13 +21,10 @@ UNREACHABLE = {"url": "http://127.0.0.1:9/table.csv"}
 MODELS = {"m": {"formula": "y ~ x"}}
 
 
-@cache
-def finished(folder):
-    """Its source is a download, and its audit warns that the model is no better than the baseline.
-
-    A fixture of the module would be built before the drawing of figures is turned off.
-    """
-    folder.mkdir()
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    """Its source is a download, and its audit warns that the model is no better than the baseline."""
+    folder = tmp_path_factory.mktemp("finished")
     x = np.random.default_rng(0).normal(size=90)
     part = np.repeat(["train", "test"], [60, 30])
     y = np.where(part == "train", x, 0) + np.random.default_rng(1).normal(size=90)
@@ -44,8 +40,8 @@ def finished(folder):
 
 
 @pytest.fixture(autouse=True)
-def _copy(tmp_path_factory, study):
-    shutil.copytree(finished(tmp_path_factory.getbasetemp() / "to verify"), study.folder, dirs_exist_ok=True)
+def _copy(finished, study):
+    shutil.copytree(finished, study.folder, dirs_exist_ok=True)
 
 
 @pytest.fixture

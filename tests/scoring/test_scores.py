@@ -6,6 +6,8 @@ from scipy import stats
 from sklearn import metrics
 
 from estimators.in_memory import ROWS, close
+from heldout.errors import FitError
+from heldout.estimators.fitting import fit_model
 from heldout.scoring.calibration import calibration_bins
 
 DATA = ROWS.assign(part=np.where(ROWS.index < 42, "train", "test"), day=ROWS.index // 2)
@@ -99,6 +101,21 @@ def test_a_density_is_compared_with_counts_by_rmse_only(study):
         "negative_binomial": "baseline_negative_binomial",
         "gaussian": "baseline_gaussian",
     }
+
+
+def test_the_baseline_of_a_count_model_that_failed_is_not_set_against_densities(study, monkeypatch):
+    def fail_for_counts(task, training):
+        if task.model.family == "poisson" and task.model.parsed.right.columns:
+            raise FitError("made to fail")
+        return fit_model(task, training)
+
+    monkeypatch.setattr("heldout.jobs.fit.fit_model", fail_for_counts)
+    x = np.arange(200) % 20
+    rows = {"x": x, "y": 9 * (x == 0) * (np.arange(200) % 40 == 0) + (x > 9)}
+    models = {name: {"formula": "y ~ x", "family": name} for name in ("poisson", "gaussian")}
+    results = study.write(rows, models=models).run()
+    assert results.score("log_loss", "baseline").value < results.score("log_loss", "gaussian").value
+    assert set(verdicts(results, "best").other) <= {"gaussian", "baseline_gaussian"}
 
 
 @pytest.mark.parametrize(

@@ -115,7 +115,7 @@ class Contest:
         with_loss = {name: model for name, model in self.contenders.items() if model.has("log_loss")}
         candidates = [model for model in with_loss.values() if model.baseline]
         most = max((model.probability_share for model in candidates), default=0.0)
-        names = [name for name, model in with_loss.items() if model.probability_share >= most]
+        names = [name for name, model in with_loss.items() if model.probability_share == most]
         if candidates:
             best = self._least(names, "log_loss")
         else:
