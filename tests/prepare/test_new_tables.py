@@ -15,6 +15,14 @@ def predicted(study, data, formula, new, model=None, **keys):
     return pd.read_parquet(results.folder / "models/m/new/new.parquet")
 
 
+def test_a_table_to_predict_may_lie_in_the_home_folder(study, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "new.csv").write_text("x\n3.5\n")
+    results = study.fit(DATA, "y ~ x", "fit", {"predict": "~/new.csv"})
+    rows = pd.read_parquet(results.folder / "models/m/new/new.parquet")
+    assert rows.predicted.tolist() == pytest.approx([26 / 6])
+
+
 def test_the_missing_cells_of_the_source_are_gaps_in_a_new_table(study):
     rows = predicted(study, DATA, "y ~ x", {"x": [-999, 3.5]}, source={"missing": ["-999"]})
     assert rows.predicted.tolist() == pytest.approx([float("nan"), 26 / 6], nan_ok=True)

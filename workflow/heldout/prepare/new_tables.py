@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ from heldout.prepare.joins import Lookup, add_columns
 from heldout.prepare.shaping import Hints, inputs_of, read_renamed, refuse_faults, shape, source_hints
 from heldout.readers.raw import RawTable
 from heldout.readers.table import read_table
+from heldout.sources.patterns import at_home
 from heldout.store.clean import Clock
 from heldout.store.tables import Table
 
@@ -82,7 +82,7 @@ def _look_up(raw: RawTable, lookups: Sequence[Lookup], wanted: set[str], file: s
 
 
 def read_new_table(new: NewTable, spec: Dataset, known: Known) -> Table:
-    path = Path(str(new.path))
+    path = at_home(str(new.path))
     if not path.is_file():
         raise HeldoutError(f"there is no file {path}. Paths count from the working directory.")
     read = partial(read_table, path, new.with_missing_of(spec.source))

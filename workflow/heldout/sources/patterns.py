@@ -54,8 +54,8 @@ def stacked_paths(source: Source) -> list[Path]:
 def side_paths(spec: Dataset) -> list[Path]:
     """The files that the clean table is made from, beside the source's own."""
     catalogs = [table.catalog for table in (spec.source, *spec.join) if table.catalog]
-    return [*(at_home(join.path) for join in spec.join), *map(Path, catalogs)]
+    return [*(at_home(join.path) for join in spec.join), *map(at_home, catalogs)]
 
 
 def new_table_paths(spec: Dataset) -> list[Path]:
-    return [Path(path) for table in spec.predict.values() for path in (table.path, table.catalog) if path]
+    return [at_home(path) for table in spec.predict.values() for path in (table.path, table.catalog) if path]

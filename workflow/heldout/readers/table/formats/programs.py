@@ -3,7 +3,6 @@
 import codecs
 import io
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +15,7 @@ from heldout.readers.raw import Coding
 from heldout.readers.table import limits
 from heldout.readers.table.formats.unpack import damage_reported
 from heldout.readers.table.grid import Grid
+from heldout.sources.patterns import at_home
 
 READERS = {"Stata": "read_dta", "SPSS": "read_sav", "SAS": "read_sas7bdat", "SAS transport": "read_xport"}
 # The formats that come with SAS and only say how a number or a text is printed.
@@ -118,8 +118,8 @@ def _array(values: Any) -> Any:
 def _read_catalog(path: str, encoding: str | None) -> dict[str, Any]:
     import pyreadstat
 
-    if not Path(path).is_file():
+    if not at_home(path).is_file():
         raise HeldoutError(f"there is no catalog {path}. Paths count from the working directory.")
     with damage_reported(path, "a SAS catalog"):
-        _, about = pyreadstat.read_sas7bcat(io.BytesIO(Path(path).read_bytes()), encoding=encoding)
+        _, about = pyreadstat.read_sas7bcat(io.BytesIO(at_home(path).read_bytes()), encoding=encoding)
     return {_bare(format): coding for format, coding in about.value_labels.items()}
