@@ -10,7 +10,7 @@ from heldout.design.encoding import EncodedTerm, Encoding
 from heldout.design.matrix import DesignMatrix
 from heldout.design.scaling import Scaling
 from heldout.families import Distribution, Family, Observed
-from heldout.families.response import Response
+from heldout.families.response import Response, observe
 from heldout.fitted.combinations import Aliasing, Combinations
 from heldout.fitted.component import Component, Notes
 from heldout.fitted.covariance import Covariance, PredictiveCovariance
@@ -83,9 +83,9 @@ class FittedModel:
     """The call that gives these coefficients in refit.py, with {X} for the design matrix."""
     components: tuple[Component, ...]
 
-    def conditions(self, rows: Table) -> Observed:
+    def conditions(self, rows: Table, observed: Observed | None = None) -> Observed:
         """Returns all that the distribution of a row depends on, besides its predictors."""
-        conditions = self.response.conditions(rows)
+        conditions = self.response.conditions(rows) if observed is None else observed
         for component in self.components:
             conditions = component.for_rows(conditions, rows, self.family)
         return conditions
@@ -123,34 +123,27 @@ class FittedModel:
             is_known &= self.aliasing.is_estimable(rows)
         return np.where(is_known[:, None], product, np.nan)
 
-    def predict(self, rows: Table, coefficients: Floats | None = None, strict: bool = False) -> Distribution:
-        """Predicts at the estimates, or at other `coefficients`. See DesignMatrix.of for `strict`."""
-        matrix = DesignMatrix.of(self.encoding, rows, strict)
-
+    def _product(self, matrix: DesignMatrix, coefficients: Floats | None = None) -> Floats:
         def of_block(block: slice) -> Floats:
             with np.errstate(over="ignore", invalid="ignore"):
                 return self.linear_predictor(Combinations(matrix.lean_block(block)), coefficients)
 
         product = np.vstack([np.empty((0, self.family.outputs)), *map_blocks(of_block, matrix.lean_blocks)])
         product[~matrix.known] = np.nan
+        return product
+
+    def predict(self, rows: Table, coefficients: Floats | None = None) -> Distribution:
+        """Predicts at the estimates, or at other `coefficients`. A row without a valid value gets NaN."""
+        product = self._product(DesignMatrix.of(self.encoding, rows, strict=False), coefficients)
         return Distribution.at(self.family, product, self.conditions(rows))
 
-    def predict_observed(self, rows: Table, observed: Observed) -> Distribution:
+    def predict_observed(self, rows: Table, matrix: DesignMatrix) -> Distribution:
         """Predicts rows whose response is known. A conditional model is told each stratum's total of it."""
+        observed = self.conditions(rows, observe(self.response, self.family, rows))
         if not self.family.is_conditional:
-            predicted = self.predict(rows, strict=True)
-            return replace(
-                predicted,
-                observed=replace(
-                    predicted.observed,
-                    y=observed.y,
-                    event=observed.event,
-                    start=observed.start,
-                    stratum=observed.stratum,
-                ),
-            )
+            return Distribution.at(self.family, self._product(matrix), observed)
         # What is aliased is the same throughout a stratum, and so drops out.
-        theta = replace(self, aliasing=None).predict(rows, strict=True).theta
+        theta = observed.linear_predictor(replace(self, aliasing=None)._product(matrix))
         return Distribution(self.family, self.family.given_strata(theta, observed), observed)
 
     def location_errors(self, rows: Combinations, predicted: Distribution) -> Floats:

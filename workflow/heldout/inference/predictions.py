@@ -12,7 +12,6 @@ from heldout.config.dataset import Dataset
 from heldout.design.matrix import DesignMatrix
 from heldout.errors import HeldoutError, suggest
 from heldout.families import Distribution
-from heldout.families.response import observe
 from heldout.fitted.combinations import Combinations
 from heldout.fitted.model import FittedModel
 from heldout.inference.intervals import prediction_interval
@@ -68,10 +67,9 @@ def forecast(spec: Dataset, fit: FittedModel, predicted: Distribution, errors: F
     return {"predicted": predicted.mean(), "low_90": low, "high_90": high}
 
 
-def _location_errors(fit: FittedModel, table: Table, predicted: Distribution) -> Floats:
+def _location_errors(fit: FittedModel, matrix: DesignMatrix, predicted: Distribution) -> Floats:
     if fit.predictive_covariance is None:
-        return np.zeros(len(table))
-    matrix = DesignMatrix.of(fit.encoding, table)
+        return np.zeros(len(matrix))
 
     def of_block(rows: slice) -> Floats:
         with np.errstate(all="ignore"):
@@ -107,11 +105,12 @@ def prediction_table(spec: Dataset, table: Table, columns: dict[str, Any]) -> pd
 
 
 def _predict(spec: Dataset, fit: FittedModel, table: Table) -> pd.DataFrame:
-    predicted = fit.predict_observed(table, observe(fit.response, fit.family, table))
+    matrix = DesignMatrix.of(fit.encoding, table)
+    predicted = fit.predict_observed(table, matrix)
     y = predicted.observed.y
     if fit.family.classes:
         predicted.eta[y < 0] = np.nan  # The training rows lacked this class.
-    columns = forecast(spec, fit, predicted, _location_errors(fit, table, predicted))
+    columns = forecast(spec, fit, predicted, _location_errors(fit, matrix, predicted))
     with np.errstate(all="ignore"):
         if fit.summary.exact_fit:
             columns["quantile_residual"] = np.nan

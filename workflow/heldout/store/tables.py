@@ -152,7 +152,8 @@ def read_table(path: Path, columns: Iterable[str], origin: str = "the data") -> 
     names = {name: stored_name(name, stored) for name in columns}
     own = [name for name in (ROW, SPLIT, LINE) if name in stored]
     content = read_parquet(path, dict.fromkeys([*names.values(), *own]))
-    frame = content[list(names.values())].set_axis(list(names), axis=1)
+    # pandas finds a column far sooner among Python's strings than among Arrow's.
+    frame = content[list(names.values())].set_axis(pd.Index(list(names), object), axis=1)
     line = content[LINE].to_numpy() if LINE in own else None
     return Table(frame, content[ROW].to_numpy(), (content[SPLIT] == "test").to_numpy(), line, origin)
 

@@ -16,7 +16,7 @@ from heldout.config.simulation import SPLIT_COLUMN
 from heldout.families import Family
 from heldout.fitted.model import FittedModel
 from heldout.language.expressions import parse_expression
-from heldout.language.functions import FUNCTIONS
+from heldout.language.functions import ACROSS_ROWS
 from heldout.language.values import Floats, as_labels
 from heldout.prepare.shaping import inputs_of, shape
 from heldout.prepare.simulation import Process
@@ -51,9 +51,7 @@ def obstacle(spec: Dataset, record: CleanRecord) -> str | None:
         return "the models predict numbers, and the process gives classes"
     sources, derived = inputs_of(spec, set(record.used) - {process.response, SPLIT_COLUMN})
     calls = [node for name in derived for node in parse_expression(spec.derived[name]).walk()]
-    if {process.response, SPLIT_COLUMN} & set(sources) or any(
-        node.kind == "call" and FUNCTIONS[node.value].scope == "rows" for node in calls
-    ):
+    if {process.response, SPLIT_COLUMN} & set(sources) or any(node.calls(*ACROSS_ROWS) for node in calls):
         return "a predictor is derived from the response, the split or other rows, not from the inputs alone"
     return None
 
