@@ -1,3 +1,4 @@
+import gc
 import os
 from functools import cache
 from pathlib import Path
@@ -33,15 +34,24 @@ def _blank_drawing():
     return gallery.drawn[0]
 
 
-@pytest.fixture(autouse=True)
-def _no_pixels(request, monkeypatch):
-    """Figures are built, but turning them into pixels takes most of a report's time. Slow tests do that."""
+def _add_blank(gallery, name, drawn, caption):
+    return gallery._write(_blank_drawing().model_copy(update={"name": name, "caption": caption}))
 
-    def add(gallery, name, drawn, caption):
-        return gallery._write(_blank_drawing().model_copy(update={"name": name, "caption": caption}))
 
-    if not (request.node.get_closest_marker("slow") or request.node.get_closest_marker("draws")):
-        monkeypatch.setattr(Gallery, "add", add)
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    """Figures are built, but turning them into pixels takes most of a report's time. Slow tests do that.
+
+    Unlike a fixture, this also holds while a module's fixtures are made.
+    """
+    draws = item.get_closest_marker("slow") or item.get_closest_marker("draws")
+    Gallery.add = DRAW if draws else _add_blank
+
+
+def pytest_collection_finish():
+    """The garbage collector would go through every library's objects again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import sys
 from contextlib import chdir
-from functools import cache
 
 import pytest
 
@@ -16,18 +15,17 @@ DATA = {"x": [1, 2, 3, 4, 5, 6], "y": [2, 1, 4, 3, 7, 8], "twice": [2, 4, 6, 8, 
 MODELS = {"line": {"formula": "y ~ x"}, "both": {"formula": "y ~ x + twice"}}
 
 
-@cache
-def finished(folder):
-    """A fixture of the module would be built before the drawing of figures is turned off."""
-    folder.mkdir()
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("finished")
     with chdir(folder):
         Study(folder).write(DATA, models=MODELS, split={"by": "none"}).run(until="report")
     return folder
 
 
 @pytest.fixture
-def built(tmp_path_factory, study):
-    shutil.copytree(finished(tmp_path_factory.getbasetemp() / "to show"), study.folder, dirs_exist_ok=True)
+def built(finished, study):
+    shutil.copytree(finished, study.folder, dirs_exist_ok=True)
     return study
 
 

@@ -43,7 +43,16 @@ EVERY_ESTIMATOR = [
     ("kind ~ x + g", {"family": "ordinal"}),
     ("sparse ~ x + g", {"family": "negative_binomial", "zero": "~ x"}),
 ]
+USUAL_FITS = {}
 factors = pytest.mark.parametrize("factor", [1e-9, 1e9])
+
+
+def usual_fit(formula, keys, **more):
+    """Both factors are set against one fit."""
+    key = (formula, str(keys), str(more))
+    if key not in USUAL_FITS:
+        USUAL_FITS[key] = fitted(D, formula, **keys, **more)
+    return USUAL_FITS[key]
 
 
 def p_values(fit):
@@ -62,7 +71,8 @@ def predictions(fit):
     ids=str,
 )
 def test_the_unit_of_weights_that_divide_a_dispersion(formula, keys, factor):
-    usual, other = (fitted(rows, formula, weights="w", **keys) for rows in (D, D.assign(w=D.w * factor)))
+    usual = usual_fit(formula, keys, weights="w")
+    other = fitted(D.assign(w=D.w * factor), formula, weights="w", **keys)
     assert coefficients(other).estimate.to_numpy() == close(coefficients(usual).estimate, 1e-4, 1e-7)
     assert p_values(other) == close(p_values(usual), 1e-3)
     assert predictions(other) == close(predictions(usual), 1e-4, 1e-5)
@@ -76,7 +86,8 @@ def test_the_unit_of_weights_that_divide_a_dispersion(formula, keys, factor):
 @factors
 @pytest.mark.parametrize(("formula", "keys"), EVERY_ESTIMATOR, ids=str)
 def test_the_unit_of_a_predictor(formula, keys, factor):
-    usual, other = (fitted(rows, formula, weights="w", **keys) for rows in (D, D.assign(x=D.x * factor)))
+    usual = usual_fit(formula, keys, weights="w")
+    other = fitted(D.assign(x=D.x * factor), formula, weights="w", **keys)
     assert p_values(other) == close(p_values(usual), 1e-3)
 
 
@@ -85,5 +96,6 @@ def test_the_unit_of_a_predictor(formula, keys, factor):
 def test_the_unit_of_a_continuous_response(formula, keys, factor):
     response = formula.split()[0]
     scaled = D.assign(**{response: D[response] * factor * np.pi})
-    usual, other = (fitted(rows, formula, **keys) for rows in (D, scaled))
+    usual = usual_fit(formula, keys)
+    other = fitted(scaled, formula, **keys)
     assert p_values(other) == close(p_values(usual), 1e-3)
