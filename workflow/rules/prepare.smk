@@ -12,11 +12,13 @@ rule prepare_table:
         "logs/{dataset}/prepare.log",
     conda:
         ENVIRONMENT
+    threads: lambda w: plan.spare_threads()
     resources:
         mem_mb=lambda w: plan.memory("prepare", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset),
     shell:
-        '"$HELDOUT_PYTHON" -P -m heldout stage prepare {wildcards.dataset:q} --log {log:q}'
+        '"$HELDOUT_PYTHON" -P -m heldout stage prepare {wildcards.dataset:q}'
+        " --threads {threads} --log {log:q}"
 
 
 # Where a table is missing and no rule makes it, the job says so, and the other datasets go on.

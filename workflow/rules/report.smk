@@ -17,7 +17,7 @@ rule report_dataset:
         "logs/{dataset}/report.log",
     conda:
         ENVIRONMENT
-    threads: lambda w: plan.report_threads()
+    threads: lambda w: plan.spare_threads()
     resources:
         mem_mb=lambda w: plan.memory("report", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset),

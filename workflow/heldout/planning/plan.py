@@ -270,6 +270,6 @@ class Plan(State):
         wanted = resources.fit_threads(self.catalogue[name].spec, group, size)
         return resources.threads_among(self._count_datasets(), wanted, size)
 
-    def report_threads(self) -> int:
-        """A second process draws the models' figures, whose time does not grow with the table."""
+    def spare_threads(self) -> int:
+        """Where no other dataset needs it, a second core counts words, or draws the models' figures."""
         return resources.threads_among(self._count_datasets(), wanted=2, size=0)

@@ -44,9 +44,13 @@ def fits_in(spec: Dataset, group: str) -> int:
 
 
 def fit_threads(spec: Dataset, group: str, size: float) -> int:
-    """Only work in dense blocks uses more than one. Snakemake lowers this to --cores."""
+    """Only work in blocks uses more than one. Snakemake lowers this to --cores."""
     model = next(iter(spec.fit_groups[group].values()))
-    if not model.formula or any(node.calls("words", "tfidf", "pca") for node in model.parsed.right.walk()):
+    if not model.formula:
+        return 1
+    # These gain little from a second core, which another model would use fully.
+    is_wide = any(node.calls("words", "tfidf", "pca") for node in model.parsed.right.walk())
+    if is_wide and len(spec.own_models) > 1:
         return 1
     if size > PARALLEL_ABOVE_MEGABYTES:
         return MOST_THREADS

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from heldout.blocks import map_blocks, row_blocks
 from heldout.design.matrix import DesignRows, dense
@@ -25,7 +27,7 @@ class FittedRows:
     score: Floats
     information: Information
 
-    def __getitem__(self, rows: slice | Mask) -> "FittedRows":
+    def __getitem__(self, rows: slice | NDArray[Any]) -> "FittedRows":
         return FittedRows(self.z[rows], self.score[rows], self.information[rows])
 
     def _adjusted_for_classes(self, inverse_information: Floats) -> tuple[Floats, Floats, Mask]:
@@ -86,7 +88,11 @@ def largest_distances(
     may_be_largest = most >= least.max() * (1 - 1e-6)
 
     def of_candidates(rows: slice) -> Floats:
-        return fitted_rows(rows)[may_be_largest[rows]].left_out(inverse_information).distances
+        candidates = fitted_rows(rows)[may_be_largest[rows]]
+        # In a baseline, all the rows of a class are alike.
+        values = np.hstack([dense(candidates.z), candidates.score])
+        _, distinct, places = np.unique(values, axis=0, return_index=True, return_inverse=True)
+        return candidates[distinct].left_out(inverse_information).distances[places]
 
     distances = np.zeros(len(least))
     with_candidates = [rows for rows in blocks if may_be_largest[rows].any()]
