@@ -26,6 +26,8 @@ from heldout.planning.code import CODE, LIBRARIES, code_hash, library_versions
 from heldout.store.record import Record
 
 LONGEST_REQUEST = 1 << 16
+# At Python's own 700, collecting takes a twentieth of a report's time.
+OBJECTS_BETWEEN_COLLECTIONS = 10_000
 FOR_REPORT = (
     *("matplotlib", "matplotlib.patches", "matplotlib.text", "matplotlib.image", "matplotlib.axes"),
     *("matplotlib.figure", "docx", "heldout.jobs.report", "heldout.report.pages.index"),
@@ -85,6 +87,7 @@ def _run_job(connection: socket.socket) -> NoReturn:
     try:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, signal.SIG_DFL)
+        gc.set_threshold(OBJECTS_BETWEEN_COLLECTIONS)
         gc.enable()
         request, streams, _, _ = socket.recv_fds(connection, LONGEST_REQUEST, 2)
         for own, stream in enumerate(streams, start=1):

@@ -58,6 +58,8 @@ STYLE: dict[Any, Any] = {
     "legend.labelspacing": 0.25,
     # A user's $ is a dollar sign, not the start of a formula.
     "text.parse_math": False,
+    # Pages scale the pictures, which undoes hinting, and text is drawn faster without it.
+    "text.hinting": "none",
     "svg.fonttype": "none",
     "svg.hashsalt": "heldout",
 }

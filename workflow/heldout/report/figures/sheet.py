@@ -7,6 +7,7 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import offset_copy
 
 from heldout.report.figures.pictures import Box
 
@@ -64,8 +65,17 @@ class Sheet:
             top = max(above - inner.y1, outer.y1 - inner.y1, 0) + PADDING
             right = max(outer.x1 - inner.x1, 0) + PADDING
             bottom = max(inner.y0 - outer.y0, 0) + PADDING
+            self._pin_labels(axes)
             axes.set_position(self._inside(box, left, top, right + PADDING, bottom))
             self._keep_inside(axes, box, renderer)
+
+    def _pin_labels(self, axes: Axes) -> None:
+        """Keeps the axis labels at the distances just measured, which each drawing would measure again."""
+        dpi = self.figure.dpi
+        below = (axes.xaxis.label.get_position()[1] - axes.bbox.y0) / dpi
+        beside = (axes.yaxis.label.get_position()[0] - axes.bbox.x0) / dpi
+        axes.xaxis.set_label_coords(0.5, 0, offset_copy(axes.transAxes, self.figure, y=below))
+        axes.yaxis.set_label_coords(0, 0.5, offset_copy(axes.transAxes, self.figure, x=beside))
 
     def _keep_inside(self, axes: Axes, box: Box, renderer: Any) -> None:
         """Long tick labels push the axes aside, and with them what is centred on the axes."""

@@ -25,7 +25,8 @@ class RowKey(NamedTuple):
 
 
 def _estimate(row: pd.Series, as_ratio: bool, signs: str, digits: int | None) -> str:
-    value, low, high = row[["ratio", "ratio_low", "ratio_high"] if as_ratio else ["estimate", "low", "high"]]
+    names = ("ratio", "ratio_low", "ratio_high") if as_ratio else ("estimate", "low", "high")
+    value, low, high = (row[name] for name in names)
     text = rounded(value, digits)
     bounds = f"{rounded(low, digits)} to {rounded(high, digits)}"
     if as_ratio and digits is None:
