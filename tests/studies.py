@@ -43,7 +43,11 @@ class Study:
     def run(self, name="case", until="assess", **settings):
         """In this process, which must be in the folder. Raises HeldoutError with what the user would read."""
         spec, order = Catalogue()[name].spec, ["prepare", "fit", "assess", "truth", "report"]
-        jobs = [("prepare", ""), *(("fit", group) for group in spec.fit_groups), ("assess", "")]
+        groups = list(spec.fit_groups)
+        if until == "own models":
+            until = "fit"
+            groups = [group for group in groups if group not in spec.baselines]
+        jobs = [("prepare", ""), *(("fit", group) for group in groups), ("assess", "")]
         jobs += [("truth", "")] * bool(spec.source.simulate) + [("report", "")]
         log, loaded = Path("logs/test.log"), load_settings(settings)
         for stage, model in jobs:
@@ -52,7 +56,7 @@ class Study:
                 raise HeldoutError(State(loaded).failures(name)[0])
         return Results(self.folder / "results" / name)
 
-    def fit(self, data, formula, until="fit", dataset=None, **model):
+    def fit(self, data, formula, until="own models", dataset=None, **model):
         """One model, `m`, on all rows unless `dataset` gives a split."""
         keys = {"split": {"by": "none"}, **(dataset or {})}
         return self.write(data, models={"m": {"formula": formula, **model}}, **keys).run(until=until)

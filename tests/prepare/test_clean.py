@@ -49,7 +49,7 @@ def test_names_that_differ_in_case_are_matched_and_our_own_names_are_kept_apart(
     table = clean(study, {"Row": DATA["x"], "split": DATA["g"], "Y ": DATA["y"]}, "y ~ row + split")
     assert table["row (source)"].tolist() == DATA["x"]
     assert (table["split (source)"].tolist(), set(table["split"])) == (DATA["g"], {"train"})
-    assert study.run(until="fit").coefficients().index[1:3].tolist() == ["row", "split[b]"]
+    assert study.run(until="own models").coefficients().index[1:3].tolist() == ["row", "split[b]"]
 
 
 def test_an_undefined_value_is_refused_only_where_it_would_be_used(study):

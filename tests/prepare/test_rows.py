@@ -68,7 +68,9 @@ def test_a_group_is_kept_whole_and_clusters_the_errors(study):
 
 def test_the_file_may_say_otherwise(study):
     model = {"formula": "real ~ x", "errors": {"kind": "classical"}}
-    results = study.write(PANEL, group="unit", split={"by": "random"}, models={"m": model}).run(until="fit")
+    results = study.write(PANEL, group="unit", split={"by": "random"}, models={"m": model}).run(
+        until="own models"
+    )
     assert results.clean.groupby("unit").split.nunique().max() == 2
     assert results.summary()["clusters"] is None
 

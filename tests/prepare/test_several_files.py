@@ -27,7 +27,7 @@ def build(study, files, path, formula="y ~ .", until="prepare", family="gaussian
 
 @pytest.mark.parametrize("path", ["m_*.csv", ["m_2.csv", "m_10.csv"], ["m_2.csv", "./m_*.csv"]])
 def test_files_are_stacked_by_column_name(study, path):
-    results = build(study, MONTHS, path, until="fit")
+    results = build(study, MONTHS, path, until="own models")
     assert results.coefficients().estimate.tolist() == pytest.approx([1, 2])
     assert results.clean.source_file.tolist() == ["m_2.csv"] * 3 + ["m_10.csv"] * 2
     assert results.clean.source_line.tolist() == [2, 3, 4, 4, 5]
