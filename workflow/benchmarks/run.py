@@ -27,6 +27,8 @@ SOFTMAX_OPTIMUM, SOFTMAX_TOLERANCE = 0.2705331, 1e-6
 SKLEARN_SETTINGS = (("newton-cg", "3e-5", "float32"),)
 SNAKEMAKE = [sys.executable, "-m", "snakemake", "--cores", str(CORES)]
 WORKFLOW = [*SNAKEMAKE, "-s", str(inputs.ROOT / "Snakefile")]
+LIBRARIES = "pandas, pyarrow.parquet, statsmodels.genmod.generalized_linear_model, matplotlib.figure"
+ONLY_IMPORTS = f"rule imports:\n    shell: \"{sys.executable} -c 'import os, {LIBRARIES}; os._exit(0)'\"\n"
 
 
 @dataclass(frozen=True)
@@ -173,8 +175,10 @@ def small(folder: Path, mirror: Path, repeats: int) -> None:
     workflows = both_workflows(folder)
     for name in workflows:
         inputs.small_table(folder / name, mirror)
+    (folder / "Snakefile").write_text(ONLY_IMPORTS)
     for title, run in (("from nothing", from_nothing), ("after one model's edit", after_an_edit)):
         runs = {name: partial(run, folder / name, workflow) for name, workflow in workflows.items()}
+        runs["one job that only imports"] = partial(execute, SNAKEMAKE, folder)
         in_turn(f"200 rows and two models, {title}", runs, repeats)
 
 
