@@ -13,7 +13,7 @@ from heldout.report.figures.drawings import Drawings
 from heldout.report.figures.gallery import Gallery
 from heldout.report.pages.dataset import Figures, dataset_page
 from heldout.report.pages.models import model_figures
-from heldout.report.results import DatasetResults
+from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text.answers import answer_sentences
 from heldout.report.text.verdict import short_answer
 from heldout.store.audit import LeadPicture, Manifest
@@ -35,12 +35,18 @@ def _earlier_files(results: DatasetResults) -> dict[str, str]:
     return files | {name: sha256_of(results.folder / name) for name in records}
 
 
-def _draw_models(results: DatasetResults, drawings: Drawings) -> None:
-    """Leaves the models' figures among the kept drawings. The job meets any fault again, and reports it."""
-    with contextlib.suppress(Exception, KeyboardInterrupt), tempfile.TemporaryDirectory() as folder:
+def _draw_models(results: DatasetResults, drawings: Drawings, models: list[ShownModel]) -> None:
+    """Leaves their figures among the kept drawings, unless they are there already."""
+    with tempfile.TemporaryDirectory() as folder:
         gallery = Gallery(Path(folder), results.mark, drawings)
-        for model in results.featured:
+        for model in models:
             model_figures(results, model, gallery)
+
+
+def _help_to_draw(results: DatasetResults, drawings: Drawings) -> None:
+    """The job meets any fault again, and reports it."""
+    with contextlib.suppress(Exception, KeyboardInterrupt):
+        _draw_models(results, drawings, results.featured)
 
 
 def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None:
@@ -52,12 +58,15 @@ def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None
     drawings = Drawings(paths.STATE / "drawings" / name, software=software)
     gallery = Gallery(folder / "figures", results.mark, drawings)
     # matplotlib draws on one core, so a second core takes a second process.
-    helper = multiprocessing.get_context("fork").Process(target=_draw_models, args=(results, drawings))
+    helper = multiprocessing.get_context("fork").Process(target=_help_to_draw, args=(results, drawings))
     if thread_count() > 1:
         helper.start()
     try:
         write_exports(results, folder / "tables")
         figures = Figures(results, gallery)
+        if helper.pid:
+            # The two processes work towards each other from the ends of the list.
+            _draw_models(results, drawings, results.featured[:0:-1])
     finally:
         if helper.pid:
             helper.join()

@@ -132,14 +132,15 @@ def read_rows(file: pq.ParquetFile, columns: list[str], rows: NDArray[np.intp] |
 
     def read(names: list[str]) -> pd.DataFrame:
         table = file.read(names)
-        frame = (table if rows is None else table.take(rows)).to_pandas(ignore_metadata=True)
-        del table
-        pa.default_memory_pool().release_unused()
-        return frame
+        return (table if rows is None else table.take(rows)).to_pandas(ignore_metadata=True)
 
     if file.metadata.num_rows <= ROW_GROUP:
         return read(columns)
-    return pd.concat([read([name]) for name in columns], axis=1)
+    parts = []
+    for name in columns:
+        parts.append(read([name]))
+        pa.default_memory_pool().release_unused()
+    return pd.concat(parts, axis=1)
 
 
 def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
