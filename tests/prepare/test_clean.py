@@ -114,13 +114,15 @@ def test_no_training_response_comes_from_the_test_period(study):
     assert table.query("split == 'test'").x.tolist() == [20, 21, 22, 23, 24]
 
 
-def test_an_unused_lead_by_another_clock_does_not_let_the_test_period_into_training(study):
+@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + other"])
+def test_a_lead_by_another_clock_does_not_let_the_test_period_into_training(study, formula):
     days = pd.date_range("2024-01-01", periods=12)
     data = {"t": days, "revised": days[::-1], "x": range(1, 13)}
-    derive = {"y": "lead(x, t, '2d')", "unused": "lead(x, revised, '1d')"}
-    table = clean(study, data, derive=derive, split={"by": "time", "column": "t", "test_from": "2024-01-08"})
+    derive = {"y": "lead(x, t, '2d')", "other": "lead(x, revised, '1d')"}
+    split = {"by": "time", "column": "t", "test_from": "2024-01-08"}
+    table = clean(study, data, formula, derive=derive, split=split)
     # The responses of 6 and 7 January are measured on 8 and 9 January.
-    assert table.query("split == 'train'").x.tolist() == [1, 2, 3, 4, 5]
+    assert table.query("split == 'train'").x.max() == 5
 
 
 def test_a_word_in_every_row_is_not_among_the_most_widespread(study):

@@ -99,18 +99,22 @@ def drawn_test_rows(spec: Dataset, table: Table) -> Mask:
 
 
 def look_ahead(spec: Dataset, used: list[str]) -> tuple[str, Duration] | None:
-    """The clock that `lead` goes by, and how far ahead on it the used columns look."""
+    """The clock that `lead` goes by, and how far ahead on it the used columns look.
+
+    Of several clocks it is the one that divides the rows, since no row may look across that division.
+    """
     reaches: dict[str, Duration] = {}
-    clock = None
+    clocks: list[str] = []
     _, derived = inputs_of(spec, used)
     for name in (name for name in spec.derived if name in derived):
         expression = parse_expression(spec.derived[name])
         reaches[name] = shifts.reach(expression, reaches)
-        clock = next(
-            (argument(node, "time").value for node in expression.walk() if node.calls("lead")), clock
-        )
+        clocks += [argument(node, "time").value for node in expression.walk() if node.calls("lead")]
     furthest = max((reaches.get(name, Duration()) for name in used), key=Duration.longest, default=Duration())
-    return (clock, furthest) if clock and furthest.longest() > 0 else None
+    if not clocks or furthest.longest() <= 0:
+        return None
+    _, divided_by = spec.folded_by
+    return (divided_by if divided_by in clocks else clocks[-1]), furthest
 
 
 def reaching_into(clock: pd.Series, ahead: Duration, earlier: Mask, later: Mask) -> Mask:
