@@ -206,3 +206,27 @@ def test_a_verdict_by_log_loss_says_which_models_it_compares(study, slope, verdi
     assert "log loss covers only “baseline_poisson” and “counts”. It leaves out “line”: a model" in text
     assert "has the best test log loss of the models that can be compared by it." in text
     assert in_brief in (results.folder / "manifest.json").read_text()
+
+
+def test_a_rare_event_does_not_make_the_baseline_the_closest_fit(study):
+    # The risks are 5% and 30%, so both models predict no event, and get 35 of 200 rows wrong.
+    rows = {"g": ["a"] * 100 + ["b"] * 100, "y": [1] * 5 + [0] * 95 + [1] * 30 + [0] * 70}
+    text = text_of(study.fit(rows, "y ~ g", "report", {"split": {"by": "none"}}, family="binomial").page)
+    assert (
+        "Judged by log loss, the closest fit to y is “m”, with an error rate of 17.5% on 200 training rows, "
+        "against 17.5% for the baseline."
+    ) in text
+
+
+@pytest.mark.parametrize(
+    ("kind", "extremes"),
+    [
+        ("means", [("4 estimates", "lowest", "b"), ("4 estimates", "highest", "c")]),
+        ("compare", [("4 associations", "strongest", "c")]),
+    ],
+)
+def test_of_many_answers_the_most_extreme_are_put_in_sentences(study, kind, extremes):
+    means = {"a": 5, "b": 2, "c": 20, "d": 7} | ({"e": 6} if kind == "compare" else {})
+    rows = {"g": list(means) * 2, "y": [mean + error for error in (-1, 1) for mean in means.values()]}
+    text = answers(study, rows, "y ~ g", {"split": {"by": "none"}, "questions": {"q": {kind: "g"}}})
+    assert re.findall(r"Of the (\d \w+), this is the (\w+)\. .*?where g is “(.)”", text) == extremes

@@ -242,9 +242,10 @@ class Answered:
         if self.question.kind == "means":
             lowest = self.sentence(min(given, key=lambda answer: self.estimate(answer).value))
             highest = self.sentence(max(given, key=lambda answer: self.estimate(answer).value))
-            total = f"{len(given)} estimates"
-            return [f"The lowest of {total}. {lowest}", f"The highest of {total}. {highest}"]
-        return [f"The strongest of {len(given)} associations. {self.sentence(max(given, key=self._size))}"]
+            among = f"Of the {len(given)} estimates"
+            return [f"{among}, this is the lowest. {lowest}", f"{among}, this is the highest. {highest}"]
+        strongest = self.sentence(max(given, key=self._size))
+        return [f"Of the {len(given)} associations, this is the strongest. {strongest}"]
 
     def row_label(self, answer: Answer) -> str:
         where = f"{self._by_label} {answer.by}" if answer.by else ""

@@ -11,6 +11,17 @@ from heldout.report.text.quantities import averaged
 from heldout.scoring.verdicts import BETTER, TOO_FEW, UNCLEAR
 
 
+def _closest_by(results: DatasetResults) -> str:
+    """Returns the score that ranks fits to the training rows.
+
+    If one class is rare, every model may predict the other in all rows, and so have the same error rate.
+    """
+    classifiers = [name for name in results.models if results.score(name, "train", "error_rate")]
+    if classifiers and all(results.score(name, "train", "log_loss") for name in classifiers):
+        return "log_loss"
+    return results.plain_metric
+
+
 def leading_model(results: DatasetResults) -> str | None:
     """Returns the best model on held-out rows or, failing that, the closest fit to the training rows."""
     own = list(results.own_models.values())
@@ -21,11 +32,12 @@ def leading_model(results: DatasetResults) -> str | None:
     if results.held_out:
         return results.best
     competing = [name for name, model in results.models.items() if model.traits.competes]
-    rows = {name: results.score(name, "train", results.plain_metric) for name in competing}
+    metric = _closest_by(results)
+    rows = {name: results.score(name, "train", metric) for name in competing}
     levels = {name: results.models[name].traits.share_below for name, row in rows.items() if row}
     # Only models of the same quantile, or of none, compete.
     rivals = [name for name, level in levels.items() if level == next(iter(levels.values()))]
-    return min(rivals, key=lambda name: as_loss(rows[name].value, results.plain_metric), default=None)
+    return min(rivals, key=lambda name: as_loss(rows[name].value, metric), default=None)
 
 
 def with_its_unit(results: DatasetResults, score: float) -> str:
@@ -126,9 +138,10 @@ def _verdict(results: DatasetResults, model: str) -> list[str]:
     elif baseline:
         measured += f", against {stated_score(results, baseline, split, False)} for the baseline"
     if not results.held_out:
+        opening = "The" if _closest_by(results) == results.plain_metric else "Judged by log loss, the"
         return [
-            f"The closest fit to {response} is “{model}”, with {measured}. No rows were held out, so expect "
-            "larger errors on new data."
+            f"{opening} closest fit to {response} is “{model}”, with {measured}. No rows were held out, so "
+            "expect larger errors on new data."
         ]
     by = metric_in_sentence(results.overview.best_by or "")
     scope = _scope_of_log_loss(results)
