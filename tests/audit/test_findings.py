@@ -566,6 +566,7 @@ def test_a_model_with_instruments_does_not_compete(study):
     results = study.write(rows, models=models).run(until="report")
     assert results.score("rmse", "iv").value < results.score("rmse", "poor").value
     assert "the model “poor” predicts y best" in results.page
+    assert "“iv” estimates an effect, and so is not judged" in results.page
     assert "iv" not in set(results.table("comparisons.csv").model)
     alone = study.write(rows, "alone", models={"iv": models["iv"]}).run("alone", until="report")
     assert "“iv” estimates an effect, and so is not judged" in alone.page

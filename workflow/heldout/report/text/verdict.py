@@ -65,6 +65,14 @@ def _unjudged(results: DatasetResults, model: str) -> str:
     )
 
 
+def _not_competing(results: DatasetResults) -> list[str]:
+    return [name for name, model in results.own_models.items() if not model.traits.competes]
+
+
+def _estimates_an_effect(model: str) -> str:
+    return f"The model “{model}” estimates an effect, and so is not judged by how well it predicts."
+
+
 def _against_others(results: DatasetResults, model: str) -> list[str]:
     sentences = []
     to_baseline = results.comparison(model, "baseline")
@@ -176,7 +184,7 @@ def answer(results: DatasetResults) -> str:
     model = leading_model(results)
     split = results.quoted_split
     if model and not results.models[model].traits.competes:
-        return f"The model “{model}” estimates an effect, and so is not judged by how well it predicts."
+        return _estimates_an_effect(model)
     if model is None or not _has_scores(results):
         scores = results.scores[(results.scores.split == split) & results.scores.value.isna()]
         scores = scores[scores.metric == results.plain_metric]
@@ -188,7 +196,8 @@ def answer(results: DatasetResults) -> str:
     warnings = doubts.warnings_on(results, model, "scores")
     # The verdict says how it stands to the baseline.
     warnings = [finding for finding in warnings if finding.check != "baseline"]
-    return " ".join([*_verdict(results, model), *doubts.briefs(warnings)])
+    left_out = map(_estimates_an_effect, _not_competing(results))
+    return " ".join([*_verdict(results, model), *doubts.briefs(warnings), *left_out])
 
 
 def short_answer(results: DatasetResults) -> str:
@@ -204,7 +213,7 @@ def short_answer(results: DatasetResults) -> str:
     metric = f"{SPLIT_NAMES[split]} {metric_in_sentence(results.plain_metric)}"
     score = f"{metric} {stated_score(results, model, split, with_interval=False)}"
     if (baseline := results.baseline_of(model)) is None:
-        if left_out := listed(results.other_log_losses):
+        if left_out := listed([*results.other_log_losses, *_not_competing(results)]):
             return f"no model that can be compared beats the baseline: {score} (not compared: {left_out})"
         return f"no model beats the baseline: {score}"
     if results.score(baseline, split, results.plain_metric) is None:
