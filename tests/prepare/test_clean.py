@@ -114,15 +114,15 @@ def test_no_training_response_comes_from_the_test_period(study):
     assert table.query("split == 'test'").x.tolist() == [20, 21, 22, 23, 24]
 
 
-@pytest.mark.parametrize("formula", ["y ~ x", "y ~ x + other"])
-def test_a_lead_by_another_clock_does_not_let_the_test_period_into_training(study, formula):
+@pytest.mark.parametrize(("formula", "kept"), [("y ~ x", [1, 2, 3, 4, 5]), ("y ~ x + other", [2, 3, 4, 5])])
+def test_a_lead_by_another_clock_does_not_let_the_test_period_into_training(study, formula, kept):
     days = pd.date_range("2024-01-01", periods=12)
     data = {"t": days, "revised": days[::-1], "x": range(1, 13)}
     derive = {"y": "lead(x, t, '2d')", "other": "lead(x, revised, '1d')"}
     split = {"by": "time", "column": "t", "test_from": "2024-01-08"}
     table = clean(study, data, formula, derive=derive, split=split)
-    # The responses of 6 and 7 January are measured on 8 and 9 January.
-    assert table.query("split == 'train'").x.max() == 5
+    # The responses of 6 and 7 January are measured on 8 and 9 January. The first row has no `other`.
+    assert table.query("split == 'train'").x.tolist() == kept
 
 
 def test_a_word_in_every_row_is_not_among_the_most_widespread(study):
@@ -133,8 +133,14 @@ def test_a_word_in_every_row_is_not_among_the_most_widespread(study):
     ]
 
 
-def test_words_are_counted_as_scikit_learn_counts_them():
+def test_a_column_without_rows_has_no_words():
+    assert count_words(pd.Series([], dtype="str")).counts.shape == (0, 0)
+
+
+@pytest.mark.parametrize("more", [0, 2500])
+def test_words_are_counted_as_scikit_learn_counts_them(more):
     texts = ["Re: the CAT's hat, the_end", "", "é naïve 42 a b c\x00dd\nthe\tthe", "x"]
+    texts += [f"the w{index // 9} W{index % 7}" for index in range(more)]
     peer, ours = CountVectorizer(), count_words(pd.Series(texts))
     np.testing.assert_array_equal(ours.counts.toarray(), peer.fit_transform(texts).toarray())
     assert ours.vocabulary.tolist() == peer.get_feature_names_out().tolist()

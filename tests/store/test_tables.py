@@ -27,7 +27,7 @@ def test_columns_with_our_own_names_stay_the_users(tmp_path, monkeypatch, rows_i
     monkeypatch.setattr(tables, "ROW_GROUP", rows_in_group)
     write_table(tmp_path / "t.parquet", TABLE)
     read = read_table(tmp_path / "t.parquet", FRAME.columns)
-    pd.testing.assert_frame_equal(read.frame, FRAME, check_column_type=False)
+    pd.testing.assert_frame_equal(read.frame, FRAME.set_axis(FRAME.columns.astype(object), axis=1))
     assert (read.row.tolist(), read.line.tolist()) == ([1, 2, 2, 3], [2, 5, 5, 2])
     assert read.is_test.tolist() == [False, False, True, True]
 

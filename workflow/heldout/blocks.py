@@ -7,7 +7,7 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import islice
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from tqdm import tqdm
 
 T = TypeVar("T")
+Block = TypeVar("Block")
 THREADS_VARIABLE = "HELDOUT_THREADS"
 # Small enough for a block to stay in the processor's cache.
 BLOCK_CELLS = 1 << 18
@@ -41,7 +42,7 @@ def _pool(threads: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(threads, THREAD_NAME)
 
 
-def map_blocks(work: Callable[[slice], T], blocks: list[slice]) -> Iterator[T]:
+def map_blocks(work: Callable[[Block], T], blocks: Sequence[Block]) -> Iterator[T]:
     """Yields the result of each block, in their order."""
     # A thread of the pool that waited for the pool might wait for ever.
     is_nested = threading.current_thread().name.startswith(THREAD_NAME)
@@ -57,7 +58,7 @@ def map_blocks(work: Callable[[slice], T], blocks: list[slice]) -> Iterator[T]:
         yield result
 
 
-def sum_blocks(work: Callable[[slice], tuple[Any, ...]], blocks: list[slice]) -> tuple[Any, ...]:
+def sum_blocks(work: Callable[[Block], tuple[Any, ...]], blocks: Sequence[Block]) -> tuple[Any, ...]:
     results = map_blocks(work, blocks)
     totals = next(results)
     for result in results:

@@ -45,20 +45,20 @@ def count_words(column: pd.Series) -> WordCounts:
         lambda rows: _occurrences(pc.ascii_split_whitespace(texts[rows].combine_chunks())), blocks
     )
     pieces_in_texts, pieces_of_blocks = zip(*by_block, strict=True)
-    pieces = pc.dictionary_encode(pa.chunked_array(pieces_of_blocks))
-    distinct = pc.utf8_lower(pieces.chunks[-1].dictionary)
+    pieces = pc.dictionary_encode(pa.concat_arrays(pieces_of_blocks))
+    places = np.split(pieces.indices.to_numpy(), np.cumsum(list(map(len, pieces_of_blocks)))[:-1])
+    distinct = pc.utf8_lower(pieces.dictionary)
     words_in_piece, words = _occurrences(pc.split_pattern_regex(distinct, _SEPARATORS))
     order = pc.sort_indices(words).to_numpy().astype(np.intp)
     order = order[pc.utf8_length(words).to_numpy()[order] > 1]
     words_in_piece = words_in_piece[:, order]
 
-    def of_block(rows: slice) -> sparse.csr_array:
-        place = blocks.index(rows)
-        counts = pieces_in_texts[place] @ words_in_piece[pieces.chunk(place).indices.to_numpy()]
+    def of_block(index: int) -> sparse.csr_array:
+        counts = pieces_in_texts[index] @ words_in_piece[places[index]]
         counts.sort_indices()
         return counts
 
-    counts = sparse.vstack(list(map_blocks(of_block, blocks)), format="csr")
+    counts = sparse.vstack(list(map_blocks(of_block, range(len(blocks)))), format="csr")
     pa.default_memory_pool().release_unused()
     return WordCounts(counts, pd.Index(words.take(order), dtype="str"))
 

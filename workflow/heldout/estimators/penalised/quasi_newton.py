@@ -166,21 +166,20 @@ class SparseProblem(Problem):
 
     def __init__(self, matrix: Any, centre: Floats, factor: Floats, *setting: Any) -> None:
         super().__init__(*setting)
-        self.blocks = row_blocks(len(self.observed), SPARSE_CELLS_A_ROW)
-        self.parts = {rows.start: matrix[rows] for rows in self.blocks}
-        for part in self.parts.values():
+        self.blocks = [(rows, matrix[rows]) for rows in row_blocks(len(self.observed), SPARSE_CELLS_A_ROW)]
+        for _, part in self.blocks:
             part.data *= factor[part.indices]
         self.centre = centre * factor
 
     def product(self, coefficients: Floats) -> Floats:
-        parts = [part @ coefficients for part in self.parts.values()]
+        parts = [part @ coefficients for _, part in self.blocks]
         return np.asarray(np.vstack(parts) - self.centre @ coefficients)
 
     def loss_and_score(self, product: Floats, change: Floats) -> tuple[float, Floats]:
         product = product - self.centre @ change
 
-        def sums(rows: slice) -> tuple[float, Floats, Floats]:
-            part = self.parts[rows.start]
+        def sums(block: tuple[slice, Any]) -> tuple[float, Floats, Floats]:
+            rows, part = block
             loss, score = self._of_rows(product[rows] + part @ change, self.observed[rows])
             return loss, part.T @ score, score.sum(axis=0)
 
@@ -188,8 +187,8 @@ class SparseProblem(Problem):
         return loss, score - np.outer(self.centre, total)
 
     def preconditioner(self, information: Floats, penalty: Floats) -> tuple[Linear, Linear]:
-        def sums(rows: slice) -> tuple[Floats, Floats]:
-            part = self.parts[rows.start]
+        def sums(block: tuple[slice, Any]) -> tuple[Floats, Floats]:
+            rows, part = block
             return part.T @ information[rows], part.power(2).T @ information[rows]
 
         totals, squares = sum_blocks(sums, self.blocks)
