@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -149,10 +150,14 @@ class Evidence:
     def categories(self) -> list[str]:
         return list(dict.fromkeys(name for model in self.fitted for name in model.summary.categories))
 
-    def score(self, model: str, split: str | None, metric: str) -> pd.Series | None:
-        scores = self.scored.scores
-        rows = scores[(scores.model == model) & (scores.split == split) & (scores.metric == metric)]
-        return rows.iloc[0] if len(rows) and not np.isnan(rows.iloc[0].value) else None
+    @cached_property
+    def _scores(self) -> dict[tuple[str, str | None, str], Any]:
+        rows = self.scored.scores.itertuples()
+        return {(row.model, row.split, row.metric): row for row in rows if not np.isnan(row.value)}
+
+    def score(self, model: str, split: str | None, metric: str) -> Any:
+        """Returns that row of scores.csv, or None where it has no value."""
+        return self._scores.get((model, split, metric))
 
     def held_out_splits(self, model: ModelFiles) -> list[str]:
         """Returns the splits whose scores can judge the model, the one that decides first."""

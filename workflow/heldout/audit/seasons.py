@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from heldout.audit.clustering import clustering, unit_means
 from heldout.audit.dependence import SERIAL_ROWS, residuals_of
@@ -45,9 +46,9 @@ SEASONS = (
 )
 
 
-def _share_explained(values: Floats, times: pd.Series, season: Season) -> float:
+def _share_explained(values: Floats, times: NDArray[np.datetime64], season: Season) -> float:
     """Returns the share of the variance that the season explains, or 0 where chance could explain it."""
-    steps, step_of_row = np.unique(times.to_numpy(f"datetime64[{season.step}]"), return_inverse=True)
+    steps, step_of_row = np.unique(times.astype(f"datetime64[{season.step}]"), return_inverse=True)
     level_of_step = np.unique(steps.astype(np.int64) % season.levels, return_inverse=True)[1]
     counts = np.bincount(level_of_step)
     if len(counts) < 2 or counts.min() < FEWEST_CYCLES:
@@ -64,8 +65,9 @@ def _share_explained(values: Floats, times: pd.Series, season: Season) -> float:
 
 def seasons_in(values: Floats, times: pd.Series) -> dict[Season, float]:
     """Returns the seasons that the values follow, each with the share of their variance that it explains."""
-    is_known = np.isfinite(values) & times.notna().to_numpy()
-    shares = {season: _share_explained(values[is_known], times[is_known], season) for season in SEASONS}
+    moments = times.to_numpy()
+    is_known = np.isfinite(values) & ~np.isnat(moments)
+    shares = {season: _share_explained(values[is_known], moments[is_known], season) for season in SEASONS}
     return {season: share for season, share in shares.items() if share >= LEAST_SHARE}
 
 

@@ -246,10 +246,11 @@ def refusal(family: str, keys: Collection[str], random: str = "", group: str = "
             nearest = NEAREST.get(key, "").format(random=random, group=group)
             return f"{name} is for the families {', '.join(families_that_take(key))}. {nearest}".rstrip(". ")
     keys = [*keys, "matched"] if "strata" in keys and "Surv" not in keys else keys
+    given = set(keys)
     for lefts, rights, message in CONFLICTS:
-        left = next((key for key in lefts if key in keys), None)
-        right = next((key for key in rights if key in keys), None)
-        if left and right:
+        if not given.isdisjoint(lefts) and not given.isdisjoint(rights):
+            left = next(key for key in lefts if key in given)
+            right = next(key for key in rights if key in given)
             right = "absorbed effects" if right == "absorbed" else right
             return message.format(left=left, right=right, random=random, group=group)
     return None

@@ -65,19 +65,21 @@ class VariedTerms:
         terms = [term for term in fit.encoding.terms if names.intersection(term.predictors)]
         self.encoding = fit.encoding.of_terms(terms)
         self.columns = fit.encoding.columns_of(terms)
-        others = rows.frame[[name for name in self.encoding.predictors if name not in names]]
+        others = {name: rows.frame[name].array for name in self.encoding.predictors if name not in names}
         self.pattern_of_row = np.zeros(len(rows), np.intp)
-        for name in others:
-            codes, values = pd.factorize(others[name], use_na_sentinel=False)
+        for column in others.values():
+            codes, values = column.factorize(use_na_sentinel=False)
             self.pattern_of_row = pd.factorize(self.pattern_of_row * len(values) + codes)[0]
-        self.patterns = others.iloc[np.unique(self.pattern_of_row, return_index=True)[1]]
+        first_rows = np.unique(self.pattern_of_row, return_index=True)[1]
+        self.count = len(first_rows)
+        self.patterns = {name: column[first_rows] for name, column in others.items()}
 
     def design_at(self, settings: pd.DataFrame) -> tuple[Floats, Mask]:
         """Returns their design matrix as settings × patterns × columns, and the settings that have one."""
-        shape = (len(settings), len(self.patterns))
+        shape = (len(settings), self.count)
         setting, pattern = np.indices(shape).reshape(2, -1)
         columns = {name: settings[name].array[setting] for name in settings}
-        columns |= {name: self.patterns[name].array[pattern] for name in self.patterns}
+        columns |= {name: column[pattern] for name, column in self.patterns.items()}
         matrix = DesignMatrix.at(self.encoding, pd.DataFrame(columns, index=range(len(pattern))))
         is_known = np.asarray(matrix.known.reshape(shape).all(axis=1))
         return matrix.block(slice(None)).reshape(*shape, matrix.width), is_known
@@ -161,7 +163,7 @@ class RowBlock:
         # By the chain rule, a gradient is the sum of each row's slope times its row of the design matrix.
         by_row = slopes.reshape(rows, -1)
         gradients = np.asarray(by_row.T @ self.weighted_design).reshape(count, -1, self.design.shape[1])
-        by_pattern = varied.sum_by_pattern(by_row, self.multipliers).reshape(len(varied.patterns), count, -1)
+        by_pattern = varied.sum_by_pattern(by_row, self.multipliers).reshape(varied.count, count, -1)
         gradients[:, :, varied.columns] = by_pattern.transpose(1, 2, 0) @ designs
         return Sums(
             (self.multipliers @ values.reshape(rows, -1)).reshape(count, -1),
@@ -176,7 +178,7 @@ class RowBlock:
         varied = VariedTerms(self.fit, self.rows, set(settings))
         rest = self.linear_predictor - self.design[:, varied.columns] @ self.coefficients[varied.columns]
         slope_cells = len(self.rows) * (self.fit.family.outputs + 1) ** 2
-        size = max(1, BATCH_CELLS // max(len(varied.patterns) * len(varied.columns), slope_cells))
+        size = max(1, BATCH_CELLS // max(varied.count * len(varied.columns), slope_cells))
         batches = map_blocks(
             lambda batch: self._batch(varied, rest, settings.iloc[batch], quantity),
             slices(len(settings), size),

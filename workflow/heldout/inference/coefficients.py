@@ -1,5 +1,7 @@
 """coefficients.csv and covariance.csv, which have a row for each coefficient."""
 
+from collections import Counter
+
 import numpy as np
 import pandas as pd
 from scipy import special
@@ -66,10 +68,10 @@ def _note_filled_values(table: pd.DataFrame, encoding: Encoding, training: Table
 
 def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]) -> pd.DataFrame:
     listed = _listed(fit)
-    places = (listed.column, listed.output)
+    places = (listed.column.to_numpy(), listed.output.to_numpy())
     estimate = fit.coefficients.estimates[places] * listed.sign.to_numpy()
     std_error = fit.coefficients.std_errors[places]
-    columns = {
+    columns: dict[str, object] = {
         "estimate": estimate,
         "std_error": std_error,
         "note": np.array([NOTES[status] for status in Status], object)[fit.coefficients.status[places]],
@@ -98,9 +100,11 @@ def coefficient_table(fit: FittedModel, training: Table, shapes: list[TermShape]
     own: dict[str, Floats] = {}
     for component in fit.components:
         own |= component.coefficient_columns(places, listed.sign.to_numpy())
-    table = pd.DataFrame({**listed, **columns, **own})
+    columns |= {name: listed[name].array for name in ("term", "whole_term", *LABELS) if name in listed} | own
+    names = (*COLUMNS, *LABELS, "df", "part_of", *own)
+    table = pd.DataFrame({name: columns[name] for name in names if name in columns})
     _note_filled_values(table, fit.encoding, training)
-    return table[[name for name in (*COLUMNS, *LABELS, "df", "part_of", *own) if name in table]]
+    return table
 
 
 def covariance_table(fit: FittedModel) -> pd.DataFrame | None:
@@ -113,10 +117,14 @@ def covariance_table(fit: FittedModel) -> pd.DataFrame | None:
     outputs = listed.get("class", listed.get("part"))
     labels = listed.term if outputs is None else listed.term + " | " + outputs
     # A column of the user's may be called "term" or "Intercept".
-    header = pd.Series(["term", *labels])
-    header += header.groupby(header).cumcount().map(lambda count: f" ({count + 1})" if count else "")
-    table = pd.DataFrame(cholesky @ cholesky.T, columns=list(header[1:]))
-    return pd.concat([pd.DataFrame({"term": list(labels)}), table], axis=1)
+    seen = Counter(["term"])
+    header = []
+    for label in labels:
+        seen[label] += 1
+        header.append(label if seen[label] == 1 else f"{label} ({seen[label]})")
+    table = pd.DataFrame(cholesky @ cholesky.T, columns=header)
+    table.insert(0, "term", labels)
+    return table
 
 
 def terms_with(fit: FittedModel, *statuses: Status) -> list[str]:

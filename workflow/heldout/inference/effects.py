@@ -171,7 +171,6 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
         return pd.DataFrame(columns=COLUMNS)
     builder = Effects(spec, fit, training)
     effects = [builder.of(names) for names in varied]
-    points = pd.DataFrame([labels for effect in effects for labels in effect.labels], columns=LABELS)
     changes = sparse.vstack([effect.changes for effect in effects], format="csr")
     known = np.concatenate([effect.known for effect in effects])
     conditions = fit.in_the_population(
@@ -179,18 +178,23 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
     )
     base = builder.typical_row
     typical = forecasts_at(spec, fit, lambda rows: Combinations(changes[rows], base), known, conditions)
-    points = points.join(typical.filter(["low_90", "high_90"]))
-    columns = mean_and_band_columns(fit.family)
-    means = typical[[mean for mean, _, _ in columns]].to_numpy(float)
-    averages = _averages(spec, fit, training, effects, means)
-    tables = []
-    for index, label in enumerate(fit.family.classes or [np.nan]):
-        table = points.assign(**{"class": label})
-        table[["mean", "low", "high"]] = typical[columns[index]]
-        table[AVERAGES] = averages[:, index]
-        tables.append(table)
+    # It has the shape points × classes × (mean, low, high).
+    bands = np.transpose(
+        [[typical[name] for name in names] for names in mean_and_band_columns(fit.family)], (2, 0, 1)
+    )
+    averages = _averages(spec, fit, training, effects, bands[:, :, 0])
+    classes = fit.family.classes or [np.nan]
+    intervals = np.column_stack(
+        [typical.get(name, np.full(len(known), np.nan)) for name in ("low_90", "high_90")]
+    )
     # Of two classes, only the event is shown.
-    return pd.concat(tables[1:] if len(tables) == 2 else tables, ignore_index=True).reindex(columns=COLUMNS)
+    shown = [1] if len(classes) == 2 else range(len(classes))
+    points = [labels for effect in effects for labels in effect.labels]
+    labels = pd.DataFrame(
+        [(*point, classes[index]) for index in shown for point in points], columns=[*LABELS, "class"]
+    )
+    numbers = np.vstack([np.hstack([bands[:, index], intervals, averages[:, index]]) for index in shown])
+    return pd.concat([labels, pd.DataFrame(numbers, columns=COLUMNS[labels.shape[1] :])], axis=1)
 
 
 def surface_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame | None:

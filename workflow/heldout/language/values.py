@@ -28,7 +28,8 @@ def kind_of(column: pd.Series) -> Kind:
 
 
 def is_whole(column: pd.Series) -> bool:
-    return bool((column.dropna() % 1 == 0).all())
+    numbers = column.to_numpy(float)
+    return bool((np.isnan(numbers) | (np.isfinite(numbers) & (numbers == np.floor(numbers)))).all())
 
 
 def label_of(number: float) -> str:

@@ -145,7 +145,9 @@ def _described(evidence: Evidence, key: str, masks: dict[str, Mask], but: str | 
         for row in _rows(evidence, name, content, key, parts, groups)
     ]
     table = pd.DataFrame(rows, columns=["column", "level", key, *STATISTICS, "counted", "rows", "groups"])
-    return table.astype(dict.fromkeys(["missing", "missing_in_source", "groups"], "Int64"))
+    for name in ("missing", "missing_in_source", "groups"):
+        table[name] = table[name].astype("Int64")
+    return table
 
 
 def describe(evidence: Evidence) -> pd.DataFrame:

@@ -80,7 +80,7 @@ def find_clock(spec: Dataset, frame: pd.DataFrame) -> Clock:
                 "Declare it under columns, with type: time and its format."
             )
         return Clock(column=declared, doubt=_doubt(spec, frame, declared, is_declared=True))
-    columns = [str(name) for name in frame if kind_of(frame[name]) == "time"]
+    columns = [str(name) for name in frame.select_dtypes("datetime")]
     if len(columns) > 1:
         names = listed(f'"{name}"' for name in columns)
         return Clock(

@@ -1,6 +1,7 @@
 """The levels of a category: their labels, their order and the reference."""
 
 import unicodedata
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -65,12 +66,11 @@ def why_no_scale(coding: Coding) -> str | None:
 
 def levels_in(column: pd.Series, spec: Column, name: str) -> list[str]:
     """The levels that occur, with the reference first."""
-    labels = as_labels(column)
-    codes = labels.cat.codes.to_numpy()
-    occurs = np.zeros(len(labels.cat.categories) + 1, bool)
-    occurs[codes] = True
-    levels = [str(label) for label in labels.cat.categories[occurs[:-1]]]
-    levels = levels if labels.cat.ordered else sort_levels(levels)
+    labels = as_labels(column).array
+    occurs = np.zeros(len(labels.categories) + 1, bool)
+    occurs[labels.codes] = True
+    levels = list(map(str, compress(labels.categories.tolist(), occurs)))
+    levels = levels if labels.ordered else sort_levels(levels)
     if spec.reference is None:
         return levels
     reference = matching_labels(spec.reference, levels)
@@ -84,7 +84,7 @@ def levels_in(column: pd.Series, spec: Column, name: str) -> list[str]:
 
 def codes_of(column: pd.Series, levels: list[str]) -> np.typing.NDArray[np.signedinteger]:
     """Each row's place in `levels`, or -1."""
-    labels = as_labels(column)
-    lookup = np.append(pd.Index(levels, dtype=str).get_indexer(labels.cat.categories), -1)
-    small = lookup.astype(np.int8 if len(levels) < 127 else np.int32)
-    return np.asarray(small[labels.cat.codes.to_numpy()])
+    labels = as_labels(column).array
+    places = {level: place for place, level in enumerate(levels)}
+    lookup = [places.get(label, -1) for label in labels.categories.tolist()]
+    return np.asarray(np.array([*lookup, -1], np.int8 if len(levels) < 127 else np.int32)[labels.codes])

@@ -72,7 +72,8 @@ def read_renamed(read: Callable[[Hints], RawTable], spec: Dataset, hints: Hints)
         raw = read_with_hints()
     for name in set(renames.values()) & (set(present) - set(renames)):
         raise HeldoutError(f'rename: there is already a column "{name}".')
-    raw.frame = raw.frame.rename(columns=renames)
+    if renames:
+        raw.frame = raw.frame.rename(columns=renames)
     raw.faults = {renames.get(name, name): fault for name, fault in raw.faults.items()}
     raw.labels = {renames.get(name, name): label for name, label in raw.labels.items()}
     raw.codings = {renames.get(name, name): coding for name, coding in raw.codings.items()}

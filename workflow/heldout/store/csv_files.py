@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from heldout.store.files import created, read_bytes
@@ -35,23 +36,23 @@ def write_csv(path: Path, table: pd.DataFrame, kind: str = "real") -> None:
     """Data that is not the real thing says so in a last column, which moves no other."""
     if kind != "real":
         table = table.assign(data=kind)
-    header = [as_text(name) for name in table.columns]
+    header = [as_text(name) for name in table.columns.tolist()]
     texts = list(header)
-    columns = []
-    for _, column in table.items():
-        cells = (column.astype("str") if column.dtype.kind == "M" else column).to_numpy(object, na_value=None)
-        if column.dtype.kind == "O":
-            marked = {cell: as_text(cell) for cell in set(cells) if isinstance(cell, str)}
-            cells = [marked.get(cell, cell) for cell in cells]
+    cells = table.to_numpy(object, copy=True, na_value=None)
+    for place, dtype in enumerate(table.dtypes):
+        if dtype.kind == "M":
+            cells[:, place] = table.iloc[:, place].astype("str").to_numpy(object, na_value=None)
+        elif dtype.kind == "O":
+            marked = {cell: as_text(cell) for cell in set(cells[:, place]) if isinstance(cell, str)}
+            cells[:, place] = [marked.get(cell, cell) for cell in cells[:, place]]
             texts += marked
-        columns.append(cells)
     # Python 3.11 leaves a lone carriage return unquoted, and that would end the row.
     quoting: Any = csv.QUOTE_ALL if any("\r" in text for text in texts) else csv.QUOTE_MINIMAL
     with created(path) as file:
         # The csv module is twice as fast as to_csv, and on a short table ten times.
         writer = csv.writer(codecs.getwriter("utf-8")(file), quoting=quoting, lineterminator="\n")
         writer.writerow(header)
-        writer.writerows(zip(*columns, strict=True))
+        writer.writerows(row.tolist() for row in cells)
 
 
 def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
@@ -67,7 +68,7 @@ def read_csv(path: Path, text: Iterable[str]) -> pd.DataFrame:
         na_values=gaps,
     )
     if table.empty:
-        table = table.astype(dict.fromkeys(gaps, float))
+        table = pd.DataFrame({name: np.empty(0, float if name in gaps else str) for name in names})
     # Most files have no marked cell, and searching each column takes longer than reading them.
     if b"'" in content:
         for name in labels:

@@ -10,15 +10,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from heldout.store import journal
-from heldout.store.journal import PARTIAL_SUFFIX
+from heldout.store.journal import PARTIAL_SUFFIX, writer_of
 from heldout.store.memory import held_files
 
 
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yields a temporary path that becomes `path` only if the block succeeds."""
-    journal.note([path])
+    if writer := writer_of(path):
+        writer.note([path])
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{os.getpid()}{PARTIAL_SUFFIX}")
     try:

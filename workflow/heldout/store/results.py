@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from heldout.language.values import Floats
+from heldout.language.values import Floats, Mask
 from heldout.store.csv_files import read_csv
 from heldout.store.summary import Summary
 from heldout.store.tables import SPLIT, open_parquet, read_rows
@@ -37,6 +37,7 @@ class ModelFiles:
         self.folder = results / "models" / name
         self.summary = Summary.read(self.folder / "summary.json")
         self._tables: dict[str, pd.DataFrame] = {}
+        self._is_in_split: dict[str, Mask] = {}
 
     @property
     def is_fitted(self) -> bool:
@@ -68,6 +69,8 @@ class ModelFiles:
         wanted = {"row", "weight", *columns}
         with open_parquet(path, as_categories=[SPLIT]) as file:
             names = [name for name in file.schema_arrow.names if name.partition("[")[0] in wanted]
-            rows = np.flatnonzero(file.read([SPLIT]).column(0).to_pandas() == split)
+            if split not in self._is_in_split:
+                self._is_in_split[split] = np.asarray(read_rows(file, [SPLIT])[SPLIT].array == split)
+            rows = np.flatnonzero(self._is_in_split[split])
             stride = -(-len(rows) // most) if most and len(rows) else 1
             return read_rows(file, names, rows[::stride])

@@ -131,8 +131,11 @@ def read_rows(file: pq.ParquetFile, columns: list[str], rows: NDArray[np.intp] |
     """A long table is read column by column, so that the peak stays near the size of the result."""
 
     def read(names: list[str]) -> pd.DataFrame:
-        table = file.read(names)
-        return (table if rows is None else table.take(rows)).to_pandas(ignore_metadata=True)
+        # A job has the cores that it asked for, and Arrow's threads would only wait for the others.
+        table = file.read(names, use_threads=False)
+        return (table if rows is None else table.take(rows)).to_pandas(
+            ignore_metadata=True, use_threads=False
+        )
 
     if file.metadata.num_rows <= ROW_GROUP:
         return read(columns)
@@ -154,9 +157,9 @@ def read_table(path: Path, columns: Iterable[str], origin: str = "the data") -> 
     own = [name for name in (ROW, SPLIT, LINE) if name in stored]
     content = read_parquet(path, dict.fromkeys([*names.values(), *own]))
     # pandas finds a column far sooner among Python's strings than among Arrow's.
-    frame = content[list(names.values())].set_axis(pd.Index(list(names), object), axis=1)
+    frame = content.iloc[:, : len(names)].set_axis(pd.Index(list(names), object), axis=1)
     line = content[LINE].to_numpy() if LINE in own else None
-    return Table(frame, content[ROW].to_numpy(), (content[SPLIT] == "test").to_numpy(), line, origin)
+    return Table(frame, content[ROW].to_numpy(), np.asarray(content[SPLIT].array == "test"), line, origin)
 
 
 def load_clean(dataset: str, record: CleanRecord, columns: Iterable[str]) -> Table:

@@ -127,10 +127,16 @@ class RandomDesign:
             for block, end in zip(self.blocks, ends, strict=True)
         ]
 
+    @cached_property
+    def _numbered_factor(self) -> Any:
+        """Λ with each entry's place in theta, counted from 1, instead of its value."""
+        pairs = zip(self.blocks, self.factors(np.arange(1.0, len(self.start) + 1)), strict=True)
+        repeated = [sparse.kron(sparse.eye_array(len(block.groups)), lower, "csc") for block, lower in pairs]
+        return sparse.block_diag(repeated, format="csc").astype(int)
+
     def whole_factor(self, theta: Floats) -> Any:
-        pairs = zip(self.blocks, self.factors(theta), strict=True)
-        repeated = [sparse.kron(sparse.eye_array(len(block.groups)), lower) for block, lower in pairs]
-        return sparse.block_diag(repeated, format="csc")
+        numbered = self._numbered_factor
+        return sparse.csc_array((theta[numbered.data - 1], numbered.indices, numbered.indptr), numbered.shape)
 
     def mean_variance(self, theta: Floats) -> float:
         """Returns the variance that new groups add to a row, on average. The columns are orthonormal."""

@@ -23,7 +23,7 @@ NO_GAIN = 1e-7
 
 def factorised(factor: Any, zz: Any) -> Any:
     """Returns the sparse factorisation of Λ′Z′WZΛ + I."""
-    system = factor.T @ zz @ factor + sparse.eye_array(factor.shape[0])
+    system = factor.T @ zz @ factor + sparse.eye_array(factor.shape[0], format="csr")
     return splu(system.tocsc(), permc_spec="MMD_AT_PLUS_A", diag_pivot_thresh=0)
 
 

@@ -5,10 +5,12 @@ the optimality conditions are then checked on all (Tibshirani and others, 2012).
 """
 
 import warnings
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
 
 from heldout.design.matrix import dense
 from heldout.errors import FitError, HeldoutError
@@ -30,6 +32,12 @@ MOST_ROUNDS = 100
 # The strengths that cross-validation tries, as multiples of the least that keeps no column.
 RELATIVE_STRENGTHS = 10.0 ** np.linspace(0, -3, 19)
 PATH_POINTS = 12
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Finding them takes longer than a small fit. Call it only after glum is imported."""
+    return ThreadpoolController()
 
 
 class Lasso(Path):
@@ -66,7 +74,6 @@ class Lasso(Path):
 
     def _fit(self, chosen: Indices, strength: float) -> None:
         from glum import GeneralizedLinearRegressor
-        from threadpoolctl import threadpool_limits
 
         assert self.family.in_statsmodels, "the families that take a lasso are GLMs"
         total = strength + self.ridge
@@ -85,7 +92,7 @@ class Lasso(Path):
             gradient_tol=max(1e-6 * strength / self.weights.sum(), 1e-12),
         )
         # Its threads would change the last digits. Whether it converged is checked by the caller.
-        with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
+        with _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
             columns = sparse.csc_matrix(columns) if sparse.issparse(columns) else columns
             y = self.observed.y / self.observed.trials
             model.fit(columns, y, sample_weight=self.weights, offset=np.array(self.observed.offset))

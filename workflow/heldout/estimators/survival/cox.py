@@ -41,10 +41,13 @@ class CoxSolution(PartialSolution):
         self.sets = RiskSets(design.observed, self.strata, family.ties == "efron")
         blocks = (standardised_rows(matrix, self.scaling, rows) for rows in blocks_for_sums(matrix))
         self.columns = np.vstack([block @ self.of_slopes for block in blocks])
-        start = self._by_statsmodels(family.ties) if uses_statsmodels and self.rank else np.zeros(self.rank)
-        optimum = self.maximised(self.columns, start)
-        if start.any() and np.array_equal(start, optimum.point.parameters):
-            self.estimator = "statsmodels"
+        optimum = self.maximised(self.columns, np.zeros(self.rank))
+        # Each step of statsmodels is slow, and under separation it would take a hundred.
+        if uses_statsmodels and self.rank and not optimum.separated.size:
+            slopes = self._by_statsmodels(family.ties, optimum.point.parameters)
+            optimum = self.maximised(self.columns, slopes)
+            if slopes.any() and np.array_equal(slopes, optimum.point.parameters):
+                self.estimator = "statsmodels"
         self.comparisons = self._comparisons(self.columns, optimum.point.parameters)
         self._estimate_baseline(family)
         self.finish(optimum, np.log(self.at_horizon) + self.centres @ optimum.point.parameters)
@@ -54,7 +57,7 @@ class CoxSolution(PartialSolution):
         assert self.design.observed.event is not None
         return self.design.observed.event
 
-    def _by_statsmodels(self, ties: str) -> Floats:
+    def _by_statsmodels(self, ties: str, start: Floats) -> Floats:
         """Returns PHReg's estimates, which stand if they are the optimum. Where it fails, they are 0."""
         from statsmodels.duration.hazard_regression import PHReg
 
@@ -65,10 +68,9 @@ class CoxSolution(PartialSolution):
                 model = PHReg(
                     observed.y, self.columns, self.is_event, strata=self.strata, offset=offset, ties=ties
                 )
-                slopes = np.asarray(model.fit().params)
+                slopes = np.asarray(model.fit(start_params=start).params)
             except np.linalg.LinAlgError:
                 return np.zeros(self.rank)
-        # Under separation it goes on until the risks overflow.
         return slopes if np.ptp(self.columns @ slopes) < MOST_HAZARD else np.zeros(self.rank)
 
     def _comparisons(self, columns: Floats, slopes: Floats) -> Comparisons:
