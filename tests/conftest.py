@@ -1,18 +1,13 @@
+"""The package is imported late, since the process that hands out the tests needs none of it."""
+
 import gc
 import os
-from functools import cache
-from pathlib import Path
 
 # Before numpy is imported: the tests run in parallel, as the jobs do.
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 import pytest
 from hypothesis import settings
-
-from heldout.report.figures.gallery import Gallery
-from studies import Study
-
-DRAW = Gallery.add
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -25,38 +20,35 @@ def _no_outside_settings(monkeypatch):
     monkeypatch.setenv("HELDOUT_OFFLINE", "1")
 
 
-@cache
-def _blank_drawing():
-    gallery = Gallery(Path())
-    gallery._write = lambda drawing: None
-    sheet = gallery.sheet([0.5] * 12, width=1)
-    DRAW(gallery, "blank", sheet, "")
-    return gallery.drawn[0]
-
-
-def _add_blank(gallery, name, drawn, caption):
-    return gallery._write(_blank_drawing().model_copy(update={"name": name, "caption": caption}))
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_runtest_setup(item):
     """Figures are built, but turning them into pixels takes most of a report's time. Slow tests do that.
 
     Unlike a fixture, this also holds while a module's fixtures are made.
     """
-    draws = item.get_closest_marker("slow") or item.get_closest_marker("draws")
-    Gallery.add = DRAW if draws else _add_blank
+    import blank_figures
+
+    blank_figures.use(not (item.get_closest_marker("slow") or item.get_closest_marker("draws")))
 
 
-def pytest_collection_finish():
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
     """The garbage collector would go through every library's objects again and again."""
-    gc.freeze()
     gc.set_threshold(50_000)
+    collected = yield
+    gc.freeze()
+    return collected
+
+
+def pytest_sessionfinish():
+    gc.freeze()
 
 
 @pytest.fixture
 def study(tmp_path, monkeypatch):
     """An empty working directory, with a space in its path."""
+    from studies import Study
+
     folder = tmp_path / "my study"
     folder.mkdir()
     monkeypatch.chdir(folder)

@@ -14,8 +14,13 @@ from ruamel.yaml import YAML
 from heldout.config.load import Catalogue
 from heldout.config.settings import load_settings
 from heldout.errors import HeldoutError
+from heldout.jobs.assess import assess
+from heldout.jobs.fit import fit
+from heldout.jobs.prepare import prepare
 from heldout.jobs.run import run_stage
 from heldout.planning.state import State
+from heldout.store import journal
+from heldout.store.audit import Software
 from heldout.store.results import read_result
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -43,11 +48,7 @@ class Study:
     def run(self, name="case", until="assess", **settings):
         """In this process, which must be in the folder. Raises HeldoutError with what the user would read."""
         spec, order = Catalogue()[name].spec, ["prepare", "fit", "assess", "truth", "report"]
-        groups = list(spec.fit_groups)
-        if until == "own models":
-            until = "fit"
-            groups = [group for group in groups if group not in spec.baselines]
-        jobs = [("prepare", ""), *(("fit", group) for group in groups), ("assess", "")]
+        jobs = [("prepare", ""), *(("fit", group) for group in spec.fit_groups), ("assess", "")]
         jobs += [("truth", "")] * bool(spec.source.simulate) + [("report", "")]
         log, loaded = Path("logs/test.log"), load_settings(settings)
         for stage, model in jobs:
@@ -56,10 +57,26 @@ class Study:
                 raise HeldoutError(State(loaded).failures(name)[0])
         return Results(self.folder / "results" / name)
 
-    def fit(self, data, formula, until="own models", dataset=None, **model):
+    def fit(self, data, formula, until="own models", dataset=None, extent="estimates", **model):
         """One model, `m`, on all rows unless `dataset` gives a split."""
         keys = {"split": {"by": "none"}, **(dataset or {})}
-        return self.write(data, models={"m": {"formula": formula, **model}}, **keys).run(until=until)
+        self.write(data, models={"m": {"formula": formula, **model}}, **keys)
+        return self.run(until=until) if until == "report" else self.compute(until=until, extent=extent)
+
+    def compute(self, name="case", until="assess", extent="estimates"):
+        """The jobs as a notebook runs them, without digests or logs. The extent "all" adds the effects."""
+        dataset, settings = Catalogue()[name], load_settings({})
+        for writer in journal.writers(name):
+            writer.withdraw()
+        prepare(dataset, settings, "")
+        for group in dataset.spec.fit_groups if until != "prepare" else ():
+            if group not in dataset.spec.baselines:
+                fit(dataset, group, settings, "", extent)
+            elif until != "own models":
+                fit(dataset, group, settings, "", "predictions")
+        if until == "assess":
+            assess(dataset, settings, [], Software(code={}, libraries={}), "")
+        return self.results(name)
 
     def command(self, *arguments, cores=2, root=ROOT):
         """With no `root`, the study's own Snakefile."""

@@ -4,6 +4,7 @@ import ast
 import re
 import subprocess
 import sys
+from functools import cache
 
 import pytest
 
@@ -27,6 +28,7 @@ def layer_of(file):
     return file.partition("/")[0].removesuffix(".py")
 
 
+@cache
 def imports_of(file):
     """The package's files that it imports, at any depth of its code."""
     names = []

@@ -17,7 +17,7 @@ def test_the_ames_page_of_the_manual_is_true(study):
         SHARED / "mirror" / "houses", study.folder / "data" / "raw" / "ames", copy_function=shutil.copyfile
     )
     (study.folder / "data" / "raw" / "ames").chmod(0o755)
-    results = study.run("ames")
+    results = study.compute("ames")
 
     sales = pd.read_csv(SHARED / "mirror" / "houses" / "AmesHousing.txt", sep="\t").rename(
         columns=lambda name: name.replace(" ", "")

@@ -375,7 +375,7 @@ def test_claims_are_reproduced_or_differ(study):
 
 
 def test_the_provenance_holds_the_hashes_of_the_files(study):
-    record = audit(study, D).audit["provenance"]
+    record = study.write(D, models={"m": {"formula": "y ~ x + z + g"}}).run().audit["provenance"]
     recorded = {
         "case.csv": record["sources"][0]["sha256"],
         "data/clean/case.parquet": record["clean_table"]["sha256"],
@@ -410,7 +410,7 @@ def test_the_provenance_holds_the_hashes_of_the_files(study):
     ],
 )
 def test_a_good_model_of_a_stand_in_comes_near_its_irreducible_loss(study, reader, keys, metric):
-    results = study.write(source={"reader": reader, "stand_in": {"size": 8000}}, **keys).run()
+    results = study.write(source={"reader": reader, "stand_in": {"size": 8000}}, **keys).compute()
     least, reached = (
         json.loads((results.folder / "overview.json").read_text())["irreducible"],
         results.score(metric),
@@ -515,7 +515,7 @@ def test_aliasing_doubts_only_the_coefficients_that_take_in_its_effect(study):
 
 def test_a_predictor_that_drifts_is_held_against_the_models_that_use_it(study):
     models = {"plain": {"formula": "y ~ x"}, "dated": {"formula": "y ~ x + t"}}
-    results = study.write(healthy(), models=models, split=BY_TIME).run()
+    results = study.write(healthy(), models=models, split=BY_TIME).compute()
     assert finding_of(results, "drift")["model"] == "dated"
 
 

@@ -63,7 +63,7 @@ def test_an_ordinary_table(study, add, rng):
     for column, reason in reasons.items():
         assert f'"{column}": {reason}' in said
         assert f'"{column}": {reason}' in written
-    results = study.run("table")
+    results = study.compute("table")
     assert (results.audit["rows"]["train"], results.audit["rows"]["test"]) == (240, 60)
     assert results.coefficients("full").estimate["strong"] == pytest.approx(2, abs=0.2)
 
@@ -91,13 +91,13 @@ def test_a_table_sorted_newest_first_is_tested_on_its_latest_rows(study, add, rn
     days = pd.date_range("2024-01-01", periods=300)[::-1]
     keys, _ = add(plain(rng, born=days - pd.Timedelta(days=9000), day=days))
     assert keys["split"] == {"by": "time", "column": "day", "test_from": "2024-08-28"}
-    assert study.run("table").audit["rows"]["test"] == 60
+    assert study.compute("table").audit["rows"]["test"] == 60
 
 
 def test_years_are_times_too(study, add, rng):
     keys, _ = add(plain(rng, Year=np.repeat(np.arange(2001, 2011), 30)))
     assert keys["split"] == {"by": "time", "column": "Year", "test_from": 2009}
-    assert study.run("table").audit["rows"]["test"] == 60
+    assert study.compute("table").audit["rows"]["test"] == 60
 
 
 def test_no_time_split_that_leaves_one_class_to_learn_from(add, rng):
@@ -123,7 +123,7 @@ def test_an_id_that_repeats_keeps_its_rows_together(fit_only, add, rng):
 def test_a_small_table_is_cross_validated_and_nothing_is_chosen_by_its_fit(study, add, rng, rows):
     keys, _ = add(plain(rng, rows, day=pd.to_datetime(np.arange(rows) ** 2, unit="D")))
     assert keys["models"]["simple"]["formula"] == "y ~ weak"
-    results = study.run("table")
+    results = study.compute("table")
     assert results.summary("full")["n"] == rows
     assert results.score("rmse", "simple", "cv").n == rows
 
@@ -148,14 +148,14 @@ def test_gaps_cost_few_rows(study, add, rng):
     keys, said = add(table)
     assert keys["columns"] == {"income": {"fill": "median"}, "job": {"fill": "missing"}}
     assert '"sparse"' in said and "sparse" not in keys["models"]["full"]["formula"]
-    assert len(study.run("table", until="prepare").clean) == 295
+    assert len(study.compute("table", until="prepare").clean) == 295
 
 
 def test_rare_levels_are_merged(study, add, rng):
     table = plain(rng, town=["Bern", "Zug"] * 145 + [f"village {letter}" for letter in "abcdefghij"])
     table.loc[299, "y"] = np.nan
     add(table)
-    results = study.run("table")
+    results = study.compute("table")
     assert list(results.coefficients("full").index[-2:]) == ["town[Zug]", "town[(rare)]"]
     assert results.score("rmse", "full").n == results.audit["rows"]["test"]
 
@@ -232,7 +232,7 @@ def test_any_name_is_safe(study, add, rng):
         rng.random((300, len(names))) < 0.1
     )
     add(table.assign(**{"`y` ~ (€)": rng.normal(size=300)}), response="`y` ~ (€)")
-    terms = study.run("table").coefficients("full").index
+    terms = study.compute("table").coefficients("full").index
     assert list(terms) == ["Intercept", *(name.replace("`", "'").lstrip("*") for name in names)]
 
 
@@ -254,13 +254,13 @@ def test_a_sheet_is_asked_for(study, heldout, rng):
     refused = heldout("add", "Sales 2024.xlsx", "--response", "Y")
     assert refused.status == 1 and "south" in refused.text
     assert heldout("add", "Sales 2024.xlsx", "--response", "Y", "--sheet", "south").status == 0
-    assert len(study.run("sales_2024", until="prepare").clean) == 30
+    assert len(study.compute("sales_2024", until="prepare").clean) == 30
 
 
 def test_format_options_are_kept(study, heldout):
     Path("table.csv").write_text("x;y\n1,5;2,5\n2,5;-999\n3,5;3,5\n4,5;6,5\n5,5;6,0\n")
     assert heldout("add", "table.csv", "--response", "y", "--decimal", ",", "--missing", "-999").status == 0
-    assert list(study.run("table", until="prepare").clean.y) == [2.5, 3.5, 6.5, 6.0]
+    assert list(study.compute("table", until="prepare").clean.y) == [2.5, 3.5, 6.5, 6.0]
 
 
 def test_a_download_is_pinned_and_kept(study, heldout, rng, monkeypatch):

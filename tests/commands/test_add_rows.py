@@ -107,7 +107,7 @@ def test_a_short_series_is_never_predicted_from_its_future(study, add, rows, by)
         }
     )
     assert (keys["time"], keys["split"]["by"], model["errors"]["kind"]) == ("month", by, "hac")
-    assert not study.run("table").findings("time-overlap", ["note", "warn"])
+    assert not study.compute("table").findings("time-overlap", ["note", "warn"])
 
 
 @pytest.mark.parametrize(

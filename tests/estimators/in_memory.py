@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +13,7 @@ from heldout.config.dataset import Dataset
 from heldout.config.usage import needed_columns
 from heldout.estimators.fitting import fit_model
 from heldout.estimators.imputation.imputer import Imputer
-from heldout.estimators.task import Task
+from heldout.estimators.task import Detail, Task
 from heldout.inference.coefficients import coefficient_table
 from heldout.inference.effects import effect_table, surface_table
 from heldout.inference.forecasts import forecasts_for
@@ -53,10 +54,17 @@ RESPONSES = {
 }
 
 
+@cache
+def _categorical(labels):
+    return pd.Categorical(labels)
+
+
 def table_of(data):
     frame = pd.DataFrame(data).reset_index(drop=True)
-    labels = [name for name in frame if kind_of(frame[name]) == "text" and name != "text"]
-    return Table.of(frame.astype(dict.fromkeys(labels, "category")))
+    for name, dtype in frame.dtypes.items():
+        if dtype.kind == "O" and dtype != "category" and name != "text":
+            frame[name] = _categorical(tuple(frame[name].tolist()))
+    return Table.of(frame)
 
 
 def derived(spec, table):
@@ -68,14 +76,14 @@ def derived(spec, table):
 class Fitted:
     """A FittedModel, with what it was fitted to."""
 
-    def __init__(self, task, training):
-        self.task, self.training, self.model = task, training, fit_model(task, training)
+    def __init__(self, task, training, detail=Detail.EVERYTHING):
+        self.task, self.training, self.model = task, training, fit_model(task, training, detail)
 
     def __getattr__(self, name):
         return getattr(self.model, name)
 
 
-def fitted(data, formula, path=STATSMODELS, dataset=None, **model):
+def fitted(data, formula, path=STATSMODELS, dataset=None, detail=Detail.EVERYTHING, **model):
     table = table_of(data)
     keys = {"source": {"path": "none.csv"}, "split": {"by": "none"}, **(dataset or {})}
     spec = Dataset.model_validate(keys | {"models": {"m": {"formula": formula, **model}}})
@@ -92,7 +100,12 @@ def fitted(data, formula, path=STATSMODELS, dataset=None, **model):
     if spec.impute:
         plan = plan_imputation(spec, table.frame, kinds, needed_columns(spec, task.model, kinds))
         task = replace(task, imputer=Imputer(spec, kinds, plan))
-    return Fitted(task, table)
+    return Fitted(task, table, detail)
+
+
+def estimated(*arguments, **keys):
+    """The same estimates and standard errors, without the refits that test each term, or the diagnostics."""
+    return fitted(*arguments, detail=Detail.ERRORS, **keys)
 
 
 def shapes(fit):

@@ -115,9 +115,8 @@ def test_a_row_of_a_new_group_is_scored_by_integrating_over_the_random_effect(fa
         size = 1 / fit.family.dispersion
         return stats.nbinom.pmf(row["count"], size, size / (size + np.exp(eta))) * stats.norm.pdf(z)
 
-    expected = [
-        integrate.quad(density, -8, 8, (row,), points=range(-7, 8))[0] for _, row in rows.frame.iterrows()
-    ]
+    z = np.linspace(-8, 8, 4001)
+    expected = [integrate.simpson(density(z, row), x=z) for _, row in rows.frame.iterrows()]
     assert predicted.log_likelihood.tolist() == close(np.log(expected), 1e-4)
 
 

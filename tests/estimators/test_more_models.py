@@ -283,7 +283,7 @@ def test_bursty_counts_are_tested_against_pearsons_dispersion(study):
         split={"by": "none"},
         questions={"q": {"test": ["less", "m"]}},
     )
-    results = study.run()
+    results = study.compute()
     # R: anova(glm(y ~ x, quasipoisson), glm(y ~ g + x, quasipoisson), test = "F"), at epsilon 1e-14
     assert results.terms().p_value["g"] == close(0.13070506889)
     assert read_answers(results.folder / "answers.csv")[0].p_value == close(0.13070506889)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import special
 
-from estimators.in_memory import BLOCKWISE, RESPONSES, ROWS, close, coefficients, fitted, means
+from estimators.in_memory import BLOCKWISE, RESPONSES, ROWS, close, coefficients, estimated, fitted, means
 
 every_family = pytest.mark.parametrize("family", RESPONSES)
 
@@ -13,7 +13,8 @@ every_family = pytest.mark.parametrize("family", RESPONSES)
 def test_predictions_do_not_depend_on_order_names_units_or_the_reference(family):
     def predicted(rows, right="x * h + g + bs(z, df=4)", order=slice(None), **dataset):
         return means(
-            fitted(rows.iloc[order], f"{RESPONSES[family]} ~ {right}", dataset=dataset, family=family), rows
+            estimated(rows.iloc[order], f"{RESPONSES[family]} ~ {right}", dataset=dataset, family=family),
+            rows,
         )
 
     expected = close(predicted(ROWS), 1e-6, 1e-7)

@@ -5,7 +5,17 @@ import statsmodels.api as sm
 from scipy.linalg import null_space
 from scipy.optimize import linprog
 
-from estimators.in_memory import RESPONSES, ROWS, both_paths, close, coefficients, fitted, means, terms
+from estimators.in_memory import (
+    RESPONSES,
+    ROWS,
+    both_paths,
+    close,
+    coefficients,
+    estimated,
+    fitted,
+    means,
+    terms,
+)
 from heldout.design.matrix import DesignMatrix
 
 
@@ -21,7 +31,7 @@ def test_a_level_of_zeros_leaves_the_others_as_without_it(level, lost, family, w
     model = {"family": "binomial", "trials": "tries"} if family == "trials" else {"family": family}
     rows = ROWS.assign(y=ROWS[RESPONSES.get(family, "wins")] * (ROWS.g != level), w=ROWS.w * weight)
     table, without = (
-        coefficients(fitted(one, "y ~ x + g", path, weights="w", **model))
+        coefficients(estimated(one, "y ~ x + g", path, weights="w", **model))
         for one in (rows, rows[rows.g != level])
     )
     assert list(table.index[separated(table)]) == lost
@@ -62,7 +72,7 @@ def test_a_far_row_that_is_predicted_perfectly_changes_nothing(family, sentinel,
     formula = f"{RESPONSES[family]} ~ x + z"
     far = pd.DataFrame({"x": [-sentinel], "z": 5, "event": 0, "count": 0})
     table, without = (
-        coefficients(fitted(rows, formula, path, family=family))[["estimate", "std_error"]].to_numpy()
+        coefficients(estimated(rows, formula, path, family=family))[["estimate", "std_error"]].to_numpy()
         for rows in (pd.concat([ROWS[far.columns], far]), ROWS)
     )
     assert table == close(without, 1e-5)
@@ -91,7 +101,7 @@ def check_against_a_linear_programme(seed, path):
     y = (generator.gumbel(size=(count, classes)) + np.outer(x + g - 1, range(classes)) * 1.5).argmax(axis=1)
     y = np.unique(y, return_inverse=True)[1]
     formula = "y ~ x * C(g)" if seed % 5 < 2 else "y ~ x + C(g)"
-    fit = fitted({"x": x, "g": g, "y": y}, formula, path, family=["binomial", "categorical"][seed % 2])
+    fit = estimated({"x": x, "g": g, "y": y}, formula, path, family=["binomial", "categorical"][seed % 2])
     design = DesignMatrix.of(fit.encoding, fit.training).block(slice(None))[:, ~fit.coefficients.aliased]
     found = separated(coefficients(fit))[~np.tile(fit.coefficients.aliased, y.max())]
     assert list(found) == list(unbounded(design, y, y.max() + 1)), seed

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 import heldout
-from estimators.in_memory import close
+from estimators.in_memory import close, fitted, means
 from heldout.scoring.censored import concordant_pairs
 
 ROWS = pd.read_csv(Path(__file__).with_name("survival_from_r.csv"))
@@ -71,10 +71,9 @@ def test_a_clustered_interval_of_survival_is_the_jackknifes():
     rows = ROWS.assign(clinic=ROWS.index % 12, nudge=1.0)
 
     def log_hazard(weights):
-        predicted = heldout.fit(
-            formula, rows.assign(nudge=weights), weights="nudge", errors={"kind": "hc1"}, **keys
-        ).predict(NEW)
-        return np.log(-np.log(predicted.predicted[0]))
+        model = {"weights": "nudge", "errors": {"kind": "hc1"}, "family": "cox", "ties": "breslow"}
+        fit = fitted(rows.assign(nudge=weights), formula, dataset={"horizon": 15}, **model)
+        return np.log(-np.log(means(fit, NEW)[0]))
 
     whole = log_hazard(1.0)
     influence = [(log_hazard(1 + 1e-4 * (rows.clinic == clinic)) - whole) / 1e-4 for clinic in range(12)]

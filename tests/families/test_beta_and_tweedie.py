@@ -19,8 +19,8 @@ WEIGHTS = np.array([1.0, 0.5, 2.0, 3.0])
 
 def series(function, y, power, dispersion):
     """The sum over every number of jumps that matters, from scipy's Poisson and gamma."""
-    jumps = np.arange(1, 60_000)[:, None]
     rate = MEANS ** (2 - power) * WEIGHTS / (dispersion * (2 - power))
+    jumps = np.arange(1, 200 + 2 * rate.max())[:, None]
     shape = (2 - power) / (power - 1)
     gamma = stats.gamma(jumps * shape, scale=MEANS / (rate * shape))
     return np.exp(-rate), (stats.poisson(rate).pmf(jumps) * getattr(gamma, function)(y)).sum(axis=0)
@@ -61,7 +61,7 @@ def test_models_of_other_powers_are_not_nested(study):
         "less": {"formula": "spent ~ 1", "family": "tweedie", "power": 1.2},
         "m": {"formula": "spent ~ x", "family": "tweedie", "power": 1.5},
     }
-    results = study.write(ROWS, models=models, questions={"q": {"test": ["less", "m"]}}).run()
+    results = study.write(ROWS, models=models, questions={"q": {"test": ["less", "m"]}}).compute()
     assert "different powers" in read_answers(results.folder / "answers.csv")[0].note
     assert results.summary("baseline")["family_parameters"] == {"power": 1.2}
 
@@ -122,6 +122,6 @@ def test_a_beta_is_asked_for_an_odds_ratio(study):
 @pytest.mark.parametrize(("response", "metric"), [("spent", "rmse"), ("amount", "log_loss")])
 def test_the_probability_of_a_zero_is_not_set_against_a_density(study, response, metric):
     models = {name: {"formula": f"{response} ~ x", "family": name} for name in ("tweedie", "gaussian")}
-    results = study.write(ROWS.assign(spent=ROWS.spent / 1e6), models=models).run()
+    results = study.write(ROWS.assign(spent=ROWS.spent / 1e6), models=models).compute()
     against_best = results.table("comparisons.csv").query("model == 'gaussian' and against == 'best'")
     assert list(against_best.metric) == [metric] and "gaussian" not in against_best.other.iloc[0]

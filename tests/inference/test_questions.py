@@ -37,9 +37,8 @@ ASKED = {
 
 def ask(study, models, question, rows=ROWS, until="assess", **keys):
     models = {"m": models} if "formula" in models else models
-    results = study.write(
-        rows, **{"split": {"by": "none"}, **keys}, models=models, questions={"q": question}
-    ).run(until=until)
+    study.write(rows, **{"split": {"by": "none"}, **keys}, models=models, questions={"q": question})
+    results = study.run(until=until) if until == "report" else study.compute()
     return pd.DataFrame(read_answers(results.folder / "answers.csv"))
 
 

@@ -65,7 +65,7 @@ def assert_refits(results, model):
 
 def test_every_kind_of_term(study):
     models = {f"m{index}": {"formula": f"real ~ {right}"} for index, right in enumerate(TERMS)}
-    results = study.write(DATA, columns=COLUMNS, models=models).run(until="own models")
+    results = study.write(DATA, columns=COLUMNS, models=models).compute(until="own models")
     for name in models:
         assert_refits(results, name)
 

@@ -44,7 +44,7 @@ def test_gaps_are_filled_with_the_training_median_and_marked(study):
 
 def test_a_model_that_cannot_be_fitted_stands_beside_the_others(study):
     models = {"good": {"formula": "real ~ x"}, "bad": {"formula": "real ~ x + g", "weights": "wild"}}
-    results = study.write(ROWS.assign(wild=np.where(ROWS.g == "b", 1e30, 1)), models=models).run()
+    results = study.write(ROWS.assign(wild=np.where(ROWS.g == "b", 1e30, 1)), models=models).compute()
     assert not results.summary("bad")["converged"] and "singular" in results.summary("bad")["reason"]
     assert results.coefficients("bad").empty and results.predictions("bad").predicted.isna().all()
     assert set(results.table("scores.csv").model) == {"baseline", "baseline_gaussian", "good"}

@@ -19,7 +19,7 @@ def test_the_ledger_counts_each_row_once_and_names_the_model_responsible(study):
     data = DATA | {"gappy": [None, None, 1, 2, None, 3, 5, 4], "w": [1, 1, 1, 0, 1, 1, 1, 1]}
     models = {"small": {"formula": "y ~ x", "weights": "w"}, "large": {"formula": "y ~ gappy"}}
     study.write(data, models=models, split={"by": "none"}, exclude=[{"where": "x == 1", "reason": "first"}])
-    results = study.run()
+    results = study.compute()
     rows = results.audit["rows"]
     assert (rows["raw"], [line["count"] for line in rows["dropped"]], rows["train"]) == (8, [1, 2, 1], 4)
     assert rows["dropped"][1]["reason"] == 'no value in "gappy", which model large needs'
@@ -49,7 +49,7 @@ def test_names_that_differ_in_case_are_matched_and_our_own_names_are_kept_apart(
     table = clean(study, {"Row": DATA["x"], "split": DATA["g"], "Y ": DATA["y"]}, "y ~ row + split")
     assert table["row (source)"].tolist() == DATA["x"]
     assert (table["split (source)"].tolist(), set(table["split"])) == (DATA["g"], {"train"})
-    assert study.run(until="own models").coefficients().index[1:3].tolist() == ["row", "split[b]"]
+    assert study.compute(until="own models").coefficients().index[1:3].tolist() == ["row", "split[b]"]
 
 
 def test_an_undefined_value_is_refused_only_where_it_would_be_used(study):
@@ -152,7 +152,7 @@ def test_a_gappy_column_costs_every_model_its_rows(study):
         "simple": {"formula": "SalePrice ~ `Gr Liv Area`"},
         "lot": {"formula": "SalePrice ~ `Lot Frontage`"},
     }
-    results = study.write(AMES, models=models, split={"by": "none"}).run()
+    results = study.write(AMES, models=models, split={"by": "none"}).compute()
     assert results.coefficients("simple").estimate["Gr Liv Area"] == pytest.approx(116.5, abs=0.05)
     assert '"Lot Frontage" (490, used by lot)' in results.findings("missing")[0]
 
@@ -164,13 +164,13 @@ def shipped(study):
 
 
 def test_the_textbook_tables_come_out_to_their_printed_digits(study):
-    claims = shipped(study).run("bikes_2011").audit["claims"]
+    claims = shipped(study).compute("bikes_2011").audit["claims"]
     assert [claim["status"] for claim in claims] == ["reproduced"] * 8
 
 
 @pytest.mark.slow
 def test_the_slides_treatment_is_audited_and_its_claims_are_not_checked_on_a_stand_in(study):
-    results = shipped(study).run("weather_slides_simulated")
+    results = shipped(study).compute("weather_slides_simulated")
     assert results.coefficients("all").index[:2].tolist() == ["Intercept", "time"]
     assert len(results.coefficients("all")) == 57
     assert "not 5 hours ahead" in results.findings("assumption")[0]
@@ -206,5 +206,5 @@ def test_the_description_counts_gaps_that_were_filled_or_are_under_a_transform(s
 def test_a_split_in_time_by_share_counts_the_times_that_are_kept(study):
     data = {"t": [9, 1, 2, 3, 3, 3, 4, 5, 5, 6], "y": [None, 1, 5, 2, 6, 3, 7, 4, 8, 5]}
     split = {"by": "time", "column": "t", "test": 1 / 3}
-    clean = study.write(data, models={"m": {"formula": "y ~ 1"}}, split=split).run(until="prepare").clean
+    clean = study.write(data, models={"m": {"formula": "y ~ 1"}}, split=split).compute(until="prepare").clean
     assert clean.t[clean.split == "test"].tolist() == [5, 5, 6]

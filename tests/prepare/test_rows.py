@@ -55,7 +55,9 @@ def test_rows_in_the_order_of_their_only_times_need_no_key(days):
 
 def test_a_group_is_kept_whole_and_clusters_the_errors(study):
     rows = ROWS[["x", "real"]].assign(who=ROWS.index % 36)
-    results = study.write(rows, group="who", cross_validation={}, models={"m": {"formula": "real ~ ."}}).run()
+    results = study.write(
+        rows, group="who", cross_validation={}, models={"m": {"formula": "real ~ ."}}
+    ).compute()
     folds = pd.read_parquet(results.folder / "models/m/cv_predictions.parquet").merge(results.clean, on="row")
     assert (
         results.clean.groupby("who").split.nunique().max() == folds.groupby("who").fold.nunique().max() == 1
@@ -68,7 +70,7 @@ def test_a_group_is_kept_whole_and_clusters_the_errors(study):
 
 def test_the_file_may_say_otherwise(study):
     model = {"formula": "real ~ x", "errors": {"kind": "classical"}}
-    results = study.write(PANEL, group="unit", split={"by": "random"}, models={"m": model}).run(
+    results = study.write(PANEL, group="unit", split={"by": "random"}, models={"m": model}).compute(
         until="own models"
     )
     assert results.clean.groupby("unit").split.nunique().max() == 2
@@ -77,7 +79,9 @@ def test_the_file_may_say_otherwise(study):
 
 def test_a_clock_holds_out_the_latest_rows(study):
     rows = ROWS.assign(step=np.arange(72)[::-1])
-    clean = study.write(rows, time="step", models={"m": {"formula": "real ~ x"}}).run(until="prepare").clean
+    clean = (
+        study.write(rows, time="step", models={"m": {"formula": "real ~ x"}}).compute(until="prepare").clean
+    )
     assert list(clean.split == "test") == list(clean.step >= 58)
 
 
@@ -88,7 +92,9 @@ def test_a_clock_holds_out_the_latest_rows(study):
 def test_a_frequency_gives_the_results_of_the_table_written_out(study, formula, family, until):
     keys = {"cross_validation": {}, "models": {"m": {"formula": formula, "family": family}}}
     tallied = study.write(TALLY, frequency="times", **keys).run(until=until)
-    written = study.write(TALLY.loc[TALLY.index.repeat(TALLY.times)], name="written", **keys).run("written")
+    written = study.write(TALLY.loc[TALLY.index.repeat(TALLY.times)], name="written", **keys).compute(
+        "written"
+    )
     for file in ("scores.csv", "comparisons.csv", "description.csv", "models/m/coefficients.csv"):
         pd.testing.assert_frame_equal(tallied.table(file), written.table(file))
     rows, zeros = tallied.audit["rows"], int((TALLY.times == 0).sum())

@@ -27,7 +27,7 @@ def build(study, files, path, formula="y ~ .", until="prepare", family="gaussian
 
 @pytest.mark.parametrize("path", ["m_*.csv", ["m_2.csv", "m_10.csv"], ["m_2.csv", "./m_*.csv"]])
 def test_files_are_stacked_by_column_name(study, path):
-    results = build(study, MONTHS, path, until="own models")
+    results = build(study, MONTHS, path, until="fit")
     assert results.coefficients().estimate.tolist() == pytest.approx([1, 2])
     assert results.clean.source_file.tolist() == ["m_2.csv"] * 3 + ["m_10.csv"] * 2
     assert results.clean.source_line.tolist() == [2, 3, 4, 4, 5]
@@ -202,7 +202,7 @@ def test_add_takes_a_pattern_of_labelled_files(study):
         }
         pyreadstat.write_sav(frame, study.folder / f"wave{wave}.sav", **about)
     assert main(["add", "wave*.sav", "--response", "y", "--effect", "arm"]) == 0
-    results = study.run("wave")
+    results = study.compute("wave")
     assert results.coefficients(next(iter(Catalogue()["wave"].spec.models))).index[1:].tolist() == [
         "arm[exercise]"
     ]

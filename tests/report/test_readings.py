@@ -19,7 +19,7 @@ def sentences(results):
 
 
 def sentences_without_page(study, data, formula, dataset=None, **model):
-    study.fit(data, formula, "assess", dataset, **model)
+    study.fit(data, formula, "assess", dataset, "all", **model)
     results = DatasetResults("case")
     return readings(results, results.models["m"])
 

@@ -48,7 +48,7 @@ def test_the_metrics_of_classes_with_costs_and_columns_as_models(study):
     models = {"m": {"formula": "event ~ x", "family": "binomial"}}
     models |= {"chance": {"prediction": "chance"}, "guess": {"prediction": "guess"}}
     rows = DATA.assign(chance=chance, guess=1 * (DATA.x > 0))
-    results = study.write(rows, split=BY_PART, costs={"0": {"1": 1.5}}, models=models).run()
+    results = study.write(rows, split=BY_PART, costs={"0": {"1": 1.5}}, models=models).compute()
     chance = chance[42:]
     expected = {
         "log_loss": metrics.log_loss(TEST.event, chance),
@@ -74,7 +74,7 @@ def test_verdicts_are_paired_and_rows_are_shared(study):
         "same": {"formula": "y ~ g + I(2 * x)"},
         "z": {"formula": "y ~ z"},
     }
-    results = study.write(rows, split=BY_PART, models=models | {"near": {"prediction": "near"}}).run()
+    results = study.write(rows, split=BY_PART, models=models | {"near": {"prediction": "near"}}).compute()
     assert set(results.table("scores.csv").query("split == 'test'").n) == {27}
     assert results.score("mae", "near").value == close(3 * rows.z[42:69].mean())
     baseline, best = verdicts(results, "baseline"), verdicts(results, "best")
@@ -89,7 +89,7 @@ def test_verdicts_are_paired_and_rows_are_shared(study):
 def test_a_density_is_compared_with_counts_by_rmse_only(study):
     families = ("poisson", "negative_binomial", "gaussian")
     models = {name: {"formula": "count ~ x", "family": name} for name in families}
-    results = study.write(DATA, split=BY_PART, models=models).run()
+    results = study.write(DATA, split=BY_PART, models=models).compute()
     best = verdicts(results, "best")
     assert set(best.other) == {"negative_binomial"}
     assert best.metric.to_dict() == {
@@ -113,7 +113,7 @@ def test_the_baseline_of_a_count_model_that_failed_is_not_set_against_densities(
     x = np.arange(200) % 20
     rows = {"x": x, "y": 9 * (x == 0) * (np.arange(200) % 40 == 0) + (x > 9)}
     models = {name: {"formula": "y ~ x", "family": name} for name in ("poisson", "gaussian")}
-    results = study.write(rows, models=models).run()
+    results = study.write(rows, models=models).compute()
     assert results.score("log_loss", "baseline").value < results.score("log_loss", "gaussian").value
     assert set(verdicts(results, "best").other) <= {"gaussian", "baseline_gaussian"}
 
