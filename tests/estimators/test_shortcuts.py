@@ -67,7 +67,8 @@ def test_classes_get_a_pilot_from_fewer_rows(monkeypatch):
     assert fit.coefficients.values == close(sm.MNLogit(kind, sm.add_constant(x)).fit(disp=False).params)
 
 
-def test_sums_by_cell_give_the_fit_and_the_robust_errors_of_the_whole_matrix():
+def test_sums_by_cell_give_the_fit_and_the_robust_errors_of_the_whole_matrix(monkeypatch):
+    monkeypatch.setattr("heldout.design.cells.ROWS_A_BLOCK", 700)
     generator = np.random.default_rng(0)
     rows = pd.DataFrame({name: generator.choice(list("abcde"), 2000) for name in "gh"})
     rows["x"] = generator.normal(50, 3, len(rows))

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache
 from itertools import islice
 from typing import Any, TypeVar
@@ -50,11 +51,12 @@ def map_blocks(work: Callable[[Block], T], blocks: Sequence[Block]) -> Iterator[
         yield from map(work, blocks)
         return
     pool = _pool(thread_count())
-    waiting = iter(blocks)
-    running = [pool.submit(work, block) for block in islice(waiting, BLOCKS_AHEAD_A_THREAD * thread_count())]
+    # The context holds numpy's handling of errors, and a notebook's files.
+    started = (pool.submit(copy_context().run, work, block) for block in blocks)
+    running = list(islice(started, BLOCKS_AHEAD_A_THREAD * thread_count()))
     while running:
         result = running.pop(0).result()
-        running += [pool.submit(work, block) for block in islice(waiting, 1)]
+        running += islice(started, 1)
         yield result
 
 

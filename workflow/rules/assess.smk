@@ -15,8 +15,10 @@ rule assess_dataset:
         "logs/{dataset}/assess.log",
     conda:
         ENVIRONMENT
+    threads: lambda w: plan.spare_threads()
     resources:
         mem_mb=lambda w: plan.memory("assess", w.dataset),
         runtime=lambda w: plan.minutes(w.dataset),
     shell:
-        '"$HELDOUT_PYTHON" -P -m heldout stage assess {wildcards.dataset:q} --log {log:q}'
+        '"$HELDOUT_PYTHON" -P -m heldout stage assess {wildcards.dataset:q}'
+        " --threads {threads} --log {log:q}"

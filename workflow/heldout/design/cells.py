@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from heldout.blocks import MOST_ROWS
+from heldout.blocks import MOST_ROWS, slices
 from heldout.design.matrix import DesignMatrix
 from heldout.design.scaling import Scaling
 from heldout.language.values import Floats
@@ -18,6 +18,8 @@ from heldout.language.values import Floats
 # It pays from this many indicators, if a block of rows has at least so many rows for each cell.
 FEWEST_INDICATORS = 8
 ROWS_A_CELL = 8
+# Each block also costs a product over all the cells, so these are longer than others.
+ROWS_A_BLOCK = 4 * MOST_ROWS
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Cells:
         categorical = encoding.of_terms([term for term in encoding.terms if term.is_categorical])
         numeric = encoding.of_terms([term for term in encoding.terms if not term.is_categorical])
         self.numeric = replace(matrix, encoding=numeric)
+        self.blocks = slices(len(matrix), ROWS_A_BLOCK)
         self.numeric_columns = encoding.columns_of(numeric.terms)
         self.scaling = Scaling(scaling.centre[self.numeric_columns], scaling.scale[self.numeric_columns])
 

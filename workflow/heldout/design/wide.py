@@ -91,11 +91,9 @@ class Words(Factor):
         # A word that these rows lack leaves its column empty.
         columns = present.astype(matrix.indices.dtype)[matrix.indices]
         shape = (len(table), len(self.vocabulary))
-        matrix = sparse.csr_array((matrix.data.astype(float), columns, matrix.indptr), shape)
-        if self.idf is None:
-            matrix.data[:] = 1.0
-        else:
-            matrix.data = np.log(matrix.data) + 1
+        values = np.ones(matrix.nnz) if self.idf is None else np.log(matrix.data) + 1
+        matrix = sparse.csr_array((values, columns, matrix.indptr), shape)
+        if self.idf is not None:
             matrix.data *= self.idf[matrix.indices]
             lengths = np.sqrt(matrix.power(2).sum(axis=1))
             matrix.data /= np.repeat(lengths, np.diff(matrix.indptr))

@@ -60,9 +60,7 @@ def _decomposed(matrix: DesignMatrix, scaling: Scaling, blockwise: bool) -> Floa
 
     if blockwise:
         cells = Cells.of(matrix, scaling)
-        (products,) = sum_blocks(
-            cross_products, row_blocks(len(matrix)) if cells else blocks_for_sums(matrix)
-        )
+        (products,) = sum_blocks(cross_products, cells.blocks if cells else blocks_for_sums(matrix))
         refuse_overflow(matrix, np.sqrt(np.diag(products)))
         upper = cholesky(products)
         if upper is not None and _is_well_conditioned(upper):

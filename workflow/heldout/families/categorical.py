@@ -77,8 +77,9 @@ class Categorical(Family):
 
     def expectation_slopes(self, theta: Floats, observed: Observed) -> Floats:
         probabilities = np.ascontiguousarray(self.probabilities(theta))
-        slopes = np.eye(len(self.classes))[:, 1:] - probabilities[:, None, 1:]
-        slopes *= probabilities[:, :, None]
+        own = probabilities[:, 1:]
+        slopes: Floats = np.einsum("ik,ij->ikj", probabilities, -own)
+        np.einsum("ijj->ij", slopes[:, 1:])[:] = own * (1 - own)
         return slopes
 
     def expectation_errors(self, theta: Floats, observed: Observed, cholesky: Floats) -> Floats:

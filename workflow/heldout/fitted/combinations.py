@@ -26,7 +26,9 @@ class Combinations:
 
     def __matmul__(self, other: Floats) -> Floats:
         product = np.asarray(self.weights @ other)
-        return product if self.base is None else product + self.base @ other
+        if self.base is not None:
+            product += self.base @ other
+        return product
 
     def __abs__(self) -> "Combinations":
         return Combinations(abs(self.weights), None if self.base is None else np.abs(self.base))

@@ -154,8 +154,11 @@ class FittedModel:
             return np.sqrt(variance)
         rows = rows.standardised(self.scaling)
         slopes = predicted.location_slopes()
-        factors = self.predictive_covariance.cholesky
-        cholesky = sum((rows @ factor) * slopes[:, [output]] for output, factor in enumerate(factors))
+        first, *others = self.predictive_covariance.cholesky
+        cholesky = rows @ first
+        cholesky *= slopes[:, :1]
+        for output, factor in enumerate(others, start=1):
+            cholesky += (rows @ factor) * slopes[:, [output]]
         return np.asarray(np.sqrt(variance + np.einsum("ij,ij->i", cholesky, cholesky)))
 
     def degrees_of_freedom(self, cholesky: Floats) -> Floats:

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from heldout.blocks import map_blocks
 from heldout.config.dataset import Dataset
 from heldout.design.encoding import EncodedTerm
 from heldout.design.matrix import DesignMatrix
@@ -154,10 +155,17 @@ def _averages(
     block = RowBlock(fit, rows, replace(fit.response.conditions(rows), offset=without_exposure))
     averages = [np.full((*curve.shape, len(AVERAGES)), np.nan) for curve in curves]
     moves_offset = in_offset(spec, fit)
-    for index in largest:
-        if moves_offset.isdisjoint(values := effects[index].values):
-            averages[index][:, :, :3] = _with_bands(fit, marginal_means([block], crossed(values, [])))
-            averages[index][:, :, 3] = len(training) if len(rows) == 1 else len(rows)
+    settings = {
+        index: crossed(effects[index].values, [])
+        for index in largest
+        if moves_offset.isdisjoint(effects[index].values)
+    }
+    by_effect = map_blocks(
+        lambda grid: _with_bands(fit, marginal_means([block], grid)), list(settings.values())
+    )
+    for index, bands in zip(settings, by_effect, strict=True):
+        averages[index][:, :, :3] = bands
+        averages[index][:, :, 3] = len(training) if len(rows) == 1 else len(rows)
     return np.concatenate(averages)
 
 

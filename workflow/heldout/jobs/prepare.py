@@ -1,8 +1,10 @@
 """Read a dataset's source and write its clean table."""
 
+import operator
 from functools import partial
 
 from heldout import paths
+from heldout.blocks import map_blocks
 from heldout.config.load import DatasetFile
 from heldout.config.settings import Settings
 from heldout.config.usage import text_columns
@@ -46,7 +48,7 @@ def write_clean(dataset: DatasetFile, raw: RawTable, files: list[SourceFile], di
     lookups = join_tables(raw, spec, origin)
     table, record, everything, ledger = clean(raw, spec, origin)
     beside = [paths.row_fates(dataset.name)]
-    write_fates(beside[-1], fates(raw, ledger, table), spec.source.kind)
+    writes = [partial(write_fates, beside[-1], fates(raw, ledger, table), spec.source.kind)]
 
     for name, new in spec.predict.items():
         with located(f'predict "{name}"'):
@@ -67,9 +69,9 @@ def write_clean(dataset: DatasetFile, raw: RawTable, files: list[SourceFile], di
 
         beside.append(paths.clean_words(dataset.name))
         save_words(beside[-1], {name: count_words(table.frame[name]) for name in counted})
-    write_table(
-        paths.clean_table(dataset.name), table, spec.split.column if spec.split.by == "column" else None
-    )
+    split_column = spec.split.column if spec.split.by == "column" else None
+    writes.append(partial(write_table, paths.clean_table(dataset.name), table, split_column))
+    list(map_blocks(operator.call, writes))
     hashes = FileHashes()
     CleanRecord(
         **dict(record),

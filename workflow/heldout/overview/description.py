@@ -25,7 +25,7 @@ NO_VALUE = "(no value)"
 def _of_numbers(values: Floats, weights: Floats | None) -> dict[str, float]:
     """Describes the known values. With weights, the variance is that of R's svyvar."""
     is_known = ~np.isnan(values)
-    values = values[is_known]
+    values = values if is_known.all() else values[is_known]
     if not len(values):
         return {}
     if weights is None:
@@ -82,11 +82,11 @@ def _rows(
     survey = evidence.spec.survey
     for label, part in parts.items():
         rows = part.rows if of_group is None or part.first_of_groups is None else part.first_of_groups
-        if not (size := int(rows.sum())):
+        if not (size := int(np.count_nonzero(rows))):
             continue
         counted = "rows" if of_group is None else "groups"
         row = {"column": name, "level": "", key: label, "counted": counted, **part.sizes}
-        missing = int(is_missing[rows].sum())
+        missing = int(np.count_nonzero(is_missing & rows))
         gaps = {"missing": missing, "missing_in_source": evidence.record.gaps.get(name, 0)}
         weights = evidence.column(survey.weight_column).to_numpy(float)[rows] if survey else None
         numbers = _of_numbers(content.to_numpy(float)[rows], weights) if kind_of(content) == "number" else {}

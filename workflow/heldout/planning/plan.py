@@ -271,5 +271,5 @@ class Plan(State):
         return resources.threads_among(self._count_datasets(), wanted, size)
 
     def spare_threads(self) -> int:
-        """Where no other dataset needs it, a second core counts words, or draws the models' figures."""
+        """Where no other dataset needs it, a second core reads, writes, counts words or draws figures."""
         return resources.threads_among(self._count_datasets(), wanted=2, size=0)

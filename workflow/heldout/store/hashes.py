@@ -19,6 +19,8 @@ CACHE = paths.STATE / "hashes"
 COARSE_TICK = 2 * 10**9
 FINE_TICK = 5 * 10**7
 SMALL_FILE = 1 << 16
+# Above this size, to wait for a tick is quicker than to read the file again later.
+WORTH_WAITING = 10**8
 
 
 def digest_of(*parts: Any) -> str:
@@ -49,6 +51,8 @@ class FileHashes:
                 self.this_run |= read_json(note)
         if stamp not in self.this_run:
             tick = FINE_TICK if status.st_ctime_ns % 10**9 else COARSE_TICK
+            if status.st_size > WORTH_WAITING and tick == FINE_TICK:
+                time.sleep(tick / 1e9)
             is_settled = time.time_ns() - status.st_ctime_ns > tick
             self.this_run[stamp] = sha256_of(path)
             if is_large and is_settled and paths.STATE.is_dir():

@@ -9,7 +9,7 @@ import pandas as pd
 from heldout.language.values import Floats, Mask
 from heldout.store.csv_files import read_csv
 from heldout.store.summary import Summary
-from heldout.store.tables import SPLIT, open_parquet, read_rows
+from heldout.store.tables import read_parquet, rows_in_split, stored_columns
 
 TEXT_COLUMNS = (
     *("model", "against", "other", "split", "metric", "verdict", "note"),
@@ -37,7 +37,8 @@ class ModelFiles:
         self.folder = results / "models" / name
         self.summary = Summary.read(self.folder / "summary.json")
         self._tables: dict[str, pd.DataFrame] = {}
-        self._is_in_split: dict[str, Mask] = {}
+        self._predicted: dict[str, tuple[list[str], Mask]] = {}
+        """For each split: the columns of its file, and the rows that are in it."""
 
     @property
     def is_fitted(self) -> bool:
@@ -66,11 +67,12 @@ class ModelFiles:
     def predictions(self, split: str, columns: Iterable[str], most: int | None = None) -> pd.DataFrame:
         """Those of `columns` that there are; "probability" stands for every class's. `most` thins evenly."""
         path = self.folder / ("cv_predictions.parquet" if split == "cv" else "predictions.parquet")
+        if split not in self._predicted:
+            self._predicted[split] = stored_columns(path), rows_in_split(path, split)
+        stored, is_in_split = self._predicted[split]
         wanted = {"row", "weight", *columns}
-        with open_parquet(path, as_categories=[SPLIT]) as file:
-            names = [name for name in file.schema_arrow.names if name.partition("[")[0] in wanted]
-            if split not in self._is_in_split:
-                self._is_in_split[split] = np.asarray(read_rows(file, [SPLIT])[SPLIT].array == split)
-            rows = np.flatnonzero(self._is_in_split[split])
-            stride = -(-len(rows) // most) if most and len(rows) else 1
-            return read_rows(file, names, rows[::stride])
+        rows = np.flatnonzero(is_in_split)
+        stride = -(-len(rows) // most) if most and len(rows) else 1
+        return read_parquet(
+            path, [name for name in stored if name.partition("[")[0] in wanted], rows[::stride]
+        )

@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from heldout import paths
+from heldout.blocks import map_blocks
 from heldout.language.values import Mask
 from heldout.store.clean import CleanRecord, FilePart, file_of_row
 from heldout.store.files import created
@@ -127,28 +128,30 @@ def stored_columns(path: Path) -> list[str]:
         return list(file.schema_arrow.names)
 
 
-def read_rows(file: pq.ParquetFile, columns: list[str], rows: NDArray[np.intp] | None = None) -> pd.DataFrame:
+def read_parquet(path: Path, columns: Iterable[str], rows: NDArray[np.intp] | None = None) -> pd.DataFrame:
     """A long table is read column by column, so that the peak stays near the size of the result."""
 
-    def read(names: list[str]) -> pd.DataFrame:
-        # A job has the cores that it asked for, and Arrow's threads would only wait for the others.
+    def read(file: pq.ParquetFile, names: list[str]) -> pd.DataFrame:
+        # Arrow's own threads would use cores that the job was not given.
         table = file.read(names, use_threads=False)
-        return (table if rows is None else table.take(rows)).to_pandas(
-            ignore_metadata=True, use_threads=False
-        )
+        table = table if rows is None else table.take(rows)
+        return table.to_pandas(ignore_metadata=True, use_threads=False)
 
-    if file.metadata.num_rows <= ROW_GROUP:
-        return read(columns)
-    parts = []
-    for name in columns:
-        parts.append(read([name]))
+    def read_column(name: str) -> pd.DataFrame:
+        with open_parquet(path) as file:
+            column = read(file, [name])
         pa.default_memory_pool().release_unused()
-    return pd.concat(parts, axis=1)
+        return column
 
-
-def read_parquet(path: Path, columns: Iterable[str]) -> pd.DataFrame:
     with open_parquet(path) as file:
-        return read_rows(file, list(columns))
+        if file.metadata.num_rows <= ROW_GROUP:
+            return read(file, list(columns))
+    return pd.concat(map_blocks(read_column, list(columns)), axis=1)
+
+
+def rows_in_split(path: Path, split: str) -> Mask:
+    with open_parquet(path, as_categories=[SPLIT]) as file:
+        return np.asarray(file.read([SPLIT], use_threads=False).column(0).to_pandas().array == split)
 
 
 def read_table(path: Path, columns: Iterable[str], origin: str = "the data") -> Table:

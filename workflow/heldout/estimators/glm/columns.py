@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from heldout.blocks import row_blocks
 from heldout.design.cells import Cells
 from heldout.design.matrix import DesignMatrix, DesignRows, dense
 from heldout.estimators.basis import ALIASED, Basis, blocks_for_sums, independent_columns, standardised_rows
@@ -33,7 +32,7 @@ class Columns:
         self.is_only_scaled = self.transforms_sums and basis.rank > LARGE
         may_go_by_cell = self.transforms_sums and outputs == 1 and not self.is_only_scaled
         self.cells = Cells.of(matrix, basis.scaling) if may_go_by_cell else None
-        self.blocks = row_blocks(len(matrix)) if self.cells else blocks_for_sums(matrix, outputs)
+        self.blocks = self.cells.blocks if self.cells else blocks_for_sums(matrix, outputs)
         self.transform: Any = identity(basis.rank)
         if self.is_only_scaled:
             self.lengths = np.linalg.norm(basis.r, axis=0)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from heldout.blocks import map_blocks, sum_blocks
+from heldout.blocks import map_blocks, slices, sum_blocks
 from heldout.design.cells import RowsByCell
 from heldout.design.matrix import DesignRows, dense
 from heldout.estimators.solution import Evaluation
@@ -38,10 +38,9 @@ def weighted_products(block: DesignRows, information: Information) -> Floats:
     block = dense(block)
     weighted = by_output(block, information.off_diagonal)
     products = -(weighted.T @ weighted)
-    width = block.shape[1]
-    for output, weights in enumerate(information.diagonal.T):
-        own = slice(output * width, (output + 1) * width)
-        products[own, own] = (block.T * weights) @ block
+    diagonal_blocks = by_output(block, information.diagonal).T @ block
+    for own in slices(len(products), block.shape[1]):
+        products[own, own] = diagonal_blocks[own]
     return np.asarray(products)
 
 

@@ -22,6 +22,8 @@ CREEPING = 50
 SHORT_STEP = 1e-7
 # It also ends at a step that promises to gain less than this. Separated rows never stop moving otherwise.
 SMALL_GAIN = 1e-13
+# The relative error that is allowed in a likelihood-ratio statistic.
+STATISTIC_ERROR = 1e-10
 # Where the loss is almost linear, a step is absurdly long. It is cut to this many times the parameters.
 LONG_STEP = 10.0
 # As shares of the largest eigenvalue of the information: what is rounding, and what suggests separation.
@@ -58,8 +60,13 @@ def _downhill(at: Callable[[Floats], Evaluation], point: Evaluation, step: Float
     raise FitError("no step lowers the loss, though the score is not 0")
 
 
-def minimise(likelihood: Likelihood, start: Floats, penalty: Floats | None = None) -> Evaluation:
-    """Returns the optimum, or raises FitError. `penalty` holds a ridge strength for each parameter."""
+def minimise(
+    likelihood: Likelihood, start: Floats, penalty: Floats | None = None, tested_against: float = np.inf
+) -> Evaluation:
+    """Returns the optimum, or raises FitError. `penalty` holds a ridge strength for each parameter.
+
+    A test needs only the excess of the loss over that of a larger model, which is `tested_against`.
+    """
 
     def at(parameters: Floats) -> Evaluation:
         point = likelihood.at(parameters)
@@ -92,6 +99,9 @@ def minimise(likelihood: Likelihood, start: Floats, penalty: Floats | None = Non
             length = float(hypot(*step * units))
         if length < SHORT_STEP * likelihood.predictor_unit:
             return replace(point, parameters=point.parameters + step)
+        # A step gains half of what it promises, with a relative error of about its length.
+        if gain * length / likelihood.predictor_unit < STATISTIC_ERROR * (point.loss - tested_against):
+            return replace(point, parameters=point.parameters + step, loss=point.loss - gain / 2)
         if gain < SMALL_GAIN * mean_weight * likelihood.deviance_unit:
             return point
         if not rescale:

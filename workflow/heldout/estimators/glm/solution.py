@@ -124,6 +124,7 @@ class GlmSolution(Unpenalised):
             return 0.0
         remaining = complement(added)
         reduced = self.likelihood.within(remaining)
+        loss = self.optimum.point.loss
         # The optimum of the quadratic approximation is a good start, unless separation has made it huge.
         if not self.separated.size:
             with contextlib.suppress(FitError, np.linalg.LinAlgError):
@@ -131,8 +132,8 @@ class GlmSolution(Unpenalised):
                 information = self.optimum.point.information
                 target = directions.T @ (information @ self.parameters)
                 start = np.linalg.solve(congruent(information, directions), target)
-                return 2 * (minimise(reduced, start).loss - self.optimum.point.loss)
-        return 2 * (minimise(reduced, np.zeros(reduced.size)).loss - self.optimum.point.loss)
+                return 2 * (minimise(reduced, start, tested_against=loss).loss - loss)
+        return 2 * (minimise(reduced, np.zeros(reduced.size)).loss - loss)
 
     def _zeros(self, rows: slice) -> tuple[float, float]:
         """Returns the number of zeros among these rows, and the number that the fit expects."""

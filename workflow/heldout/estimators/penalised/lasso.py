@@ -53,7 +53,7 @@ class Lasso(Path):
             )
         whole = matrix.lean_block(slice(None))
         self.weights = design.observed.weights * design.observed.trials
-        super().__init__(design, whole if is_sparse else None, self.weights, standardize)
+        super().__init__(design, [(slice(None), whole)] if is_sparse else [], self.weights, standardize)
         penalised = slice(self.intercepts, None)
         if is_sparse:
             self.centre[:] = 0.0  # Centring would fill the matrix.

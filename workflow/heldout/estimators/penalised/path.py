@@ -12,19 +12,32 @@ from heldout.estimators.task import Design
 from heldout.families import Distribution
 from heldout.language.values import Floats
 
+SparseBlocks = list[tuple[slice, Any]]
+"""A sparse design matrix, as blocks of rows with their places."""
 
-def _moments(matrix: DesignMatrix, sparse: Any, weights: Floats) -> tuple[Floats, Floats]:
+
+def _sparse_moments(blocks: SparseBlocks, weights: Floats, is_centred: bool) -> tuple[Floats, Floats]:
+    total_weight = weights.sum()
+    (total,) = sum_blocks(lambda block: (weights[block[0]] @ block[1],), blocks)
+    centre = total / total_weight if is_centred else np.zeros(len(total))
+
+    def sums(block: tuple[slice, Any]) -> tuple[Floats, ...]:
+        rows, part = block
+        cell_weights = np.repeat(weights[rows], np.diff(part.indptr))
+        squares = (centre[part.indices] - part.data) ** 2 * cell_weights
+        return tuple(np.bincount(part.indices, values, len(centre)) for values in (squares, cell_weights))
+
+    squares, weight_of_cells = sum_blocks(sums, blocks)
+    weight_of_zeros = np.maximum(total_weight - weight_of_cells, 0)
+    return centre, np.sqrt((squares + weight_of_zeros * centre**2) / total_weight)
+
+
+def _moments(matrix: DesignMatrix, sparse: SparseBlocks, weights: Floats) -> tuple[Floats, Floats]:
     """Returns each column's weighted mean (0 without an intercept), and its root mean square about that."""
     total_weight = weights.sum()
     is_centred = matrix.encoding.intercept
-    if sparse is not None:
-        centre = weights @ sparse / total_weight if is_centred else np.zeros(matrix.width)
-        cell_weights = np.repeat(weights, np.diff(sparse.indptr))
-        squares = np.bincount(
-            sparse.indices, (centre[sparse.indices] - sparse.data) ** 2 * cell_weights, matrix.width
-        )
-        weight_of_zeros = total_weight - np.bincount(sparse.indices, cell_weights, matrix.width)
-        return centre, np.sqrt((squares + np.maximum(weight_of_zeros, 0) * centre**2) / total_weight)
+    if sparse:
+        return _sparse_moments(sparse, weights, is_centred)
     shift = matrix.block(matrix.blocks[0]).mean(axis=0) if is_centred else np.zeros(matrix.width)
 
     def sums(rows: slice) -> tuple[Floats, Floats]:
@@ -45,7 +58,7 @@ class Path:
 
     estimator: str
 
-    def __init__(self, design: Design, sparse: Any, weights: Floats, standardize: bool) -> None:
+    def __init__(self, design: Design, sparse: SparseBlocks, weights: Floats, standardize: bool) -> None:
         """`sparse` is the design matrix, if it is held that way, and `weights` are those of its moments."""
         self.matrix = design.matrix
         self.family = design.family

@@ -13,6 +13,7 @@ from scipy.linalg import lapack
 
 from heldout.blocks import map_blocks, row_blocks, sum_blocks
 from heldout.errors import FitError
+from heldout.estimators.penalised.path import SparseBlocks
 from heldout.families import Distribution, Family, Observed
 from heldout.language.values import Floats
 
@@ -25,7 +26,6 @@ MEMORY = 20
 SINGLE_PRECISION_ABOVE = 10_000_000
 # The preconditioner of a dense design is taken from this many rows for each of its columns.
 ROWS_A_COLUMN = 4
-SPARSE_CELLS_A_ROW = 64
 
 
 class Problem:
@@ -164,9 +164,9 @@ class DenseProblem(Problem):
 class SparseProblem(Problem):
     """Centring would fill the matrix, so it is done to the products instead."""
 
-    def __init__(self, matrix: Any, centre: Floats, factor: Floats, *setting: Any) -> None:
+    def __init__(self, blocks: SparseBlocks, centre: Floats, factor: Floats, *setting: Any) -> None:
         super().__init__(*setting)
-        self.blocks = [(rows, matrix[rows]) for rows in row_blocks(len(self.observed), SPARSE_CELLS_A_ROW)]
+        self.blocks = blocks
         for _, part in self.blocks:
             part.data *= factor[part.indices]
         self.centre = centre * factor

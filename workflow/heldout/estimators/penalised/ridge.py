@@ -1,16 +1,15 @@
 """Ridge fits (Hoerl and Kennard, 1970), which minimise the summed negative log-likelihood plus λ‖β‖² / 2."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy.linalg import helmert
 
-from heldout.blocks import row_blocks, sum_blocks
+from heldout.blocks import map_blocks, row_blocks, sum_blocks
 from heldout.errors import HeldoutError
 from heldout.estimators.glm.likelihood import Likelihood, weighted_products
 from heldout.estimators.glm.newton import minimise
-from heldout.estimators.penalised.path import Path
+from heldout.estimators.penalised.path import Path, SparseBlocks
 from heldout.estimators.penalised.quasi_newton import DenseProblem, SparseProblem
 from heldout.estimators.task import Design
 from heldout.families import Distribution
@@ -21,6 +20,7 @@ MOST_NEWTON_PARAMETERS = 1000
 MOST_CELLS = 250_000_000
 MOST_DENSE_COLUMNS = 8000
 CACHED_CELLS = 10_000_000
+SPARSE_CELLS_A_ROW = 64
 # The strengths that cross-validation tries, as multiples of the mean nonzero eigenvalue of X′X.
 RELATIVE_STRENGTHS = 10.0 ** np.arange(2, -6.5, -0.5)
 
@@ -37,15 +37,14 @@ class Ridge(Path):
                 f"a design of {rows:,} rows and {matrix.width:,} columns is too large for memory: "
                 f"{matrix.encoding.describe_widest()}."
             )
-        sparse = matrix.sparse_block(slice(None)) if matrix.has_words and not is_narrow else None
+        blocks = row_blocks(rows, SPARSE_CELLS_A_ROW) if matrix.has_words and not is_narrow else []
+        sparse = list(zip(blocks, map_blocks(matrix.sparse_block, blocks), strict=True))
         super().__init__(design, sparse, np.ones(rows), standardize)
         # Every class is penalised alike, so what is fitted are orthonormal contrasts between classes.
         self.helmert = helmert(len(family.classes)) if family.is_multinomial else None
         self.contrasts = None if self.helmert is None else self.helmert[:, 1:] - self.helmert[:, :1]
         self.row_space: Floats | None = None
-        self.is_iterative = (
-            sparse is not None or min(rows, matrix.width) * family.outputs > MOST_NEWTON_PARAMETERS
-        )
+        self.is_iterative = bool(sparse) or min(rows, matrix.width) * family.outputs > MOST_NEWTON_PARAMETERS
         self.estimator = "ridge by L-BFGS" if self.is_iterative else "ridge by Newton"
         self._minimise = self._optimiser(sparse)
         width = matrix.width if self.row_space is None else self.intercepts + self.row_space.shape[1]
@@ -61,12 +60,12 @@ class Ridge(Path):
         block *= self.multiplier
         return block
 
-    def _optimiser(self, sparse: Any) -> Callable[[Floats, Floats], Floats]:
+    def _optimiser(self, sparse: SparseBlocks) -> Callable[[Floats, Floats], Floats]:
         """Returns a function from each column's penalty and the starting values to the optimum."""
         rows = len(self.matrix)
         width = self.matrix.width
         setting = (self.family, self.observed, self.contrasts)
-        if sparse is not None:
+        if sparse:
             return SparseProblem(sparse, self.centre, self.multiplier, *setting).solve
         working: Callable[[slice], Floats] = self._block
         if width > rows + self.intercepts:

@@ -31,7 +31,9 @@ LIST_NUMBER = re.compile(r"^(\d+)([.)] )")
 
 
 def one_line(text: str) -> str:
-    return " ".join("".join(letter if letter.isprintable() else " " for letter in text).split())
+    if not text.isprintable():
+        text = "".join(letter if letter.isprintable() else " " for letter in text)
+    return " ".join(text.split())
 
 
 def _latex_letter(letter: str) -> str:

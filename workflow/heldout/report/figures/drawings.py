@@ -24,6 +24,10 @@ class Kept(Record):
     drawings: list[Drawing]
 
 
+def key_of(made_from: Any) -> str:
+    return hashlib.sha256(json.dumps(made_from, default=repr).encode()).hexdigest()
+
+
 class Drawings:
     def __init__(self, folder: Path, software: Any) -> None:
         self.folder = folder
@@ -31,8 +35,7 @@ class Drawings:
         self.used: set[Path] = set()
 
     def _path(self, made_from: Any) -> Path:
-        digest = hashlib.sha256(json.dumps([self.software, made_from], default=repr).encode()).hexdigest()
-        self.used.add(path := self.folder / f"{digest}.json")
+        self.used.add(path := self.folder / f"{key_of([self.software, made_from])}.json")
         return path
 
     def find(self, made_from: Any) -> list[Drawing] | None:

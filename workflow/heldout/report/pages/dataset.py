@@ -7,6 +7,7 @@ from pathlib import PurePosixPath
 
 from heldout.config.tables import Layout
 from heldout.report import doubts
+from heldout.report.figures.drawings import key_of
 from heldout.report.figures.fits import fit_figures
 from heldout.report.figures.forest import answer_caption, answer_forest, drawn_questions
 from heldout.report.figures.gallery import Gallery
@@ -36,7 +37,7 @@ class Figures:
     def __init__(self, results: DatasetResults, gallery: Gallery) -> None:
         self.questions = questions = answered(results)
         overview = results.overview
-        data = results.shown_of_data()
+        data = key_of(results.shown_of_data())
         headings = [question.heading for question in questions]
         columns = results.shown_of_columns(overview.columns)
         asked = [results.audit.files["answers.csv"], overview.questions, columns, headings]

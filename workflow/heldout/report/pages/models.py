@@ -7,6 +7,7 @@ from heldout.display.grid import Grid
 from heldout.report import doubts
 from heldout.report.figures.curves import curve_figures
 from heldout.report.figures.diagnostics import diagnostic_figure
+from heldout.report.figures.drawings import key_of
 from heldout.report.figures.effects import effect_figures
 from heldout.report.figures.forest import model_forest
 from heldout.report.figures.gallery import Gallery
@@ -60,7 +61,7 @@ def _add_tables(view: ModelView, results: DatasetResults, model: ShownModel, roo
 
 def model_figures(results: DatasetResults, model: ShownModel, gallery: Gallery) -> ModelFigures:
     figures = ModelFigures()
-    shown = results.shown_of_model(model)
+    shown = key_of(results.shown_of_model(model))
     if model.summary.converged:
         figures.diagnostics = gallery.picture(shown, diagnostic_figure, results, model)
     if model.is_fitted:

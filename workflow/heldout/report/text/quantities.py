@@ -38,6 +38,8 @@ def level_of(results: DatasetResults, summary: Summary, column: str, level: str)
 
 def settings_of(by: str, columns: Iterable[str]) -> dict[str, str]:
     """Returns the level of each column in a `by` of effects.csv, such as "day = 1, sky = rain"."""
+    if not by:
+        return {}
     parts = re.split(f"(?:^|, )({'|'.join(map(re.escape, columns))}) = ", by)
     return dict(zip(parts[1::2], parts[2::2], strict=True))
 
