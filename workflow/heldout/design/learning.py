@@ -8,7 +8,7 @@ from heldout.config.dataset import Dataset
 from heldout.config.model import Model
 from heldout.config.usage import Kinds, model_terms, predictor_columns
 from heldout.design.encoding import EncodedTerm, Encoding
-from heldout.design.factors import Factor, Levels, learn_plain
+from heldout.design.factors import Factor, Levels, Number, learn_plain
 from heldout.design.matrix import DesignMatrix, refuse_undefined
 from heldout.design.wide import learn_wide
 from heldout.errors import HeldoutError
@@ -87,6 +87,8 @@ def learn(
             factors[node] = learn_wide(node, training, evaluator, predictors)
         elif text := next((name for name in node.columns if kinds[name] == "text"), None):
             raise HeldoutError(f'column "{text}" is text. Use words({text}, 100) or tfidf({text}).')
+        elif node.kind == "column" and kinds[node.value] == "number":
+            factors[node] = Number(node)
         else:
             factors[node] = learn_plain(node, evaluator, spec)
     refuse_undefined(evaluator, training)

@@ -58,7 +58,7 @@ class Effects:
         self.predictors = {
             name: Predictor(spec, fit, training.frame[name]) for name in fit.encoding.predictors
         }
-        typical = pd.DataFrame({name: predictor.typical for name, predictor in self.predictors.items()})
+        typical = pd.DataFrame({name: predictor.typical.array for name, predictor in self.predictors.items()})
         matrix = DesignMatrix.at(fit.encoding, typical)
         self.typical_row = matrix.block(slice(None))[0]
         # Typical levels may make a cell that training lacks. Only an effect of that term leaves the cell.
@@ -197,12 +197,10 @@ def effect_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFra
     )
     # Of two classes, only the event is shown.
     shown = [1] if len(classes) == 2 else range(len(classes))
-    points = [labels for effect in effects for labels in effect.labels]
-    labels = pd.DataFrame(
-        [(*point, classes[index]) for index in shown for point in points], columns=[*LABELS, "class"]
-    )
+    points = pd.DataFrame([labels for effect in effects for labels in effect.labels], columns=LABELS)
+    labels = pd.concat([points.assign(**{"class": classes[index]}) for index in shown], ignore_index=True)
     numbers = np.vstack([np.hstack([bands[:, index], intervals, averages[:, index]]) for index in shown])
-    return pd.concat([labels, pd.DataFrame(numbers, columns=COLUMNS[labels.shape[1] :])], axis=1)
+    return pd.concat([labels, pd.DataFrame(numbers, columns=COLUMNS[labels.shape[1] :], copy=False)], axis=1)
 
 
 def surface_table(spec: Dataset, fit: FittedModel, training: Table) -> pd.DataFrame | None:

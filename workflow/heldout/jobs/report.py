@@ -12,7 +12,7 @@ from heldout.report.export.files import write_exports
 from heldout.report.figures.drawings import Drawings
 from heldout.report.figures.gallery import Gallery
 from heldout.report.pages.dataset import Figures, dataset_page
-from heldout.report.pages.models import model_figures
+from heldout.report.pages.models import model_figures, model_views
 from heldout.report.results import DatasetResults, ShownModel
 from heldout.report.text.answers import answer_sentences
 from heldout.report.text.verdict import short_answer
@@ -63,6 +63,7 @@ def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None
         helper.start()
     try:
         write_exports(results, folder / "tables")
+        models = model_views(results)
         figures = Figures(results, gallery)
         if helper.pid:
             # The two processes work towards each other from the ends of the list.
@@ -76,7 +77,7 @@ def report(name: str, digest: str, code: str, libraries: dict[str, str]) -> None
     def every_file() -> list[str]:
         return [*files, "manifest.json", *(path.relative_to(folder).as_posix() for path in writer.files())]
 
-    page, lead = dataset_page(results, figures, gallery, sections, every_file)
+    page, lead = dataset_page(results, models, figures, gallery, sections, every_file)
     drawings.forget_unused()
     write_text(folder / "report.html", page)
     files |= hashes_of(writer, folder)

@@ -64,13 +64,18 @@ def _components(evidence: Evidence, rows: Table) -> Floats | None:
 def _paired_columns(evidence: Evidence) -> list[str]:
     """Returns the predictors that are most correlated with the response, numbers first."""
     response = evidence.response(evidence.training)
-    target = response.cat.codes if evidence.spec.has_classes else response
+    target = (response.cat.codes if evidence.spec.has_classes else response).to_numpy(float)
 
     def interest(name: str) -> float:
         column = evidence.training.frame[name]
-        if kind_of(column) != "number" or (distinct := column.nunique()) < 2:
+        if kind_of(column) != "number":
             return -2.0
-        return float(np.nan_to_num(abs(column.corr(target))) - (distinct < 3))
+        values = column.to_numpy(float)
+        if (distinct := len(np.unique(values[~np.isnan(values)]))) < 2:
+            return -2.0
+        is_known = ~np.isnan(values + target)
+        correlation = np.corrcoef(values[is_known], target[is_known])[0, 1] if is_known.sum() > 1 else 0.0
+        return float(np.nan_to_num(abs(correlation)) - (distinct < 3))
 
     with np.errstate(all="ignore"):
         return sorted(evidence.predictors, key=interest, reverse=True)[:PAIRED_PREDICTORS]

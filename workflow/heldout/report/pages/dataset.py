@@ -18,7 +18,7 @@ from heldout.report.figures.survival import survival_curves
 from heldout.report.figures.timeline import time_plot
 from heldout.report.figures.wide import image_sheet, telling_words, worst_mistakes
 from heldout.report.pages.definitions import with_definitions
-from heldout.report.pages.models import ModelView, model_views
+from heldout.report.pages.models import ModelView, model_figures, unfolded_model
 from heldout.report.pages.render import Section, render
 from heldout.report.results import DatasetResults
 from heldout.report.tables import description, scores
@@ -73,13 +73,6 @@ def _lead_picture(results: DatasetResults, figures: Figures, first: ModelView) -
     return figures.scores.panel(0, figures.scores.caption) if figures.scores else None
 
 
-def _unfolded(results: DatasetResults, leading: str | None) -> str | None:
-    """Returns the model that the page opens with. Where a baseline wins, it is one of the reader's own."""
-    if leading in results.own_models:
-        return leading
-    return next((model.name for model in results.featured), leading)
-
-
 def _by_folder(files: list[str]) -> dict[str, list[PurePosixPath]]:
     paths = sorted(map(PurePosixPath, set(files)), key=lambda path: (path.parent.parts, path.name))
     return {str(folder): list(inside) for folder, inside in groupby(paths, lambda path: path.parent)}
@@ -99,6 +92,7 @@ def _downloads(results: DatasetResults, files: list[str]) -> dict[str, str]:
 
 def dataset_page(
     results: DatasetResults,
+    models: list[ModelView],
     figures: Figures,
     gallery: Gallery,
     more_sections: MoreSections,
@@ -107,8 +101,10 @@ def dataset_page(
     """Returns the page and its leading picture. `files` names the results, once the figures are drawn."""
     best = verdict.leading_model(results)
     leading = results.asked_model or best
-    unfolded = _unfolded(results, leading)
-    models = model_views(results, gallery, unfolded)
+    featured = {model.name: model for model in results.featured}
+    for view in models:
+        if view.name in featured:
+            view.figures = model_figures(results, featured[view.name], gallery)
     lead = _lead_picture(results, figures, models[0])
     sections = more_sections(results, gallery)
     fits: dict[str, list[Picture]] = {}
@@ -129,7 +125,7 @@ def dataset_page(
         sections=sections,
         choices=list(intervals.choices(results)),
         standings=doubts.standings_of_leader(results, leading),
-        doubts=doubts.gravest(results, {leading, results.best, unfolded}),
+        doubts=doubts.gravest(results, {leading, results.best, unfolded_model(results)}),
         rows=methods.describe_rows(results),
         split=methods.describe_split(results),
         follow_up=follow_up_grid(results),

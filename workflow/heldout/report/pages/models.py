@@ -18,7 +18,7 @@ from heldout.report.tables.anova import anova_grid
 from heldout.report.tables.coefficients import MOST_ROWS_A_PAGE, coefficient_grid, own_grids
 from heldout.report.tables.scores import confusion_grid
 from heldout.report.text.readings import readings
-from heldout.report.text.verdict import stated_score
+from heldout.report.text.verdict import leading_model, stated_score
 
 
 @dataclass
@@ -72,8 +72,20 @@ def model_figures(results: DatasetResults, model: ShownModel, gallery: Gallery) 
     return figures
 
 
-def model_views(results: DatasetResults, gallery: Gallery, leading: str | None) -> list[ModelView]:
-    """The leading model comes first, and so has the first claim on the page's room. Baselines come last."""
+def unfolded_model(results: DatasetResults) -> str | None:
+    """Returns the model that the page opens with. Where a baseline wins, it is one of the reader's own."""
+    leading = results.asked_model or leading_model(results)
+    if leading in results.own_models:
+        return leading
+    return next((model.name for model in results.featured), leading)
+
+
+def model_views(results: DatasetResults) -> list[ModelView]:
+    """Returns them without their figures.
+
+    The leading model comes first, and so has the first claim on the page's room. Baselines come last.
+    """
+    leading = unfolded_model(results)
     descriptions = {about.name: about.description for about in results.overview.models}
     featured = results.featured
     room = MOST_ROWS_A_PAGE
@@ -87,6 +99,5 @@ def model_views(results: DatasetResults, gallery: Gallery, leading: str | None) 
             room -= sum(len(grid.rows) for grid in (view.coefficients, view.final, view.terms) if grid)
         if model in featured and model.summary.converged:
             view.confusion = confusion_grid(results, model)
-            view.figures = model_figures(results, model, gallery)
         views.append(view)
     return views

@@ -1,6 +1,7 @@
 """A model's coefficients and tests of terms, as tables."""
 
 from collections.abc import Iterable
+from itertools import groupby
 from string import ascii_lowercase
 from typing import Any
 
@@ -29,11 +30,15 @@ SIGNS = {
 }
 
 
-def with_reference_rows(table: pd.DataFrame, references: list[Reference]) -> list[Any]:
+def rows_of(table: pd.DataFrame) -> list[pd.Series]:
+    return [row for _, row in table.iterrows()]
+
+
+def with_reference_rows(table: list[pd.Series], references: list[Reference]) -> list[Any]:
     """Returns the table's rows, with the name of each reference level before the rest of its term."""
     waiting = {reference.whole_term: reference.term for reference in references}
     rows = []
-    for _, row in table.iterrows():
+    for row in table:
         rows += [waiting.pop(row.whole_term), row] if row.whole_term in waiting else [row]
     return rows
 
@@ -62,25 +67,25 @@ def sign_notes(texts: Iterable[str]) -> list[str]:
     return [f"{sign} {meaning}" for sign, meaning in SIGNS.items() if sign in used]
 
 
-def _within_room(
-    terms: list[pd.DataFrame], room: int, has_images: bool
-) -> tuple[list[pd.DataFrame], list[str]]:
-    """Terms are shown whole, the smallest first. Returns them, and a note on each of the others."""
-    sizes = pd.Series([len(term) for term in terms]).sort_values(kind="stable")
-    is_whole = (sizes.cumsum() <= room).sort_index()
-    shown: list[pd.DataFrame] = []
+def _within_room(table: pd.DataFrame, room: int, has_images: bool) -> tuple[pd.DataFrame, list[str]]:
+    """Terms are shown whole, the smallest first. Returns their rows, and a note on each of the other terms.
+
+    The rows gain their term's number as `block`, and its number of rows as `out_of`.
+    """
+    terms = table.groupby(["part", "whole_term"] if "part" in table else ["whole_term"], sort=False)
+    table = table.assign(block=terms.ngroup(), out_of=terms.term.transform("size"))
+    sizes = table.drop_duplicates("block").sort_values("out_of", kind="stable")
+    too_large = sizes[sizes.out_of.cumsum() > room].sort_values("block")
+    shown = [table[~table.block.isin(too_large.block)]]
     notes: list[str] = []
-    for term, fits in zip(terms, is_whole, strict=True):
-        name = term.whole_term.iloc[0]
-        if fits:
-            shown.append(term)
-        elif has_images or len(term) <= LARGEST_SHOWN or len(notes) > 2:
-            notes.append(f"{name} ({len(term):,})")
+    for block, name, size in too_large[["block", "whole_term", "out_of"]].to_numpy():
+        if has_images or size <= LARGEST_SHOWN or len(notes) > 2:
+            notes.append(f"{name} ({size:,})")
         else:
-            largest = term.loc[effect_sizes(term).nlargest(LARGEST_SHOWN).index]
-            shown.append(largest.assign(out_of=len(term)))
-            notes.append(f"all but {LARGEST_SHOWN} of {name} ({len(term):,})")
-    return shown, notes
+            term = table[table.block == block]
+            shown.append(term.loc[effect_sizes(term).nlargest(LARGEST_SHOWN).index])
+            notes.append(f"all but {LARGEST_SHOWN} of {name} ({size:,})")
+    return pd.concat(shown).sort_values("block", kind="stable"), notes
 
 
 def _name_cell(results: DatasetResults, shape: TermShape | None, term: str, suffix: str = "") -> str:
@@ -119,31 +124,28 @@ def coefficient_grid(
         kept = f"{(is_slope & is_kept).sum():,} of {is_slope.sum():,}"
         notes.append(f"The {selector} kept {kept} columns, and holds the rest at 0.")
         table = table[is_kept] if len(table) > FEW_ROWS else table
-    keys = ["part", "whole_term"] if "part" in table else ["whole_term"]
-    terms = [term for _, term in table.groupby(keys, sort=False)]
-    terms, absent = _within_room(terms, max(FEW_ROWS, min(room, MOST_ROWS)), bool(results.overview.images))
+    table, absent = _within_room(table, max(FEW_ROWS, min(room, MOST_ROWS)), bool(results.overview.images))
     if absent:
         notes.append(f"Too many for a page, and so only in the CSV file: {listed(absent)}.")
     header = ["Term", "Estimate"]
     if model.traits.has_standard_errors:
         ratio_name = model.summary.meaning.ratio_name
         header += ["Std. error", "95% CI", "p", *([ratio_name.capitalize()] if ratio_name else [])]
-    remarks = list(dict.fromkeys(note for term in terms for note in term.note if note))
+    remarks = list(dict.fromkeys(filter(None, table.note)))
     marks = {note: ascii_lowercase[index % 26] for index, note in enumerate(remarks)}
-    if len(marks) == 1 and all((term.note != "").all() for term in terms):
+    if len(marks) == 1 and (table.note != "").all():
         notes.append(f"Every row: {remarks[0]}.")
         marks = {}
     rows: list[list[str]] = []
     blocks = []
     signs = []
-    for term in terms:
+    for _, of_term in groupby(rows_of(table), lambda row: row.block):
+        term = list(of_term)
         blocks.append(len(rows))
-        shape = model.shapes.get(term.whole_term.iloc[0])
-        if "out_of" in term:
-            share = (
-                f"only the {len(term)} largest of {term.out_of.iloc[0]:,}, for a standard deviation of each"
-            )
-            rows.append([f"{term.whole_term.iloc[0]}\n{share}", *[""] * (len(header) - 1)])
+        shape = model.shapes.get(term[0].whole_term)
+        if len(term) < term[0].out_of:
+            share = f"only the {len(term)} largest of {term[0].out_of:,}, for a standard deviation of each"
+            rows.append([f"{term[0].whole_term}\n{share}", *[""] * (len(header) - 1)])
         for row in with_reference_rows(term, references):
             if isinstance(row, str):
                 rows.append([_name_cell(results, shape, row), "0\nreference", "", "", "", "1"][: len(header)])

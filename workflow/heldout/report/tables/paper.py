@@ -9,7 +9,7 @@ from heldout.display.formats import SPLIT_NAMES, number, rounded
 from heldout.display.grid import Grid
 from heldout.report.export.escaping import one_line
 from heldout.report.results import DatasetResults, ShownModel
-from heldout.report.tables.coefficients import sign_notes, signs_of, with_reference_rows
+from heldout.report.tables.coefficients import rows_of, sign_notes, signs_of, with_reference_rows
 from heldout.report.tables.layout import place_of, terms_not_shown
 from heldout.report.tables.scores import metric_heading
 from heldout.report.text.terms import labelled_term
@@ -62,7 +62,7 @@ def _term_cells(results: DatasetResults, model: ShownModel) -> dict[RowKey, list
         return RowKey(place_of(layout, model, whole_term) or 0, name, label)
 
     cells = {}
-    for row in with_reference_rows(table, references) if len(table) <= MOST_TERMS else ():
+    for row in with_reference_rows(rows_of(table), references) if len(table) <= MOST_TERMS else ():
         if isinstance(row, str):
             cells[key(whole_terms[row], row)] = ["reference", ""]
             continue

@@ -252,6 +252,8 @@ def _whole_effects(results: DatasetResults, model: ShownModel) -> list[str]:
         or shape.term in model.traits.terms_in_several_parts
         or (summary.meaning.effect == "other" and not shape.is_partial)
     }
+    if not unread:
+        return []
     table = model.table("effects")
     if "average" not in table:
         return []  # Earlier releases stored only the predictions at typical values.
