@@ -7,7 +7,7 @@ import statsmodels.api as sm
 from scipy import stats
 from scipy.optimize import linprog
 
-from estimators.in_memory import BLOCKWISE, FROM_R, RESPONSES, ROWS, close, coefficients, fitted
+from estimators.in_memory import BLOCKWISE, FROM_R, RESPONSES, ROWS, close, coefficients, fitted, terms
 from heldout.design.cells import Cells
 from heldout.design.matrix import DesignMatrix
 from heldout.errors import FitError
@@ -106,3 +106,15 @@ def test_many_rows_look_up_the_poisson_quantiles_of_scipy(level):
     means = np.append(np.geomspace(1e-4, 300, 5000), np.nan)
     found = Poisson("log").quantile(level, np.log(means), Observed.of(np.zeros(len(means))))
     np.testing.assert_array_equal(found, stats.poisson.ppf(level, means))
+
+
+@pytest.mark.parametrize("effect", [0, 0.05, 1.5])
+def test_a_refit_that_ends_early_gives_the_statistic_to_nine_digits(effect):
+    x, z = np.random.default_rng(0).normal(size=(2, 5000))
+    y = np.random.default_rng(1).poisson(np.exp(3 + effect * x + z / 2))
+    larger, smaller = (
+        sm.GLM(y, sm.add_constant(columns), sm.families.Poisson()).fit(tol=1e-13).deviance
+        for columns in (np.column_stack([x, z]), z)
+    )
+    fit = fitted({"x": x, "z": z, "y": y}, "y ~ x + z", family="poisson")
+    assert terms(fit).statistic["x"] == close(smaller - larger, 1e-9, 1e-9)

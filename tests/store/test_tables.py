@@ -1,5 +1,7 @@
 """Clean tables, word counts and answers come back as they were stored."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from heldout.store import tables
 from heldout.store.answers import Answer, answer_table, read_answers
 from heldout.store.clean import FilePart
 from heldout.store.csv_files import write_csv
+from heldout.store.memory import in_memory
 from heldout.store.tables import Table, read_table, write_table
 from heldout.store.words import count_words, load_words, save_words
 
@@ -30,6 +33,15 @@ def test_columns_with_our_own_names_stay_the_users(tmp_path, monkeypatch, rows_i
     pd.testing.assert_frame_equal(read.frame, FRAME.set_axis(FRAME.columns.astype(object), axis=1))
     assert (read.row.tolist(), read.line.tolist()) == ([1, 2, 2, 3], [2, 5, 5, 2])
     assert read.is_test.tolist() == [False, False, True, True]
+
+
+def test_threads_read_a_long_table_that_is_held_in_memory(monkeypatch):
+    monkeypatch.setattr(tables, "ROW_GROUP", 3)
+    monkeypatch.setenv("HELDOUT_THREADS", "2")
+    with in_memory({}):
+        write_table(Path("t.parquet"), TABLE)
+        read = tables.read_parquet(Path("t.parquet"), ["source_line", "row"], np.array([3, 0]))
+    assert read.to_dict("list") == {"source_line": [2, 2], "row": [3, 1]}
 
 
 @pytest.mark.parametrize("positions", [[1, 2], [3, 0], [0, 2, 2], []])

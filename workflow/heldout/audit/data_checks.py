@@ -139,7 +139,7 @@ def _row_hashes(evidence: Evidence, shuffled: bool) -> Any:
             counts = table.words[name].counts
             part = pd.util.hash_array(counts @ generator.integers(1, 2**40, counts.shape[1]))
         else:
-            part = pd.util.hash_array(table.frame[name].values, categorize=False)
+            part = pd.util.hash_array(table.frame[name].values)
         total = total * np.uint64(1_000_003) + (generator.permutation(part) if shuffled else part)
     return total
 

@@ -21,7 +21,7 @@ def _sparse_moments(blocks: SparseBlocks, weights: Floats, is_centred: bool) -> 
     (total,) = sum_blocks(lambda block: (weights[block[0]] @ block[1],), blocks)
     centre = total / total_weight if is_centred else np.zeros(len(total))
 
-    def sums(block: tuple[slice, Any]) -> tuple[Floats, ...]:
+    def sums(block: tuple[slice, Any]) -> tuple[Any, ...]:
         rows, part = block
         cell_weights = np.repeat(weights[rows], np.diff(part.indptr))
         squares = (centre[part.indices] - part.data) ** 2 * cell_weights

@@ -105,7 +105,7 @@ def _as_times(counts: Floats, format: str, kind: str) -> Any:
 def _fault_of_times(times: Any, counts: Any, labels: dict[Any, str]) -> str | None:
     if len(coded := counts[counts.isin(labels)].dropna()):
         return f'holds a code for "{labels[coded.iloc[0]]}". Declare that code missing'
-    if times.dtype.kind == "M" and ((times < FIRST_DAY) | (times >= LAST_DAY + 1)).any():
+    if times.dtype.kind == "M" and ((times < FIRST_DAY) | (times >= LAST_DAY + np.timedelta64(1, "D"))).any():
         return "holds a count outside the years 1 to 9999. Correct the count or the format"
     return None
 
