@@ -143,3 +143,11 @@ def test_what_cannot_be_computed_is_refused(count, formula, model, message):
     rows = {"id": ids, "pair": ids // 2, "y": np.sin(ids), "y2": np.cos(ids), "tiny": 1e-170 * ids}
     with pytest.raises(HeldoutError, match=message):
         fitted(rows, formula, **model)
+
+
+@both_paths
+def test_the_only_term_of_classes_without_an_intercept_is_tested_against_equal_probabilities(path):
+    with_term = sm.MNLogit(ROWS.kind, ROWS[["x"]]).fit(disp=False).llf
+    without = -len(ROWS) * np.log(ROWS.kind.nunique())
+    fit = fitted(ROWS, "kind ~ 0 + x", path, family="categorical")
+    assert terms(fit).statistic["x"] == close(2 * (with_term - without))

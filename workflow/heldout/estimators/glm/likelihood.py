@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from heldout.blocks import map_blocks, slices, sum_blocks
+from heldout.blocks import map_blocks, sum_blocks
 from heldout.design.cells import RowsByCell
 from heldout.design.matrix import DesignRows, dense
 from heldout.estimators.solution import Evaluation
@@ -39,7 +39,9 @@ def weighted_products(block: DesignRows, information: Information) -> Floats:
     weighted = by_output(block, information.off_diagonal)
     products = -(weighted.T @ weighted)
     diagonal_blocks = by_output(block, information.diagonal).T @ block
-    for own in slices(len(products), block.shape[1]):
+    width = block.shape[1]
+    for output in range(information.diagonal.shape[1]):
+        own = slice(output * width, (output + 1) * width)
         products[own, own] = diagonal_blocks[own]
     return np.asarray(products)
 
